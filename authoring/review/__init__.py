@@ -1,0 +1,1 @@
+"""The review, in which a person decides on candidates."""

@@ -1,0 +1,1 @@
+"""Logs in, evidence out. Nothing here prompts or prints."""

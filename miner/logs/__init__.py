@@ -1,0 +1,1 @@
+"""Finding log files, recognising their format, and mapping it onto the request columns."""

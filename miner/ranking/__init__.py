@@ -1,0 +1,1 @@
+"""Which clusters are worth a decision, and in what order."""

@@ -1,0 +1,1 @@
+"""The DuckDB store of requests, and the cache behind it."""

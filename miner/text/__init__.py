@@ -1,0 +1,1 @@
+"""Phrases as text: keys, masking and similarity."""

@@ -1,0 +1,1 @@
+"""Synthetic sample logs and their catalog, shipped as `miner.sample_logs`."""
