@@ -1,0 +1,121 @@
+"""The `trigmine` command: its table of commands, and the one place where failures are reported."""
+
+import difflib
+import importlib
+import io
+import os
+import sys
+from typing import Any, NoReturn
+
+import click
+
+from miner.errors import TrigmineError
+
+# Command NAME is the click command NAME in authoring/cli/NAME.py. The summaries are here so that
+# `--help` imports none of them.
+SECTIONS = {
+    "Turn real phrases into trigger tests": {
+        "suggest": "Review phrases from the logs and add your picks to a fixture.",
+        "init": "Start a fixture for a skill that has none.",
+        "add": "Add one phrase to a fixture, without prompts.",
+    },
+    "Measure": {
+        "gaps": "Show the traffic that no fixture covers.",
+    },
+    "Try it": {
+        "demo": "Walk through the gaps and a review on sample logs.",
+    },
+}
+COMMANDS = [name for section in SECTIONS.values() for name in section]
+
+UNUSABLE_INPUT = 2
+INTERRUPTED = 130
+BROKEN_PIPE = 141  # what a shell reports for any program whose reader has gone
+
+
+class _Trigmine(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return COMMANDS
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        module = importlib.import_module(f"authoring.cli.{cmd_name}")
+        command: click.Command = getattr(module, cmd_name)
+        return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in COMMANDS and not ctx.resilient_parsing:
+            nearest = difflib.get_close_matches(args[0].lower(), COMMANDS, n=1)
+            hint = f"Did you mean {nearest[0]!r}?" if nearest else f"Use {', '.join(COMMANDS)}."
+            ctx.fail(f"No such command {args[0]!r}. {hint}")
+        return super().resolve_command(ctx, args)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, COMMANDS))
+        for title, commands in SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(width), text) for name, text in commands.items()])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        _escape_unencodable_output()
+        try:
+            try:
+                return super().invoke(ctx)
+            finally:
+                sys.stdout.flush()  # a full disk or a closed pipe shows here, not at exit
+        except TrigmineError as error:
+            _fail(str(error))
+        except (KeyboardInterrupt, click.Abort):
+            click.echo("\nInterrupted.", err=True)
+            sys.exit(INTERRUPTED)
+        except BrokenPipeError:
+            _drop_unwritten_output()
+            sys.exit(BROKEN_PIPE)
+        except OSError as error:
+            _drop_unwritten_output()
+            where = f"{error.filename}: " if error.filename else ""
+            _fail(
+                f"{where}{error.strerror or error}. "
+                "Check the path, its permissions and the free disk space, then try again."
+            )
+        except SystemExit as stop:
+            # rich answers a closed pipe with exit 1, which here means that a check failed.
+            if isinstance(stop.__context__, BrokenPipeError):
+                sys.exit(BROKEN_PIPE)
+            raise
+
+
+def _fail(message: str) -> NoReturn:
+    from authoring.terminal import visible
+
+    lines = "\n".join(map(visible, message.split("\n")))
+    click.echo(f"{click.style('error:', bold=True)} {lines}", err=True)
+    sys.exit(UNUSABLE_INPUT)
+
+
+def _escape_unencodable_output() -> None:
+    """A phrase that the terminal's encoding cannot hold is escaped instead of ending the run."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def _drop_unwritten_output() -> None:
+    """Python flushes stdout again at exit, and would report the same failure a second time."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+@click.group(
+    "trigmine",
+    cls=_Trigmine,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    epilog="New here? Run `trigmine demo`. For options: `trigmine COMMAND --help`.",
+)
+@click.version_option(package_name="trigmine", message="trigmine %(version)s")
+def main() -> None:
+    """Mine routing logs for what users really typed, and turn it into trigger tests for skills."""

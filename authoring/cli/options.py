@@ -1,0 +1,101 @@
+"""Options that commands share. They reach a command as one `workspace` argument."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from authoring.project.config import parse_similarity
+from authoring.project.workspace import Workspace
+
+Command = Callable[..., Any]
+
+
+def _similarity(context: click.Context, option: click.Parameter, text: str | None) -> float | None:
+    if text is None:
+        return None
+    if (number := parse_similarity(text)) is None:
+        raise click.BadParameter(f"{text!r} is not above 0 and at most 1. Try 0.8.")
+    return number
+
+
+def _not_blank(context: click.Context, option: click.Parameter, value: Any) -> Any:
+    # An unset shell variable must not turn into "the working folder" or "every tenant".
+    if value == "" or (isinstance(value, tuple) and "" in value):
+        raise click.BadParameter("it is empty. Give a value, or leave the option out.")
+    return value
+
+
+# By the name of the `Workspace` argument that each one sets.
+_PROJECT_OPTIONS = {
+    "skills": click.option(
+        "--skills",
+        metavar="DIR",
+        type=click.Path(exists=True, file_okay=False, path_type=Path),
+        help="The folder that holds the skills.",
+    ),
+}
+_LOG_OPTIONS = {
+    "logs": click.option(
+        "--logs",
+        metavar="PATH",
+        multiple=True,
+        callback=_not_blank,
+        help="A log file, folder or glob. Repeat it for more.",
+    ),
+    "since": click.option(
+        "--since",
+        metavar="WHEN",
+        callback=_not_blank,
+        help="Start of the window (UTC): 2026-05-01, 2026-W18, or 30d before the newest request.",
+    ),
+    "until": click.option(
+        "--until", metavar="WHEN", callback=_not_blank, help="End of the window, in the same forms."
+    ),
+    "tenant": click.option(
+        "--tenant", metavar="ID", callback=_not_blank, help="Count only this tenant's requests."
+    ),
+    "similarity": click.option(
+        "--similarity",
+        metavar="0..1",
+        callback=_similarity,
+        help="How alike two phrases must be to count as one (default 0.8).",
+    ),
+    "min_users": click.option(
+        "--min-users",
+        metavar="N",
+        type=click.IntRange(min=1),
+        help="Hide phrases that fewer people typed (default 1).",
+    ),
+    "use_cache": click.option(
+        "--no-cache",
+        "use_cache",
+        flag_value=False,
+        default=True,
+        help="Read the logs afresh, without the cache.",
+    ),
+}
+
+
+def project_options(command: Command) -> Command:
+    """For a command that needs the skills and no logs."""
+    return _with_workspace(command, _PROJECT_OPTIONS)
+
+
+def mining_options(command: Command) -> Command:
+    """For a command that needs the skills and the logs."""
+    return _with_workspace(command, _PROJECT_OPTIONS | _LOG_OPTIONS)
+
+
+def _with_workspace(command: Command, options: dict[str, Any]) -> Command:
+    @functools.wraps(command)
+    def run(*args: Any, **arguments: Any) -> Any:
+        workspace = Workspace(**{name: arguments.pop(name) for name in options})
+        return command(*args, workspace=workspace, **arguments)
+
+    decorated: Command = run
+    for option in reversed(options.values()):
+        decorated = option(decorated)
+    return decorated

@@ -1,0 +1,227 @@
+"""trigmine.yaml, read strictly: a mistyped `mask` that was ignored would leak.
+
+To add a key, add a field to `Config` and its reader to `_READERS`.
+"""
+
+import codecs
+import difflib
+import glob
+import math
+import os
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from miner.errors import TrigmineError
+from miner.query import DEFAULT_SIMILARITY
+
+CONFIG_NAME = "trigmine.yaml"
+_QUOTE_HINT = r"Put a regex or a Windows path in single quotes, as in 'CUST-\d+'."
+
+
+class ConfigError(TrigmineError):
+    """A trigmine.yaml that cannot be used."""
+
+
+@dataclass(frozen=True, slots=True)
+class Config:
+    path: Path | None = None  # the file that was read
+    skills: Path | None = None
+    logs: tuple[str, ...] = ()
+    since: str | None = None
+    until: str | None = None
+    tenant: str | None = None
+    similarity: float = DEFAULT_SIMILARITY
+    min_users: int = 1
+    classifier_version: str | None = None
+    mask: tuple[tuple[str, str], ...] = ()  # (name, regex)
+
+
+def find_config(start: Path) -> Config:
+    """The nearest trigmine.yaml in `start` or above it, or the defaults."""
+    for folder in (start, *start.parents):
+        path = folder / CONFIG_NAME
+        if os.path.lexists(path):
+            return read_config(path)
+        if (misnamed := path.with_suffix(".yml")).exists():
+            raise ConfigError(f"{misnamed} would be ignored. Rename it to {CONFIG_NAME}.")
+    return Config()
+
+
+def read_config(path: Path) -> Config:
+    document = _compose(path)
+    if document is None or _Value(path, "", document).is_empty:
+        return Config(path)
+    settings = {}
+    for key, value in _Value(path, "the file", document).entries():
+        if value.name not in _READERS:
+            nearest = difflib.get_close_matches(value.name.lower(), _READERS, n=1)
+            guess = f"Did you mean {nearest[0]!r}? " if nearest else ""
+            raise key.error(f"unknown key {value.name!r}. {guess}Keys: {', '.join(_READERS)}.")
+        if not value.is_empty:
+            settings[value.name] = _READERS[value.name](value)
+    return Config(path, **settings)
+
+
+def parse_similarity(text: str) -> float | None:
+    """The threshold that `text` spells, if it is above 0 and at most 1."""
+    try:
+        number = float(text)
+    except ValueError:
+        return None
+    return number if math.isfinite(number) and 0 < number <= 1 else None
+
+
+def _compose(path: Path) -> yaml.Node | None:
+    # Nodes keep their lines and repeated keys, and leave `3.10` and `no` as they were typed.
+    text = _read_text(path)
+    try:
+        node: yaml.Node | None = yaml.compose(text, Loader=yaml.BaseLoader)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        hint = "Indent with spaces, not tabs." if r"'\t'" in str(error.problem) else _QUOTE_HINT
+        raise ConfigError(f"{path}:{line}: not valid YAML: {error.problem}. {hint}") from error
+    except yaml.reader.ReaderError as error:
+        line = text.count("\n", 0, error.position) + 1
+        raise ConfigError(
+            f"{path}:{line}: holds a control character. Remove it, and save the file as UTF-8."
+        ) from error
+    except RecursionError as error:
+        raise ConfigError(f"{path}: nested too deeply. Write `key: value` lines.") from error
+    return node
+
+
+def _read_text(path: Path) -> str:
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise ConfigError(f"{path}: {error.strerror}. Make it a readable file.") from error
+    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        return data.decode("utf-16" if is_utf16 else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        # A guessed encoding could turn a mask pattern into one that matches nothing.
+        line = data.count(b"\n", 0, error.start) + 1
+        raise ConfigError(f"{path}:{line}: not UTF-8 text. Save the file as UTF-8.") from error
+
+
+@dataclass(frozen=True, slots=True)
+class _Value:
+    """A YAML node that knows its file, its line and the key above it."""
+
+    file: Path
+    name: str
+    node: yaml.Node
+
+    @property
+    def is_empty(self) -> bool:
+        node = self.node
+        is_plain = isinstance(node, yaml.ScalarNode) and node.style is None
+        return is_plain and node.value in ("", "~", "null")
+
+    def error(self, message: str) -> ConfigError:
+        return ConfigError(f"{self.file}:{self.node.start_mark.line + 1}: {message}")
+
+    def text(self, expected: str = "one value") -> str:
+        if not isinstance(self.node, yaml.ScalarNode):
+            raise self.error(
+                f"{self.name} must be {expected}, not a list or a mapping. "
+                "Put it in single quotes if it starts with [ or {."
+            )
+        if self.is_empty or not self.node.value.strip():
+            raise self.error(f"{self.name} is empty. Give it {expected}, or remove the line.")
+        return str(self.node.value)
+
+    def items(self) -> list["_Value"]:
+        """The members of a list; a single value is a list of one."""
+        nodes = self.node.value if isinstance(self.node, yaml.SequenceNode) else [self.node]
+        return [_Value(self.file, self.name, node) for node in nodes]
+
+    def entries(self) -> list[tuple["_Value", "_Value"]]:
+        if not isinstance(self.node, yaml.MappingNode):
+            raise self.error(f"{self.name} must hold `key: value` lines, such as `logs: logs`.")
+        entries = []
+        first_lines: dict[str, int] = {}
+        for key_node, value_node in self.node.value:
+            key = _Value(self.file, "a key", key_node)
+            name = key.text("a name")
+            if name in first_lines:
+                raise key.error(f"{name!r} is already set on line {first_lines[name]}. Keep one.")
+            first_lines[name] = key_node.start_mark.line + 1
+            entries.append((key, _Value(self.file, name, value_node)))
+        return entries
+
+
+def _path(value: _Value) -> Path:
+    text = value.text("a path")
+    try:
+        return value.file.parent / Path(text).expanduser()
+    except RuntimeError as error:
+        raise value.error(f"{text!r} names no home folder. Write the path in full.") from error
+
+
+def _log_path(value: _Value) -> str:
+    path, text = _path(value), value.text()
+    if glob.escape(text) == text or text.startswith("~") or os.path.lexists(path):
+        return str(path)
+    # Only what the user wrote is a pattern; the project's own folder may be called `app[2]`.
+    return str(Path(glob.escape(str(value.file.parent))) / text)
+
+
+def _similarity(value: _Value) -> float:
+    text = value.text("a number")
+    if (number := parse_similarity(text)) is None:
+        raise value.error(f"similarity must be above 0 and at most 1, such as 0.8, not {text!r}.")
+    return number
+
+
+def _count(value: _Value) -> int:
+    text = value.text("a whole number")
+    if not re.fullmatch(r"0*[1-9][0-9]{0,8}", text):
+        raise value.error(f"{value.name} must be a whole number of 1 or more, not {text!r}.")
+    return int(text)
+
+
+def _masks(value: _Value) -> tuple[tuple[str, str], ...]:
+    if isinstance(value.node, yaml.SequenceNode) and value.node.flow_style:
+        # YAML reads the bare regex `[A-Z]` as a list that holds `A-Z`.
+        for item in value.items():
+            if isinstance(item.node, yaml.ScalarNode) and item.node.style is None:
+                raise item.error(f"mask has an unquoted pattern inside [ ]. {_QUOTE_HINT}")
+    patterns = []
+    for item in value.items():
+        if isinstance(item.node, yaml.MappingNode):
+            patterns += [(named.name, _regex(named)) for _, named in item.entries()]
+        else:
+            patterns.append(("custom", _regex(item)))
+    return tuple(patterns)
+
+
+def _regex(value: _Value) -> str:
+    pattern = value.text("a regex").rstrip("\n")  # the line break that ends a `|` block
+    if "\b" in pattern:
+        raise value.error(rf"in double quotes, \b is a backspace. {_QUOTE_HINT}")
+    try:
+        matches_nothing = re.fullmatch(pattern, "")
+    except (re.error, OverflowError) as error:
+        raise value.error(f"{pattern!r} is not a valid regex: {error}. Correct it.") from error
+    if matches_nothing:
+        raise value.error(f"{pattern!r} matches empty text. Make it need one character or more.")
+    return pattern
+
+
+_READERS: dict[str, Callable[[_Value], Any]] = {
+    "skills": _path,
+    "logs": lambda value: tuple(map(_log_path, value.items())),
+    "since": _Value.text,
+    "until": _Value.text,
+    "tenant": _Value.text,
+    "similarity": _similarity,
+    "min_users": _count,
+    "classifier_version": _Value.text,
+    "mask": _masks,
+}

@@ -1,0 +1,128 @@
+"""The project a command works in. Each part is loaded when it is first asked for."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from authoring import terminal
+from authoring.project.catalog import Catalog, Skill, load_catalog
+from authoring.project.config import CONFIG_NAME, find_config
+from authoring.project.places import LOG_PLACE, SKILL_PLACES, find_places
+from miner.errors import NoLogsError, TrigmineError
+from miner.evidence.records import Expectation
+from miner.query import LogQuery
+
+if TYPE_CHECKING:
+    from miner.evidence.coverage import Coverage
+    from miner.evidence.traffic import Traffic
+    from miner.text.masking import Masker
+
+
+class Workspace:
+    def __init__(self, start: Path | None = None, *, use_cache: bool = True, **options: Any):
+        """`options` are fields of `Config`; those that are set win over trigmine.yaml."""
+        start = (start or Path.cwd()).resolve()
+        given = {key: value for key, value in options.items() if value not in (None, ())}
+        self.config = replace(find_config(start), **given)
+        self._places = find_places(start, self.config.path.parent if self.config.path else None)
+        self.root = self._places.root
+        self._use_cache = use_cache
+        self._traffic: Traffic | None = None
+        self._warned: set[str] = set()
+
+    @cached_property
+    def catalog(self) -> Catalog:
+        folder = self.config.skills or self._places.skills
+        if folder is None:
+            raise TrigmineError(
+                f"No skills found: this project has none of {', '.join(SKILL_PLACES)}. "
+                f"Pass --skills DIR or set `skills` in {CONFIG_NAME}. "
+                "To try the samples, run: trigmine demo"
+            )
+        catalog = load_catalog(folder)
+        self._warn_once(catalog.warnings)
+        return catalog
+
+    @cached_property
+    def masker(self) -> Masker:
+        from miner.text.masking import Masker
+
+        return Masker(self.config.mask)
+
+    @property
+    def log_paths(self) -> tuple[str, ...]:
+        usual = self._places.logs
+        return self.config.logs or ((str(usual),) if usual else ())
+
+    def skill(self, name_or_path: str | Path) -> Skill:
+        return self.catalog.get(str(name_or_path))
+
+    def traffic(self, required: bool = True) -> Traffic:
+        """The mined logs. Logs that the user named must exist even when none are required."""
+        from miner.evidence.traffic import Traffic
+
+        if self._traffic is None:
+            try:
+                self._traffic = self._mine()
+            except NoLogsError:
+                if required or self.config.logs:
+                    raise
+                return Traffic.empty()
+        return self._traffic
+
+    def coverage(self, required: bool = True) -> Coverage:
+        from miner.evidence.coverage import Coverage
+
+        return Coverage(self.traffic(required), self.expectations())
+
+    def expectations(self) -> list[Expectation]:
+        """Every fixture row, masked as the logs are, so that the two can be compared."""
+        rows = self.catalog.expectations()
+        return [replace(row, phrase=self.masker.mask(row.phrase)) for row in rows]
+
+    def reload_catalog(self) -> None:
+        """Read the fixtures again after an edit. The mined logs are kept."""
+        vars(self).pop("catalog", None)
+
+    def show_path(self, path: str | Path) -> str:
+        """Relative to the working folder if the path is inside it or the project."""
+        absolute, here = Path(path).absolute(), Path.cwd()
+        in_project = absolute.is_relative_to(self.root) and here.is_relative_to(self.root)
+        if in_project or absolute.is_relative_to(here):
+            return os.path.relpath(absolute, here)
+        return str(path)
+
+    def _mine(self) -> Traffic:
+        from miner.mine import mine
+
+        skill_names = tuple(sorted(self.catalog.skills))
+        if not self.log_paths:
+            raise NoLogsError(
+                f"No logs found: {self.root} has no `{LOG_PLACE}` folder. Pass --logs PATH "
+                f"(a file, folder or glob) or set `logs` in {CONFIG_NAME}."
+            )
+        query = LogQuery(
+            paths=self.log_paths,
+            since=self.config.since,
+            until=self.config.until,
+            tenant=self.config.tenant,
+            similarity=self.config.similarity,
+            mask_patterns=self.config.mask,
+            skill_names=skill_names,
+            use_cache=self._use_cache,
+        )
+        with terminal.progress() as progress:
+            traffic = mine(query, progress)
+        self._warn_once(traffic.warnings)
+        return traffic
+
+    def _warn_once(self, warnings: Iterable[str]) -> None:
+        for warning in warnings:
+            if warning not in self._warned:
+                self._warned.add(warning)
+                terminal.warn(warning)

@@ -1,0 +1,27 @@
+from pathlib import Path
+
+import pytest
+
+from authoring.project.samples import copy_samples
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, tmp_path_factory, monkeypatch):
+    """Every test starts in its own empty `tmp_path`, with a home and a cache beside it."""
+    home = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("USERPROFILE", str(home))
+    monkeypatch.setenv("TRIGMINE_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+    monkeypatch.setenv("COLUMNS", "80")
+    for name in ("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "FORCE_COLOR", "NO_COLOR", "TTY_COMPATIBLE"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def samples(tmp_path, monkeypatch) -> Path:
+    """The demo project (skills/, logs/, trigmine.yaml), which is also the working folder."""
+    project = tmp_path / "project"
+    copy_samples(project)
+    monkeypatch.chdir(project)
+    return project
