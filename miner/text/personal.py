@@ -1,0 +1,195 @@
+"""Detectors of personal details: emails, home folders, addresses, card and phone numbers."""
+
+import ipaddress
+import re
+from collections.abc import Iterator
+
+from miner.text.detector import Detector, Span
+
+# Whose national numbers, written with a leading 0, are recognised.
+_NATIONAL_REGIONS = ("VN", "GB", "FR", "DE", "AU", "JP", "IN")
+
+_SPACE = " \u00a0\u202f"  # numbers pasted from a page come with no-break spaces
+_GAP = f"[{_SPACE}().\u2011\u2013-]"
+_CARD_GAP = f"[{_SPACE}.-]"
+# Digits joined to more letters or digits belong to an id, a version or an amount.
+_STARTS_NUMBER = r"(?<!\w)(?<![A-Z0-9]-)(?<!\d[.,])"
+_ENDS_NUMBER = r"(?!\w|[.-]\d|-[0-9a-f]{4})"
+_DIGIT_GROUPS = rf"\d{{1,15}}(?:{_GAP}{{1,3}}\d{{1,12}}){{0,6}}"
+_NINE_DIGITS = f"[0-9](?:{_GAP}{{0,3}}[0-9]){{8}}"
+_PHONE_WORD = (
+    r"(?i:phone|tel|mobile|cell|call|fax|sms|whatsapp|zalo|hotline|s[dđĐ]t|tho[aạẠ]i)"
+    r"(?i: (?:me|us|number|no|is|at|on|là)){0,3}[:. #]{1,3}"
+)
+_DATE = re.compile(
+    r"\d\d?[.-]\d\d?[.-](?:19|20)?\d\d\b(?![.-]\d)|(?:19|20)\d\d[.-]\d\d?[.-]\d\d?\b"
+)
+_ENDS_HERE = re.compile(_ENDS_NUMBER, re.ASCII)
+_FOLDER_NAME = r"[\w'’.@-]{0,63}\w"
+_HOME = r"/(?:home|Users)/"
+_WINDOWS_HOME = r"(?::[\\/]{1,2}|\\)[Uu](?:sers|SERS)[\\/]{1,2}"
+
+
+def _unless_version(match: re.Match[str]) -> Span | None:
+    before = match.string[max(0, match.start() - 10) : match.start()].lower()
+    is_version = re.search(r"(?:version|release|build|section|\bver|==)[:. ]{0,2}$", before)
+    return match.span() if not is_version and _is_address(match[0]) else None
+
+
+def _if_ipv6(match: re.Match[str]) -> Span | None:
+    text = match[0].rstrip(".")
+    for address in (text, text.removesuffix(":")):
+        # Code has valid addresses too: `Face::add`, `items[1::2]`.
+        is_code = not (re.search("[0-9]", address) and re.search(r"\w{3}|^::1$", address))
+        if not is_code and _is_address(address):
+            return match.start(), match.start() + len(address)
+    return None
+
+
+def _is_address(text: str) -> bool:
+    try:
+        ipaddress.ip_address(text)
+    except ValueError:
+        return False
+    return True
+
+
+def _if_card(match: re.Match[str]) -> Span | None:
+    for digits, end in _readings(match):
+        is_round_amount = len(digits) == 13 and digits.endswith("000")
+        if 13 <= len(digits) <= 19 and not is_round_amount and _passes_luhn(digits):
+            return match.start(1), end
+    return None
+
+
+def _passes_luhn(digits: str) -> bool:
+    doubled = sum(sum(divmod(2 * int(digit), 10)) for digit in digits[-2::-2])
+    return (doubled + sum(map(int, digits[::-2]))) % 10 == 0
+
+
+def _if_international(match: re.Match[str]) -> Span | None:
+    import phonenumbers
+
+    has_plus = "+" in match[1]
+    possible = None
+    for digits, end in _readings(match):
+        if not 8 <= len(digits) <= 17:
+            continue
+        try:
+            number = phonenumbers.parse("+" + digits.removeprefix("00"))
+        except phonenumbers.NumberParseException:
+            continue
+        if phonenumbers.is_valid_number(number):
+            return match.start(1), end
+        # After a plus the right length is enough: the library's ranges lag behind new numbers.
+        if has_plus and phonenumbers.is_possible_number(number):
+            possible = possible or (match.start(1), end)
+    is_amount = re.fullmatch(r"\+\d{1,3}(?:[. ]\d{3})*(?:[. ]000)", match[1])
+    return None if is_amount else possible
+
+
+def _if_national(match: re.Match[str]) -> Span | None:
+    import phonenumbers
+
+    if _DATE.match(match[1]):
+        return None
+    for digits, end in _readings(match):
+        if 10 <= len(digits) <= 12 and any(
+            phonenumbers.is_valid_number(phonenumbers.parse(digits, region))
+            for region in _NATIONAL_REGIONS
+        ):
+            return match.start(1), end
+    return None
+
+
+def _if_phone_length(match: re.Match[str]) -> Span | None:
+    if _DATE.match(match[1]):
+        return None
+    ends = (end for digits, end in _readings(match) if 7 <= len(digits) <= 15)
+    return next(((match.start(1), end) for end in ends), None)
+
+
+def _readings(match: re.Match[str]) -> Iterator[tuple[str, int]]:
+    """The digits and their end, longest first: the last groups may be another number."""
+    groups = list(re.finditer("[0-9]+", match[1]))
+    while groups:
+        end = match.start(1) + groups[-1].end()
+        if _ENDS_HERE.match(match.string, end):
+            yield "".join(group[0] for group in groups), end
+        groups.pop()
+
+
+# Numbers are matched in a lookahead, so that one false start does not hide the number after it.
+PERSONAL_DETAILS = (
+    Detector(
+        "USER",
+        rf"(?:(?<![\w.])|(?<=/[a-z])|(?<=/var)|(?<=/usr)|(?<=/export)){_HOME}({_FOLDER_NAME})",
+        _HOME,
+        flags=re.UNICODE,
+    ),
+    Detector(
+        "USER",
+        rf"{_WINDOWS_HOME}({_FOLDER_NAME}(?:(?: {_FOLDER_NAME}){{1,3}}(?=\\))?)",
+        _WINDOWS_HOME,
+        flags=re.UNICODE,
+    ),
+    Detector(
+        "EMAIL",
+        # Not `skill@1.0`, `logo@2x.png` or a git remote.
+        r"(?<![\w.%+-])(?!git@)[\w.%+-]++(?:['’][\w.%+-]++)?(?<!')@(?!\dx\.)"
+        r"(?:[\w-]{1,63}\.){1,8}[^\W\d_]{2,24}",
+        "[^ ]@[^ ]",
+        flags=re.UNICODE,
+    ),
+    Detector(
+        "IP",
+        r"(?i)(?<![\w.])(?=[0-9a-f]{0,4}:[0-9a-f]{0,4}:)[0-9a-f:.]{3,46}+(?!\w)",
+        "::|(?::[0-9A-Fa-f]{1,4}){5}",
+        _if_ipv6,
+    ),
+    Detector(
+        "IP",
+        r"(?<![A-Za-z0-9])(?<!\d\.)\d{1,3}(?:\.\d{1,3}){3}(?![A-Za-z0-9]|\.\d)",
+        r"[0-9](?:\.[0-9]{1,3}){3}",
+        _unless_version,
+    ),
+    Detector(
+        "CARD",
+        # No card starts with 1, as timestamps do.
+        rf"{_STARTS_NUMBER}(?=([2-69]\d{{3}}(?:\d{{9,15}}"
+        rf"|{_CARD_GAP}\d{{4,6}}{_CARD_GAP}\d{{4,5}}(?:{_CARD_GAP}\d{{1,4}}){{0,2}})))",
+        _NINE_DIGITS,
+        _if_card,
+    ),
+    Detector(
+        "PHONE",
+        rf"(?<![\d+])(?=(\(?\+ ?\(?{_DIGIT_GROUPS}))",
+        rf"\+ ?\(?[0-9](?:{_GAP}{{0,3}}[0-9]){{7}}",
+        _if_international,
+    ),
+    Detector(
+        "PHONE",
+        rf"{_STARTS_NUMBER}(?=(00[1-9]{_GAP}?{_DIGIT_GROUPS}|84[35789]\d{{8}}))",
+        f"00[1-9](?:{_GAP}{{0,3}}[0-9]){{5}}|84[0-9]{{9}}",
+        _if_international,
+    ),
+    Detector(
+        "PHONE",
+        # North America, by shape alone.
+        rf"{_STARTS_NUMBER}(?:1[ .-])?(?:\([2-9]\d\d\){_GAP}?|[2-9]\d\d{_GAP})"
+        rf"\d{{3}}{_GAP}\d{{4}}{_ENDS_NUMBER}",
+        _NINE_DIGITS,
+    ),
+    Detector(
+        "PHONE",
+        rf"{_STARTS_NUMBER}(?=(\(?0(?=[1-9]){_DIGIT_GROUPS}))",
+        _NINE_DIGITS,
+        _if_national,
+    ),
+    Detector(
+        "PHONE",
+        rf"(?:(?<![A-Za-z])|(?<=tele)){_PHONE_WORD}(\(?{_DIGIT_GROUPS})",
+        rf"{_PHONE_WORD}\(?[0-9]",
+        _if_phone_length,
+    ),
+)
