@@ -23,8 +23,10 @@ def find_places(start: Path, config_folder: Path | None = None) -> Places:
     top = next((f for f in folders if f == config_folder or (f / ".git").exists()), None)
     if top:
         folders = folders[: folders.index(top) + 1]
+    # From inside `.claude/skills`, the project is the folder above `.claude`.
+    owners = [folder for folder in folders if folder.name not in _AGENT_FOLDERS or folder == top]
 
-    found = [(f, f / place) for f in folders for place in SKILL_PLACES if _is_usable(f / place)]
+    found = [(f, f / place) for f in owners for place in SKILL_PLACES if _is_usable(f / place)]
     # `skills` may be a package of source code, next to the real catalog.
     catalogs = (pair for pair in found if _holds_a_skill(pair[1]))
     owner, skills = next(catalogs, found[0] if found else (None, None))

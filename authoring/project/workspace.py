@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
@@ -10,10 +11,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from authoring import terminal
-from authoring.project.catalog import Catalog, Skill, load_catalog
+from authoring.project.catalog import Catalog, CatalogError, Skill, load_catalog, load_skill
 from authoring.project.config import CONFIG_NAME, find_config
 from authoring.project.places import LOG_PLACE, SKILL_PLACES, find_places
-from miner.errors import NoLogsError, TrigmineError
+from miner.errors import NoLogsError
 from miner.evidence.records import Expectation
 from miner.query import LogQuery
 
@@ -30,23 +31,29 @@ class Workspace:
         given = {key: value for key, value in options.items() if value not in (None, ())}
         self.config = replace(find_config(start), **given)
         self._places = find_places(start, self.config.path.parent if self.config.path else None)
+        self._skills_folder = self.config.skills or self._places.skills
         self.root = self._places.root
+        self._given = given
         self._use_cache = use_cache
         self._traffic: Traffic | None = None
+        self._given_by_path: list[Path] = []  # skills from outside the catalog
         self._warned: set[str] = set()
 
     @cached_property
     def catalog(self) -> Catalog:
-        folder = self.config.skills or self._places.skills
-        if folder is None:
-            raise TrigmineError(
-                f"No skills found: this project has none of {', '.join(SKILL_PLACES)}. "
-                f"Pass --skills DIR or set `skills` in {CONFIG_NAME}. "
-                "To try the samples, run: trigmine demo"
-            )
-        catalog = load_catalog(folder)
+        """The project's skills, and any other that `skill` was given by its path."""
+        if self._skills_folder:
+            catalog = load_catalog(self._skills_folder)
+        elif self._given_by_path:
+            catalog = Catalog(self.root, {})
+        else:
+            raise _no_skills()
         self._warn_once(catalog.warnings)
-        return catalog
+        skills = dict(catalog.skills)
+        for skill in map(load_skill, self._given_by_path):
+            self._warn_once(skill.warnings)
+            skills[skill.id] = skill
+        return replace(catalog, skills=dict(sorted(skills.items())))
 
     @cached_property
     def masker(self) -> Masker:
@@ -60,7 +67,18 @@ class Workspace:
         return self.config.logs or ((str(usual),) if usual else ())
 
     def skill(self, name_or_path: str | Path) -> Skill:
-        return self.catalog.get(str(name_or_path))
+        """A skill from outside the catalog joins it, so that its fixture counts as coverage."""
+        catalog = self.catalog if self._skills_folder else Catalog(self.root, {})
+        try:
+            skill = catalog.get(name_or_path)
+        except CatalogError:
+            if self._skills_folder:
+                raise
+            raise _no_skills() from None
+        if skill is not catalog.skills.get(skill.id):
+            self._given_by_path.append(skill.folder)
+            self.reload_catalog()
+        return skill
 
     def traffic(self, required: bool = True) -> Traffic:
         """The mined logs. Logs that the user named must exist even when none are required."""
@@ -97,6 +115,14 @@ class Workspace:
             return os.path.relpath(absolute, here)
         return str(path)
 
+    def command_line(self, *words: str) -> str:
+        """A command to suggest, with the options that make it see the same skills and logs."""
+        arguments = ["trigmine", *words]
+        for key, given in self._given.items():
+            for value in given if isinstance(given, tuple) else [given]:
+                arguments += [f"--{key.replace('_', '-')}", str(value)]
+        return terminal.visible(shlex.join(arguments))
+
     def _mine(self) -> Traffic:
         from miner.mine import mine
 
@@ -126,3 +152,11 @@ class Workspace:
             if warning not in self._warned:
                 self._warned.add(warning)
                 terminal.warn(warning)
+
+
+def _no_skills() -> CatalogError:
+    return CatalogError(
+        f"No skills found: this project has none of {', '.join(SKILL_PLACES)}. "
+        f"Pass --skills DIR or set `skills` in {CONFIG_NAME}. "
+        "To try the samples, run: trigmine demo"
+    )

@@ -1,0 +1,47 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: help venv demo test lint wheel-check check
+
+help:
+	@echo "make demo   install into $(VENV) and walk through a review on the samples"
+	@echo "make venv   install trigmine and the development tools into $(VENV)"
+	@echo "make test   run the tests"
+	@echo "make lint   check style, formatting, types and import contracts"
+	@echo "make check  tests, lint, and the demo from a freshly installed wheel"
+
+venv: $(VENV)/.dev-installed
+
+demo: $(VENV)/.installed
+	@$(BIN)/trigmine demo
+	@echo
+	@echo "To have the trigmine command in this shell, first run: . $(BIN)/activate"
+
+test: venv
+	$(BIN)/pytest -q -n 2
+
+lint: venv
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+wheel-check: venv
+	scripts/check_wheel.sh $(BIN)/python
+
+check: test lint wheel-check
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || { \
+	  echo "trigmine needs Python 3.11 or newer, and '$(PYTHON)' is $$($(PYTHON) -V 2>&1)." >&2; \
+	  echo "Name a newer one, as in: make $(MAKECMDGOALS) PYTHON=python3.12" >&2; exit 2; }
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
+	@touch $@
+
+$(VENV)/.dev-installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	@touch $@ $(VENV)/.installed

@@ -1,0 +1,52 @@
+from pathlib import Path
+
+import pytest
+
+from authoring.project.samples import copy_samples
+from tests.support import REPO, run_cli
+
+
+def contents(folder):
+    files = (path for path in Path(folder).rglob("*") if path.is_file())
+    return {path.relative_to(folder): path.read_bytes() for path in files}
+
+
+def test_without_a_terminal_it_shows_gaps_and_candidates_and_edits_nothing():
+    result = run_cli("demo")
+    assert (result.exit_code, result.stderr) == (0, "")
+    gaps, candidates = result.stdout.split("$ trigmine suggest task-author", 1)
+    assert "Untested trigger rate" in gaps
+    assert "requests" in candidates
+    assert "cd trigmine-demo" in candidates
+    assert contents("trigmine-demo/skills") == contents(REPO / "sample_logs/skills")
+    assert contents("trigmine-demo/logs") == contents(REPO / "sample_logs/obs")
+
+
+def test_a_second_run_keeps_the_users_changes(samples):
+    with (samples / "skills/task-author/acceptance/TRIGGER_TESTS.md").open("a") as fixture:
+        fixture.write("\nMy note.\n")
+    (samples / "logs/obs-2026-W18-W20.jsonl.gz").unlink()
+    before = contents(samples)
+    assert run_cli("demo", samples).stdout.startswith("Carrying on")
+    assert contents(samples) == before
+
+
+@pytest.mark.parametrize("name", ["notes.txt", "trigmine.yaml"])
+def test_a_folder_of_the_users_is_left_alone(name, tmp_path):
+    Path(name).write_text("logs: mine\n")
+    result = run_cli("demo", ".")
+    assert result.exit_code == 2
+    assert "not a demo folder" in result.stderr
+    assert contents(tmp_path) == {Path(name): b"logs: mine\n"}
+
+
+def test_a_copy_that_was_cut_short_is_finished(tmp_path, monkeypatch):
+    def interrupt(*args):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", interrupt)
+        assert run_cli("demo", "cut").exit_code == 130
+    copy_samples(tmp_path / "cut")
+    copy_samples(tmp_path / "whole")
+    assert contents("cut") == contents("whole")
