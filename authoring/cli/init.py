@@ -1,0 +1,36 @@
+"""`trigmine init`: a first fixture, by the same review as `suggest`."""
+
+import click
+
+from authoring import terminal
+from authoring.cli.options import mining_options
+from authoring.cli.suggest import limit_option, revisit_option
+from authoring.project.workspace import Workspace
+from miner.errors import TrigmineError
+
+
+@click.command()
+@click.argument("name", metavar="SKILL")
+@limit_option
+@revisit_option
+@mining_options
+def init(workspace: Workspace, name: str, limit: int, revisit: bool) -> None:
+    """Start a fixture for SKILL, with at least 3 positives and 3 negatives.
+
+    Phrases come from the logs, if there are any, and from you.
+    """
+    skill = workspace.skill(name)
+    if skill.fixture_path.exists():
+        raise TrigmineError(
+            f"{workspace.show_path(skill.fixture_path)} already exists, and init never "
+            f"overwrites. To add to it: trigmine suggest {name}"
+        )
+    if not terminal.is_interactive():
+        raise TrigmineError(
+            "init asks questions, so it needs a terminal; nothing was written. "
+            f"To list the candidates without one: trigmine suggest {name}"
+        )
+
+    from authoring.review.flow import review_skill
+
+    review_skill(workspace, skill, limit=limit, revisit=revisit)

@@ -1,0 +1,46 @@
+"""What a review or a listing works from: the coverage, the cases and the ranking."""
+
+from collections.abc import Sequence
+
+from authoring import terminal
+from authoring.project.cases import Cases
+from authoring.project.catalog import Skill
+from authoring.project.workspace import Workspace
+from authoring.review.cards import Dealer
+from authoring.review.writing import rows_on_disk
+from miner.evidence.coverage import Coverage
+from miner.query import Progress
+from miner.ranking.ranker import Ranker
+
+
+class Bench:
+    def __init__(self, workspace: Workspace, skills: Sequence[Skill], *, needs_logs: bool = True):
+        self.workspace = workspace
+        self.cases = load_cases(workspace)
+        self.traffic = workspace.traffic(required=needs_logs)
+        self.dealer = Dealer(self.traffic, workspace.config.min_users)
+        self._skills = skills
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Take in the fixtures as they now are on disk."""
+        self.coverage = Coverage(self.traffic, rows_on_disk(self.workspace, self._skills))
+
+    def ranker(self, progress: Progress) -> Ranker:
+        return Ranker(
+            self.coverage,
+            self.workspace.catalog.profiles(),
+            min_users=self.workspace.config.min_users,
+            ratified=self.cases.ratified(),
+            progress=progress,
+        )
+
+    def most_untested_first(self) -> list[Skill]:
+        return sorted(self._skills, key=lambda s: (-self.coverage.rates(s.id).all.untested, s.id))
+
+
+def load_cases(workspace: Workspace) -> Cases:
+    cases = Cases.load(workspace.root)
+    for warning in cases.warnings:
+        terminal.warn(warning)
+    return cases

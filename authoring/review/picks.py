@@ -1,0 +1,57 @@
+"""What can be said of a pick before it is written: rules, today's router, the other fixture."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from difflib import get_close_matches
+
+from authoring.fixtures.rules import Violation, check_pick
+from authoring.project.cases import Pick
+from miner.evidence.records import Expectation
+
+
+def violations(pick: Pick, known: Sequence[Expectation]) -> list[Violation]:
+    return check_pick(pick.skill, pick.phrase, pick.is_positive, pick.target, known)
+
+
+def is_among(pick: Pick, known: Iterable[Expectation]) -> bool:
+    wanted = (pick.skill, pick.phrase, pick.is_positive, pick.target)
+    return any((row.skill, row.phrase, row.is_positive, row.target) == wanted for row in known)
+
+
+def router_failure(pick: Pick, min_confidence: float) -> str | None:
+    """Why this row would fail with the routing in the logs; None if it would pass or is unseen."""
+    if pick.routing is None:
+        return None
+    route, confidence = pick.routing.route, pick.routing.confidence
+    it = "the unedited phrase" if pick.attribution.source == "obs-edited" else "it"
+    if pick.is_positive or pick.target:
+        is_misrouted = route != pick.expectation.route
+    else:
+        is_misrouted = route == pick.skill  # `→ none` fails only when the phrase comes here
+    if is_misrouted:
+        return f"{it} went to {route or 'no skill'}"
+    if pick.is_positive and confidence is not None and confidence < min_confidence:
+        return f"{it} scored {confidence:g}, under min_confidence {min_confidence:g}"
+    return None
+
+
+def counterpart(pick: Pick) -> Pick | None:
+    """The same misroute, as the other skill's fixture would state it."""
+    route = pick.routing.route if pick.routing else None
+    if pick.is_positive and route and route != pick.skill:
+        return replace(pick, skill=route, is_positive=False, target=pick.skill)
+    if not pick.is_positive and pick.target and pick.routing and route != pick.target:
+        return replace(pick, skill=pick.target, is_positive=True, target=None)
+    return None
+
+
+def target_problem(skill: str, target: str, targets: Sequence[str]) -> str | None:
+    """Why a negative of this skill cannot point at `target`, which is a skill or `none`."""
+    if target == skill:
+        return f"A negative of {skill} goes somewhere else: name another skill, or none."
+    if target == "none" or target in targets:
+        return None
+    others = [name for name in (*targets, "none") if name != skill]
+    nearest = get_close_matches(target, others, n=3, cutoff=0.5)
+    hint = f"Nearest: {', '.join(nearest)}." if nearest else "Name a skill, or none."
+    return f"No skill is named {target!r}. {hint}"
