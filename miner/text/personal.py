@@ -3,6 +3,7 @@
 import ipaddress
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from miner.text.detector import Detector, Span
 
@@ -68,38 +69,35 @@ def _passes_luhn(digits: str) -> bool:
 
 
 def _if_international(match: re.Match[str]) -> Span | None:
-    import phonenumbers
-
-    has_plus = "+" in match[1]
-    possible = None
-    for digits, end in _readings(match):
-        if not 8 <= len(digits) <= 17:
-            continue
-        try:
-            number = phonenumbers.parse("+" + digits.removeprefix("00"))
-        except phonenumbers.NumberParseException:
-            continue
-        if phonenumbers.is_valid_number(number):
-            return match.start(1), end
+    readings = [(digits, end) for digits, end in _readings(match) if 8 <= len(digits) <= 17]
+    ends = [end for digits, end in readings if _is_phone("+" + digits.removeprefix("00"))]
+    is_amount = re.fullmatch(r"\+\d{1,3}(?:[. ]\d{3})*[. ]000", match[1])
+    if not ends and "+" in match[1] and not is_amount:
         # After a plus the right length is enough: the library's ranges lag behind new numbers.
-        if has_plus and phonenumbers.is_possible_number(number):
-            possible = possible or (match.start(1), end)
-    is_amount = re.fullmatch(r"\+\d{1,3}(?:[. ]\d{3})*(?:[. ]000)", match[1])
-    return None if is_amount else possible
+        ends = [end for digits, end in readings if _is_phone("+" + digits, by_length=True)]
+    return (match.start(1), ends[0]) if ends else None
 
 
 def _if_national(match: re.Match[str]) -> Span | None:
-    import phonenumbers
-
     if _DATE.match(match[1]):
         return None
     for digits, end in _readings(match):
-        if 10 <= len(digits) <= 12 and any(
-            phonenumbers.is_valid_number(phonenumbers.parse(digits, region))
-            for region in _NATIONAL_REGIONS
-        ):
+        if 10 <= len(digits) <= 12 and any(_is_phone(digits, r) for r in _NATIONAL_REGIONS):
             return match.start(1), end
     return None
+
+
+@lru_cache(maxsize=4096)
+def _is_phone(digits: str, region: str | None = None, *, by_length: bool = False) -> bool:
+    import phonenumbers
+
+    try:
+        number = phonenumbers.parse(digits, region)
+    except phonenumbers.NumberParseException:
+        return False
+    if by_length:
+        return phonenumbers.is_possible_number(number)
+    return phonenumbers.is_valid_number(number)
 
 
 def _if_phone_length(match: re.Match[str]) -> Span | None:
