@@ -1,0 +1,96 @@
+"""Weigh the log's model, people's examples and the router's own word into odds for each route."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from miner.evidence.tables import NO_ROUTE, Floats, Ints
+from miner.evidence.traffic import Traffic
+from miner.ranking.examples import Example
+from miner.ranking.model import LogModel
+
+# The parts of resemblance: the classifier, the nearest confident requests, the nearest example.
+CLASSIFIER_SHARE = 0.4
+NEIGHBOUR_SHARE = 0.4
+EXAMPLE_SHARE = 0.2
+SHARPNESS = 15.0  # log-odds for a unit of resemblance
+# A request that resembles no skill this much more probably belongs to none.
+NO_SKILL_RESEMBLANCE = 0.3
+ROUTER_TRUST = 4.0  # log-odds for the logged route at the log's highest confidence
+RUNNER_UP_TRUST = 1.5  # log-odds for a runner-up that tied with the route
+# With fewer phrases than this to compare with, resembling none of them says little.
+ENOUGH_PHRASES = 10
+
+
+@dataclass(frozen=True, slots=True)
+class Beliefs:
+    """About some clusters. The columns are `Judge.routes`."""
+
+    resemblance: Floats
+    logits: Floats
+    to_examples: Floats  # likeness, cluster by example
+
+    def odds(self, route: int) -> Floats:
+        """The log-odds that each cluster belongs to this route."""
+        rivals = np.exp(np.delete(self.logits, route, axis=1)).sum(axis=1)
+        return np.asarray(self.logits[:, route] - np.log(rivals), np.float64)
+
+
+class Judge:
+    def __init__(self, traffic: Traffic, model: LogModel, examples: Sequence[Example]) -> None:
+        self.model, self.examples = model, examples
+        self.routes = list(dict.fromkeys([*traffic.routes, *(e.route for e in examples)]))
+        self.column = {route: place for place, route in enumerate(self.routes)}
+        self.example_route = np.array([self.column[e.route] for e in examples], np.int64)
+        self.example_vectors = model.space.of_phrases(
+            [e.phrase for e in examples], [e.key for e in examples]
+        )
+        rows, leader = traffic.rows, traffic.clusters.leader
+        self._route = traffic.clusters.route
+        self.runner_up = rows.runner_up[leader]
+        confidence = np.where(self._route == NO_ROUTE, 0, rows.confidence[leader])
+        ratio = rows.runner_up_confidence[leader] / np.maximum(confidence, 1e-9)
+        # From 0 to 1: how near the runner-up came to winning.
+        self.closeness = np.where(self.runner_up == NO_ROUTE, 0, np.nan_to_num(ratio).clip(0, 1))
+        self._trust = np.where(self._route == NO_ROUTE, 0, ROUTER_TRUST * model.standing)
+        self._from_log = CLASSIFIER_SHARE * model.classified
+        self._from_log += NEIGHBOUR_SHARE * model.nearest.mean(axis=2)
+        known = np.bincount(np.concatenate([self._route, self.example_route]))
+        self._support = np.minimum((known - 1) / ENOUGH_PHRASES, 1)
+
+    def glance(self, route: int) -> tuple[Floats, Floats]:
+        """Every cluster's resemblance and odds for one route, roughly: enough to shortlist."""
+        own = self.example_vectors.take(np.flatnonzero(self.example_route == route))
+        contenders = self.model.contenders
+        is_here = contenders == route
+        resemblance = (self._from_log * is_here).sum(axis=1)
+        resemblance += (1 - CLASSIFIER_SHARE) * self.model.space.likeness_to_all(own)
+        logits = SHARPNESS * self._from_log
+        logits += self._trust[:, None] * (contenders == self._route[:, None])
+        rival = np.where(is_here, 0, logits).max(axis=1, initial=SHARPNESS * NO_SKILL_RESEMBLANCE)
+        here = SHARPNESS * resemblance + self._trust * (self._route == route)
+        here += self._runner_up_bonus(np.arange(len(here))) * (self.runner_up == route)
+        return resemblance, here - rival
+
+    def weigh(self, clusters: Ints) -> Beliefs:
+        each = np.arange(len(clusters))
+        alike = self.model.space.of_clusters(clusters).likeness(self.example_vectors)
+        resemblance = np.zeros((len(clusters), len(self.routes)))
+        resemblance[each[:, None], self.model.contenders[clusters]] = self._from_log[clusters]
+        order = np.argsort(self.example_route, kind="stable")
+        routes, starts = np.unique(self.example_route[order], return_index=True)
+        nearest = np.maximum.reduceat(alike[:, order], starts, axis=1)
+        resemblance[:, routes] += EXAMPLE_SHARE * nearest
+
+        route = self._route[clusters]
+        logits = SHARPNESS * resemblance
+        support = np.where(route == NO_ROUTE, 1, self._support[route])
+        logits[:, NO_ROUTE] += SHARPNESS * NO_SKILL_RESEMBLANCE * support
+        logits[each, route] += self._trust[clusters]
+        logits[each, self.runner_up[clusters]] += self._runner_up_bonus(clusters)
+        return Beliefs(resemblance, logits, alike)
+
+    def _runner_up_bonus(self, clusters: Ints) -> Floats:
+        # A tie earns the route's own trust too; a distant second earns next to nothing.
+        return (RUNNER_UP_TRUST + self._trust[clusters]) * self.closeness[clusters] ** 4

@@ -1,0 +1,67 @@
+"""What the log alone says about each cluster. It is cached, and outlives fixture edits."""
+
+import hashlib
+from dataclasses import dataclass
+
+import numpy as np
+
+from miner.evidence.tables import NO_ROUTE, Floats, Ints
+from miner.evidence.traffic import Traffic
+from miner.query import Progress
+from miner.ranking.likeness import Arrays, Embed, Space
+from miner.ranking.sparse import Matrix
+
+# Raise it when ngrams.py, likeness.py or fit.py would give other numbers.
+MODEL_VERSION = 1
+
+
+@dataclass(frozen=True, slots=True)
+class LogModel:
+    space: Space
+    standing: Floats  # of each cluster: the share of routed clusters with a lower confidence
+    contenders: Ints  # cluster by slot: the routes it could belong to
+    classified: Matrix  # the classifier's score for each contender
+    nearest: Matrix  # the likeness of each contender's nearest confident requests
+
+
+def log_model(traffic: Traffic, embed: Embed | None, progress: Progress) -> LogModel:
+    def compute() -> Arrays:
+        progress("Learning what each skill's requests look like", None)
+        from miner.ranking.fit import fit_routes
+
+        leaders = traffic.clusters.leader.tolist()
+        phrases = [traffic.rows.phrase[row] for row in leaders]
+        space = Space.from_phrases(phrases, [traffic.rows.key[row] for row in leaders], embed)
+        standing = _standing(traffic)
+        fitted = fit_routes(space, traffic.clusters.route, len(traffic.routes), standing)
+        return {**space.to_arrays(), **fitted, "standing": standing}
+
+    arrays = traffic.remember(f"ranking-{MODEL_VERSION}-{_fingerprint(embed)}", compute)
+    return LogModel(
+        Space.from_arrays(arrays, embed),
+        arrays["standing"],
+        arrays["contenders"],
+        arrays["classified"],
+        arrays["nearest"],
+    )
+
+
+def _fingerprint(embed: Embed | None) -> str:
+    """Tell embedding models apart by what they make of one phrase."""
+    if embed is None:
+        return "wording"
+    probe = np.rint(np.asarray(embed(["which model is this"])) * 100).astype(np.int64)
+    return hashlib.sha256(probe.tobytes()).hexdigest()[:16]
+
+
+def _standing(traffic: Traffic) -> Floats:
+    """Confidence as a rank, since routers' scales differ; the middle where the log gives none."""
+    confidence = traffic.rows.confidence[traffic.clusters.leader]
+    known = ~np.isnan(confidence) & (traffic.clusters.route != NO_ROUTE)
+    # Means of equal confidences differ in their last bits.
+    values = np.round(confidence[known], 6)
+    ordered = np.sort(values)
+    places = np.searchsorted(ordered, values) + np.searchsorted(ordered, values, side="right")
+    standing = np.full(len(confidence), 0.5)
+    standing[known] = places / (2 * len(values))
+    return standing
