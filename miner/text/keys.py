@@ -27,8 +27,7 @@ _ROOTED = re.compile(r"(?:~|\.\.?|[a-z]:|\$\w+|%\w+%)/|/+[^/]+/")
 _EXTENSION = re.compile(r"\.[a-z][a-z0-9]{0,7}$")
 _SITE = re.compile(r"[a-z0-9.-]+\.(?:com|org|net|io|dev|ai|vn)/")
 _USUAL_FOLDERS = frozenset({"src", "docs", "lib", "tests", "modules", "packages", "skills"})
-_NUMBERS = re.compile(rb"#[# ]*#")
-_SPACES = re.compile(rb"  +")
+_NUMBERS = re.compile(rb"# #(?: #)*")
 _REPEATS = re.compile(r"(.)\1+")
 
 
@@ -46,12 +45,12 @@ def keys_of(phrases: Sequence[str]) -> list[str]:
         if phrase.isascii()
         and phrase.isprintable()
         and not ("/" in phrase or "[" in phrase or "\\" in phrase)
-        and not ("." in phrase and "www." in phrase.lower())
+        and not ("." in phrase and ("w." in phrase or "W." in phrase))
         else _prepare(phrase)
         for phrase in phrases
     ]
     blob = "\n".join(prepared).encode().translate(_BYTE_TABLE, b"'")
-    blob = _SPACES.sub(b" ", _NUMBERS.sub(b"#", blob))
+    blob = _NUMBERS.sub(b"#", _without_repeats(blob))
     keys = list(map(str.strip, blob.decode().split("\n")))
     if all(keys):
         return keys
@@ -61,6 +60,17 @@ def keys_of(phrases: Sequence[str]) -> list[str]:
 def key_digest(key: str) -> str:
     """Sixteen hex digits that stand for a key where its text must not be kept."""
     return hashlib.sha256(key.encode()).hexdigest()[:16]
+
+
+def _without_repeats(blob: bytes) -> bytes:
+    """Shorten each run of spaces or number tokens to one; a regex pays for every run."""
+    import numpy as np
+
+    codes = np.frombuffer(blob, np.uint8)
+    keep = (codes != ord(" ")) & (codes != ord(NUMBER_TOKEN))
+    keep[:1] = True
+    keep[1:] |= codes[1:] != codes[:-1]
+    return bytes(codes[keep])
 
 
 def _prepare(phrase: str) -> str:
