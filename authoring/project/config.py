@@ -83,7 +83,7 @@ def _compose(path: Path) -> yaml.Node | None:
         node: yaml.Node | None = yaml.compose(text, Loader=yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        hint = "Indent with spaces, not tabs." if r"'\t'" in str(error.problem) else _QUOTE_HINT
+        hint = _syntax_hint(text, str(error.problem))
         raise ConfigError(f"{path}:{line}: not valid YAML: {error.problem}. {hint}") from error
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
@@ -93,6 +93,16 @@ def _compose(path: Path) -> yaml.Node | None:
     except RecursionError as error:
         raise ConfigError(f"{path}: nested too deeply. Write `key: value` lines.") from error
     return node
+
+
+def _syntax_hint(text: str, problem: str) -> str:
+    if r"'\t'" in problem:
+        return "Indent with spaces, not tabs."
+    if "'`'" in problem:
+        return "Remove the Markdown backticks."
+    if "\N{NO-BREAK SPACE}" in text:
+        return "The file holds no-break spaces; replace them with ordinary ones."
+    return f"Write `key: value` lines. {_QUOTE_HINT}"
 
 
 def _read_text(path: Path) -> str:

@@ -1,8 +1,8 @@
 """Lay the packaged samples out as a project."""
 
+from importlib import resources
 from pathlib import Path
 
-import miner.sample_logs
 from authoring.project.config import CONFIG_NAME
 from miner.errors import TrigmineError
 
@@ -43,7 +43,7 @@ def copy_samples(project: Path) -> bool:
             )
     project.mkdir(parents=True, exist_ok=True)
     unfinished.touch()
-    packaged = Path(miner.sample_logs.__file__).parent
+    packaged = Path(str(resources.files("miner.sample_logs")))
     for source, target in _FOLDERS.items():
         for file in sorted((packaged / source).rglob("*")):
             if file.is_file():

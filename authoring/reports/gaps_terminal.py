@@ -32,7 +32,9 @@ def print_gap_report(console: Console, report: GapReport, limit: int) -> None:
     _print_contradictions(console, report, limit)
     if report.left_out:
         print_heading(console, f"Left out: {plural(sum(report.left_out.values()), 'log row')}")
-        rows = [(f"{count:,}", reason) for reason, count in report.left_out.items()]
+        rows = [
+            (f"{count:,}", reason.replace("_", " ")) for reason, count in report.left_out.items()
+        ]
         print_rows(console, [("", "right"), ("", "left")], rows)
 
 
@@ -64,7 +66,7 @@ def _print_routes(console: Console, report: GapReport, limit: int) -> None:
     untested = _aligned([route.rates.all for route in report.routes])
     recurring = _aligned([route.rates.recurring for route in report.routes])
     names = [_name(route.skill) for route in report.routes]
-    print_heading(console, "By route")
+    print_heading(console, "Requests that no fixture covers, by route")
     print_rows(
         console,
         [("route", "left"), ("untested", "right"), ("recurring, untested", "right")],

@@ -91,6 +91,7 @@ def test_a_glob_works_in_a_folder_with_brackets_in_its_name(tmp_path):
         ('mask: "\\bA"', "backspace"),
         ('mask: "A\\d"', "single quotes"),
         ("\tlogs: a", "spaces, not tabs"),
+        ("```", "backticks"),
         ("logs: \x00", "control character"),
         ("logs: \xe9", "not UTF-8"),
     ],
