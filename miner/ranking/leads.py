@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -49,7 +48,8 @@ class Lead:
 class Scout:
     def __init__(self, coverage: Coverage, judge: Judge, pools: Pools, min_users: int) -> None:
         self._coverage, self._traffic = coverage, coverage.traffic
-        self._judge, self._pools, self._min_users = judge, pools, min_users
+        self._judge, self._pools = judge, pools
+        self._may_show = self._traffic.may_show(min_users)
         self.space = judge.model.space
 
     def leads(self, skill: str, depth: int, decided: Collection[str]) -> list[Lead]:
@@ -112,9 +112,8 @@ class Scout:
         rows, route = self._traffic.rows, self._traffic.clusters.route
         here = self._judge.column[skill]
         routed_here = rows.route == here
-        # A request that took several skills, this one among them, was not missed.
-        elsewhere = ~np.isin(rows.unit, rows.unit[routed_here])
-        allowed = self._common_enough & np.where(routed_here, ~self._coverage.covered, elsewhere)
+        elsewhere = ~self._also_took(routed_here)
+        allowed = self._may_show & np.where(routed_here, ~self._coverage.covered, elsewhere)
         requests = np.bincount(rows.cluster, rows.requests * allowed, len(route))
         own, foreign = (requests > 0) & (route == here), (requests > 0) & (route != here)
         resemblance, odds = self._judge.glance(here)
@@ -163,20 +162,11 @@ class Scout:
             similar(key, other) for other in expected for key in covered
         )
 
-    @cached_property
-    def _common_enough(self) -> Flags:
-        """The rows that `min_users` lets anyone see."""
-        traffic, requests = self._traffic, self._traffic.rows.requests
-        if self._min_users <= 1 or not traffic.has_users:
-            return np.ones(len(requests), np.bool_)
-
-        def count() -> dict[str, Ints]:
-            users, repeated = np.ones(len(requests), np.int64), np.flatnonzero(requests > 1)
-            users[repeated] = traffic.users_of_rows(repeated.tolist())
-            return {"users": users}
-
-        users: Ints = traffic.remember("users-of-rows", count)["users"]
-        return users >= self._min_users
+    def _also_took(self, routed_here: Flags) -> Flags:
+        """Rows whose requests all took this skill as well as their own: no miss, no negative."""
+        shared, requests = self._traffic.shared, self._traffic.rows.requests
+        with_here = np.isin(shared.unit, shared.unit[routed_here[shared.row]])
+        return np.bincount(shared.row, shared.requests * with_here, len(requests)) >= requests
 
 
 def _best_first(among: Flags, merit: Floats) -> Ints:
