@@ -22,6 +22,7 @@ _USED_KEY = re.compile(
     r".*\n(?:(?:[ \t#-].*)?\n)*",
     re.MULTILINE,
 )
+_ANCHOR = re.compile(r"&[\w-]+\s")
 _FRONTMATTER_END = re.compile(r"\n---[ \t]*\r?\n")
 
 
@@ -109,6 +110,8 @@ def _read_skill_file(path: Path, warnings: list[str]) -> tuple[Block | None, dic
     block = None
     try:
         text, _ = read_text(path)
+        if not text:
+            raise FixtureError(f"{path}: the file is empty. Restore it, or describe the skill.")
         end = _FRONTMATTER_END.search(text, 4)  # the body can be long, and is not needed
         block = find_block(split_lines(text[: end.end()] if end else text), path)
         return block, _load_used_keys(block, path) if block else {}
@@ -119,8 +122,9 @@ def _read_skill_file(path: Path, warnings: list[str]) -> tuple[Block | None, dic
 
 def _load_used_keys(block: Block, path: Path) -> dict[str, Any]:
     """Real frontmatter runs to a hundred lines, and parsing all of it would dominate start-up."""
-    if used := "".join(match[0] for match in _used_keys(block)):
-        with suppress(FixtureError):  # the whole block resolves aliases, or gives the right line
+    used = "".join(match[0] for match in _used_keys(block))
+    if used and not _ANCHOR.search(block.source):
+        with suppress(FixtureError):  # the whole block gives the error its right line
             return load_block(replace(block, source=used), path)
     return load_block(block, path)
 
