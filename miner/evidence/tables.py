@@ -10,6 +10,7 @@ Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 
 NO_ROUTE = 0  # the index of None in `Traffic.routes`
+NO_WEEK = -1
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,8 +21,7 @@ class Rows:
     key: list[str]
     route: Ints  # index into `Traffic.routes`
     requests: Ints
-    # Requests that took several skills have a row under each; those rows share a unit.
-    unit: Ints
+    phrase_id: Ints  # finds the row's requests in the store
     confidence: Floats  # the mean; NaN where the log gives none
     lowest_confidence: Floats
     highest_confidence: Floats
@@ -46,4 +46,14 @@ class Weekly:
 
     row: Ints
     week: Ints  # weeks since Monday 1969-12-29
+    requests: Ints
+
+
+@dataclass(frozen=True, slots=True)
+class Shared:
+    """Requests that took several skills. They are in a row under each, and in the total once."""
+
+    unit: Ints  # the same for the rows that hold the same requests; counts up from 0
+    row: Ints
+    week: Ints  # NO_WEEK for requests without a time
     requests: Ints

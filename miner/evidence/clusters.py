@@ -1,0 +1,105 @@
+"""Leader clustering: in order of use, each key joins a similar leader or becomes one."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+
+import numpy as np
+
+from miner.evidence.neighbours import NeighbourIndex
+from miner.evidence.tables import Ints
+from miner.text.similar import MAX_COMPARED_LENGTH, Pairs, Similarity
+
+# While a route's leaders have no more characters than this, a key is compared with all of them.
+# Past it, only with its neighbours in a few sort orders, which keeps the work linear.
+EXHAUSTIVE_CHARACTERS = 60_000
+_FIRST_BATCH = 64
+_EXHAUSTIVE_BATCH = 4096
+_UNASSIGNED = -1
+
+
+def leader_rows(keys: list[str], routes: Ints, similarity: Similarity) -> Ints:
+    """For rows sorted by route and then by use, the row that leads each one's cluster."""
+    bounds = [0, *(np.flatnonzero(np.diff(routes)) + 1).tolist(), len(keys)]
+
+    def lead(span: tuple[int, int]) -> Ints:
+        start, end = span
+        first_row: dict[str, int] = {}
+        rows = [first_row.setdefault(key, row) for row, key in enumerate(keys[start:end])]
+        distinct = np.fromiter(first_row.values(), np.int64)
+        leader = np.empty(end - start, np.int64)
+        leader[distinct] = distinct[_Route(list(first_row), similarity).leaders()]
+        return leader[rows] + start
+
+    # rapidfuzz releases the GIL, so a second thread prepares one route while it compares another.
+    with ThreadPoolExecutor(2) as threads:
+        return np.concatenate(list(threads.map(lead, pairwise(bounds))))
+
+
+class _Route:
+    def __init__(self, keys: list[str], similarity: Similarity) -> None:
+        self._keys = np.array(keys, dtype=object)
+        self._lengths = np.fromiter(map(len, keys), np.int64, len(keys))
+        self._similarity = similarity
+        self._leader = np.full(len(keys), _UNASSIGNED)
+        self._forgiving = np.zeros(len(keys), np.bool_)
+        self._index: NeighbourIndex | None = None
+
+    def leaders(self) -> Ints:
+        too_long = np.flatnonzero(self._lengths > MAX_COMPARED_LENGTH)
+        self._leader[too_long] = too_long
+        waiting = np.flatnonzero(self._leader == _UNASSIGNED)
+        leaders, size = waiting[:0], _FIRST_BATCH
+        while len(waiting):
+            batch, waiting = waiting[:size], waiting[size:]
+            self._join(batch, leaders)
+            elected = self._elect(batch[self._leader[batch] == _UNASSIGNED])
+            leaders = np.concatenate([leaders, elected])
+            size = min(2 * size, _EXHAUSTIVE_BATCH) if self._are_few(leaders) else 2 * size
+        return self._leader
+
+    def _join(self, batch: Ints, leaders: Ints) -> None:
+        """Give each key of the batch its closest similar leader, if it has one."""
+        key, leader, score = self._close_pairs(batch, leaders)
+        order = np.lexsort((leader, -score, key))
+        key, leader, score = key[order], leader[order], score[order]
+        edits = (1 - score) * np.maximum(self._lengths[key], self._lengths[leader])
+        is_closest = np.diff(key, prepend=-1) != 0
+        typos = is_closest & (edits < 1.5) & self._forgiving[leader]
+        self._leader[key[typos]] = leader[typos]
+        rest = self._leader[key] == _UNASSIGNED
+        self._join_where_agreed(key[rest].tolist(), leader[rest].tolist())
+
+    def _elect(self, batch: Ints) -> Ints:
+        """Cluster keys that no earlier leader took among themselves; return the new leaders."""
+        key, other, score = self._close_pairs(batch, batch)
+        earlier = np.flatnonzero(other < key)
+        order = earlier[np.lexsort((other[earlier], -score[earlier], key[earlier]))]
+        self._join_where_agreed(key[order].tolist(), other[order].tolist())
+        elected: Ints = batch[self._leader[batch] == _UNASSIGNED]
+        self._leader[elected] = elected
+        self._forgiving[elected] = list(
+            map(self._similarity.forgives_any_typo, self._keys[elected])
+        )
+        return elected
+
+    def _join_where_agreed(self, keys: Sequence[int], others: Sequence[int]) -> None:
+        joined: dict[int, int] = {}
+        agree, text = self._similarity.agree, self._keys
+        for key, other in zip(keys, others, strict=True):
+            # A key that has joined a leader cannot lead: no chaining.
+            if key not in joined and other not in joined and agree(text[key], text[other]):
+                joined[key] = other
+        self._leader[list(joined)] = list(joined.values())
+
+    def _are_few(self, keys: Ints) -> bool:
+        return bool(self._lengths[keys].sum() <= EXHAUSTIVE_CHARACTERS)
+
+    def _close_pairs(self, queries: Ints, choices: Ints) -> Pairs:
+        if self._are_few(choices):
+            choice, query, score = self._similarity.close_pairs(
+                self._keys[choices].tolist(), self._keys[queries].tolist()
+            )
+            return queries[query], choices[choice], score
+        self._index = self._index or NeighbourIndex(self._keys, self._similarity.threshold)
+        return self._index.close_pairs(queries, choices)

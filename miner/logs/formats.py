@@ -1,0 +1,21 @@
+"""Which format a file has, judged by its content."""
+
+from miner.logs.adapter import Adapter
+from miner.logs.content import Content, UnreadableError
+from miner.logs.obs import OBS
+
+ADAPTERS = (OBS,)
+
+
+def recognise(content: Content) -> Adapter:
+    for adapter in ADAPTERS:
+        if adapter.recognises(content):
+            return adapter
+    raise UnreadableError(
+        'not an OBS routing log: no line has "kind": "cuo.routing_decision". '
+        "Point --logs at the router's JSON Lines files"
+    )
+
+
+def adapter_named(name: str) -> Adapter:
+    return next(adapter for adapter in ADAPTERS if adapter.name == name)

@@ -1,0 +1,46 @@
+"""The cold path: roll the requests up, key them and cluster them."""
+
+import numpy as np
+
+from miner.evidence.clusters import leader_rows
+from miner.evidence.tables import Clusters, Rows, Shared, Weekly
+from miner.logs.routes import RouteNames
+from miner.query import LogQuery, Progress
+from miner.store.requests import RequestStore
+from miner.store.rollup import Rollup
+from miner.store.snapshot import Snapshot, Summary
+from miner.text.keys import keys_of
+from miner.text.masking import Masker
+from miner.text.similar import Similarity
+
+
+def build_snapshot(store: RequestStore, query: LogQuery, progress: Progress) -> Snapshot:
+    progress("Counting requests", None)
+    rollup = Rollup(store, Masker(query.mask_patterns), RouteNames())
+    columns = rollup.rows()
+    phrases = columns.pop("phrase").tolist()
+    summary = Summary(
+        routes=rollup.routes,
+        logged_routes=rollup.logged_routes,
+        personas=rollup.personas(),
+        sources=store.sources(),
+        has_users=rollup.has_users(),
+        has_repeats=store.has_repeats,
+        why_empty=None if phrases else store.why_empty(),
+    )
+    weekly, shared = Weekly(**rollup.weekly()), Shared(**rollup.shared())
+
+    progress(f"Clustering {len(phrases):,} phrases", None)
+    keys = keys_of(phrases)
+    leader = leader_rows(keys, columns["route"], Similarity(query.similarity, query.skill_names))
+    leaders, cluster = np.unique(leader, return_inverse=True)
+    requests = np.bincount(cluster, columns["requests"], len(leaders)).astype(np.int64)
+    return Snapshot(
+        summary,
+        Rows(phrase=phrases, key=keys, cluster=cluster, **columns),
+        Clusters(leaders, columns["route"][leaders], requests),
+        weekly,
+        shared,
+        np.array(rollup.masked_from, np.int64),
+        np.array(rollup.masked_to, np.int64),
+    )

@@ -1,0 +1,78 @@
+"""Questions about a few rows that only their single requests can answer."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from miner.store.requests import RequestStore
+from miner.store.rollup import PHRASE_ID_SQL
+from miner.store.snapshot import Snapshot
+
+Groups = Sequence[Sequence[int]]
+
+
+class Details:
+    """Each method takes groups of rows, scans the requests once, and answers for each group."""
+
+    def __init__(self, store: RequestStore, snapshot: Snapshot) -> None:
+        self._store = store
+        self._snapshot = snapshot
+        self._raw_ids: dict[int, list[int]] = defaultdict(list)
+        for raw, masked in zip(
+            snapshot.masked_from.tolist(), snapshot.masked_to.tolist(), strict=True
+        ):
+            self._raw_ids[masked].append(raw)
+        logged = snapshot.summary.logged_routes
+        store.register(
+            "spellings",
+            routes=("VARCHAR", [text for text, routes in logged.items() for _ in routes]),
+            route=("BIGINT", [route for routes in logged.values() for route in routes]),
+        )
+
+    def users_and_logs(self, groups: Groups) -> list[tuple[int, tuple[str, ...]]]:
+        found = self._store.db.execute(f"""
+            WITH hits AS MATERIALIZED (
+                SELECT place, "user", source, weight FROM {self._requests_of(groups)})
+            SELECT place, users, sources
+            FROM (SELECT place, count(DISTINCT "user") AS users FROM hits GROUP BY ALL)
+            JOIN (SELECT place, list(source ORDER BY total DESC, source) AS sources
+                  FROM (SELECT place, source, sum(weight) AS total FROM hits GROUP BY ALL)
+                  GROUP BY ALL) USING (place)""").fetchall()
+        names = [Path(file.path).name for file in self._store.files]
+        answers = {
+            place: (users, tuple(dict.fromkeys(names[source] for source in sources)))
+            for place, users, sources in found
+        }
+        return [answers.get(place, (0, ())) for place in range(len(groups))]
+
+    def users(self, groups: Groups) -> list[int]:
+        sql = f'SELECT place, count(DISTINCT "user") FROM {self._requests_of(groups)} GROUP BY ALL'
+        users = dict(self._store.db.execute(sql).fetchall())
+        return [users.get(place, 0) for place in range(len(groups))]
+
+    def confidences(self, groups: Groups) -> list[dict[float, int]]:
+        """How many requests had each confidence."""
+        counts: list[dict[float, int]] = [{} for _ in groups]
+        for place, confidence, requests in self._store.db.execute(f"""
+            SELECT place, confidence, sum(weight) FROM {self._requests_of(groups)}
+            WHERE confidence IS NOT NULL GROUP BY ALL""").fetchall():
+            counts[place][confidence] = requests
+        return counts
+
+    def _requests_of(self, groups: Groups) -> str:
+        rows = self._snapshot.rows
+        wanted = [
+            (place, raw_id, int(rows.route[row]))
+            for place, group in enumerate(groups)
+            for row in group
+            for own_id in [int(rows.phrase_id[row])]
+            for raw_id in (own_id, *self._raw_ids.get(own_id, ()))
+        ]
+        self._store.register(
+            "wanted",
+            place=("BIGINT", [entry[0] for entry in wanted]),
+            phrase_id=("BIGINT", [entry[1] for entry in wanted]),
+            route=("BIGINT", [entry[2] for entry in wanted]),
+        )
+        return f"""requests JOIN (FROM wanted JOIN spellings USING (route)) AS asked
+            ON {PHRASE_ID_SQL} = asked.phrase_id AND requests.routes = asked.routes"""

@@ -1,0 +1,153 @@
+"""The `requests` view: every log's rows, less repeats and what is outside the window."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from miner.errors import LogError
+from miner.evidence.records import Source
+from miner.logs.discover import LogFile
+from miner.logs.sql import file_literal, literal
+from miner.query import LogQuery, Progress
+from miner.store.cache import Cache
+from miner.store.database import connect, one_value
+from miner.store.ingest import Ingested, Ingester
+from miner.store.window import day_name, parse_window
+
+_MOST_PROBLEMS_NAMED = 10
+
+
+class RequestStore:
+    def __init__(
+        self,
+        files: Sequence[LogFile],
+        query: LogQuery,
+        cache: Cache,
+        progress: Progress,
+        *,
+        may_repeat: bool = True,
+    ) -> None:
+        """`may_repeat=False` saves the search for repeated ids, where it is known to find none."""
+        self.db = connect(cache.folder)
+        self.files = files
+        self._query = query
+        self._ingested = self._ingest(cache, progress)
+        self._view_segments(cache)
+        self.has_repeats = may_repeat and self._find_repeats()
+        self._view_requests()
+
+    def _ingest(self, cache: Cache, progress: Progress) -> list[Ingested]:
+        ingester, ingested = Ingester(self.db, cache), []
+        done, total = 0, sum(file.size for file in self.files)
+        for file in self.files:
+            progress(f"Reading {file.path.name}", done / total if done else None)
+            ingested.append(ingester.ingest(file))
+            done += file.size
+        if not any(log.segments for log in ingested):
+            causes = [
+                f"{file.path}: {log.problem or 'the file is empty. Pass --logs with another one'}."
+                for file, log in zip(self.files, ingested, strict=True)
+            ]
+            raise LogError("\n".join(causes[:_MOST_PROBLEMS_NAMED]))
+        return ingested
+
+    def _view_segments(self, cache: Cache) -> None:
+        parts = [(n, part) for n, log in enumerate(self._ingested) for part in log.segments]
+        paths = ", ".join(file_literal(cache.folder / part.name) for _, part in parts)
+        sources = [source for source, _ in parts]
+        self.db.execute(f"""
+            CREATE VIEW readable AS
+            SELECT * EXCLUDE (reason), {sources}[file_index::BIGINT + 1] AS source
+            FROM read_parquet([{paths}], hive_partitioning = false) WHERE reason IS NULL""")
+
+    def _find_repeats(self) -> bool:
+        self.db.execute("""
+            CREATE TABLE repeated AS
+            SELECT id FROM readable WHERE id IS NOT NULL GROUP BY id HAVING count(*) > 1""")
+        return bool(one_value(self.db, "SELECT count(*) FROM repeated"))
+
+    def _view_requests(self) -> None:
+        rows = "SELECT *, false AS is_repeat FROM readable"
+        if self.has_repeats:
+            # Chosen by content, so that how the rows were split into segments cannot matter.
+            rows = f"""
+                {rows} ANTI JOIN repeated USING (id) UNION ALL BY NAME
+                SELECT *, row_number() OVER (PARTITION BY id ORDER BY "time", routes = '', source,
+                    phrase, routes, confidence, runner_up, runner_up_confidence, hesitated, "user",
+                    tenant, persona, weight) > 1 AS is_repeat
+                FROM readable SEMI JOIN repeated USING (id)"""
+        cases = " ".join(f"WHEN {test} THEN '{reason}'" for test, reason in self._filters())
+        self.db.execute(f"CREATE VIEW judged AS SELECT *, CASE {cases} END AS reason FROM ({rows})")
+        self.db.execute("CREATE VIEW requests AS FROM judged WHERE reason IS NULL")
+
+    def _filters(self) -> list[tuple[str, str]]:
+        filters = [("is_repeat", "duplicate_id")]
+        if self._query.tenant is not None:
+            filters.append(
+                (f"tenant IS DISTINCT FROM {literal(self._query.tenant)}", "other_tenant")
+            )
+        start, end = parse_window(self._query.since, self._query.until)
+        if start or end:
+            newest = one_value(self.db, 'SELECT max("time") FROM readable') or 0
+            filters.append(('"time" IS NULL', "no_time"))
+            filters += [(f'"time" < {start.at(newest)}', "outside_window")] if start else []
+            filters += [(f'"time" >= {end.at(newest)}', "outside_window")] if end else []
+        return filters
+
+    def sources(self) -> list[Source]:
+        tallies = self.db.execute(
+            "SELECT source, reason, count(*), sum(weight) FROM judged GROUP BY ALL"
+        ).fetchall()
+        rows, requests = Counter[int](), Counter[int]()
+        left_out = [log.left_out for log in self._ingested]
+        for source, reason, count, weight in tallies:
+            if reason:
+                left_out[source][reason] += count
+            else:
+                rows[source], requests[source] = count, weight
+        return [
+            Source(
+                path=str(file.path),
+                format=log.format,
+                rows=rows[index] + left_out[index].total(),
+                requests=requests[index],
+                left_out=dict(sorted(left_out[index].items())),
+                first_bad_line=log.first_bad_line,
+                problem=log.problem,
+            )
+            for index, (file, log) in enumerate(zip(self.files, self._ingested, strict=True))
+        ]
+
+    def why_empty(self) -> str:
+        """What the logs do hold, for a query that matched none of it."""
+        ((count, first, last, tenants),) = self.db.execute(
+            'SELECT count(*), min("time"), max("time"), list(DISTINCT tenant) FROM readable'
+        ).fetchall()
+        if not count:
+            return "The logs hold no requests. Check that --logs names the router's own log."
+        names = sorted(filter(None, tenants))
+        if self._query.tenant is not None and self._query.tenant not in names:
+            known = ", ".join(names[:_MOST_PROBLEMS_NAMED]) or "no tenants"
+            return f"No requests of tenant {self._query.tenant!r}: the logs name {known}. " + (
+                "Change or drop --tenant."
+            )
+        if first is None:
+            return "No requests in the window: the logs carry no times. Drop --since and --until."
+        return (
+            f"No requests in the window: the logs run from {day_name(first)} to {day_name(last)}. "
+            "Widen --since and --until."
+        )
+
+    def register(self, name: str, **columns: tuple[str, Sequence[object]]) -> None:
+        """Make a small table of Python values; each column is (SQL type, values)."""
+        arrays = {
+            column: np.array(values, dtype=object if kind == "VARCHAR" else np.int64)
+            for column, (kind, values) in columns.items()
+        }
+        types = ", ".join(f'"{column}" {kind}' for column, (kind, _) in columns.items())
+        self.db.execute(f"CREATE OR REPLACE TABLE {name} ({types})")
+        if len(next(iter(arrays.values()))):
+            self.db.register("incoming", arrays)
+            self.db.execute(f"INSERT INTO {name} FROM incoming")
+            self.db.unregister("incoming")

@@ -1,0 +1,135 @@
+"""From millions of requests to one row for each masked phrase and route."""
+
+from typing import Any
+
+import numpy as np
+
+from miner.evidence.tables import NO_WEEK
+from miner.logs.routes import RouteNames
+from miner.store.cache import Arrays
+from miner.store.requests import RequestStore
+from miner.store.window import WEEK_SQL
+from miner.text.lines import one_line
+from miner.text.masking import Masker
+
+PHRASE_ID_SQL = "(hash(phrase) >> 1)::BIGINT"
+# Confidences are summed as whole millionths: a sum of floats depends on the threads' order.
+_SCALE = 1_000_000
+_NOT_ONE_LINE = r"[\x00-\x1f\x85\x{2028}\x{2029}]|^\pZ|\pZ$"
+
+
+class Rollup:
+    def __init__(self, store: RequestStore, masker: Masker, names: RouteNames) -> None:
+        self._store = store
+        self._db = store.db
+        self._count_cells()
+        self.masked_from, self.masked_to = self._mask(masker)
+        self.routes, self.logged_routes = self._name_routes(names)
+        self._merge_rows()
+
+    def _count_cells(self) -> None:
+        self._db.execute(f"""
+            CREATE TABLE cells AS
+            SELECT {PHRASE_ID_SQL} AS phrase_id, * FROM (
+                SELECT phrase, routes, persona, coalesce(runner_up, '') AS runner_up,
+                    coalesce({WEEK_SQL}, {NO_WEEK}) AS week,
+                    sum(weight)::BIGINT AS requests,
+                    sum(if(hesitated, weight, 0))::BIGINT AS hesitated,
+                    sum(if(confidence IS NULL, 0, weight))::BIGINT AS scored,
+                    sum((confidence * {_SCALE})::BIGINT * weight)::BIGINT AS score,
+                    min(confidence) AS lowest, max(confidence) AS highest,
+                    sum((runner_up_confidence * {_SCALE})::BIGINT * weight)::BIGINT AS rival_score
+                FROM requests GROUP BY ALL)""")
+
+    def _mask(self, masker: Masker) -> tuple[list[int], list[int]]:
+        """Mask the cells' phrases; return the ids of those that changed, before and after."""
+        suspicious = f"(?:{masker.prefilter})|{_NOT_ONE_LINE}" if masker.prefilter else ""
+        phrases = self._db.execute(
+            "FROM (SELECT DISTINCT phrase_id, phrase FROM cells) WHERE regexp_matches(phrase, ?)",
+            [suspicious],
+        ).fetchall()
+        changed = {
+            phrase_id: masked
+            for phrase_id, phrase in phrases
+            if (masked := one_line(masker.mask(one_line(phrase)))) != phrase
+        }
+        self._store.register(
+            "masked", raw_id=("BIGINT", list(changed)), phrase=("VARCHAR", list(changed.values()))
+        )
+        self._db.execute(f"""
+            UPDATE cells SET phrase = renamed.phrase, phrase_id = renamed.new_id
+            FROM (SELECT *, {PHRASE_ID_SQL} AS new_id FROM masked) AS renamed
+            WHERE cells.phrase_id = renamed.raw_id""")
+        ids = self._db.execute(f"SELECT raw_id, {PHRASE_ID_SQL} FROM masked ORDER BY 1").fetchall()
+        return [before for before, _ in ids], [after for _, after in ids]
+
+    def _name_routes(self, names: RouteNames) -> tuple[list[str | None], dict[str, list[int]]]:
+        """The routes, and for each spelling in the logs the routes that it stands for."""
+        found = self._db.execute("SELECT routes FROM cells UNION SELECT runner_up FROM cells")
+        skills = {logged: names.skills_in(logged) for (logged,) in sorted(found.fetchall())}
+        routes: list[str | None] = [None, *sorted({s for some in skills.values() for s in some})]
+        index = {route: number for number, route in enumerate(routes)}
+        logged = {text: [index[s] for s in some] or [0] for text, some in skills.items()}
+        pairs = [(text, route, len(some)) for text, some in logged.items() for route in some]
+        self._store.register(
+            "route_of",
+            logged=("VARCHAR", [pair[0] for pair in pairs]),
+            route=("BIGINT", [pair[1] for pair in pairs]),
+            skills=("BIGINT", [pair[2] for pair in pairs]),
+        )
+        self._db.execute("CREATE VIEW routed AS FROM cells JOIN route_of ON routes = logged")
+        return routes, logged
+
+    def _merge_rows(self) -> None:
+        self._db.execute(f"""
+            CREATE TABLE phrases AS
+            SELECT row_number() OVER (ORDER BY route, requests DESC, phrase) - 1 AS row, *
+            FROM (
+                SELECT phrase_id, route, any_value(phrase) AS phrase,
+                    sum(requests)::BIGINT AS requests, sum(hesitated)::BIGINT AS hesitated,
+                    coalesce(sum(score) / sum(scored) / {_SCALE}, 'nan') AS confidence,
+                    coalesce(min(lowest), 'nan') AS lowest_confidence,
+                    coalesce(max(highest), 'nan') AS highest_confidence
+                FROM routed GROUP BY ALL)""")
+        self._db.execute("""
+            CREATE VIEW placed AS
+            SELECT row, routed.* FROM routed JOIN phrases USING (phrase_id, route)""")
+
+    def rows(self) -> Arrays:
+        rows = self._columns("SELECT * EXCLUDE (row) FROM phrases ORDER BY row")
+        rivals = self._columns(f"""
+            SELECT DISTINCT ON (row) row, rival.route,
+                coalesce(sum(rival_score) / sum(requests) / {_SCALE}, 'nan') AS confidence
+            FROM placed JOIN route_of AS rival ON runner_up = rival.logged
+            WHERE runner_up <> '' AND rival.route NOT IN (0, placed.route)
+            GROUP BY row, rival.route ORDER BY row, sum(requests) DESC, rival.route""")
+        rows["runner_up"] = np.zeros(len(rows["route"]), np.int64)
+        rows["runner_up"][rivals["row"]] = rivals["route"]
+        rows["runner_up_confidence"] = np.full(len(rows["route"]), np.nan)
+        rows["runner_up_confidence"][rivals["row"]] = rivals["confidence"]
+        return rows
+
+    def weekly(self) -> Arrays:
+        return self._columns(f"""
+            SELECT row, week, sum(requests)::BIGINT AS requests
+            FROM placed WHERE week <> {NO_WEEK} GROUP BY ALL ORDER BY row, week""")
+
+    def shared(self) -> Arrays:
+        return self._columns("""
+            SELECT dense_rank() OVER (ORDER BY phrase_id, routes, week) - 1 AS unit,
+                row, week, sum(requests)::BIGINT AS requests
+            FROM placed WHERE skills > 1 GROUP BY phrase_id, routes, week, row ORDER BY ALL""")
+
+    def personas(self) -> dict[str, list[str]]:
+        """Each skill's usual persona: one stray request from another says nothing."""
+        usual = self._db.execute("""
+            SELECT DISTINCT ON (route) route, persona FROM routed WHERE route > 0 AND persona <> ''
+            GROUP BY ALL ORDER BY route, sum(requests) DESC, persona""").fetchall()
+        return {str(self.routes[route]): [persona] for route, persona in usual}
+
+    def has_users(self) -> bool:
+        return bool(self._db.execute('FROM readable WHERE "user" IS NOT NULL LIMIT 1').fetchall())
+
+    def _columns(self, sql: str) -> Arrays:
+        columns: dict[str, Any] = self._db.execute(sql).fetchnumpy()
+        return {name: np.asarray(values) for name, values in columns.items()}
