@@ -1,9 +1,10 @@
 from pathlib import Path
 
+import pexpect
 import pytest
 
 from authoring.project.samples import copy_samples
-from tests.support import REPO, run_cli
+from tests.support import REPO, TRIGMINE, run_cli
 
 
 def contents(folder):
@@ -50,3 +51,14 @@ def test_a_copy_that_was_cut_short_is_finished(tmp_path, monkeypatch):
     copy_samples(tmp_path / "cut")
     copy_samples(tmp_path / "whole")
     assert contents("cut") == contents("whole")
+
+
+def test_in_a_terminal_it_opens_the_review():
+    child = pexpect.spawn(TRIGMINE[0], [*TRIGMINE[1:], "demo"], encoding="utf-8", timeout=60)
+    child.expect("Untested trigger rate")
+    child.expect("finish")
+    child.sendintr()
+    child.expect(pexpect.EOF)
+    child.close()
+    assert child.exitstatus == 130
+    assert contents("trigmine-demo/skills") == contents(REPO / "sample_logs/skills")
