@@ -16,6 +16,8 @@ MAX_COMPARED_LENGTH = 1000
 # From Thai upward most scripts have no spaces, so a "word" is a whole clause.
 _FIRST_UNSPACED_LETTER = "\u0e00"
 
+_BEFORE_THE_VERB = OPENERS | NEGATIONS | {"do"}
+
 Indexes = NDArray[np.int64]
 Pairs = tuple[Indexes, Indexes, NDArray[np.float32]]
 
@@ -81,7 +83,7 @@ class Similarity:
 
 
 def _opening(words: Sequence[str]) -> str:
-    word = next((word for word in words if word not in OPENERS), "")
+    word = next((word for word in words if word not in _BEFORE_THE_VERB), "")
     return word if word < _FIRST_UNSPACED_LETTER else ""
 
 
