@@ -10,7 +10,7 @@ from authoring.fixtures.edit import layout_warning
 from authoring.project.workspace import Workspace
 from authoring.review import display, writing
 from authoring.review.bench import load_cases
-from authoring.review.cards import Card, Dealer
+from authoring.review.cards import Card, CardMaker
 from authoring.review.picks import router_failure, target_problem, violations
 from miner.errors import TrigmineError
 from miner.text.lines import one_line
@@ -103,7 +103,7 @@ def _card(workspace: Workspace, text: str, source: str) -> Card:
     if source != "obs":
         return Card(phrase, source, phrase)
     min_users = workspace.config.min_users
-    if card := Dealer(workspace.traffic(), min_users).logged(phrase):
+    if card := CardMaker(workspace.traffic(), min_users).logged(phrase):
         return card
     among = f" from at least {min_users} users (min_users)" if min_users > 1 else ""
     raise TrigmineError(

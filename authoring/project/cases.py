@@ -242,6 +242,7 @@ def _from_record(record: dict[str, Any]) -> Case:
     if STATUS_OF[record["label"]] == "ratified":
         attribution = dict(record["attribution"])
         attribution["weeks"] = tuple(attribution.get("weeks", ()))
+        attribution["extra"] = tuple(map(tuple, attribution.get("extra", ())))
         pick = Pick(
             _text(record["skill"]),
             _text(record["phrase"]),

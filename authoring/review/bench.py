@@ -6,9 +6,10 @@ from authoring import terminal
 from authoring.project.cases import Cases
 from authoring.project.catalog import Skill
 from authoring.project.workspace import Workspace
-from authoring.review.cards import Dealer
+from authoring.review.cards import CardMaker
 from authoring.review.writing import rows_on_disk
 from miner.evidence.coverage import Coverage
+from miner.evidence.records import SkillProfile
 from miner.query import Progress
 from miner.ranking.ranker import Ranker
 
@@ -18,8 +19,11 @@ class Bench:
         self.workspace = workspace
         self.cases = load_cases(workspace)
         self.traffic = workspace.traffic(required=needs_logs)
-        self.dealer = Dealer(self.traffic, workspace.config.min_users)
+        self.card_maker = CardMaker(self.traffic, workspace.config.min_users)
         self._skills = skills
+        # A skill named by its path need not be in the catalog.
+        named = workspace.catalog.skills | {skill.id: skill for skill in skills}
+        self.profiles = [SkillProfile(s.id, s.description, s.personas) for s in named.values()]
         self.refresh()
 
     def refresh(self) -> None:
@@ -29,7 +33,7 @@ class Bench:
     def ranker(self, progress: Progress) -> Ranker:
         return Ranker(
             self.coverage,
-            self.workspace.catalog.profiles(),
+            self.profiles,
             min_users=self.workspace.config.min_users,
             ratified=self.cases.ratified(),
             progress=progress,

@@ -68,7 +68,7 @@ class Card:
         )
 
 
-class Dealer:
+class CardMaker:
     """Makes cards from one traffic, and keeps phrases of too few users off them."""
 
     def __init__(self, traffic: Traffic, min_users: int) -> None:

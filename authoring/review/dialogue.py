@@ -23,7 +23,7 @@ class Dialogue:
         self._min_confidence = min_confidence
         self._is_new = is_new
         self._workspace = review.bench.workspace
-        self._dealer = review.bench.dealer
+        self._card_maker = review.bench.card_maker
         routes = filter(None, review.bench.traffic.routes)
         self._targets = sorted({*self._workspace.catalog.skills, *routes} - {self._skill})
 
@@ -157,9 +157,9 @@ class Dialogue:
         if variant is None:
             return False
         if is_split:
-            self._review.replace_card(self._dealer.split(card, variant), "the split")
+            self._review.replace_card(self._card_maker.split(card, variant), "the split")
         else:
-            cards = [self._dealer.with_variant(card, variant)]
+            cards = [self._card_maker.with_variant(card, variant)]
             self._review.replace_card(cards, "the change of variant")
         return True
 
@@ -167,7 +167,7 @@ class Dialogue:
         phrase = self._typed("Edit", card.phrase)
         if phrase in ("", card.phrase):
             return False
-        self._review.replace_card([self._dealer.edited(card, phrase)], "the edit")
+        self._review.replace_card([self._card_maker.edited(card, phrase)], "the edit")
         return True
 
     def _own_phrase(self) -> None:
@@ -179,7 +179,7 @@ class Dialogue:
                 return
             sources = {"i": "intuition", "g": "guide"}
             source = sources[prompts.ask_key("From your intuition, or from a guide?", sources)]
-            if self._pick(self._dealer.typed(phrase, source), is_positive=label == "p"):
+            if self._pick(self._card_maker.typed(phrase, source), is_positive=label == "p"):
                 return
 
     def _typed(self, question: str, start: str) -> str:
@@ -194,14 +194,18 @@ class Dialogue:
         before, after = review.bench.coverage, review.coverage_with_picks()
         display.progress(self._skill, len(review.picks), before, after)
         self.show_needs()
-        if self._is_new and review.card:
-            positives, negatives = review.missing()
-            if not positives and not negatives:
-                say("That is enough for a fixture: q finishes.", "dim", indent=2)
-            elif not positives and review.card.candidate and review.left[-1]:
-                if review.card.candidate.queue != "negative":
-                    waiting = plural(review.left[-1], "likely negative")
-                    say(f"j moves on towards {waiting}.", "dim", indent=2)
+        if self._is_new:
+            self._lead_on()
+
+    def _lead_on(self) -> None:
+        review = self._review
+        positives, negatives = review.missing()
+        candidate = review.card.candidate if review.card else None
+        if not positives and not negatives:
+            say("That is enough for a fixture: q finishes.", "dim", indent=2)
+        elif not positives and candidate and candidate.queue != "negative" and review.left[-1]:
+            waiting = plural(review.left[-1], "likely negative")
+            say(f"j moves on towards {waiting}.", "dim", indent=2)
 
 
 def _choose_variant(question: str, variants: Sequence[Variant]) -> Variant | None:

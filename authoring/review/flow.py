@@ -91,20 +91,21 @@ class _Session:
 
     def run(self) -> None:
         self._open()
-        while True:
+        answer = "b"
+        while answer == "b":
             self._dialogue.run()
             say()
-            if not self._review.picks:
+            answer = self._confirm() if self._review.picks else ""
+        match answer:
+            case "w":
+                self._write()
+            case "k":
+                _say_kept(self._skill, len(self._review.picks))
+            case "d":
+                self._review.discard()
+                say("The picks are discarded. No fixture was changed.")
+            case _:
                 say("No picks, so no fixture was changed.")
-                return
-            match self._confirm():
-                case "w":
-                    return self._write()
-                case "k":
-                    return _say_kept(self._skill, len(self._review.picks))
-                case "d":
-                    self._review.discard()
-                    return say("The picks are discarded. No fixture was changed.")
 
     def _open(self) -> None:
         display.opening(self._skill.id, self._bench.coverage)

@@ -28,11 +28,11 @@ def print_candidates(
     decided = {name: bench.cases.kept_out(name, revisit=revisit) for name in names}
     with terminal.progress() as progress:
         ranked = bench.ranker(progress).queues_for(names, limit=limit, decided=decided)
-    bench.dealer.count_users(
+    bench.card_maker.count_users(
         each.cluster for queues in ranked.values() for queue in queues.values() for each in queue
     )
     cards = {
-        name: {queue: bench.dealer.cards(ranked[name].get(queue, ())) for queue in QUEUES}
+        name: {queue: bench.card_maker.cards(ranked[name].get(queue, ())) for queue in QUEUES}
         for name in names
     }
     if as_json:

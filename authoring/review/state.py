@@ -41,8 +41,10 @@ class Review:
         self.skill = skill
         self._queues = queues
         self._steps: list[_Step] = []
-        self._pools = Pools(bench.workspace.catalog.profiles(), bench.traffic.personas)
-        self._move(_Position(held=tuple(cards)))
+        self._pools = Pools(bench.profiles, bench.traffic.personas)
+        self._at = _Position(held=tuple(cards))
+        self._stages: list[list[Card]] = []
+        self._move(self._at)
 
     def restore(self) -> list[tuple[Pick, Violation]]:
         """Take up the picks that an earlier run left unwritten; return those no longer allowed."""
@@ -170,13 +172,13 @@ class Review:
 
     def _move(self, position: _Position) -> None:
         queues = self._queues(position.answers)
-        self.bench.dealer.count_users(c.cluster for queue in queues.values() for c in queue)
+        self.bench.card_maker.count_users(c.cluster for queue in queues.values() for c in queue)
         self._stages = []
         for stage in STAGES:
             candidates = [candidate for queue in stage for candidate in queues.get(queue, ())]
             if len(stage) > 1:
                 candidates.sort(key=lambda candidate: -candidate.score)
-            self._stages.append(self.bench.dealer.cards(candidates))
+            self._stages.append(self.bench.card_maker.cards(candidates))
         self._at = replace(position, stage=self._first_stage_from(position.stage))
 
     def _first_stage_from(self, start: int) -> int:

@@ -1,0 +1,246 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from authoring.fixtures.document import read_fixture
+from authoring.project.cases import Cases
+from authoring.review import prompts
+from tests.support import obs_rows, run_cli, run_json
+
+ENTER, ESC, CLEAR, CTRL_C = "\r", "\x1b", "\x15", "\x03"
+AUTHOR = Path("skills/task-author/acceptance/TRIGGER_TESTS.md")
+AUDIT = Path("skills/task-audit/acceptance/TRIGGER_TESTS.md")
+TICKETS = "Draft tickets for the billing epic"
+TYPO = "Draft tickets for the biling epic"
+MISSED = "Draft a backlog of tasks and tickets from this PRD"
+
+
+def positives(path=AUTHOR):
+    return [entry.phrase for entry in read_fixture(path).positives][3:]
+
+
+def last_negative(path=AUTHOR):
+    entry = read_fixture(path).negatives[-1]
+    return entry.phrase, entry.target
+
+
+def attribution():
+    return read_fixture(AUTHOR).positives[-1].attribution
+
+
+def cases():
+    return Cases.load(Path()).all()
+
+
+def offered(*options):
+    queues = run_json("suggest", "task-author", *options)["skills"][0]["candidates"]
+    return [candidate["phrase"] for queue in queues.values() for candidate in queue]
+
+
+@pytest.fixture
+def tickets(project):
+    project(obs_rows(4, TICKETS) + obs_rows(1, TYPO))
+
+
+@pytest.fixture
+def missed(project):
+    rows = obs_rows(3, MISSED, "task-audit", confidence=0.6, runners_up=[("task-author", 0.58)])
+    project(rows + obs_rows(9, TICKETS))
+
+
+def test_a_positive_is_written_with_its_clusters_counts(tickets, press):
+    result = press("pqw")
+    assert result.exit_code == 0
+    assert positives() == [TICKETS]
+    assert (
+        f'- "{TICKETS}" — source: obs; log: obs.jsonl; weeks: 2026-W19; requests: 5; users: 4; '
+        "route: task-author\n"
+    ) in AUTHOR.read_text()
+    assert "5 requests · 4 users · 2026-W19" in result.said
+    assert f'+- "{TICKETS}"' in result.said
+    assert "100% (5 of 5) → 0% (0 of 5)" in result.said
+    (case,) = cases()
+    assert (case.status, case.written, case.decided_by) == ("ratified", True, "tester")
+
+
+def test_enter_other_keys_and_pastes_decide_nothing(tickets, press):
+    before = AUTHOR.read_bytes()
+    result = press(f"{ENTER}\n z{ESC}[A{ESC}[200~pqw{ESC}[201~\x12?q")
+    assert result.exit_code == 0
+    assert "no one route is right" in result.said
+    assert AUTHOR.read_bytes() == before
+    assert [case.status for case in cases()] == ["proposed"]
+
+
+@pytest.mark.parametrize(("key", "label"), [("r", "rejected"), ("a", "ambiguous")])
+def test_a_resolved_cluster_stays_away_until_revisited(tickets, press, key, label):
+    press(f"{key}q")
+    assert [(case.status, case.label) for case in cases()] == [("resolved", label)]
+    assert "tickets" not in Path(".trigmine/cases.jsonl").read_text()
+    assert offered() == []
+    press("sq", "suggest", "task-author", "--revisit")
+    assert offered() == []
+    press("pqw", "suggest", "task-author", "--revisit")
+    assert positives() == [TICKETS]
+
+
+def test_a_skipped_cluster_comes_back(tickets, press):
+    assert "No candidates left" in press("sq").said
+    assert offered() == [TICKETS]
+
+
+def test_undo_takes_back_each_step_and_its_case(tickets, press):
+    result = press("uv1puuruq")
+    assert "Nothing to undo" in result.said
+    assert f'Undid positive: "{TYPO}"' in result.said
+    assert [case.status for case in cases()] == ["proposed"]
+    assert offered() == [TICKETS]
+
+
+def test_another_variant_can_be_the_phrase(tickets, press):
+    press("vbv1pqw")
+    assert positives() == [TYPO]
+    assert (attribution().source, attribution().requests) == ("obs", 5)
+
+
+def test_variants_past_the_ninth_are_on_the_next_page(project, press):
+    project(obs_rows(3, TICKETS) + [row for c in "abcdefghij" for row in obs_rows(1, TICKETS + c)])
+    press("vm1pqw")
+    assert positives() == [TICKETS + "j"]
+
+
+def test_a_split_variant_is_decided_and_counted_apart(tickets, press):
+    press("x2rpqw")
+    assert (positives(), attribution().requests) == ([TICKETS], 4)
+    assert sorted(case.label for case in cases()) == ["positive", "rejected"]
+
+
+def test_an_edit_changes_the_source_and_is_masked(tickets, press):
+    press(f"ejunk{ESC}e for ann@example.com{ENTER}pqw")
+    assert positives() == [f"{TICKETS} for [REDACTED-EMAIL]"]
+    assert (attribution().source, attribution().masked) == ("obs-edited", True)
+    assert "ann@" not in Path(".trigmine/cases.jsonl").read_text()
+
+
+def test_a_long_phrase_is_shortened_by_the_person_and_kept_in_its_case(project, press):
+    long = TICKETS + " and then draft more tasks for the backlog" * 3
+    project(obs_rows(2, long))
+    result = press(f"pne{CLEAR}{TICKETS}{ENTER}pqw")
+    assert result.said.count("Not added: The phrase has 160 characters") == 2
+    assert positives() == [TICKETS]
+    assert cases()[0].pick.full_text == long
+
+
+def test_an_own_phrase_that_breaks_a_rule_can_be_mended(tickets, press):
+    result = press(f"o{ENTER}ox{ENTER}boExpand the specs{ENTER}pi into small stories{ENTER}pgqw")
+    assert 'within 3 edits of the positive "Expand the spec"' in result.said
+    assert positives() == ["Expand the specs into small stories"]
+    assert (attribution().source, attribution().requests) == ("guide", None)
+    assert offered() == [TICKETS]
+
+
+def test_mistakes_come_first_and_a_misroute_can_reach_both_fixtures(missed, press):
+    result = press("pyqw")
+    assert "the router hesitated on 3" in result.said
+    assert "Today's router would fail this test: it went to task-audit" in result.said
+    assert "would fail 2 picks" in result.said
+    assert positives() == [MISSED]
+    assert last_negative(AUDIT) == (MISSED, "task-author")
+
+
+def test_one_undo_takes_back_both_sides_and_the_offer_can_be_declined(missed, press):
+    before = AUDIT.read_bytes()
+    press("pyupnqw")
+    assert positives() == [MISSED]
+    assert AUDIT.read_bytes() == before
+    assert Cases.load(Path()).unwritten("task-audit") == []
+
+
+def test_enter_takes_the_logged_route_as_the_target(missed, press):
+    result = press(f"n{ESC}n{ENTER}qw")
+    assert last_negative() == (MISSED, "task-audit")
+    assert "would fail" not in result.said
+
+
+def test_a_target_is_checked_and_its_skill_is_offered_the_positive(tickets, press):
+    press(f"n{ENTER}task-author{ENTER}{CLEAR}nobody{ENTER}{CLEAR}task-audit{ENTER}yqw")
+    assert last_negative() == (TICKETS, "task-audit")
+    assert positives(AUDIT) == [TICKETS]
+
+
+def test_j_leaves_a_queue_for_later(missed, press):
+    result = press("jpjqw")
+    assert positives() == [TICKETS]
+    assert "No other queue" in result.said
+
+
+def test_a_pick_under_min_confidence_is_marked(project, press):
+    project(obs_rows(2, TICKETS, confidence=0.6))
+    assert "it scored 0.6, under min_confidence 0.7" in press("pqd").said
+
+
+@pytest.mark.parametrize(("leave", "code"), [(CTRL_C, 130), ("\x04", 130), ("qk", 0)])
+def test_picks_survive_leaving(missed, press, leave, code):
+    before = AUTHOR.read_bytes()
+    result = press(f"py{leave}")
+    assert result.exit_code == code
+    assert "2 picks kept for later. To go on: trigmine suggest task-author" in result.said
+    assert AUTHOR.read_bytes() == before
+    assert "Restored 2 unwritten picks" in press("qw").said
+    assert (positives(), last_negative(AUDIT)) == ([MISSED], (MISSED, "task-author"))
+    assert "Restored" not in press("q").said
+
+
+def test_going_back_and_discarding_leave_the_cluster_open(tickets, press):
+    assert press("pqbqd").exit_code == 0
+    assert positives() == []
+    assert offered() == [TICKETS]
+
+
+def test_a_restored_pick_is_checked_again(tickets, press):
+    press("pqk")
+    run_cli("add", "task-author", "--negative", TICKETS)
+    result = press("q")
+    assert "Left out of task-author" in result.said
+    assert "Restored" not in result.said
+
+
+@pytest.mark.parametrize(
+    ("theirs", "expected"), [("Plan the sprint", ["Plan the sprint", TICKETS]), (TYPO, [TYPO])]
+)
+def test_an_edit_made_during_the_confirmation_stays(tickets, press, monkeypatch, theirs, expected):
+    ask_key = prompts.ask_key
+
+    def edit_then_ask(question, answers):
+        if "w" in answers:
+            last = '- "Expand the spec"\n'
+            AUTHOR.write_text(AUTHOR.read_text().replace(last, f'{last}- "{theirs}"\n'))
+        return ask_key(question, answers)
+
+    monkeypatch.setattr(prompts, "ask_key", edit_then_ask)
+    result = press("pqw")
+    assert positives() == expected
+    assert ("Left out" in result.said) == (TICKETS not in expected)
+
+
+def test_min_users_hides_rare_variants_everywhere(tickets, press):
+    assert TYPO not in press("q", "suggest", "task-author", "--min-users", "2").said
+    assert TYPO not in json.dumps(run_json("suggest", "task-author", "--min-users", "2"))
+    assert TYPO in press("q").said
+
+
+def test_a_phrase_cannot_command_the_terminal(project, press):
+    project(obs_rows(2, f"{TICKETS} {ESC}[2J [bold]now[/bold]"))
+    result = press("pqd")
+    assert ESC not in result.stdout
+    assert "[bold]now[/bold]" in result.said
+
+
+def test_all_takes_the_most_untested_skill_first(project, press):
+    rubric = "Check completeness against the rubric"
+    project(obs_rows(9, rubric, "task-audit") + obs_rows(2, TICKETS))
+    result = press("ypqw" + "sq", "suggest", "--all")
+    assert result.exit_code == 0
+    assert result.said.index("Skill 1 of 3: task-audit") < result.said.index("2 of 3: task-author")
+    assert (positives(AUDIT), positives()) == ([rubric], [])
