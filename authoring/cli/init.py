@@ -3,7 +3,7 @@
 import click
 
 from authoring import terminal
-from authoring.cli.options import mining_options
+from authoring.cli.options import ranking_options
 from authoring.cli.suggest import limit_option, revisit_option
 from authoring.project.workspace import Workspace
 from miner.errors import TrigmineError
@@ -13,7 +13,7 @@ from miner.errors import TrigmineError
 @click.argument("name", metavar="SKILL")
 @limit_option
 @revisit_option
-@mining_options
+@ranking_options
 def init(workspace: Workspace, name: str, limit: int, revisit: bool) -> None:
     """Start a fixture for SKILL, with at least 3 positives and 3 negatives.
 

@@ -77,6 +77,13 @@ _LOG_OPTIONS = {
         help="Read the logs afresh, without the cache.",
     ),
 }
+_RANKING_OPTIONS = {
+    "semantic": click.option(
+        "--semantic",
+        is_flag=True,
+        help="Rank by meaning too, with an embedding model (needs the extra `semantic`).",
+    ),
+}
 
 
 def project_options(command: Command) -> Command:
@@ -87,6 +94,11 @@ def project_options(command: Command) -> Command:
 def mining_options(command: Command) -> Command:
     """For a command that needs the skills and the logs."""
     return _with_workspace(command, _PROJECT_OPTIONS | _LOG_OPTIONS)
+
+
+def ranking_options(command: Command) -> Command:
+    """For a command that ranks candidates from the logs."""
+    return _with_workspace(command, _PROJECT_OPTIONS | _LOG_OPTIONS | _RANKING_OPTIONS)
 
 
 def _with_workspace(command: Command, options: dict[str, Any]) -> Command:

@@ -3,7 +3,7 @@
 import click
 
 from authoring import terminal
-from authoring.cli.options import mining_options
+from authoring.cli.options import ranking_options
 from authoring.project.workspace import Workspace
 from authoring.review.writing import require_readable
 
@@ -25,7 +25,7 @@ revisit_option = click.option(
 @limit_option
 @revisit_option
 @click.option("--json", "as_json", is_flag=True, help="List the candidates as JSON.")
-@mining_options
+@ranking_options
 def suggest(
     workspace: Workspace,
     name: str | None,

@@ -39,6 +39,7 @@ class Config:
     min_users: int = 1
     classifier_version: str | None = None
     mask: tuple[tuple[str, str], ...] = ()  # (name, regex)
+    semantic_model: str | Path | None = None  # a name on the model hub, or a folder
 
 
 def find_config(start: Path) -> Config:
@@ -182,6 +183,12 @@ def _log_path(value: _Value) -> str:
     return str(Path(glob.escape(str(value.file.parent))) / text)
 
 
+def _model(value: _Value) -> str | Path:
+    text, folder = value.text("a model's name or folder"), _path(value)
+    could_be_name = re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?", text)
+    return text if could_be_name and not os.path.lexists(folder) else folder
+
+
 def _similarity(value: _Value) -> float:
     text = value.text("a number")
     if (number := parse_similarity(text)) is None:
@@ -234,4 +241,5 @@ _READERS: dict[str, Callable[[_Value], Any]] = {
     "min_users": _count,
     "classifier_version": _Value.text,
     "mask": _masks,
+    "semantic_model": _model,
 }

@@ -21,11 +21,19 @@ from miner.query import LogQuery
 if TYPE_CHECKING:
     from miner.evidence.coverage import Coverage
     from miner.evidence.traffic import Traffic
+    from miner.semantic.embedder import Embedder
     from miner.text.masking import Masker
 
 
 class Workspace:
-    def __init__(self, start: Path | None = None, *, use_cache: bool = True, **options: Any):
+    def __init__(
+        self,
+        start: Path | None = None,
+        *,
+        use_cache: bool = True,
+        semantic: bool = False,
+        **options: Any,
+    ):
         """`options` are fields of `Config`; those that are set win over trigmine.yaml."""
         start = (start or Path.cwd()).resolve()
         given = {key: value for key, value in options.items() if value not in (None, ())}
@@ -35,6 +43,7 @@ class Workspace:
         self.root = self._places.root
         self._given = given
         self._use_cache = use_cache
+        self._semantic = semantic
         self._traffic: Traffic | None = None
         self._given_by_path: list[Path] = []  # skills from outside the catalog
         self._warned: set[str] = set()
@@ -60,6 +69,17 @@ class Workspace:
         from miner.text.masking import Masker
 
         return Masker(self.config.mask)
+
+    @cached_property
+    def embedder(self) -> Embedder | None:
+        """The embedding model, if --semantic asked for one."""
+        if not self._semantic:
+            return None
+        from miner.semantic.embedder import Embedder
+
+        with terminal.progress() as progress:
+            model = self.config.semantic_model
+            return Embedder(model, use_cache=self._use_cache, progress=progress)
 
     @property
     def log_paths(self) -> tuple[str, ...]:
@@ -121,6 +141,8 @@ class Workspace:
         for key, given in self._given.items():
             for value in given if isinstance(given, tuple) else [given]:
                 arguments += [f"--{key.replace('_', '-')}", str(value)]
+        if self._semantic and words[0] in ("suggest", "init"):
+            arguments.append("--semantic")
         return terminal.visible(shlex.join(arguments))
 
     def _mine(self) -> Traffic:

@@ -1,0 +1,1 @@
+"""Sentence embeddings for `--semantic`. See docs/semantic.md."""
