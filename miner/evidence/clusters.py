@@ -42,7 +42,8 @@ class _Route:
         self._lengths = np.fromiter(map(len, keys), np.int64, len(keys))
         self._similarity = similarity
         self._leader = np.full(len(keys), _UNASSIGNED)
-        self._forgiving = np.zeros(len(keys), np.bool_)
+        self._is_ascii = np.fromiter(map(str.isascii, keys), np.bool_, len(keys))
+        self._false_typos: set[str] = set()
         self._index: NeighbourIndex | None = None
 
     def leaders(self) -> Ints:
@@ -65,7 +66,8 @@ class _Route:
         key, leader, score = key[order], leader[order], score[order]
         edits = (1 - score) * np.maximum(self._lengths[key], self._lengths[leader])
         is_closest = np.diff(key, prepend=-1) != 0
-        typos = is_closest & (edits < 1.5) & self._forgiving[leader]
+        typos = is_closest & (edits < 1.5) & self._is_ascii[key] & self._is_ascii[leader]
+        typos &= ~np.fromiter(map(self._false_typos.__contains__, self._keys[key]), np.bool_)
         self._leader[key[typos]] = leader[typos]
         rest = self._leader[key] == _UNASSIGNED
         self._join_where_agreed(key[rest].tolist(), leader[rest].tolist())
@@ -78,9 +80,7 @@ class _Route:
         self._join_where_agreed(key[order].tolist(), other[order].tolist())
         elected: Ints = batch[self._leader[batch] == _UNASSIGNED]
         self._leader[elected] = elected
-        self._forgiving[elected] = list(
-            map(self._similarity.forgives_any_typo, self._keys[elected])
-        )
+        self._false_typos.update(*map(self._similarity.false_typos, self._keys[elected]))
         return elected
 
     def _join_where_agreed(self, keys: Sequence[int], others: Sequence[int]) -> None:

@@ -22,29 +22,30 @@ _FIELDS = {
 
 
 def _is_chosen(score: str) -> str:
-    # The first test settles nearly every row without splitting off the version.
+    # The first two tests settle nearly every row without splitting off the version.
     name = f"{score}.skill_name"
-    return f"({name} = chosen OR split_part({name}, '@', 1) = split_part(chosen, '@', 1))"
+    return (
+        f"CASE WHEN {name} = chosen THEN true WHEN {name} IS NULL OR chosen IS NULL THEN false "
+        f"ELSE split_part({name}, '@', 1) = split_part(chosen, '@', 1) END"
+    )
 
 
 def _select(content: Content) -> Selection:
-    first, second, third = "rule_scores[1]", "rule_scores[2]", "rule_scores[3]"
-    best_leads = f"chosen IS NOT NULL AND {_is_chosen('best')}"
+    best, second, third = "rule_scores[1]", "rule_scores[2]", "rule_scores[3]"
     return Selection(
         columns={
             "reason": f"CASE WHEN kind IS NULL THEN '{NO_FIELDS}' "
             f"WHEN kind <> '{_KIND}' THEN 'other_kind' END",
             "phrase": "query",
             "routes": "chosen",
-            "confidence": "CASE WHEN chosen IS NULL THEN NULL "
-            + " ".join(
-                f"WHEN {_is_chosen(score)} THEN {score}.confidence"
-                for score in ("llm_pick", "best", "next", third)
-            )
-            + " END",
-            "runner_up": f"if({best_leads}, next.skill_name, best.skill_name)",
-            "runner_up_confidence": f"if({best_leads}, next.confidence, best.confidence)",
-            "hesitated": "path_taken IN ('ask', 'cascade_then_ask')",
+            "confidence": f"""CASE
+                WHEN {_is_chosen("llm_pick")} THEN llm_pick.confidence
+                WHEN best_leads THEN best.confidence
+                WHEN {_is_chosen(second)} THEN {second}.confidence
+                WHEN {_is_chosen(third)} THEN {third}.confidence END""",
+            "runner_up": "rival.skill_name",
+            "runner_up_confidence": "rival.confidence",
+            "hesitated": "path_taken = 'ask' OR path_taken = 'cascade_then_ask'",
             "time": "ts_ns_start",
             "user": "subject_id_hash16",
             "tenant": "tenant_id",
@@ -52,10 +53,11 @@ def _select(content: Content) -> Selection:
             "id": "request_id",
         },
         source=f"""(
-            SELECT *, {first} AS best, {second} AS next,
-                if(path_taken = 'defer', NULL, coalesce(invocation_result.skill_name,
-                    llm_pick.skill_name, {first}.skill_name)) AS chosen
-            FROM {json_lines(content, _FIELDS)})""",
+            SELECT *, {_is_chosen("best")} AS best_leads,
+                rule_scores[1 + best_leads::INTEGER] AS rival
+            FROM (SELECT *, if(path_taken = 'defer', NULL, coalesce(invocation_result.skill_name,
+                      llm_pick.skill_name, best.skill_name)) AS chosen
+                  FROM (SELECT *, {best} AS best FROM {json_lines(content, _FIELDS)})))""",
     )
 
 

@@ -1,5 +1,7 @@
 """The cold path: roll the requests up, key them and cluster them."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 
 from miner.evidence.clusters import leader_rows
@@ -19,20 +21,15 @@ def build_snapshot(store: RequestStore, query: LogQuery, progress: Progress) -> 
     rollup = Rollup(store, Masker(query.mask_patterns), RouteNames())
     columns = rollup.rows()
     phrases = columns.pop("phrase").tolist()
-    summary = Summary(
-        routes=rollup.routes,
-        logged_routes=rollup.logged_routes,
-        personas=rollup.personas(),
-        sources=store.sources(),
-        has_users=rollup.has_users(),
-        has_repeats=store.has_repeats,
-        why_empty=None if phrases else store.why_empty(),
-    )
-    weekly, shared = Weekly(**rollup.weekly()), Shared(**rollup.shared())
-
     progress(f"Clustering {len(phrases):,} phrases", None)
-    keys = keys_of(phrases)
-    leader = leader_rows(keys, columns["route"], Similarity(query.similarity, query.skill_names))
+    # DuckDB answers the remaining questions on one core while Python works on another.
+    with ThreadPoolExecutor(1) as thread:
+        rest = thread.submit(_summarise, store, rollup, is_empty=not phrases)
+        keys = keys_of(phrases)
+        leader = leader_rows(
+            keys, columns["route"], Similarity(query.similarity, query.skill_names)
+        )
+        summary, weekly, shared = rest.result()
     leaders, cluster = np.unique(leader, return_inverse=True)
     requests = np.bincount(cluster, columns["requests"], len(leaders)).astype(np.int64)
     return Snapshot(
@@ -44,3 +41,18 @@ def build_snapshot(store: RequestStore, query: LogQuery, progress: Progress) -> 
         np.array(rollup.masked_from, np.int64),
         np.array(rollup.masked_to, np.int64),
     )
+
+
+def _summarise(
+    store: RequestStore, rollup: Rollup, *, is_empty: bool
+) -> tuple[Summary, Weekly, Shared]:
+    summary = Summary(
+        routes=rollup.routes,
+        logged_routes=rollup.logged_routes,
+        personas=rollup.personas(),
+        sources=store.sources(),
+        has_users=rollup.has_users(),
+        has_repeats=store.has_repeats,
+        why_empty=store.why_empty() if is_empty else None,
+    )
+    return summary, Weekly(**rollup.weekly()), Shared(**rollup.shared())

@@ -43,15 +43,19 @@ class Rollup:
 
     def _mask(self, masker: Masker) -> tuple[list[int], list[int]]:
         """Mask the cells' phrases; return the ids of those that changed, before and after."""
-        suspicious = f"(?:{masker.prefilter})|{_NOT_ONE_LINE}" if masker.prefilter else ""
+        # Masking is slow, so DuckDB picks the few phrases that it could change. The user's own
+        # patterns are in Python's dialect, and have to see every phrase.
         phrases = self._db.execute(
-            "FROM (SELECT DISTINCT phrase_id, phrase FROM cells) WHERE regexp_matches(phrase, ?)",
-            [suspicious],
+            f"""SELECT phrase_id, phrase, regexp_matches(phrase, ?) AS suspicious
+            FROM (SELECT phrase_id, any_value(phrase) AS phrase FROM cells GROUP BY ALL)
+            WHERE suspicious OR {masker.prefilter is None}""",
+            [f"(?:{Masker().prefilter})|{_NOT_ONE_LINE}"],
         ).fetchall()
         changed = {
             phrase_id: masked
-            for phrase_id, phrase in phrases
-            if (masked := one_line(masker.mask(one_line(phrase)))) != phrase
+            for phrase_id, phrase, suspicious in phrases
+            if (suspicious or masker.has_own_match(phrase))
+            and (masked := one_line(masker.mask(one_line(phrase)))) != phrase
         }
         self._store.register(
             "masked", raw_id=("BIGINT", list(changed)), phrase=("VARCHAR", list(changed.values()))

@@ -23,6 +23,8 @@ from miner.store.cache import Cache
 from miner.store.database import Database
 
 BROKEN = "broken_line"
+# Compression and bloom filters would add a fifth to the scan; a segment is an eighth of its log.
+_PARQUET = "FORMAT parquet, COMPRESSION uncompressed, WRITE_BLOOM_FILTER false"
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,7 +98,7 @@ def write_segment(db: Database, cache: Cache, adapter: Adapter, content: Content
 def _copy(db: Database, adapter: Adapter, content: Content, target: Path) -> None:
     rows = stored_columns(adapter.select(content))
     try:
-        db.execute(f"COPY ({rows}) TO {literal(str(target))} (FORMAT parquet, COMPRESSION lz4)")
+        db.execute(f"COPY ({rows}) TO {literal(str(target))} ({_PARQUET})")
     except duckdb.InvalidInputException as error:
         if "maximum_object_size" not in str(error) or content.line_bytes:
             cause = str(error).splitlines()[0].replace(str(content.path), content.original.name)

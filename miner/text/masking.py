@@ -9,7 +9,6 @@ from miner.text.credentials import NAMED_CREDENTIALS, RANDOM_TOKEN
 from miner.text.detector import Detector, Span
 from miner.text.personal import PERSONAL_DETAILS
 
-MASK_VERSION = 1  # raise it when the detectors change, so that cached phrases are masked anew
 DETECTORS = (*NAMED_CREDENTIALS, *PERSONAL_DETAILS, RANDOM_TOKEN)
 
 _MAX_KIND_LENGTH = 40
@@ -28,11 +27,15 @@ class Masker:
 
     def __init__(self, patterns: Sequence[tuple[str, str]] = ()) -> None:
         self._own = tuple(_own_detector(name, regex) for name, regex in patterns)
+        self._own_patterns = [re.compile(regex) for _, regex in patterns]
 
     @property
     def prefilter(self) -> str | None:
         """An RE2 regex found in every text that `mask` could change, if there is one."""
         return None if self._own else _PREFILTER
+
+    def has_own_match(self, text: str) -> bool:
+        return any(pattern.search(text) for pattern in self._own_patterns)
 
     def mask(self, text: str) -> str:
         """The text with marks for its details. Marks stay, so masking twice changes nothing."""

@@ -29,8 +29,9 @@ class Similarity:
         name_words = {word for name in names for word in name.split() if len(word) > 1}
         self._name_words = frozenset(name_words - NAME_GLUE - NEGATIONS)
         self._watched = self._name_words | NEGATIONS
-        self._twins = LOOK_ALIKES | _one_edit_apart(sorted(self._name_words))
-        self._has_twin = frozenset(word for pair in self._twins for word in pair)
+        self._twins: dict[str, set[str]] = {}
+        for word, twin in LOOK_ALIKES | _one_edit_apart(sorted(self._name_words)):
+            self._twins.setdefault(word, set()).add(twin)
 
     def similar(self, first: str, second: str) -> bool:
         if first == second:
@@ -49,12 +50,18 @@ class Similarity:
             score_cutoff=self.threshold,
             dtype=np.float32,
         )
-        query, choice = np.nonzero(scores)
+        query, choice = np.divmod(np.flatnonzero(scores > 0), max(1, len(choices)))
         return query, choice, scores[query, choice]
 
-    def forgives_any_typo(self, key: str) -> bool:
-        """Whether every key one edit from this one agrees with it; a bulk shortcut for `agree`."""
-        return key.isascii() and self._has_twin.isdisjoint(key.split())
+    def false_typos(self, key: str) -> list[str]:
+        """A shortcut for `agree`: every other key one edit from an ASCII key agrees with it."""
+        words = key.split()
+        return [
+            " ".join([*words[:place], twin, *words[place + 1 :]])
+            for place, word in enumerate(words)
+            if word in self._twins
+            for twin in self._twins[word]
+        ]
 
     def agree(self, first: str, second: str) -> bool:
         """False if more than a typo differs in the opening verb, a negation or a skill's name."""
@@ -62,7 +69,7 @@ class Similarity:
         if not (first.isascii() and second.isascii()) and _unspaced_differ(first, second):
             return False
         changed = set(words).symmetric_difference(others)
-        if any((word, other) in self._twins for word in changed for other in changed):
+        if any(self._twins[word] & changed for word in changed & self._twins.keys()):
             return False
         if OSA.distance(first, second, score_cutoff=1) <= 1:
             return True

@@ -60,4 +60,4 @@ WORDS = st.sampled_from(["draft", "task", "not", "can", "cfo", "please", "the", 
 def test_the_bulk_shortcut_never_disagrees(words, place, letter):
     key = " ".join(words)
     typo = " ".join((key[:place] + letter + key[place + 1 :]).split())
-    assert not SIMILARITY.forgives_any_typo(key) or SIMILARITY.agree(key, typo)
+    assert SIMILARITY.agree(key, typo) or typo in SIMILARITY.false_typos(key)
