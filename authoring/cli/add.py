@@ -7,9 +7,9 @@ import click
 from authoring import terminal
 from authoring.cli.options import mining_options
 from authoring.fixtures.edit import layout_warning
+from authoring.project.cases import Cases
 from authoring.project.workspace import Workspace
 from authoring.review import display, writing
-from authoring.review.bench import load_cases
 from authoring.review.cards import Card, CardMaker
 from authoring.review.picks import router_failure, target_problem, violations
 from miner.errors import TrigmineError
@@ -51,7 +51,7 @@ def add(
     if skill.fixture is None:
         raise TrigmineError(f"{skill.id} has no fixture yet. To start one: trigmine init {name}")
     path = workspace.show_path(skill.fixture_path)
-    cases = load_cases(workspace)
+    cases = Cases.load(workspace.root, terminal.warn)
 
     card = _card(workspace, (positive + negative)[0], source)
     pick = card.pick(skill.id, bool(positive), _target(workspace, skill.id, to, source))

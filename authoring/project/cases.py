@@ -5,7 +5,8 @@ import json
 import os
 import secrets
 import subprocess
-from collections.abc import Iterable, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cached_property
@@ -94,11 +95,10 @@ class Cases:
     """One project's cases, as one run sees them. Reading creates nothing on disk."""
 
     root: Path
-    warnings: list[str] = field(default_factory=list)
     _latest: dict[str, Case] = field(default_factory=dict)
 
     @classmethod
-    def load(cls, root: Path) -> "Cases":
+    def load(cls, root: Path, warn: Callable[[str], None] = warnings.warn) -> "Cases":
         cases = cls(root)
         try:
             lines = cases.path.read_bytes().splitlines()
@@ -110,10 +110,10 @@ class Cases:
             ) from error
         for number, line in enumerate(lines, 1):
             if line.strip():
-                cases._read_line(line, f"{cases.path}:{number}")
+                cases._read_line(line, f"{cases.path}:{number}", warn)
         return cases
 
-    def _read_line(self, line: bytes, place: str) -> None:
+    def _read_line(self, line: bytes, place: str, warn: Callable[[str], None]) -> None:
         try:
             record = json.loads(line)
             if record["version"] > FORMAT_VERSION:
@@ -123,9 +123,7 @@ class Cases:
                 )
             case = _from_record(record)
         except (ValueError, KeyError, TypeError):
-            self.warnings.append(
-                f"{place}: not a whole case, so it was passed over. Mend or delete the line."
-            )
+            warn(f"{place}: not a whole case, so it was passed over. Mend or delete the line.")
         else:
             self._latest[case.id] = case
 

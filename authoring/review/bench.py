@@ -17,7 +17,8 @@ from miner.ranking.ranker import Ranker
 class Bench:
     def __init__(self, workspace: Workspace, skills: Sequence[Skill], *, needs_logs: bool = True):
         self.workspace = workspace
-        self.cases = load_cases(workspace)
+        self.cases = Cases.load(workspace.root, terminal.warn)
+        self._embedder = workspace.embedder  # a missing model is reported before the long work
         self.traffic = workspace.traffic(required=needs_logs)
         self.card_maker = CardMaker(self.traffic, workspace.config.min_users)
         self._skills = skills
@@ -37,14 +38,8 @@ class Bench:
             min_users=self.workspace.config.min_users,
             ratified=self.cases.ratified(),
             progress=progress,
+            embed=self._embedder,
         )
 
     def most_untested_first(self) -> list[Skill]:
         return sorted(self._skills, key=lambda s: (-self.coverage.rates(s.id).all.untested, s.id))
-
-
-def load_cases(workspace: Workspace) -> Cases:
-    cases = Cases.load(workspace.root)
-    for warning in cases.warnings:
-        terminal.warn(warning)
-    return cases

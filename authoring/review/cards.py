@@ -3,14 +3,17 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from math import isnan
+from typing import TYPE_CHECKING
 
 from authoring.fixtures.attribution import Attribution
 from authoring.fixtures.rules import MAX_PHRASE_LENGTH
 from authoring.project.cases import Case, Cases, Pick, Routing
 from miner.evidence.records import Candidate, Cluster, Variant
-from miner.evidence.traffic import Traffic
 from miner.text.keys import key_of
 from miner.text.masking import has_mask
+
+if TYPE_CHECKING:
+    from miner.evidence.traffic import Traffic
 
 SOURCES_IN_LOGS = ("obs", "obs-edited")
 
@@ -71,7 +74,7 @@ class Card:
 class CardMaker:
     """Makes cards from one traffic, and keeps phrases of too few users off them."""
 
-    def __init__(self, traffic: Traffic, min_users: int) -> None:
+    def __init__(self, traffic: "Traffic", min_users: int) -> None:
         self._traffic = traffic
         self._min_users = min_users if traffic.has_users else 1
         self._users: dict[int, int] = {}
@@ -111,8 +114,8 @@ class CardMaker:
         alone, others = self._traffic.describe([[variant.row], rest])
         cards = self.cards(
             [
-                replace(card.candidate, cluster=alone, why="Split off from a cluster."),
-                replace(card.candidate, cluster=others),
+                replace(card.candidate, cluster=alone, why="split off from a cluster"),
+                replace(card.candidate, cluster=others, why="the rest of that cluster"),
             ]
         )
         if len(cards) == 2 and card.original != variant.phrase:

@@ -59,7 +59,8 @@ class Dialogue:
             say(display.IDLE_LEGEND, "dim")
             return
         self._review.note_offered(card)
-        display.card(card, max(1, sum(self._review.left)))
+        here = self._review.left[self._review.stage]
+        display.card(card, left=max(1, here), later=sum(self._review.left) - here)
         say(display.LEGEND, "dim")
 
     def _answers(self, card: Card | None) -> dict[str, str]:
@@ -143,6 +144,7 @@ class Dialogue:
             return
         skill = self._workspace.catalog.skills.get(other.skill)
         if skill is None or skill.fixture is None:
+            say(f"{other.skill} has no fixture to add its side of this to.", "dim", indent=2)
             return
         if any(violation.blocking for violation in violations(other, self._review.known)):
             return

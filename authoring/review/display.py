@@ -1,6 +1,9 @@
 """What a review prints. Every line passes through `say` or `line`, which defuse users' text."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from rich.text import Text
 
@@ -11,8 +14,10 @@ from authoring.project.cases import Pick
 from authoring.review.cards import Card
 from authoring.review.writing import Edit
 from authoring.terminal import percent, plural, rate_text, visible
-from miner.evidence.coverage import Coverage
 from miner.evidence.records import Cluster, Pool, Queue, Variant
+
+if TYPE_CHECKING:
+    from miner.evidence.coverage import Coverage
 
 VARIANTS_SHOWN = 3
 LONGEST_SHOWN = 600  # characters; a pasted document must not push its evidence off the screen
@@ -90,11 +95,12 @@ def queue_sizes(left: Sequence[int]) -> None:
         )
 
 
-def card(card: Card, left: int) -> None:
+def card(card: Card, left: int, later: int) -> None:
     say()
     if card.candidate:
         queue = card.candidate.queue
-        say(f"── {queue}: {QUEUE_TITLES[queue]} · {left} left", "cyan")
+        jump = " · j next queue" if later else ""
+        say(f"── {queue}: {QUEUE_TITLES[queue]} · {left} left{jump}", "cyan")
     else:
         say(f"── source: {card.source}", "cyan")
     say(f'"{shortened(card.phrase)}"', "bold", indent=2)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 
 import questionary
-from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
+from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent, merge_key_bindings
 from prompt_toolkit.keys import Keys
 
 from authoring.review.picks import target_problem
@@ -46,7 +46,7 @@ def ask_target(skill: str, targets: Sequence[str], offered: str | None) -> str |
 
     def check(text: str) -> bool | str:
         if not text.strip():
-            return bool(offered) or "Type a skill's name or none. Tab lists them."
+            return "Type a skill's name or none. Tab lists them."
         problem = target_problem(skill, text.strip(), targets)
         return visible(problem) if problem else True
 
@@ -55,19 +55,34 @@ def ask_target(skill: str, targets: Sequence[str], offered: str | None) -> str |
         choices=[*targets, "none"],
         validate=check,
         validate_while_typing=False,
-        key_bindings=_escape_goes_back(),
+        key_bindings=merge_key_bindings([_escape_goes_back(), _enter_takes(offered or "")]),
     )
     answer = _answer(prompt)
-    return None if answer is None else answer.strip() or offered
+    return None if answer is None else answer.strip()
 
 
 def ask_value(name: str, default: str, problem: Callable[[str], str | None]) -> str:
     prompt = questionary.text(
         f"{name} (Enter: {visible(default)}):",
-        validate=lambda text: problem(text.strip() or default) or True,
+        validate=lambda text: problem(text.strip()) or True,
         validate_while_typing=False,
+        key_bindings=_enter_takes(default),
     )
-    return (_answer(prompt) or "").strip() or default
+    return str(_answer(prompt)).strip()
+
+
+def _enter_takes(offered: str) -> KeyBindings:
+    """A prefilled answer would have to be erased before another could be typed."""
+    bindings = KeyBindings()
+
+    @bindings.add(Keys.Enter)
+    def accept(event: KeyPressEvent) -> None:
+        buffer = event.current_buffer
+        if not buffer.text.strip():
+            buffer.text = offered
+        buffer.validate_and_handle()
+
+    return bindings
 
 
 def _escape_goes_back() -> KeyBindings:

@@ -33,7 +33,7 @@ def ask_scaffold(workspace: Workspace, skill: Skill) -> str:
         return None if _SEMVER.fullmatch(text) else "Give a version such as 3.0.0 or 3.0.0-a4."
 
     say()
-    say(f"{skill.id} has no fixture yet. Two settings come first, then its phrases.")
+    say(f"{skill.id} has no fixture yet. First, two settings.")
     say("The lowest confidence at which a positive passes:", "dim")
     default = f"{max(DEFAULT_MIN_CONFIDENCE, floor):g}"
     confidence = prompts.ask_value("min_confidence", default, confidence_problem)

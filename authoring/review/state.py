@@ -68,6 +68,10 @@ class Review:
         return next(iter(self._at.held or self._stages[self._at.stage]), None)
 
     @property
+    def stage(self) -> int:
+        return self._at.stage
+
+    @property
     def left(self) -> list[int]:
         """The candidates left in each stage."""
         return [len(cards) for cards in self._stages]
@@ -151,11 +155,13 @@ class Review:
         self.settle(written=(), withdrawn=self.picks)
 
     def settle(self, written: Sequence[Pick], withdrawn: Sequence[Pick]) -> None:
+        """Close these picks' cases as the review ends."""
         done = [case for case in self._at.picked if case.pick in (*written, *withdrawn)]
+        # On a revisit, a withdrawn pick gives way to the decision that it replaced.
+        earlier = {case.id: case for step in self._steps for case in step.cases_before}
         self.bench.cases.append(
-            [replace(c, written=True) if c.pick in written else c.undecided() for c in done]
+            [replace(c, written=True) if c.pick in written else earlier[c.id] for c in done]
         )
-        self._steps.clear()
         self._at = replace(self._at, picked=tuple(c for c in self._at.picked if c not in done))
 
     def _case(self, card: Card, skill: str) -> Case:

@@ -49,10 +49,9 @@ def test_a_torn_line_costs_no_other_case(tmp_path, damage):
     first = decide(tmp_path, "one")
     with Cases(tmp_path).path.open("ab") as file:
         file.write(damage)
-    second = decide(tmp_path, "two")
-    cases = Cases.load(tmp_path)
-    assert cases.all() == [first, second]
-    assert ["cases.jsonl:2" in warning for warning in cases.warnings] == [True]
+    with pytest.warns(UserWarning, match="cases.jsonl:2"):
+        second = decide(tmp_path, "two")
+        assert Cases.load(tmp_path).all() == [first, second]
 
 
 def test_a_newer_format_is_refused(tmp_path):

@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -169,10 +170,20 @@ def test_a_target_is_checked_and_its_skill_is_offered_the_positive(tickets, pres
     assert positives(AUDIT) == [TICKETS]
 
 
-def test_j_leaves_a_queue_for_later(missed, press):
-    result = press("jpjqw")
-    assert positives() == [TICKETS]
-    assert "No other queue" in result.said
+def test_j_goes_round_the_queues(samples, press):
+    first, second, third, again = re.findall(r"── (\w+):", press("jjjq").said)
+    assert first in ("missed", "suspect")
+    assert (second, third, again) == ("positive", "negative", first)
+
+
+def test_j_stays_in_the_only_queue(tickets, press):
+    assert "No other queue" in press("jq").said
+
+
+def test_discarding_on_a_revisit_brings_back_the_earlier_decision(tickets, press):
+    press("rq")
+    press("pqd", "suggest", "task-author", "--revisit")
+    assert [case.label for case in cases()] == ["rejected"]
 
 
 def test_a_pick_under_min_confidence_is_marked(project, press):
@@ -240,7 +251,7 @@ def test_a_phrase_cannot_command_the_terminal(project, press):
 def test_all_takes_the_most_untested_skill_first(project, press):
     rubric = "Check completeness against the rubric"
     project(obs_rows(9, rubric, "task-audit") + obs_rows(2, TICKETS))
-    result = press("ypqw" + "sq", "suggest", "--all")
+    result = press(f"yo{rubric}{ENTER}piqw" + "sq", "suggest", "--all")
     assert result.exit_code == 0
     assert result.said.index("Skill 1 of 3: task-audit") < result.said.index("2 of 3: task-author")
     assert (positives(AUDIT), positives()) == ([rubric], [])
