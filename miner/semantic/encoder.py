@@ -3,7 +3,7 @@
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
-from tokenizers import Tokenizer
+from tokenizers import Tokenizer, Truncation
 
 from miner.semantic.files import ModelError, ModelFiles
 
@@ -20,11 +20,12 @@ class Encoder:
         self._files = files
         # Both libraries raise errors whose only common base is Exception.
         try:
-            self._tokenizer = Tokenizer.from_file(str(files.tokenizer))
+            tokenizer = Tokenizer.from_file(files.tokenizer)
+            tokenizer.padding = None
+            tokenizer.truncation = Truncation(max_length=_MOST_TOKENS)
+            self._tokenizer = tokenizer.compile()
         except Exception as error:
             raise _unusable(files.tokenizer, error) from error
-        self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(_MOST_TOKENS)
 
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
