@@ -10,15 +10,14 @@ from miner.evidence.traffic import Traffic
 from miner.ranking.examples import Example
 from miner.ranking.model import LogModel
 
-# The parts of resemblance: the classifier, the nearest confident requests, the nearest example.
+# The parts of resemblance: the classifier, and the nearest confident requests or examples.
 CLASSIFIER_SHARE = 0.4
-NEIGHBOUR_SHARE = 0.4
-EXAMPLE_SHARE = 0.2
-SHARPNESS = 15.0  # log-odds for a unit of resemblance
+NEIGHBOUR_SHARE = 1 - CLASSIFIER_SHARE
+SHARPNESS = 12.0  # log-odds for a unit of resemblance
 # A request that resembles no skill this much more probably belongs to none.
 NO_SKILL_RESEMBLANCE = 0.3
-ROUTER_TRUST = 4.0  # log-odds for the logged route at the log's highest confidence
-RUNNER_UP_TRUST = 1.5  # log-odds for a runner-up that tied with the route
+ROUTER_TRUST = 3.0  # log-odds for the logged route at the log's highest confidence
+RUNNER_UP_TRUST = 3.0  # log-odds for a runner-up that tied with the route
 # With fewer phrases than this to compare with, resembling none of them says little.
 ENOUGH_PHRASES = 10
 
@@ -46,13 +45,8 @@ class Judge:
         self.example_vectors = model.space.of_phrases(
             [e.phrase for e in examples], [e.key for e in examples]
         )
-        rows, leader = traffic.rows, traffic.clusters.leader
         self._route = traffic.clusters.route
-        self.runner_up = rows.runner_up[leader]
-        confidence = np.where(self._route == NO_ROUTE, 0, rows.confidence[leader])
-        ratio = rows.runner_up_confidence[leader] / np.maximum(confidence, 1e-9)
-        # From 0 to 1: how near the runner-up came to winning.
-        self.closeness = np.where(self.runner_up == NO_ROUTE, 0, np.nan_to_num(ratio).clip(0, 1))
+        self.runner_up = traffic.rows.runner_up[traffic.clusters.leader]
         self._trust = np.where(self._route == NO_ROUTE, 0, ROUTER_TRUST * model.standing)
         self._from_log = CLASSIFIER_SHARE * model.classified
         self._from_log += NEIGHBOUR_SHARE * model.nearest.mean(axis=2)
@@ -65,7 +59,7 @@ class Judge:
         contenders = self.model.contenders
         is_here = contenders == route
         resemblance = (self._from_log * is_here).sum(axis=1)
-        resemblance += (1 - CLASSIFIER_SHARE) * self.model.space.likeness_to_all(own)
+        resemblance += NEIGHBOUR_SHARE * self.model.space.likeness_to_all(own)
         logits = SHARPNESS * self._from_log
         logits += self._trust[:, None] * (contenders == self._route[:, None])
         rival = np.where(is_here, 0, logits).max(axis=1, initial=SHARPNESS * NO_SKILL_RESEMBLANCE)
@@ -76,21 +70,25 @@ class Judge:
     def weigh(self, clusters: Ints) -> Beliefs:
         each = np.arange(len(clusters))
         alike = self.model.space.of_clusters(clusters).likeness(self.example_vectors)
-        resemblance = np.zeros((len(clusters), len(self.routes)))
-        resemblance[each[:, None], self.model.contenders[clusters]] = self._from_log[clusters]
-        order = np.argsort(self.example_route, kind="stable")
-        routes, starts = np.unique(self.example_route[order], return_index=True)
-        nearest = np.maximum.reduceat(alike[:, order], starts, axis=1)
-        resemblance[:, routes] += EXAMPLE_SHARE * nearest
+        contenders = (each[:, None], self.model.contenders[clusters])
+        neighbours = self.model.nearest.shape[2]
+        nearest = np.zeros((len(clusters), len(self.routes), neighbours))
+        nearest[contenders] = self.model.nearest[clusters]
+        resemblance = NEIGHBOUR_SHARE * nearest.mean(axis=2)
+        for skill in np.unique(self.example_route).tolist():
+            both = np.hstack([nearest[:, skill], alike[:, self.example_route == skill]])
+            resemblance[:, skill] = NEIGHBOUR_SHARE * np.sort(both)[:, -neighbours:].mean(axis=1)
+        resemblance[contenders] += CLASSIFIER_SHARE * self.model.classified[clusters]
 
         route = self._route[clusters]
         logits = SHARPNESS * resemblance
         support = np.where(route == NO_ROUTE, 1, self._support[route])
-        logits[:, NO_ROUTE] += SHARPNESS * NO_SKILL_RESEMBLANCE * support
+        unskilled = np.maximum(resemblance[:, NO_ROUTE], NO_SKILL_RESEMBLANCE * support)
+        logits[:, NO_ROUTE] = SHARPNESS * unskilled
         logits[each, route] += self._trust[clusters]
         logits[each, self.runner_up[clusters]] += self._runner_up_bonus(clusters)
         return Beliefs(resemblance, logits, alike)
 
     def _runner_up_bonus(self, clusters: Ints) -> Floats:
         # A tie earns the route's own trust too; a distant second earns next to nothing.
-        return (RUNNER_UP_TRUST + self._trust[clusters]) * self.closeness[clusters] ** 4
+        return (RUNNER_UP_TRUST + self._trust[clusters]) * self.model.closeness[clusters] ** 4

@@ -11,11 +11,12 @@ from miner.ranking.likeness import Arrays, Space
 from miner.ranking.sparse import Matrix, Sparse
 
 FOLDS = 3
-STEPS = 6  # of conjugate gradients; more no longer change the order
+STEPS = 6  # of conjugate gradients: fewer lose mistakes, more cost time for little
 PENALTY = 1.0
 # Unrouted requests hold the very misses that are looked for, so they teach little.
 UNROUTED_WEIGHT = 0.1
-NEIGHBOURS = 3
+NEIGHBOURS = 5
+CONFIDENT = 0.5  # the certainty from which a cluster serves as a neighbour
 CONTENDERS = 6  # routes kept for each cluster
 # These two keep the cost linear: every cluster is scored, but against a bounded number.
 MOST_TEACHERS = 24_000
@@ -24,14 +25,14 @@ _ROUTES_AT_ONCE = 32
 _CLUSTERS_AT_ONCE = 8192
 
 
-def fit_routes(space: Space, route: Ints, routes: int, standing: Floats) -> Arrays:
+def fit_routes(space: Space, route: Ints, routes: int, certainty: Floats) -> Arrays:
     """For each cluster its likeliest routes, with a classifier's and its neighbours' scores.
 
     No cluster is scored by a model that saw it, so a wrong route cannot vouch for itself.
     """
     features = _Features.from_space(space)
-    weight = np.where(route == NO_ROUTE, UNROUTED_WEIGHT, np.sqrt(standing))
-    turn = _turn_within_route(route, standing)
+    weight = np.where(route == NO_ROUTE, UNROUTED_WEIGHT, np.sqrt(certainty))
+    turn = _turn_within_route(route, certainty)
     teachers = np.sort(np.argsort(turn, kind="stable")[:MOST_TEACHERS])
     scores = np.zeros((len(route), routes), np.float32)
     nearest = np.zeros((len(route), min(CONTENDERS, routes), NEIGHBOURS), np.float32)
@@ -47,7 +48,7 @@ def fit_routes(space: Space, route: Ints, routes: int, standing: Floats) -> Arra
             scores[held_out, start:stop] = unknown.products(known, ridge.solve(wanted))
 
     def compare(skill: int) -> None:
-        exemplars = np.flatnonzero((route == skill) & (standing >= 0.5) & (turn < MOST_EXEMPLARS))
+        exemplars = np.flatnonzero((route == skill) & (certainty >= CONFIDENT) & (turn < MOST_EXEMPLARS))
         if not len(exemplars):
             return
         clusters, slots = np.nonzero(contenders == skill)
@@ -73,9 +74,9 @@ def fit_routes(space: Space, route: Ints, routes: int, standing: Floats) -> Arra
     }
 
 
-def _turn_within_route(route: Ints, standing: Floats) -> Ints:
+def _turn_within_route(route: Ints, certainty: Floats) -> Ints:
     """0 for each route's most confident cluster, 1 for its next, and so on."""
-    order = np.lexsort((-standing, route))
+    order = np.lexsort((-certainty, route))
     turn = np.empty(len(route), np.int64)
     turn[order] = np.arange(len(route)) - np.searchsorted(route[order], route[order])
     return turn

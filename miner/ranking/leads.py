@@ -93,7 +93,7 @@ class Scout:
                 hesitated=int(rows.hesitated[members].sum()),
                 runner_up=routes[rows.runner_up[leader]],
                 runner_up_confidence=float(rows.runner_up_confidence[leader]),
-                closeness=float(self._judge.closeness[cluster]),
+                closeness=float(model.closeness[cluster]),
             )
             leads.append(lead)
         return leads

@@ -12,13 +12,14 @@ from miner.ranking.likeness import Arrays, Embed, Space
 from miner.ranking.sparse import Matrix
 
 # Raise it when ngrams.py, likeness.py or fit.py would give other numbers.
-MODEL_VERSION = 1
+MODEL_VERSION = 3
 
 
 @dataclass(frozen=True, slots=True)
 class LogModel:
     space: Space
     standing: Floats  # of each cluster: the share of routed clusters with a lower confidence
+    closeness: Floats  # from 0 to 1: how near its runner-up came to winning
     contenders: Ints  # cluster by slot: the routes it could belong to
     classified: Matrix  # the classifier's score for each contender
     nearest: Matrix  # the likeness of each contender's nearest confident requests
@@ -32,14 +33,17 @@ def log_model(traffic: Traffic, embed: Embed | None, progress: Progress) -> LogM
         leaders = traffic.clusters.leader.tolist()
         phrases = [traffic.rows.phrase[row] for row in leaders]
         space = Space.from_phrases(phrases, [traffic.rows.key[row] for row in leaders], embed)
-        standing = _standing(traffic)
-        fitted = fit_routes(space, traffic.clusters.route, len(traffic.routes), standing)
-        return {**space.to_arrays(), **fitted, "standing": standing}
+        standing, closeness = _standing(traffic), _closeness(traffic)
+        # A router repeats its mistakes, so a contested route must not vouch for its like.
+        certainty = standing * np.maximum(1 - closeness**4, 0.01)
+        fitted = fit_routes(space, traffic.clusters.route, len(traffic.routes), certainty)
+        return {**space.to_arrays(), **fitted, "standing": standing, "closeness": closeness}
 
     arrays = traffic.remember(f"ranking-{MODEL_VERSION}-{_fingerprint(embed)}", compute)
     return LogModel(
         Space.from_arrays(arrays, embed),
         arrays["standing"],
+        arrays["closeness"],
         arrays["contenders"],
         arrays["classified"],
         arrays["nearest"],
@@ -65,3 +69,14 @@ def _standing(traffic: Traffic) -> Floats:
     standing = np.full(len(confidence), 0.5)
     standing[known] = places / (2 * len(values))
     return standing
+
+
+def _closeness(traffic: Traffic) -> Floats:
+    """With no route to lose to, a runner-up is held against the log's usual confidence."""
+    rows, leader = traffic.rows, traffic.clusters.leader
+    confidence = rows.confidence[leader]
+    known = ~np.isnan(confidence) & (traffic.clusters.route != NO_ROUTE)
+    usual = np.median(confidence[known]) if known.any() else 1.0
+    to_beat = np.maximum(np.where(known, confidence, usual), 1e-9)
+    ratio = np.nan_to_num(rows.runner_up_confidence[leader] / to_beat).clip(0, 1)
+    return np.where(rows.runner_up[leader] == NO_ROUTE, 0, ratio)

@@ -16,11 +16,13 @@ from miner.ranking.likeness import Space
 from miner.ranking.reasons import CLOSE_RUNNER_UP, NOTICEABLE, explain
 
 # A queue ends where a mistake becomes less likely than this.
-LEAST_MISSED = 0.1
-LEAST_SUSPECT = 0.2
+LEAST_MISSED = 0.04
+LEAST_SUSPECT = 0.05
 LEAST_RESEMBLANCE = 0.05  # of a near miss
-ANSWER_WEIGHT = 6.0  # log-odds that an answer lends to a phrase just like it
-TRAFFIC_WEIGHT = 0.5  # between mistakes, log-odds for each factor of e in requests
+ANSWER_WEIGHT = 10.0  # log-odds that an answer lends to a phrase just like it
+# Busy mistakes come first, within bounds: traffic alone must not outweigh the evidence.
+TRAFFIC_WEIGHT = 4.0  # log-odds at the most
+BUSY = 20  # the requests that earn half of it
 NEAR_REPEAT = 0.8  # likeness
 _DUPLICATE_EDITS = 3  # the fixture convention refuses positives this close
 
@@ -69,14 +71,16 @@ class Dealer:
         barred = np.maximum(self._to_negatives - self._to_positives, 0)
         odds += ANSWER_WEIGHT * (accepted - refused - barred**2)
         belongs = 1 / (1 + np.exp(-odds))
+        interest = TRAFFIC_WEIGHT * self._requests / (self._requests + BUSY)
         # More of what the person turned down is worth less of their time.
-        interest = TRAFFIC_WEIGHT * np.log(self._requests) - ANSWER_WEIGHT * rejected**2
+        interest -= ANSWER_WEIGHT * rejected**2
 
         places: dict[Queue, list[int]] = {}
         least = np.where(self._runner_up >= CLOSE_RUNNER_UP, LEAST_MISSED / 2, LEAST_MISSED)
         missed = ~self._here & (belongs >= least)
         places["missed"] = self._likeliest(free, missed, odds + interest, room["missed"])
-        suspect = self._here & (1 - belongs >= LEAST_SUSPECT)
+        # Mild doubt does not keep recurring traffic out of `positive`.
+        suspect = self._here & (1 - belongs >= np.where(self._requests > 1, 0.5, LEAST_SUSPECT))
         places["suspect"] = self._likeliest(free, suspect, interest - odds, room["suspect"])
         worth = np.where(self._here & (belongs >= 0.5), self._requests * belongs, 0)
         places["positive"] = self._widest(
