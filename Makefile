@@ -1,8 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+WORKLOAD ?= $(or $(TMPDIR),/tmp)/trigmine-workload
 
-.PHONY: help venv demo test lint wheel-check check
+.PHONY: help venv demo test lint wheel-check check bench
 
 help:
 	@echo "make demo   install into $(VENV) and walk through a review on the samples"
@@ -10,6 +11,7 @@ help:
 	@echo "make test   run the tests"
 	@echo "make lint   check style, formatting, types and import contracts"
 	@echo "make check  tests, lint, and the demo from a freshly installed wheel"
+	@echo "make bench  measure ranking and speed (needs ../shared; see docs/benchmarks.md)"
 
 venv: $(VENV)/.dev-installed
 
@@ -31,6 +33,12 @@ wheel-check: venv
 	scripts/check_wheel.sh $(BIN)/python
 
 check: test lint wheel-check
+
+bench: venv
+	$(BIN)/pip install --quiet --disable-pip-version-check pandas
+	$(BIN)/python -m tests.benchmarks.review
+	$(BIN)/python -m tests.benchmarks.positives
+	$(BIN)/python -m tests.benchmarks.speed --workload "$(WORKLOAD)"
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || { \

@@ -1,0 +1,74 @@
+"""Wall time and peak memory of whole processes, with and without a terminal."""
+
+import itertools
+import os
+import pty
+import subprocess
+import sys
+import tempfile
+import termios
+import time
+from dataclasses import dataclass
+
+from pexpect.fdpexpect import fdspawn
+
+PROMPT_OPENS = "\x1b[?2004h"  # sent once by each prompt, whose question is drawn again on closing
+QUESTIONS = ["Your answer", "Also add it", "What next?"]
+MAX_PROMPTS = 30
+PATIENCE_SECONDS = 900
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    megabytes: float
+
+
+def run(command, folder, env):
+    with tempfile.TemporaryFile() as errors:
+        started = time.perf_counter()
+        process = subprocess.Popen(
+            command, cwd=folder, env=env, stdout=subprocess.DEVNULL, stderr=errors
+        )
+        megabytes = _wait(process)
+        seconds = time.perf_counter() - started
+        if process.returncode:
+            errors.seek(0)
+            sys.exit(f"{command} exited with {process.returncode}:\n{errors.read().decode()}")
+    return Cost(seconds, megabytes)
+
+
+def prompts(command, folder, env, keys=""):
+    """The wait for a review's first prompt, and for each one after `keys`, pressed in rotation."""
+    ours, theirs = pty.openpty()
+    termios.tcsetwinsize(theirs, (40, 100))
+    env = env | {"TERM": "xterm", "PROMPT_TOOLKIT_NO_CPR": "1"}
+    screen = fdspawn(ours, timeout=PATIENCE_SECONDS, encoding="utf-8")
+    screen.delayafterread = None
+    waits, presses = [], itertools.cycle(keys)
+    started = time.perf_counter()
+    process = subprocess.Popen(
+        command, cwd=folder, env=env, stdin=theirs, stdout=theirs, stderr=theirs
+    )
+    os.close(theirs)
+    try:
+        while True:
+            screen.expect_exact(PROMPT_OPENS)
+            question = QUESTIONS[screen.expect_exact(QUESTIONS)]
+            waits.append(time.perf_counter() - started)
+            if not keys or question == "What next?" or len(waits) > MAX_PROMPTS:
+                break
+            started = time.perf_counter()
+            screen.send("n" if question == "Also add it" else next(presses))
+    finally:
+        process.kill()
+        megabytes = _wait(process)
+        screen.close()
+    return [Cost(wait, megabytes) for wait in waits]
+
+
+def _wait(process):
+    """Reap the process and give its peak resident memory in MB."""
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
