@@ -20,7 +20,7 @@ _EXTRA = ("huggingface_hub", "onnxruntime", "tokenizers")
 _SAVED_AT_ONCE = 256  # so an interrupted run keeps its work
 
 
-def require_extra() -> None:
+def _require_extra() -> None:
     if missing := [name for name in _EXTRA if find_spec(name) is None]:
         raise ModelError(
             f"--semantic needs the optional extra `semantic` (missing: {', '.join(missing)}). "
@@ -37,7 +37,7 @@ class Embedder:
         progress: Progress = no_progress,
     ) -> None:
         """`model` is a name on the hub or, as a `Path`, a folder."""
-        require_extra()
+        _require_extra()
         from onnxruntime import __version__ as runtime
 
         from miner.semantic.encoder import Encoder
