@@ -48,7 +48,9 @@ def fit_routes(space: Space, route: Ints, routes: int, certainty: Floats) -> Arr
             scores[held_out, start:stop] = unknown.products(known, ridge.solve(wanted))
 
     def compare(skill: int) -> None:
-        exemplars = np.flatnonzero((route == skill) & (certainty >= CONFIDENT) & (turn < MOST_EXEMPLARS))
+        exemplars = np.flatnonzero(
+            (route == skill) & (certainty >= CONFIDENT) & (turn < MOST_EXEMPLARS)
+        )
         if not len(exemplars):
             return
         clusters, slots = np.nonzero(contenders == skill)
@@ -133,18 +135,20 @@ class _Ridge:
         self._slack = (PENALTY / weight).astype(np.float32)[:, None]
 
     def solve(self, wanted: Matrix) -> Matrix:
-        scale = 1 / (1 + self._slack)
+        scale = np.reciprocal(self._slack + 1)
         solution, residual = np.zeros_like(wanted), wanted.copy()
-        direction = residual * scale
+        direction: Matrix = residual * scale
         error = _column_dots(residual, direction)
         for _ in range(STEPS):
-            moved = self._features.products(self._features, direction) + self._slack * direction
-            stride = error / _column_dots(direction, moved)
+            moved = self._features.products(self._features, direction)
+            moved += self._slack * direction
+            stride = np.divide(error, _column_dots(direction, moved))
             solution += stride * direction
             residual -= stride * moved
-            scaled = residual * scale
+            scaled: Matrix = residual * scale
             error, before = _column_dots(residual, scaled), error
-            direction = scaled + error / before * direction
+            direction *= np.divide(error, before)
+            direction += scaled
         return solution
 
 

@@ -28,6 +28,7 @@ class Lead:
     rows: tuple[int, ...]  # those that may be offered, most used first
     key: str
     requests: int
+    covered: bool  # by another skill's fixture
     route: str | None
     pool: Pool | None  # None if it was routed here
     odds: float  # log-odds that it belongs here
@@ -79,6 +80,7 @@ class Scout:
                 rows=tuple(members),
                 key=rows.key[first],
                 requests=int(rows.requests[members].sum()),
+                covered=bool(self._coverage.covered[first]),
                 route=route,
                 pool=None if route == skill else self._pools.of(skill, route),
                 odds=odds[place],

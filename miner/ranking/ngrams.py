@@ -68,8 +68,9 @@ def _spell(words: list[str]) -> tuple[Sparse, NDArray[np.uint64]]:
 
 
 def _mixed(values: NDArray[np.uint64]) -> NDArray[np.uint64]:
-    product = values * _MIX
-    return product ^ (product >> np.uint64(32))
+    product: NDArray[np.uint64] = values * _MIX
+    product ^= product >> np.uint64(32)
+    return product
 
 
 def _columns(hashes: NDArray[np.uint64]) -> Ints:

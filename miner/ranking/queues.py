@@ -13,11 +13,13 @@ from miner.evidence.tables import Flags, Floats
 from miner.evidence.traffic import Traffic
 from miner.ranking.leads import Lead, Nearest
 from miner.ranking.likeness import Space
-from miner.ranking.reasons import CLOSE_RUNNER_UP, NOTICEABLE, explain
+from miner.ranking.reasons import NOTICEABLE, explain
 
 # A queue ends where a mistake becomes less likely than this.
 LEAST_MISSED = 0.04
 LEAST_SUSPECT = 0.05
+SMALL_LOG = 100  # clusters; with fewer, every route is in mild doubt for want of evidence
+MOST_NEGATIVE = 0.25  # the chance that a near miss belongs here after all
 LEAST_RESEMBLANCE = 0.05  # of a near miss
 ANSWER_WEIGHT = 10.0  # log-odds that an answer lends to a phrase just like it
 # Busy mistakes come first, within bounds: traffic alone must not outweigh the evidence.
@@ -54,6 +56,8 @@ class Dealer:
         self._to_positives = self._each(lambda lead: _likeness(lead.nearest_positive))
         self._to_negatives = self._each(lambda lead: _likeness(lead.nearest_negative))
         self._runner_up = self._each(lambda lead: lead.closeness * (lead.runner_up == skill))
+        is_small = len(traffic.clusters.leader) < SMALL_LOG
+        self._least_doubt = self._each(lambda lead: _least_doubt(lead, is_small))
 
     def deal(self, answers: Sequence[Answer]) -> dict[Queue, list[Offer]]:
         answered = {self._cluster_of(answer): answer for answer in answers}
@@ -76,11 +80,9 @@ class Dealer:
         interest -= ANSWER_WEIGHT * rejected**2
 
         places: dict[Queue, list[int]] = {}
-        least = np.where(self._runner_up >= CLOSE_RUNNER_UP, LEAST_MISSED / 2, LEAST_MISSED)
-        missed = ~self._here & (belongs >= least)
+        missed = ~self._here & (belongs >= self._least_doubt)
         places["missed"] = self._likeliest(free, missed, odds + interest, room["missed"])
-        # Mild doubt does not keep recurring traffic out of `positive`.
-        suspect = self._here & (1 - belongs >= np.where(self._requests > 1, 0.5, LEAST_SUSPECT))
+        suspect = self._here & (1 - belongs >= self._least_doubt)
         places["suspect"] = self._likeliest(free, suspect, interest - odds, room["suspect"])
         worth = np.where(self._here & (belongs >= 0.5), self._requests * belongs, 0)
         places["positive"] = self._widest(
@@ -140,7 +142,7 @@ class Dealer:
         nearness = self._each(lambda lead: max(lead.resemblance, lead.neighbour / 2))
         nearness = np.maximum(nearness, self._to_positives / 2) * (1 + self._runner_up)
         rightly = np.array([lead.rival == lead.route for lead in self.leads], np.bool_)
-        near = ~self._here & rightly & (belongs < LEAST_MISSED) & (nearness >= LEAST_RESEMBLANCE)
+        near = ~self._here & rightly & (belongs < MOST_NEGATIVE) & (nearness >= LEAST_RESEMBLANCE)
         return np.where(near, nearness * self._requests**0.25, 0)
 
     def _hardest(
@@ -185,7 +187,7 @@ class Dealer:
     def _likeness_to(self, cluster: int) -> Floats:
         if cluster not in self._alike:
             one = self._space.of_clusters(np.array([cluster]))
-            self._alike[cluster] = self._vectors.likeness(one)[:, 0]
+            self._alike[cluster] = one.likeness(self._vectors)[0]
         return self._alike[cluster]
 
     def _cluster_of(self, answer: Answer) -> int:
@@ -193,6 +195,14 @@ class Dealer:
 
     def _each(self, value: Callable[[Lead], float]) -> Floats:
         return np.array([value(lead) for lead in self.leads], np.float64)
+
+
+def _least_doubt(lead: Lead, log_is_small: bool) -> float:
+    """How likely a mistake must be for the lead to be offered as one."""
+    if lead.pool is not None:
+        return 0.5 if lead.covered else LEAST_MISSED
+    # Mild doubt does not keep recurring traffic out of `positive`.
+    return 0.5 if lead.requests > 1 or log_is_small else LEAST_SUSPECT
 
 
 def _likeness(nearest: Nearest | None) -> float:

@@ -1,6 +1,7 @@
 """Sparse rows in plain numpy: importing scipy takes longer than ranking a skill."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +13,7 @@ Matrix = NDArray[np.float32]
 _ROWS_AT_ONCE = 128  # bounds the memory of a join
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Sparse:
     """Entries sorted by row. A row may name a column twice; the values then add up."""
 
@@ -45,8 +46,7 @@ class Sparse:
 
     def products(self, other: "Sparse") -> Floats:
         """The dot product of each row here with each row of `other`."""
-        order = np.argsort(other.column)
-        column, row, value = other.column[order], other.row[order], other.value[order]
+        column, row, value = other._by_column
         found = np.zeros((self.height, other.height))
         for start in range(0, self.height, _ROWS_AT_ONCE):
             block = self.take(np.arange(start, min(start + _ROWS_AT_ONCE, self.height)))
@@ -57,6 +57,11 @@ class Sparse:
                 block.height * other.height,
             ).reshape(block.height, other.height)
         return found
+
+    @cached_property
+    def _by_column(self) -> tuple[Ints, Ints, Floats]:
+        order = np.argsort(self.column, kind="stable")
+        return self.column[order], self.row[order], self.value[order]
 
 
 def _matches(ordered: Ints, wanted: Ints) -> tuple[Ints, Ints]:
