@@ -1,10 +1,12 @@
 """Later traffic that five positives a skill cover, by how they were picked."""
 
+import itertools
+import random
 from collections import Counter
 
 from miner.evidence.records import Expectation
 from tests.benchmarks.labelled import LabelledLog
-from tests.benchmarks.workloads import DATA_SETS, long_tail, print_header, print_row
+from tests.benchmarks.workloads import DATA_SETS, make_workload, print_header, print_row
 
 PICKS = 5
 ROWS = {"sofmattress": 4_000, "clinc150": 60_000}
@@ -32,8 +34,12 @@ def newly_covered(log, picks):
     return log.coverage.overall.all.untested - log.coverage.with_added(picks).overall.all.untested
 
 
-def measure(table, size):
-    rows = list(long_tail(table, size))
+def measure(table, size, popularity):
+    phrases, rng = make_workload.read_table(table), random.Random(0)
+    # The first rows of a table become the most used, and clinc150's belong to no skill.
+    if popularity == "shuffled":
+        rng.shuffle(phrases)
+    rows = list(make_workload.long_tail(phrases, size, rng))
     earlier, later = LabelledLog(table, rows[: size // 2]), LabelledLog(table, rows[size // 2 :])
     for way, pick in (("`positive` queue", from_queue), ("Most frequent", most_frequent)):
         picks = pick(earlier)
@@ -44,16 +50,17 @@ def measure(table, size):
 
 
 def main():
-    print_header("Data", "Picked by", "Picks", "True", "Covered by all", "Covered by the true")
-    for name, tables in DATA_SETS.items():
+    columns = ("Picks", "True", "Covered by all", "Covered by the true")
+    print_header("Data", "Popularity", "Picked by", *columns)
+    for name, popularity in itertools.product(DATA_SETS, ("shuffled", "table order")):
         totals = {}
-        for table in tables:
-            for way, counts in measure(table, ROWS[name]):
+        for table in DATA_SETS[name]:
+            for way, counts in measure(table, ROWS[name], popularity):
                 totals.setdefault(way, Counter()).update(counts)
         for way, total in totals.items():
             true = f"{total['true']} ({total['true'] / total['picks']:.0%})"
             shares = [f"{total[by] / total['requests']:.1%}" for by in ("by_all", "by_true")]
-            print_row(name, way, total["picks"], true, *shares)
+            print_row(name, popularity, way, total["picks"], true, *shares)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Mistakes that a simulated reviewer finds in 20 decisions a skill. See docs/benchmarks.md."""
 
+import math
 import random
 from collections import Counter
 
@@ -10,6 +11,7 @@ from tests.benchmarks.workloads import DATA_SETS, make_workload, print_header, p
 
 DECISIONS = 20
 EARLY = 5
+MAX_SKILLS = 50  # evenly spaced by name; the others are still in the catalog
 
 
 def likely_mistakes(queues):
@@ -27,7 +29,8 @@ def answers_to(log, skill, ranking, *, rerank):
 
 def rankings_of(log, ratified=()):
     ranker = log.ranker(ratified)
-    return {skill: ranker.for_skill(skill, limit=DECISIONS) for skill in log.skills}
+    skills = log.skills[:: math.ceil(len(log.skills) / MAX_SKILLS)]
+    return {skill: ranker.for_skill(skill, limit=DECISIONS) for skill in skills}
 
 
 def review(log, rankings, *, rerank=True):
