@@ -20,6 +20,7 @@ ROUTER_TRUST = 3.0  # log-odds for the logged route at the log's highest confide
 RUNNER_UP_TRUST = 3.0  # log-odds for a runner-up that tied with the route
 # With fewer phrases than this to compare with, resembling none of them says little.
 ENOUGH_PHRASES = 10
+HABIT = 5  # repeats at which a phrase is halfway to being established
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +52,12 @@ class Judge:
         self._from_log = CLASSIFIER_SHARE * model.classified
         self._from_log += NEIGHBOUR_SHARE * model.nearest.mean(axis=2)
         known = np.bincount(np.concatenate([self._route, self.example_route]))
-        self._support = np.minimum((known - 1) / ENOUGH_PHRASES, 1)
+        support = np.minimum((known[self._route] - 1) / ENOUGH_PHRASES, 1)
+        # What people keep typing, and the router is sure of, may just be worded its own way.
+        repeats = traffic.clusters.requests - 1
+        established = repeats / (repeats + HABIT) * np.sqrt(model.standing)
+        stray = np.where(self._route == NO_ROUTE, 1, support * (1 - established))
+        self._no_skill = NO_SKILL_RESEMBLANCE * stray
 
     def glance(self, route: int) -> tuple[Floats, Floats]:
         """Every cluster's resemblance and odds for one route, roughly: enough to shortlist."""
@@ -62,7 +68,8 @@ class Judge:
         resemblance += NEIGHBOUR_SHARE * self.model.space.likeness_to_all(own)
         logits = SHARPNESS * self._from_log
         logits += self._trust[:, None] * (contenders == self._route[:, None])
-        rival = np.where(is_here, 0, logits).max(axis=1, initial=SHARPNESS * NO_SKILL_RESEMBLANCE)
+        rival = np.where(is_here, 0, logits).max(axis=1)
+        rival = np.maximum(rival, SHARPNESS * self._no_skill)
         here = SHARPNESS * resemblance + self._trust * (self._route == route)
         here += self._runner_up_bonus(np.arange(len(here))) * (self.runner_up == route)
         return resemblance, here - rival
@@ -82,8 +89,7 @@ class Judge:
 
         route = self._route[clusters]
         logits = SHARPNESS * resemblance
-        support = np.where(route == NO_ROUTE, 1, self._support[route])
-        unskilled = np.maximum(resemblance[:, NO_ROUTE], NO_SKILL_RESEMBLANCE * support)
+        unskilled = np.maximum(resemblance[:, NO_ROUTE], self._no_skill[clusters])
         logits[:, NO_ROUTE] = SHARPNESS * unskilled
         logits[each, route] += self._trust[clusters]
         logits[each, self.runner_up[clusters]] += self._runner_up_bonus(clusters)

@@ -19,6 +19,7 @@ from miner.ranking.reasons import NOTICEABLE, explain
 LEAST_MISSED = 0.04
 LEAST_SUSPECT = 0.05
 SMALL_LOG = 100  # clusters; with fewer, every route is in mild doubt for want of evidence
+LEAST_POSITIVE = 0.25  # the chance that it belongs here
 MOST_NEGATIVE = 0.25  # the chance that a near miss belongs here after all
 LEAST_RESEMBLANCE = 0.05  # of a near miss
 ANSWER_WEIGHT = 10.0  # log-odds that an answer lends to a phrase just like it
@@ -84,7 +85,7 @@ class Dealer:
         places["missed"] = self._likeliest(free, missed, odds + interest, room["missed"])
         suspect = self._here & (1 - belongs >= self._least_doubt)
         places["suspect"] = self._likeliest(free, suspect, interest - odds, room["suspect"])
-        worth = np.where(self._here & (belongs >= 0.5), self._requests * belongs, 0)
+        worth = np.where(self._here & (belongs >= LEAST_POSITIVE), self._requests * belongs, 0)
         places["positive"] = self._widest(
             free,
             worth * (1 - rejected**2),
