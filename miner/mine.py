@@ -11,6 +11,7 @@ from miner.query import LogQuery, Progress, no_progress
 from miner.store.cache import Cache, digest
 from miner.store.snapshot import Snapshot
 from miner.store.window import parse_window
+from miner.text.masking import Masker
 from miner.text.similar import Similarity
 
 if TYPE_CHECKING:
@@ -67,5 +68,7 @@ class _Run:
             self._store = self._store or RequestStore(
                 self._files, self._query, self.cache, no_progress, may_repeat=repeats
             )
-            self._details = self._details or Details(self._store, self.snapshot)
+            self._details = self._details or Details(
+                self._store, self.snapshot, Masker(self._query.mask_patterns)
+            )
             yield self._details

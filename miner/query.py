@@ -1,7 +1,7 @@
 """What to mine: the logs, the window, and the rules that shape their phrases."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 DEFAULT_SIMILARITY = 0.8
 
@@ -14,6 +14,14 @@ def no_progress(step: str, done: float | None) -> None:
 
 
 @dataclass(frozen=True, slots=True)
+class ReadOptions:
+    """The settings that change how a file's rows are read."""
+
+    mapping: tuple[tuple[str, str], ...] = ()  # --map, as (field, column or dotted path)
+    include_headless: bool = False
+
+
+@dataclass(frozen=True, slots=True)
 class LogQuery:
     paths: tuple[str, ...]  # files, folders or globs
     since: str | None = None
@@ -23,3 +31,7 @@ class LogQuery:
     mask_patterns: tuple[tuple[str, str], ...] = ()  # the user's own, as (name, regex)
     skill_names: tuple[str, ...] = ()
     use_cache: bool = True
+    reading: ReadOptions = field(default_factory=ReadOptions)
+    no_route: tuple[str, ...] = ()  # the logs' words for none
+    aliases: tuple[tuple[str, str], ...] = ()  # (name in the logs, name in the catalog)
+    ignore_skills: tuple[str, ...] = ()  # always on, so never a routing decision

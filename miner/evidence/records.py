@@ -1,6 +1,6 @@
 """The plain values that go into the miner and come out of it. Every phrase here is masked."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 Queue = Literal["positive", "missed", "suspect", "negative"]
@@ -66,6 +66,7 @@ class Cluster:
     weeks: tuple[str, ...]  # ISO weeks in order, as 2026-W18
     hesitated: int  # requests on which the router asked the user
     logs: tuple[str, ...]  # file names, never paths; the one with most requests first
+    previous: str | None = None  # what was typed before its latest request, if the log tells
 
     @property
     def phrase(self) -> str:
@@ -105,3 +106,12 @@ class Source:
     left_out: dict[str, int]
     first_bad_line: int | None = None
     problem: str | None = None  # why it could not be read
+    used: int = 0  # rows that told something about a request, such as its skill
+    mapping: dict[str, str] = field(default_factory=dict)
+    first_time: int | None = None  # of its requests, in epoch nanoseconds
+    last_time: int | None = None
+
+    @property
+    def request_rows(self) -> int:
+        """Equal to `requests`, unless the log has a count column."""
+        return self.rows - self.used - sum(self.left_out.values())

@@ -28,6 +28,8 @@ class Rows:
     hesitated: Ints
     runner_up: Ints  # the best-scored skill that was not the route; NO_ROUTE if there was none
     runner_up_confidence: Floats
+    corrected_to: Ints  # the skill that users most often went on to get instead, or NO_ROUTE
+    corrected: Ints  # how many of the requests that happened to
     cluster: Ints  # index into `Clusters`
 
 

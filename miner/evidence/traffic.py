@@ -91,9 +91,9 @@ class Traffic:
         asked = [tuple(map(int, group)) for group in groups]
         if new := [group for group in dict.fromkeys(asked) if group not in self._described]:
             with self.details() as details:
-                answers = details.users_and_logs(new)
-            for group, (users, logs) in zip(new, answers, strict=True):
-                self._described[group] = self._cluster(group, users, logs)
+                answers = details.context(new)
+            for group, answer in zip(new, answers, strict=True):
+                self._described[group] = self._cluster(group, *answer)
         return [self._described[group] for group in asked]
 
     def users_of_rows(self, rows: Iterable[int]) -> Ints:
@@ -132,7 +132,9 @@ class Traffic:
         rows = self.rows
         return Variant(row, rows.phrase[row], rows.key[row], int(rows.requests[row]))
 
-    def _cluster(self, group: tuple[int, ...], users: int, logs: tuple[str, ...]) -> Cluster:
+    def _cluster(
+        self, group: tuple[int, ...], users: int, logs: tuple[str, ...], previous: str | None
+    ) -> Cluster:
         rows, members = self.rows, np.array(group)
         scored = members[~np.isnan(rows.confidence[members])]
         confidence = None
@@ -149,6 +151,7 @@ class Traffic:
             weeks=tuple(map(week_name, sorted(weeks))),
             hesitated=int(rows.hesitated[members].sum()),
             logs=logs,
+            previous=previous,
         )
 
 

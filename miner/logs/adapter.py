@@ -1,32 +1,51 @@
 """What a log format must provide, and the request columns that all formats share."""
 
+from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any, Required, TypedDict
 
 from miner.logs.content import Content
+from miner.query import ReadOptions
 
 MAX_LINE_BYTES = 256 * 2**20
 MAX_PHRASE_CHARACTERS = 100_000
 ROUTE_SEPARATOR = "\x1f"
 
-REQUEST_COLUMNS = {
-    "reason": "VARCHAR",  # why the row is left out; NULL for a request
-    "phrase": "VARCHAR",
-    "routes": "VARCHAR",  # skills joined by ROUTE_SEPARATOR; NULL or empty for none
-    "confidence": "DOUBLE",
-    "runner_up": "VARCHAR",
-    "runner_up_confidence": "DOUBLE",
-    "hesitated": "BOOLEAN",
-    "time": "BIGINT",  # epoch nanoseconds
-    "user": "VARCHAR",
-    "tenant": "VARCHAR",
-    "persona": "VARCHAR",
-    "id": "VARCHAR",
-    "weight": "BIGINT",  # how many requests the row stands for; 1 if NULL
-}
-
+BROKEN = "broken_line"
+OTHER_KIND = "other_kind"
 # A JSON line in which DuckDB found no field. The store then tells broken lines from foreign ones.
 NO_FIELDS = "no_fields"
+
+
+class Request(TypedDict, total=False):
+    """The request columns."""
+
+    reason: str | None  # why the row is left out; None for a request
+    phrase: Required[str]
+    routes: str | None  # skills joined by ROUTE_SEPARATOR; None or empty for no route
+    confidence: float | None
+    runner_up: str | None
+    runner_up_confidence: float | None
+    hesitated: bool | None
+    time: int | None  # epoch nanoseconds
+    user: str | None
+    tenant: str | None
+    persona: str | None
+    id: str | None  # the same in two rows, of any two files, makes them one request
+    weight: int | None  # how many requests the row stands for; 1 if None
+    previous: str | None  # what the person typed before
+    corrected_to: str | None  # the skills that the person went on to get instead, joined
+
+
+_NOT_TEXT = {
+    "confidence": "DOUBLE",
+    "runner_up_confidence": "DOUBLE",
+    "hesitated": "BOOLEAN",
+    "time": "BIGINT",
+    "weight": "BIGINT",
+}
+REQUEST_COLUMNS = {name: _NOT_TEXT.get(name, "VARCHAR") for name in Request.__annotations__}
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,12 +54,42 @@ class Selection:
 
     columns: dict[str, str]  # request column: SQL expression
     source: str  # what follows FROM
+    mapping: dict[str, str] = field(default_factory=dict)  # the columns chosen, to show the user
+
+
+@dataclass(slots=True)
+class Reading:
+    """One file's rows, each counted once: as a record, as used, or under a reason."""
+
+    # Each is a `Request`, or any JSON object that the adapter's `join` turns into one.
+    records: list[Any] = field(default_factory=list)
+    used: int = 0  # rows that told something about a request, such as its skill
+    left_out: Counter[str] = field(default_factory=Counter)
+    first_bad_line: int | None = None
+    problem: str | None = None  # a warning: the cause and the next step, with no full stop
+    mapping: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
-class Adapter:
+class TableAdapter:
+    """A format with a row for each request, which DuckDB reads."""
+
     name: str
     recognises: Callable[[Content], bool]
-    select: Callable[[Content], Selection]
+    select: Callable[[Content, ReadOptions], Selection]
     # Each line stands alone, so lines appended later can be read without the earlier ones.
     line_by_line: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class EventAdapter:
+    """A format in which a request is spread over several rows, which Python puts together."""
+
+    name: str
+    recognises: Callable[[Content], bool]
+    read: Callable[[Content, ReadOptions], Reading]
+    # For turns that span files: completes, in place, the readings of all files that share it.
+    join: Callable[[list[Reading], ReadOptions], None] | None = None
+
+
+Adapter = TableAdapter | EventAdapter

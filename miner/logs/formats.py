@@ -4,7 +4,8 @@ from miner.logs.adapter import Adapter
 from miner.logs.content import Content, UnreadableError
 from miner.logs.obs import OBS
 
-ADAPTERS = (OBS,)
+# The first to recognise a file reads it.
+ADAPTERS: tuple[Adapter, ...] = (OBS,)
 
 
 def recognise(content: Content) -> Adapter:

@@ -1,8 +1,9 @@
 """The OBS routing log."""
 
-from miner.logs.adapter import NO_FIELDS, Adapter, Selection
+from miner.logs.adapter import NO_FIELDS, Selection, TableAdapter
 from miner.logs.content import Content
 from miner.logs.sql import json_lines
+from miner.query import ReadOptions
 
 _KIND = "cuo.routing_decision"
 _SCORE = "STRUCT(skill_name VARCHAR, confidence DOUBLE)"
@@ -30,7 +31,7 @@ def _is_chosen(score: str) -> str:
     )
 
 
-def _select(content: Content) -> Selection:
+def _select(content: Content, options: ReadOptions) -> Selection:
     best, second, third = "rule_scores[1]", "rule_scores[2]", "rule_scores[3]"
     return Selection(
         columns={
@@ -61,4 +62,4 @@ def _select(content: Content) -> Selection:
     )
 
 
-OBS = Adapter("obs", lambda content: content.contains(b'"cuo.'), _select, line_by_line=True)
+OBS = TableAdapter("obs", lambda content: content.contains(b'"cuo.'), _select, line_by_line=True)

@@ -6,19 +6,17 @@ import numpy as np
 
 from miner.evidence.clusters import leader_rows
 from miner.evidence.tables import Clusters, Rows, Shared, Weekly
-from miner.logs.routes import RouteNames
 from miner.query import LogQuery, Progress
 from miner.store.requests import RequestStore
 from miner.store.rollup import Rollup
 from miner.store.snapshot import Snapshot, Summary
 from miner.text.keys import keys_of
-from miner.text.masking import Masker
 from miner.text.similar import Similarity
 
 
 def build_snapshot(store: RequestStore, query: LogQuery, progress: Progress) -> Snapshot:
     progress("Counting requests", None)
-    rollup = Rollup(store, Masker(query.mask_patterns), RouteNames())
+    rollup = Rollup(store, query)
     columns = rollup.rows()
     phrases = columns.pop("phrase").tolist()
     progress(f"Clustering {len(phrases):,} phrases", None)

@@ -7,6 +7,8 @@ from pathlib import Path
 from miner.store.requests import RequestStore
 from miner.store.rollup import PHRASE_ID_SQL
 from miner.store.snapshot import Snapshot
+from miner.text.lines import one_line
+from miner.text.masking import Masker
 
 Groups = Sequence[Sequence[int]]
 
@@ -14,7 +16,8 @@ Groups = Sequence[Sequence[int]]
 class Details:
     """Each method takes groups of rows, scans the requests once, and answers for each group."""
 
-    def __init__(self, store: RequestStore, snapshot: Snapshot) -> None:
+    def __init__(self, store: RequestStore, snapshot: Snapshot, masker: Masker) -> None:
+        self._masker = masker
         self._store = store
         self._snapshot = snapshot
         self._raw_ids: dict[int, list[int]] = defaultdict(list)
@@ -29,21 +32,30 @@ class Details:
             route=("BIGINT", [route for routes in logged.values() for route in routes]),
         )
 
-    def users_and_logs(self, groups: Groups) -> list[tuple[int, tuple[str, ...]]]:
+    def context(self, groups: Groups) -> list[tuple[int, tuple[str, ...], str | None]]:
+        """Distinct users, log names, and the turn before the latest request that has one."""
         found = self._store.db.execute(f"""
             WITH hits AS MATERIALIZED (
-                SELECT place, "user", source, weight FROM {self._requests_of(groups)})
-            SELECT place, users, sources
-            FROM (SELECT place, count(DISTINCT "user") AS users FROM hits GROUP BY ALL)
+                SELECT place, "user", source, weight, previous, "time"
+                FROM {self._requests_of(groups)})
+            SELECT place, users, sources, previous
+            FROM (SELECT place, count(DISTINCT "user") AS users,
+                      first(previous ORDER BY "time" DESC, previous)
+                          FILTER (previous IS NOT NULL) AS previous
+                  FROM hits GROUP BY ALL)
             JOIN (SELECT place, list(source ORDER BY total DESC, source) AS sources
                   FROM (SELECT place, source, sum(weight) AS total FROM hits GROUP BY ALL)
                   GROUP BY ALL) USING (place)""").fetchall()
         names = [Path(file.path).name for file in self._store.files]
         answers = {
-            place: (users, tuple(dict.fromkeys(names[source] for source in sources)))
-            for place, users, sources in found
+            place: (
+                users,
+                tuple(dict.fromkeys(names[source] for source in sources)),
+                previous and self._masker.mask(one_line(previous)),
+            )
+            for place, users, sources, previous in found
         }
-        return [answers.get(place, (0, ())) for place in range(len(groups))]
+        return [answers.get(place, (0, (), None)) for place in range(len(groups))]
 
     def users(self, groups: Groups) -> list[int]:
         sql = f'SELECT place, count(DISTINCT "user") FROM {self._requests_of(groups)} GROUP BY ALL'

@@ -3,15 +3,18 @@
 import json
 import os
 from collections import Counter
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
+from miner.logs.adapter import BROKEN, EventAdapter, Reading, TableAdapter
 from miner.logs.content import Content, UnreadableError, open_content
 from miner.logs.discover import LogFile
 from miner.logs.formats import adapter_named, recognise
+from miner.query import ReadOptions
 from miner.store.cache import Cache, digest
 from miner.store.database import Database
-from miner.store.segments import BROKEN, Segment, checksum, is_json_object, write_segment
+from miner.store.segments import Segment, checksum, is_json_object, write_segment
 
 _CHUNK = 2**20
 # Every segment is one more file to open, so a log that grew this often is read afresh.
@@ -28,23 +31,34 @@ class Ingested:
     problem: str | None = None
     size: int = 0
     checksum: str | None = None  # of those `size` bytes, if more can be appended to them
+    reading: Reading = field(default_factory=Reading)  # of an EventAdapter, which has no segments
+
+    @property
+    def is_read(self) -> bool:
+        return self.format not in ("unknown", "empty")
+
+    @property
+    def mapping(self) -> dict[str, str]:
+        return self.segments[0].mapping if self.segments else self.reading.mapping
 
     @property
     def left_out(self) -> Counter[str]:
-        return sum((Counter(segment.left_out) for segment in self.segments), Counter[str]())
+        return sum((Counter(segment.left_out) for segment in self.segments), +self.reading.left_out)
 
     @property
     def first_bad_line(self) -> int | None:
-        return min(filter(None, (s.first_bad_line for s in self.segments)), default=None)
+        lines = (self.reading.first_bad_line, *(s.first_bad_line for s in self.segments))
+        return min(filter(None, lines), default=None)
 
 
 class Ingester:
-    def __init__(self, db: Database, cache: Cache) -> None:
+    def __init__(self, db: Database, cache: Cache, options: ReadOptions) -> None:
+        self._options = options
         self._db = db
         self._cache = cache
 
     def ingest(self, file: LogFile) -> Ingested:
-        record = self._cache.path(str(file.path), ".json")
+        record = self._cache.path(digest(file.path, self._options), ".json")
         known = self._load(record)
         if known and known.stamp == file.stamp:
             return known
@@ -59,7 +73,7 @@ class Ingester:
             problem = f"{error.strerror}. Check that the file is there and readable"
             return Ingested(file.stamp, "unknown", problem=problem)
         with self._cache.writing(record) as draft:
-            text = json.dumps(asdict(fresh))
+            text = json.dumps(fresh, default=_fields_of)
             draft.write_text(f"{digest(text)}\n{text}")
         return fresh
 
@@ -74,7 +88,12 @@ class Ingester:
         fields = json.loads(text)
         segments = tuple(Segment(**segment) for segment in fields.pop("segments"))
         intact = all(segment.is_intact(self._cache) for segment in segments)
-        return Ingested(segments=segments, **fields) if intact else None
+        reading = Reading(**fields.pop("reading"))
+        reading.left_out = Counter(reading.left_out)
+        return Ingested(segments=segments, reading=reading, **fields) if intact else None
+
+    def _write(self, adapter: TableAdapter, content: Content) -> Segment:
+        return write_segment(self._db, self._cache, adapter, content, self._options)
 
     def _read(self, file: LogFile, scratch: Path) -> Ingested:
         if not file.path.is_file() and file.path.exists():
@@ -83,14 +102,17 @@ class Ingester:
         if not content.path.stat().st_size:
             return Ingested(file.stamp, "empty", problem=content.problem)
         adapter = recognise(content)
-        segment = write_segment(self._db, self._cache, adapter, content)
+        if isinstance(adapter, EventAdapter):
+            reading = adapter.read(content, self._options)
+            return Ingested(file.stamp, adapter.name, problem=content.problem, reading=reading)
+        segment = self._write(adapter, content)
         if not adapter.line_by_line or content.path != file.path:
             return Ingested(file.stamp, adapter.name, (segment,), content.problem)
         seal = checksum(file.path, file.size)
         if LogFile.at(file.path).stamp != file.stamp:
             # It was written to meanwhile, so where the scan ended is unknown. A copy holds still.
             content = _part(file, 0, scratch)
-            segment = write_segment(self._db, self._cache, adapter, content)
+            segment = self._write(adapter, content)
             seal = checksum(content.path)
         return Ingested(file.stamp, adapter.name, (segment,), None, file.size, seal)
 
@@ -112,12 +134,18 @@ class Ingester:
             last = _without_last_broken_line(last)  # it is read again, with its other half
         seal = checksum(file.path, file.size)
         part = _part(file, start, scratch)
-        added = write_segment(self._db, self._cache, adapter_named(known.format), part)
+        adapter = adapter_named(known.format)
+        assert isinstance(adapter, TableAdapter)
+        added = self._write(adapter, part)
         if added.first_bad_line:
             lines_before = _count_lines(file.path, start)
             added = replace(added, first_bad_line=lines_before + added.first_bad_line)
         segments = (*earlier, last, added)
         return Ingested(file.stamp, known.format, segments, None, file.size, seal)
+
+
+def _fields_of(record: Any) -> dict[str, Any]:
+    return {name: getattr(record, name) for name in record.__slots__}
 
 
 def _without_last_broken_line(segment: Segment) -> Segment:

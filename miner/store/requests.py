@@ -1,6 +1,6 @@
 """The `requests` view: every log's rows, less repeats and what is outside the window."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,6 +12,7 @@ from miner.logs.sql import file_literal, literal
 from miner.query import LogQuery, Progress
 from miner.store.cache import Cache
 from miner.store.database import connect, one_value
+from miner.store.events import load_events
 from miner.store.ingest import Ingested, Ingester
 from miner.store.window import day_name, parse_window
 
@@ -33,18 +34,18 @@ class RequestStore:
         self.files = files
         self._query = query
         self._ingested = self._ingest(cache, progress)
-        self._view_segments(cache)
+        self._view_readable(cache)
         self.has_repeats = may_repeat and self._find_repeats()
         self._view_requests()
 
     def _ingest(self, cache: Cache, progress: Progress) -> list[Ingested]:
-        ingester, ingested = Ingester(self.db, cache), []
+        ingester, ingested = Ingester(self.db, cache, self._query.reading), []
         done, total = 0, sum(file.size for file in self.files)
         for file in self.files:
             progress(f"Reading {file.path.name}", done / total if done else None)
             ingested.append(ingester.ingest(file))
             done += file.size
-        if not any(log.segments for log in ingested):
+        if not any(log.is_read for log in ingested):
             causes = [
                 f"{file.path}: {log.problem or 'the file is empty. Pass --logs with another one'}."
                 for file, log in zip(self.files, ingested, strict=True)
@@ -52,14 +53,18 @@ class RequestStore:
             raise LogError("\n".join(causes[:_MOST_PROBLEMS_NAMED]))
         return ingested
 
-    def _view_segments(self, cache: Cache) -> None:
-        parts = [(n, part) for n, log in enumerate(self._ingested) for part in log.segments]
-        paths = ", ".join(file_literal(cache.folder / part.name) for _, part in parts)
-        sources = [source for source, _ in parts]
-        self.db.execute(f"""
-            CREATE VIEW readable AS
-            SELECT * EXCLUDE (reason), {sources}[file_index::BIGINT + 1] AS source
-            FROM read_parquet([{paths}], hive_partitioning = false) WHERE reason IS NULL""")
+    def _view_readable(self, cache: Cache) -> None:
+        scans = []
+        if parts := [(n, part) for n, log in enumerate(self._ingested) for part in log.segments]:
+            paths = ", ".join(file_literal(cache.folder / part.name) for _, part in parts)
+            sources = [source for source, _ in parts]
+            scans.append(f"""
+                SELECT * EXCLUDE (reason), {sources}[file_index::BIGINT + 1] AS source
+                FROM read_parquet([{paths}], hive_partitioning = false) WHERE reason IS NULL""")
+        if not parts or any(log.reading.records for log in self._ingested):
+            load_events(self.db, cache, self._ingested, self._query.reading)
+            scans.append("SELECT * EXCLUDE (reason) FROM events WHERE reason IS NULL")
+        self.db.execute(f"CREATE VIEW readable AS {' UNION ALL BY NAME '.join(scans)}")
 
     def _find_repeats(self) -> bool:
         self.db.execute("""
@@ -75,7 +80,7 @@ class RequestStore:
                 {rows} ANTI JOIN repeated USING (id) UNION ALL BY NAME
                 SELECT *, row_number() OVER (PARTITION BY id ORDER BY "time", routes = '', source,
                     phrase, routes, confidence, runner_up, runner_up_confidence, hesitated, "user",
-                    tenant, persona, weight) > 1 AS is_repeat
+                    tenant, persona, weight, corrected_to, previous) > 1 AS is_repeat
                 FROM readable SEMI JOIN repeated USING (id)"""
         cases = " ".join(f"WHEN {test} THEN '{reason}'" for test, reason in self._filters())
         self.db.execute(f"CREATE VIEW judged AS SELECT *, CASE {cases} END AS reason FROM ({rows})")
@@ -97,24 +102,31 @@ class RequestStore:
 
     def sources(self) -> list[Source]:
         tallies = self.db.execute(
-            "SELECT source, reason, count(*), sum(weight) FROM judged GROUP BY ALL"
+            'SELECT source, reason, count(*), sum(weight), min("time"), max("time") '
+            "FROM judged GROUP BY ALL"
         ).fetchall()
         rows, requests = Counter[int](), Counter[int]()
         left_out = [log.left_out for log in self._ingested]
-        for source, reason, count, weight in tallies:
+        spans: dict[int, tuple[int | None, int | None]] = defaultdict(lambda: (None, None))
+        for source, reason, count, weight, first, last in tallies:
             if reason:
                 left_out[source][reason] += count
             else:
                 rows[source], requests[source] = count, weight
+                spans[source] = first, last
         return [
             Source(
                 path=str(file.path),
                 format=log.format,
-                rows=rows[index] + left_out[index].total(),
+                rows=rows[index] + log.reading.used + left_out[index].total(),
                 requests=requests[index],
                 left_out=dict(sorted(left_out[index].items())),
                 first_bad_line=log.first_bad_line,
-                problem=log.problem,
+                problem=log.problem or log.reading.problem,
+                used=log.reading.used,
+                mapping=log.mapping,
+                first_time=spans[index][0],
+                last_time=spans[index][1],
             )
             for index, (file, log) in enumerate(zip(self.files, self._ingested, strict=True))
         ]
@@ -125,7 +137,9 @@ class RequestStore:
             'SELECT count(*), min("time"), max("time"), list(DISTINCT tenant) FROM readable'
         ).fetchall()
         if not count:
-            return "The logs hold no requests. Check that --logs names the router's own log."
+            if any(log.left_out["headless"] for log in self._ingested):
+                return "The logs hold only headless prompts. --include-headless keeps them."
+            return "The logs hold no requests. `trigmine logs` shows what became of their rows."
         names = sorted(filter(None, tenants))
         if self._query.tenant is not None and self._query.tenant not in names:
             known = ", ".join(names[:_MOST_PROBLEMS_NAMED]) or "no tenants"

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from miner.evidence.tables import NO_WEEK
-from miner.logs.routes import RouteNames
+from miner.logs.routes import skills_by_spelling
+from miner.query import LogQuery
 from miner.store.cache import Arrays
 from miner.store.requests import RequestStore
 from miner.store.window import WEEK_SQL
@@ -19,12 +20,12 @@ _NOT_ONE_LINE = r"[\x00-\x1f\x85\x{2028}\x{2029}]|^\pZ|\pZ$"
 
 
 class Rollup:
-    def __init__(self, store: RequestStore, masker: Masker, names: RouteNames) -> None:
+    def __init__(self, store: RequestStore, query: LogQuery) -> None:
         self._store = store
         self._db = store.db
         self._count_cells()
-        self.masked_from, self.masked_to = self._mask(masker)
-        self.routes, self.logged_routes = self._name_routes(names)
+        self.masked_from, self.masked_to = self._mask(Masker(query.mask_patterns))
+        self.routes, self.logged_routes = self._name_routes(query)
         self._merge_rows()
 
     def _count_cells(self) -> None:
@@ -40,6 +41,10 @@ class Rollup:
                     min(confidence) AS lowest, max(confidence) AS highest,
                     sum((runner_up_confidence * {_SCALE})::BIGINT * weight)::BIGINT AS rival_score
                 FROM requests GROUP BY ALL)""")
+        self._db.execute(f"""
+            CREATE TABLE corrections AS
+            SELECT {PHRASE_ID_SQL} AS phrase_id, routes, corrected_to, sum(weight) AS requests
+            FROM requests WHERE corrected_to IS NOT NULL GROUP BY ALL""")
 
     def _mask(self, masker: Masker) -> tuple[list[int], list[int]]:
         """Mask the cells' phrases; return the ids of those that changed, before and after."""
@@ -64,13 +69,18 @@ class Rollup:
             UPDATE cells SET phrase = renamed.phrase, phrase_id = renamed.new_id
             FROM (SELECT *, {PHRASE_ID_SQL} AS new_id FROM masked) AS renamed
             WHERE cells.phrase_id = renamed.raw_id""")
+        self._db.execute(f"""
+            UPDATE corrections SET phrase_id = {PHRASE_ID_SQL} FROM masked
+            WHERE phrase_id = raw_id""")
         ids = self._db.execute(f"SELECT raw_id, {PHRASE_ID_SQL} FROM masked ORDER BY 1").fetchall()
         return [before for before, _ in ids], [after for _, after in ids]
 
-    def _name_routes(self, names: RouteNames) -> tuple[list[str | None], dict[str, list[int]]]:
+    def _name_routes(self, query: LogQuery) -> tuple[list[str | None], dict[str, list[int]]]:
         """The routes, and for each spelling in the logs the routes that it stands for."""
-        found = self._db.execute("SELECT routes FROM cells UNION SELECT runner_up FROM cells")
-        skills = {logged: names.skills_in(logged) for (logged,) in sorted(found.fetchall())}
+        found = self._db.execute("""
+            SELECT routes FROM cells UNION SELECT runner_up FROM cells
+            UNION SELECT corrected_to FROM corrections""")
+        skills = skills_by_spelling(sorted(logged for (logged,) in found.fetchall()), query)
         routes: list[str | None] = [None, *sorted({s for some in skills.values() for s in some})]
         index = {route: number for number, route in enumerate(routes)}
         logged = {text: [index[s] for s in some] or [0] for text, some in skills.items()}
@@ -111,7 +121,19 @@ class Rollup:
         rows["runner_up"][rivals["row"]] = rivals["route"]
         rows["runner_up_confidence"] = np.full(len(rows["route"]), np.nan)
         rows["runner_up_confidence"][rivals["row"]] = rivals["confidence"]
-        return rows
+        return rows | self._corrections(len(rows["route"]))
+
+    def _corrections(self, size: int) -> Arrays:
+        found = self._columns("""
+            SELECT DISTINCT ON (row) row, wanted.route, sum(corrections.requests)::BIGINT AS times
+            FROM corrections JOIN route_of AS taken ON routes = taken.logged
+            JOIN phrases USING (phrase_id, route)
+            JOIN route_of AS wanted ON corrected_to = wanted.logged
+            WHERE wanted.route NOT IN (0, taken.route)
+            GROUP BY row, wanted.route ORDER BY row, times DESC, wanted.route""")
+        route, times = np.zeros((2, size), np.int64)
+        route[found["row"]], times[found["row"]] = found["route"], found["times"]
+        return {"corrected_to": route, "corrected": times}
 
     def weekly(self) -> Arrays:
         return self._columns(f"""

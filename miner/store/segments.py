@@ -3,26 +3,29 @@
 import json
 import os
 from collections import Counter
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import duckdb
 import xxhash
 
 from miner.logs.adapter import (
+    BROKEN,
     MAX_LINE_BYTES,
     MAX_PHRASE_CHARACTERS,
     NO_FIELDS,
+    OTHER_KIND,
     REQUEST_COLUMNS,
-    Adapter,
     Selection,
+    TableAdapter,
 )
 from miner.logs.content import Content, UnreadableError
 from miner.logs.sql import file_literal, literal
+from miner.query import ReadOptions
 from miner.store.cache import Cache
 from miner.store.database import Database
 
-BROKEN = "broken_line"
 # Compression and bloom filters would add a fifth to the scan; a segment is an eighth of its log.
 _PARQUET = "FORMAT parquet, COMPRESSION uncompressed, WRITE_BLOOM_FILTER false"
 
@@ -33,6 +36,7 @@ class Segment:
     checksum: str
     left_out: dict[str, int]
     first_bad_line: int | None = None  # counted from the segment's start
+    mapping: dict[str, str] = field(default_factory=dict)
 
     def is_intact(self, cache: Cache) -> bool:
         try:
@@ -54,7 +58,7 @@ def checksum(path: Path, size: int | None = None) -> str:
     return hasher.hexdigest()
 
 
-def stored_columns(selection: Selection) -> str:
+def stored_columns(selection: Selection, *carried: str) -> str:
     """The selection as it is kept: typed, with ids hashed and unusable phrases left out."""
     typed = ", ".join(
         f'({selection.columns.get(name, "NULL")})::{kind} AS "{name}"'
@@ -76,13 +80,15 @@ def stored_columns(selection: Selection) -> str:
             if("user" <> '', hash("user"), NULL) AS "user",
             if(id <> '', hash(id), NULL) AS id,
             coalesce(weight, 1) AS weight)
-        FROM (SELECT {typed} FROM {selection.source})"""
+        FROM (SELECT {", ".join([typed, *carried])} FROM {selection.source})"""
 
 
-def write_segment(db: Database, cache: Cache, adapter: Adapter, content: Content) -> Segment:
+def write_segment(
+    db: Database, cache: Cache, adapter: TableAdapter, content: Content, options: ReadOptions
+) -> Segment:
     path = cache.path(os.urandom(16).hex(), ".parquet")
     with cache.writing(path) as draft:
-        _copy(db, adapter, content, draft)
+        selection = _copy(db, lambda seen: adapter.select(seen, options), content, draft)
     stored = f"read_parquet({file_literal(path)}, hive_partitioning = false)"
     reasons = f"SELECT reason, count(*) FROM {stored} WHERE reason IS NOT NULL GROUP BY ALL"
     left_out = Counter[str](dict(db.execute(reasons).fetchall()))
@@ -90,13 +96,16 @@ def write_segment(db: Database, cache: Cache, adapter: Adapter, content: Content
     if unknown := left_out.pop(NO_FIELDS, 0):
         rows = db.execute(f"SELECT file_row_number FROM {stored} WHERE reason = '{NO_FIELDS}'")
         broken = _broken_lines(content.path, set(rows.fetchnumpy()["file_row_number"].tolist()))
-        left_out += Counter({BROKEN: len(broken), "other_kind": unknown - len(broken)})
+        left_out += Counter({BROKEN: len(broken), OTHER_KIND: unknown - len(broken)})
         first_bad_line = min(broken, default=None)
-    return Segment(path.name, checksum(path), dict(left_out), first_bad_line)
+    return Segment(path.name, checksum(path), dict(left_out), first_bad_line, selection.mapping)
 
 
-def _copy(db: Database, adapter: Adapter, content: Content, target: Path) -> None:
-    rows = stored_columns(adapter.select(content))
+def _copy(
+    db: Database, select: Callable[[Content], Selection], content: Content, target: Path
+) -> Selection:
+    selection = select(content)
+    rows = stored_columns(selection)
     try:
         db.execute(f"COPY ({rows}) TO {literal(str(target))} ({_PARQUET})")
     except duckdb.InvalidInputException as error:
@@ -105,7 +114,8 @@ def _copy(db: Database, adapter: Adapter, content: Content, target: Path) -> Non
             raise UnreadableError(f"{cause}. Export the file again") from error
         room = _longest_line(content.path) + 1024
         db.execute(f"SET memory_limit = '{512 + 32 * room // 2**20}MB'")
-        _copy(db, adapter, replace(content, line_bytes=room), target)
+        return _copy(db, select, replace(content, line_bytes=room), target)
+    return selection
 
 
 def _longest_line(path: Path) -> int:
