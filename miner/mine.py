@@ -6,9 +6,9 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from miner.evidence.traffic import Traffic
-from miner.logs.discover import find_logs
+from miner.logs.sources import files_for
 from miner.query import LogQuery, Progress, no_progress
-from miner.store.cache import Cache, digest
+from miner.store.cache import Cache, digest, temporary_folder
 from miner.store.snapshot import Snapshot
 from miner.store.window import parse_window
 from miner.text.masking import Masker
@@ -37,10 +37,11 @@ class _Run:
 
     def __init__(self, query: LogQuery, progress: Progress) -> None:
         self._query = query
-        self._files = find_logs(query.paths)
+        self._files = files_for(query, temporary_folder, progress)
         self._store: RequestStore | None = None
         self._details: Details | None = None
-        self.cache = Cache(lasting=query.use_cache)
+        # What Loki returns is new on every run, so none of it is kept.
+        self.cache = Cache(lasting=query.use_cache and not query.loki)
         self.key = digest(self._files, replace(query, paths=()))
         cached = self.cache.load_arrays(self.key)
         self.snapshot = Snapshot.from_arrays(cached) if cached else self._build(progress)

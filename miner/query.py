@@ -4,6 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 DEFAULT_SIMILARITY = 0.8
+AGENTS = ("claude", "codex", "gemini", "opencode", "copilot")
+# What --map can name a column for.
+MAPPED_FIELDS = (
+    *("phrase", "route", "confidence", "runner_up", "runner_up_confidence", "time", "user"),
+    *("tenant", "persona", "conversation", "id", "count", "tool"),
+)
 
 # Told what long work is under way, and the share of it that is done if that is known.
 Progress = Callable[[str, float | None], None]
@@ -22,6 +28,12 @@ class ReadOptions:
 
 
 @dataclass(frozen=True, slots=True)
+class Loki:
+    url: str
+    query: str  # LogQL
+
+
+@dataclass(frozen=True, slots=True)
 class LogQuery:
     paths: tuple[str, ...]  # files, folders or globs
     since: str | None = None
@@ -32,6 +44,8 @@ class LogQuery:
     skill_names: tuple[str, ...] = ()
     use_cache: bool = True
     reading: ReadOptions = field(default_factory=ReadOptions)
+    agents: tuple[str, ...] = ()  # whose usual folders to read
+    loki: Loki | None = None
     no_route: tuple[str, ...] = ()  # the logs' words for none
     aliases: tuple[tuple[str, str], ...] = ()  # (name in the logs, name in the catalog)
     ignore_skills: tuple[str, ...] = ()  # always on, so never a routing decision

@@ -21,6 +21,7 @@ SECTIONS = {
     },
     "Measure": {
         "gaps": "Show the traffic that no fixture covers.",
+        "logs": "Show what was read from the logs, and what was left out.",
     },
     "Try it": {
         "demo": "Walk through the gaps and a review on sample logs.",

@@ -1,6 +1,7 @@
 """Options that commands share. They reach a command as one `workspace` argument."""
 
 import functools
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ import click
 
 from authoring.project.config import parse_similarity
 from authoring.project.workspace import Workspace
+from miner.query import AGENTS, MAPPED_FIELDS
 
 Command = Callable[..., Any]
 
@@ -28,6 +30,22 @@ def _not_blank(context: click.Context, option: click.Parameter, value: Any) -> A
     return value
 
 
+def _mapping(
+    context: click.Context, option: click.Parameter, texts: tuple[str, ...]
+) -> tuple[tuple[str, str], ...]:
+    mapping: dict[str, str] = {}
+    # A column's name may hold a comma, so only one before `field=` separates.
+    for pair in (pair for text in texts for pair in re.split(r",(?=\s*\w+\s*=)", text)):
+        field, _, column = map(str.strip, pair.partition("="))
+        if field not in MAPPED_FIELDS or not column or field in mapping:
+            raise click.BadParameter(
+                f"cannot use {pair!r}. Write FIELD=COLUMN, once for a field, as in "
+                f"phrase=text,route=intent.name. Fields: {', '.join(MAPPED_FIELDS)}."
+            )
+        mapping[field] = column
+    return tuple(mapping.items())
+
+
 # By the name of the `Workspace` argument that each one sets.
 _PROJECT_OPTIONS = {
     "skills": click.option(
@@ -44,6 +62,34 @@ _LOG_OPTIONS = {
         multiple=True,
         callback=_not_blank,
         help="A log file, folder or glob. Repeat it for more.",
+    ),
+    "agents": click.option(
+        "--from",
+        "agents",
+        multiple=True,
+        type=click.Choice(AGENTS),
+        help="Read this agent's transcripts from its usual folder. Repeatable.",
+    ),
+    "loki": click.option(
+        "--loki", metavar="URL", callback=_not_blank, help="Read from this Loki; needs --query."
+    ),
+    "query": click.option(
+        "--query", metavar="LOGQL", callback=_not_blank, help="The lines to ask Loki for."
+    ),
+    "map": click.option(
+        "--map",
+        metavar="FIELD=COLUMN,...",
+        multiple=True,
+        callback=_mapping,
+        help="A table's columns, as in phrase=text,route=intent.name,confidence=score.",
+    ),
+    "no_route": click.option(
+        "--no-route", metavar="VALUE", multiple=True, help="The logs' word for no route."
+    ),
+    "include_headless": click.option(
+        "--include-headless",
+        is_flag=True,
+        help="Keep prompts that a script or an SDK sent to an agent.",
     ),
     "since": click.option(
         "--since",

@@ -17,9 +17,10 @@ from typing import Any
 import yaml
 
 from miner.errors import TrigmineError
-from miner.query import DEFAULT_SIMILARITY
+from miner.query import AGENTS, DEFAULT_SIMILARITY, MAPPED_FIELDS
 
 CONFIG_NAME = "trigmine.yaml"
+FIELD_OF_KEY = {"from": "agents"}  # `from` cannot name a Python field
 _QUOTE_HINT = r"Put a regex or a Windows path in single quotes, as in 'CUST-\d+'."
 
 
@@ -32,6 +33,14 @@ class Config:
     path: Path | None = None  # the file that was read
     skills: Path | None = None
     logs: tuple[str, ...] = ()
+    agents: tuple[str, ...] = ()
+    loki: str | None = None
+    query: str | None = None
+    map: tuple[tuple[str, str], ...] = ()  # (field, column)
+    no_route: tuple[str, ...] = ()
+    aliases: tuple[tuple[str, str], ...] = ()  # (name in the logs, name in the catalog)
+    ignore_skills: tuple[str, ...] = ()
+    include_headless: bool = False
     since: str | None = None
     until: str | None = None
     tenant: str | None = None
@@ -64,7 +73,7 @@ def read_config(path: Path) -> Config:
             guess = f"Did you mean {nearest[0]!r}? " if nearest else ""
             raise key.error(f"unknown key {value.name!r}. {guess}Keys: {', '.join(_READERS)}.")
         if not value.is_empty:
-            settings[value.name] = _READERS[value.name](value)
+            settings[FIELD_OF_KEY.get(value.name, value.name)] = _READERS[value.name](value)
     return Config(path, **settings)
 
 
@@ -203,6 +212,35 @@ def _count(value: _Value) -> int:
     return int(text)
 
 
+def _texts(value: _Value) -> tuple[str, ...]:
+    return tuple(item.text() for item in value.items())
+
+
+def _pairs(value: _Value) -> tuple[tuple[str, str], ...]:
+    return tuple((entry.name, entry.text()) for _, entry in value.entries())
+
+
+def _flag(value: _Value) -> bool:
+    text = value.text("true or false")
+    if text.lower() not in ("true", "yes", "false", "no"):
+        raise value.error(f"{value.name} must be true or false, not {text!r}.")
+    return text.lower() in ("true", "yes")
+
+
+def _agents(value: _Value) -> tuple[str, ...]:
+    for item in value.items():
+        if item.text() not in AGENTS:
+            raise item.error(f"unknown agent {item.text()!r}. Use {', '.join(AGENTS)}.")
+    return _texts(value)
+
+
+def _mapping(value: _Value) -> tuple[tuple[str, str], ...]:
+    for key, entry in value.entries():
+        if entry.name not in MAPPED_FIELDS:
+            raise key.error(f"cannot map {entry.name!r}. Fields: {', '.join(MAPPED_FIELDS)}.")
+    return _pairs(value)
+
+
 def _masks(value: _Value) -> tuple[tuple[str, str], ...]:
     if isinstance(value.node, yaml.SequenceNode) and value.node.flow_style:
         # YAML reads the bare regex `[A-Z]` as a list that holds `A-Z`.
@@ -234,6 +272,14 @@ def _regex(value: _Value) -> str:
 _READERS: dict[str, Callable[[_Value], Any]] = {
     "skills": _path,
     "logs": lambda value: tuple(map(_log_path, value.items())),
+    "from": _agents,
+    "loki": _Value.text,
+    "query": _Value.text,
+    "map": _mapping,
+    "no_route": _texts,
+    "aliases": _pairs,
+    "ignore_skills": _texts,
+    "include_headless": _flag,
     "since": _Value.text,
     "until": _Value.text,
     "tenant": _Value.text,

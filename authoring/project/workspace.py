@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shlex
 from collections.abc import Iterable
 from dataclasses import replace
@@ -14,15 +15,17 @@ from authoring import terminal
 from authoring.project.catalog import Catalog, CatalogError, Skill, load_catalog, load_skill
 from authoring.project.config import CONFIG_NAME, find_config
 from authoring.project.places import LOG_PLACE, SKILL_PLACES, find_places
-from miner.errors import NoLogsError
+from miner.errors import NoLogsError, TrigmineError
 from miner.evidence.records import Expectation
-from miner.query import LogQuery
+from miner.query import LogQuery, Loki, ReadOptions
 
 if TYPE_CHECKING:
     from miner.evidence.coverage import Coverage
     from miner.evidence.traffic import Traffic
     from miner.semantic.embedder import Embedder
     from miner.text.masking import Masker
+
+_NO_SOURCES: dict[str, Any] = {"logs": (), "agents": (), "loki": None}
 
 
 class Workspace:
@@ -36,8 +39,10 @@ class Workspace:
     ):
         """`options` are fields of `Config`; those that are set win over trigmine.yaml."""
         start = (start or Path.cwd()).resolve()
-        given = {key: value for key, value in options.items() if value not in (None, ())}
-        self.config = replace(find_config(start), **given)
+        given = {key: value for key, value in options.items() if value not in (None, (), False)}
+        # Naming a source means that source alone, whichever kind trigmine.yaml names.
+        unset = _NO_SOURCES if given.keys() & _NO_SOURCES.keys() else {}
+        self.config = replace(find_config(start), **(unset | given))
         self._places = find_places(start, self.config.path.parent if self.config.path else None)
         self._skills_folder = self.config.skills or self._places.skills
         self.root = self._places.root
@@ -83,8 +88,17 @@ class Workspace:
 
     @property
     def log_paths(self) -> tuple[str, ...]:
-        usual = self._places.logs
+        usual = None if self._names_sources else self._places.logs
         return self.config.logs or ((str(usual),) if usual else ())
+
+    @property
+    def _names_sources(self) -> bool:
+        return bool(self.config.logs or self.config.agents or self.config.loki)
+
+    @property
+    def skill_names(self) -> tuple[str, ...]:
+        """Empty without a catalog: logs can be looked at before there are skills."""
+        return tuple(self.catalog.skills) if self._skills_folder or self._given_by_path else ()
 
     def skill(self, name_or_path: str | Path) -> Skill:
         """A skill from outside the catalog joins it, so that its fixture counts as coverage."""
@@ -108,7 +122,7 @@ class Workspace:
             try:
                 self._traffic = self._mine()
             except NoLogsError:
-                if required or self.config.logs:
+                if required or self._names_sources:
                     raise
                 return Traffic.empty()
         return self._traffic
@@ -116,7 +130,8 @@ class Workspace:
     def coverage(self, required: bool = True) -> Coverage:
         from miner.evidence.coverage import Coverage
 
-        return Coverage(self.traffic(required), self.expectations())
+        expectations = self.expectations()  # a missing catalog is reported before the long work
+        return Coverage(self.traffic(required), expectations)
 
     def expectations(self) -> list[Expectation]:
         """Every fixture row, masked as the logs are, so that the two can be compared."""
@@ -139,8 +154,9 @@ class Workspace:
         """A command to suggest, with the options that make it see the same skills and logs."""
         arguments = ["trigmine", *words]
         for key, given in self._given.items():
+            option = "--from" if key == "agents" else f"--{key.replace('_', '-')}"
             for value in given if isinstance(given, tuple) else [given]:
-                arguments += [f"--{key.replace('_', '-')}", str(value)]
+                arguments += [option] if value is True else [option, _as_typed(key, value)]
         if self._semantic and words[0] in ("suggest", "init"):
             arguments.append("--semantic")
         return terminal.visible(shlex.join(arguments))
@@ -148,11 +164,11 @@ class Workspace:
     def _mine(self) -> Traffic:
         from miner.mine import mine
 
-        skill_names = tuple(sorted(self.catalog.skills))
-        if not self.log_paths:
+        skill_names = self.skill_names
+        if not self.log_paths and not self._names_sources:
             raise NoLogsError(
                 f"No logs found: {self.root} has no `{LOG_PLACE}` folder. Pass --logs PATH "
-                f"(a file, folder or glob) or set `logs` in {CONFIG_NAME}."
+                f"(a file, folder or glob) or --from AGENT, or set `logs` in {CONFIG_NAME}."
             )
         query = LogQuery(
             paths=self.log_paths,
@@ -163,17 +179,40 @@ class Workspace:
             mask_patterns=self.config.mask,
             skill_names=skill_names,
             use_cache=self._use_cache,
+            reading=ReadOptions(self.config.map, self.config.include_headless),
+            agents=self.config.agents,
+            loki=self._loki(),
+            no_route=self.config.no_route,
+            aliases=self.config.aliases,
+            ignore_skills=self.config.ignore_skills,
         )
         with terminal.progress() as progress:
             traffic = mine(query, progress)
         self._warn_once(traffic.warnings)
         return traffic
 
+    def _loki(self) -> Loki | None:
+        url, logql = self.config.loki, self.config.query
+        if url and logql:
+            return Loki(url, logql)
+        if url or "query" in self._given:
+            raise TrigmineError(
+                "--loki and --query go together, as in: "
+                """--loki http://localhost:3100 --query '{service_name="router"}'"""
+            )
+        return None
+
     def _warn_once(self, warnings: Iterable[str]) -> None:
         for warning in warnings:
             if warning not in self._warned:
                 self._warned.add(warning)
                 terminal.warn(warning)
+
+
+def _as_typed(key: str, value: object) -> str:
+    if isinstance(value, tuple):
+        return "=".join(value)
+    return re.sub(r"(?<=//)[^/]*@", "", str(value)) if key == "loki" else str(value)
 
 
 def _no_skills() -> CatalogError:

@@ -1,0 +1,20 @@
+"""Every file that a query reads: its paths, its agents' usual folders, and what Loki returns."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from miner.logs.discover import LogFile, find_logs
+from miner.query import LogQuery, Progress
+
+
+def files_for(query: LogQuery, new_folder: Callable[[], Path], progress: Progress) -> list[LogFile]:
+    places = list(query.paths)
+    for agent in query.agents:
+        from miner.logs.transcripts.places import agent_logs
+
+        places += map(str, agent_logs(agent))
+    if query.loki:
+        from miner.logs.loki import fetch
+
+        places.append(str(fetch(query.loki, query.since, query.until, new_folder(), progress)))
+    return find_logs(places)
