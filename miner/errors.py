@@ -11,3 +11,7 @@ class LogError(TrigmineError):
 
 class NoLogsError(LogError):
     """There is no log file at the place named."""
+
+
+class UnreadableError(Exception):
+    """Why one file cannot be read, and the next step. The other files are still read."""

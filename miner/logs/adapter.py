@@ -1,14 +1,14 @@
 """What a log format must provide, and the request columns that all formats share."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Required, TypedDict
 
 from miner.logs.content import Content
+from miner.logs.json_lines import json_objects
 from miner.query import ReadOptions
 
-MAX_LINE_BYTES = 256 * 2**20
 MAX_PHRASE_CHARACTERS = 100_000
 ROUTE_SEPARATOR = "\x1f"
 
@@ -68,6 +68,15 @@ class Reading:
     first_bad_line: int | None = None
     problem: str | None = None  # a warning: the cause and the next step, with no full stop
     mapping: dict[str, str] = field(default_factory=dict)
+
+    def objects_in(self, content: Content) -> Iterator[dict[str, Any]]:
+        """The file's JSON lines. Broken ones are counted here; the caller counts the rest."""
+        for number, value in json_objects(content.path):
+            if value is None:
+                self.left_out[BROKEN] += 1
+                self.first_bad_line = self.first_bad_line or number
+            else:
+                yield value
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,10 +5,18 @@ import gzip
 import mmap
 import shutil
 import zlib
+from contextlib import closing
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import Any
+
+from miner.errors import UnreadableError
+from miner.logs.json_lines import json_objects
 
 _CHUNK = 2**20
+_HEAD_BYTES = 2**16
+_HEAD_LINES = 50
 
 
 @dataclass(frozen=True)
@@ -17,6 +25,17 @@ class Content:
     original: Path
     problem: str | None = None  # what kept a part of the file from being read
     line_bytes: int = 0  # room for the longest line, where the usual was too little
+
+    @cached_property
+    def head(self) -> bytes:
+        with self.path.open("rb") as file:
+            return file.read(_HEAD_BYTES)
+
+    @cached_property
+    def first_objects(self) -> list[dict[str, Any]]:
+        """The first lines that are JSON objects, by which a format is recognised."""
+        with closing(json_objects(self.path, most_lines=_HEAD_LINES)) as lines:
+            return [value for _, value in lines if value is not None]
 
     def contains(self, needle: bytes) -> bool:
         if not self.path.stat().st_size:
@@ -58,7 +77,3 @@ def _gunzip(path: Path, plain: Path) -> str | None:
         except (gzip.BadGzipFile, zlib.error) as error:
             raise UnreadableError(f"the archive is damaged ({error}). Copy it again") from error
     return None
-
-
-class UnreadableError(Exception):
-    """Why one file cannot be read, and the next step. The other files are still read."""

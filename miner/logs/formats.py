@@ -1,11 +1,15 @@
 """Which format a file has, judged by its content."""
 
+from miner.errors import UnreadableError
 from miner.logs.adapter import Adapter
-from miner.logs.content import Content, UnreadableError
+from miner.logs.content import Content
 from miner.logs.obs import OBS
+from miner.logs.tables.formats import TABLES
+from miner.logs.telemetry.formats import TELEMETRY
+from miner.logs.transcripts.formats import TRANSCRIPTS
 
 # The first to recognise a file reads it.
-ADAPTERS: tuple[Adapter, ...] = (OBS,)
+ADAPTERS: tuple[Adapter, ...] = (*TRANSCRIPTS, *TELEMETRY, OBS, *TABLES)
 
 
 def recognise(content: Content) -> Adapter:

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from miner.errors import UnreadableError
 from miner.logs.adapter import BROKEN, EventAdapter, Reading, TableAdapter
-from miner.logs.content import Content, UnreadableError, open_content
+from miner.logs.content import Content, open_content
 from miner.logs.discover import LogFile
 from miner.logs.formats import adapter_named, recognise
 from miner.query import ReadOptions

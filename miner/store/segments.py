@@ -10,9 +10,9 @@ from pathlib import Path
 import duckdb
 import xxhash
 
+from miner.errors import UnreadableError
 from miner.logs.adapter import (
     BROKEN,
-    MAX_LINE_BYTES,
     MAX_PHRASE_CHARACTERS,
     NO_FIELDS,
     OTHER_KIND,
@@ -20,7 +20,8 @@ from miner.logs.adapter import (
     Selection,
     TableAdapter,
 )
-from miner.logs.content import Content, UnreadableError
+from miner.logs.content import Content
+from miner.logs.json_lines import MAX_LINE_BYTES
 from miner.logs.sql import file_literal, literal
 from miner.query import ReadOptions
 from miner.store.cache import Cache

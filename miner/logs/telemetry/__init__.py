@@ -1,0 +1,1 @@
+"""OpenTelemetry, logcli and Langfuse exports."""
