@@ -61,13 +61,21 @@ class Dialogue:
         self._review.note_offered(card)
         here = self._review.left[self._review.stage]
         display.card(card, left=max(1, here), later=sum(self._review.left) - here)
+        if self._turn_before(card):
+            say("t show the turn before", "dim", indent=4)
         say(display.LEGEND, "dim")
 
     def _answers(self, card: Card | None) -> dict[str, str]:
         keys = "ouq?"
         if card:
-            keys = "pnars" + ("vx" if card.other_variants else "") + "eoujq?"
+            keys = "pnars" + ("vx" if card.other_variants else "")
+            keys += ("t" if self._turn_before(card) else "") + "eoujq?"
         return {key: display.HELP[key][0] for key in keys}
+
+    def _turn_before(self, card: Card) -> str | None:
+        # One person typed it, so `min_users` rules it out.
+        is_hidden = self._review.bench.traffic.has_users and self._workspace.config.min_users > 1
+        return card.cluster.previous if card.cluster and not is_hidden else None
 
     def _act(self, key: str, card: Card | None) -> bool:
         """Whether the question has to be shown afresh."""
@@ -89,6 +97,9 @@ class Dialogue:
                 self._review.skip(card)
             case "v" | "x":
                 return self._variant(card, is_split=key == "x")
+            case "t":
+                say(f'Before it: "{display.shortened(self._turn_before(card) or "")}"', indent=2)
+                return False
             case "e":
                 return self._edit(card)
             case "j" if not self._review.next_stage():

@@ -39,6 +39,7 @@ HELP = {
     "v": ("variant", "use another variant as the phrase"),
     "x": ("split", "decide on one variant by itself"),
     "e": ("edit", "change or shorten the phrase"),
+    "t": ("turn before", "show what the person typed before this, if the log tells"),
     "o": ("own phrase", "type a phrase of your own"),
     "u": ("undo", "take back the last step"),
     "j": ("next queue", "leave the rest of this queue for later"),
