@@ -7,7 +7,7 @@ from authoring.project.cases import Cases
 from authoring.project.catalog import Skill
 from authoring.project.workspace import Workspace
 from authoring.review.cards import CardMaker
-from authoring.review.writing import rows_on_disk
+from authoring.review.writing import rows_loaded, rows_on_disk
 from miner.evidence.coverage import Coverage
 from miner.evidence.records import SkillProfile
 from miner.query import Progress
@@ -25,7 +25,7 @@ class Bench:
         # A skill named by its path need not be in the catalog.
         named = workspace.catalog.skills | {skill.id: skill for skill in skills}
         self.profiles = [SkillProfile(s.id, s.description, s.personas) for s in named.values()]
-        self.refresh()
+        self.coverage = Coverage(self.traffic, rows_loaded(workspace, skills))
 
     def refresh(self) -> None:
         """Take in the fixtures as they now are on disk."""

@@ -35,6 +35,11 @@ def require_readable(skill: Skill) -> None:
 def rows_on_disk(workspace: Workspace, skills: Iterable[Skill]) -> list[Expectation]:
     """Every fixture row as it is now, masked; `skills` may lie outside the catalog."""
     workspace.reload_catalog()
+    return rows_loaded(workspace, skills)
+
+
+def rows_loaded(workspace: Workspace, skills: Iterable[Skill]) -> list[Expectation]:
+    """The same, as the catalog was when it was loaded."""
     rows = workspace.expectations()
     for skill in skills:
         listed = workspace.catalog.skills.get(skill.id)

@@ -29,9 +29,14 @@ class Coverage:
             *(beyond.expectations if beyond else ()),
             *expectations,
         )
-        self.covered: Flags = _covered_rows(traffic, expectations)
+        self.covered: Flags
         if beyond:
-            self.covered |= beyond.covered
+            self.covered = beyond.covered | _covered_rows(traffic, expectations)
+        else:
+            tested = [(expectation.phrase, expectation.route) for expectation in expectations]
+            self.covered = traffic.remember(
+                f"covered {tested}", lambda: {"rows": _covered_rows(traffic, expectations)}
+            )["rows"]
 
     def with_added(self, expectations: Sequence[Expectation]) -> "Coverage":
         return Coverage(self.traffic, expectations, beyond=self)
