@@ -85,7 +85,7 @@ class Dealer:
         places["missed"] = self._likeliest(free, missed, odds + interest, room["missed"])
         suspect = self._here & (1 - belongs >= self._least_doubt)
         places["suspect"] = self._likeliest(free, suspect, interest - odds, room["suspect"])
-        worth = np.where(self._here & (belongs >= LEAST_POSITIVE), self._requests * belongs, 0)
+        worth = np.where(self._here & (belongs >= LEAST_POSITIVE), self._requests * belongs**0.5, 0)
         places["positive"] = self._widest(
             free,
             worth * (1 - rejected**2),
@@ -128,7 +128,7 @@ class Dealer:
         chosen: list[int] = []
         left = free & (worth > 0)
         while len(chosen) < room and (left := left & free & (repeat < NEAR_REPEAT)).any():
-            place = int(np.where(left, worth * (1 - repeat**2), -1).argmax())
+            place = int(np.where(left, worth * (1 - repeat**4), -1).argmax())
             left[place] = False
             lead = self.leads[place]
             held = [lead.nearest_positive.example.key] if lead.nearest_positive else []
@@ -203,7 +203,9 @@ def _least_doubt(lead: Lead, log_is_small: bool) -> float:
     if lead.pool is not None:
         return 0.5 if lead.covered else LEAST_MISSED
     # Mild doubt does not keep recurring traffic out of `positive`.
-    return 0.5 if lead.requests > 1 or log_is_small else LEAST_SUSPECT
+    if lead.requests > 1:
+        return 1 - LEAST_POSITIVE
+    return 0.5 if log_is_small else LEAST_SUSPECT
 
 
 def _likeness(nearest: Nearest | None) -> float:
