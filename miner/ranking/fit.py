@@ -18,9 +18,10 @@ UNROUTED_WEIGHT = 0.1
 NEIGHBOURS = 5
 CONFIDENT = 0.5  # the certainty from which a cluster serves as a neighbour
 CONTENDERS = 6  # routes kept for each cluster
-# These two keep the cost linear: every cluster is scored, but against a bounded number.
+# These keep the cost linear: every cluster is scored, but against a bounded number.
 MOST_TEACHERS = 24_000
 MOST_EXEMPLARS = 300  # of one route
+MOST_OUTSIDERS = 2000  # compared with one route's exemplars; the classifier picks them
 _ROUTES_AT_ONCE = 32
 _CLUSTERS_AT_ONCE = 8192
 
@@ -54,20 +55,22 @@ def fit_routes(space: Space, route: Ints, routes: int, certainty: Floats) -> Arr
         if not len(exemplars):
             return
         clusters, slots = np.nonzero(contenders == skill)
-        against = wording[exemplars].T.tocsr()
+        inside = route[clusters] == skill
+        order = np.lexsort((-scores[clusters, skill], ~inside))[: inside.sum() + MOST_OUTSIDERS]
+        clusters, slots = clusters[order], slots[order]
+        against = features.take(exemplars).expanded().T.tocsr()
         for start in range(0, len(clusters), _CLUSTERS_AT_ONCE):
             part = slice(start, start + _CLUSTERS_AT_ONCE)
-            alike = (wording[clusters[part]] @ against).toarray()
+            alike = (features.take(clusters[part]).expanded() @ against).toarray()
             alike += space.meaning[clusters[part]] @ space.meaning[exemplars].T
             alike[clusters[part, None] == exemplars] = 0
             best = np.sort(alike, axis=1)[:, : -NEIGHBOURS - 1 : -1]
             nearest[clusters[part], slots[part], : best.shape[1]] = best
 
     # scipy's products release the GIL, and each task writes cells of its own.
-    with ThreadPoolExecutor(min(FOLDS + 1, (os.cpu_count() or 1) + 1)) as pool:
-        expanded = pool.submit(features.expanded)
+    with ThreadPoolExecutor(min(FOLDS, (os.cpu_count() or 1) + 1)) as pool:
         list(pool.map(classify, range(FOLDS)))
-        contenders, wording = _contenders(scores, route), expanded.result()
+        contenders = _contenders(scores, route)
         list(pool.map(compare, range(1, routes)))
     return {
         "contenders": contenders,

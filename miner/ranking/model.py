@@ -12,7 +12,7 @@ from miner.ranking.likeness import Arrays, Embed, Space
 from miner.ranking.sparse import Matrix
 
 # Raise it when ngrams.py, likeness.py or fit.py would give other numbers.
-MODEL_VERSION = 3
+MODEL_VERSION = 4
 
 
 @dataclass(frozen=True, slots=True)
