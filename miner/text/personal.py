@@ -173,9 +173,9 @@ PERSONAL_DETAILS = (
     ),
     Detector(
         "PHONE",
-        # North America, by shape alone.
-        rf"{_STARTS_NUMBER}(?:1[ .-])?(?:\([2-9]\d\d\){_GAP}?|[2-9]\d\d{_GAP})"
-        rf"\d{{3}}{_GAP}\d{{4}}{_ENDS_NUMBER}",
+        # North America, by shape alone. Ten bare digits may be an order, but a leak costs more.
+        rf"{_STARTS_NUMBER}(?:1[ .-])?(?:\([2-9]\d\d\){_GAP}?|[2-9]\d\d{_GAP}?)"
+        rf"\d{{3}}{_GAP}?\d{{4}}{_ENDS_NUMBER}",
         _NINE_DIGITS,
     ),
     Detector(
