@@ -1,0 +1,202 @@
+"""Joins the signals of all telemetry files into requests. Rotation splits turns between files."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from miner.logs.adapter import OTHER_KIND, Reading, Request
+from miner.logs.conversation import Turn, requests_of
+from miner.logs.telemetry.signals import Signal
+from miner.query import ReadOptions
+
+REDACTED_PROMPT = "redacted_prompt"
+HIDDEN_SKILL = "hidden_skill"
+
+# An event and a span with one text, in one session and this close, report the same prompt.
+_SAME_PROMPT_NS = 5 * 10**9
+_CAPTURE = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
+_PROBLEMS = {
+    ("claude", REDACTED_PROMPT): "prompts are <REDACTED> or missing. "
+    "Run Claude Code with OTEL_LOG_USER_PROMPTS=1",
+    ("claude", HIDDEN_SKILL): "skill names are hidden (custom_skill). "
+    "Run Claude Code with OTEL_LOG_TOOL_DETAILS=1",
+    ("genai", REDACTED_PROMPT): "gen_ai.input.messages is missing or cut off. "
+    f"Turn on content capture, usually with {_CAPTURE}",
+    ("genai", HIDDEN_SKILL): "gen_ai.tool.call.arguments names no skill. "
+    f"Turn on content capture, usually with {_CAPTURE}",
+    ("langfuse", REDACTED_PROMPT): "some traces have no text as input. "
+    "Export the `io` fields, or pass --map phrase=PATH",
+    ("langfuse", HIDDEN_SKILL): "some traces do not show their skill. "
+    "Export their observations with the `io` fields too, or pass --map route=PATH",
+}
+_NO_SKILLS = (
+    "no row shows a skill, so every request has no route. Check that the export holds the "
+    "skill events too; --map tool=NAME names a skill tool of your own"
+)
+
+
+@dataclass(slots=True)
+class _Row:
+    signal: Signal
+    reading: Reading
+
+    @property
+    def time(self) -> int:
+        return self.signal.get("time") or 0
+
+
+@dataclass(slots=True)
+class _Exchange:
+    prompt: _Row
+    others: list[Signal] = field(default_factory=list)
+
+
+def join(readings: list[Reading], options: ReadOptions) -> None:
+    rows = _take_signals(readings)
+    by_turn, sessions = _exchanges([row for row in rows if row.signal["role"] == "prompt"])
+    for row in rows:
+        if row.signal["role"] != "prompt":
+            _attach(row, by_turn, sessions)
+    plain, has_skills = [], False
+    for session, exchanges in sessions.items():
+        # Without a session, one prompt says nothing about the next.
+        for conversation in [exchanges] if session else [[each] for each in exchanges]:
+            turns = [_turn(exchange, options) for exchange in conversation]
+            for exchange, turn, request in zip(
+                conversation, turns, requests_of(turns), strict=True
+            ):
+                _record(exchange.prompt, request)
+                has_skills |= bool(turn.skills or turn.named) or turn.reason == HIDDEN_SKILL
+                plain += [] if turn.reason else [exchange.prompt.reading]
+    if plain and not has_skills:
+        _warn(plain[0], _NO_SKILLS)
+
+
+def _take_signals(readings: list[Reading]) -> list[_Row]:
+    """In order of time, less repeats. Records that are requests already stay where they are."""
+    rows, seen = [], set()
+    for reading in readings:
+        signals = [record for record in reading.records if "role" in record]
+        reading.records = [record for record in reading.records if "role" not in record]
+        for signal in signals:
+            identity = (signal["origin"], signal["role"], signal["turn"], signal.get("row"))
+            if signal.get("row") and (key := (*identity, signal.get("needs_steps"))) in seen:
+                reading.left_out["duplicate_id"] += 1
+                continue
+            if signal.get("row"):
+                seen.add(key)
+            rows.append(_Row(signal, reading))
+    return sorted(rows, key=lambda row: row.time)
+
+
+def _exchanges(
+    prompts: list[_Row],
+) -> tuple[dict[str, _Exchange], dict[str | None, list[_Exchange]]]:
+    by_turn: dict[str, _Exchange] = {}
+    sessions: dict[str | None, list[_Exchange]] = defaultdict(list)
+    events: dict[tuple[str | None, str | None], list[_Exchange]] = defaultdict(list)
+    for row in sorted(prompts, key=_precedence):
+        signal = row.signal
+        said = (signal.get("session"), signal.get("text"))
+        known = by_turn.get(signal["turn"] or "")
+        if not known and signal["origin"] == "claude_span":
+            near = (e for e in events[said] if abs(e.prompt.time - row.time) <= _SAME_PROMPT_NS)
+            known = next(near, None)
+        exchange = known or _Exchange(row)
+        if signal["turn"]:
+            by_turn[signal["turn"]] = exchange
+        if known:
+            known.others.append(signal)
+            _count_further_prompt(row, known.prompt.signal)
+            continue
+        sessions[signal.get("session")].append(exchange)
+        if signal["origin"] == "claude_event":
+            events[said].append(exchange)
+    for exchanges in sessions.values():
+        exchanges.sort(key=lambda exchange: exchange.prompt.time)
+    return by_turn, sessions
+
+
+def _precedence(row: _Row) -> tuple[bool, ...]:
+    """Which of a turn's prompts is the request: among equals, the earliest."""
+    signal = row.signal
+    is_span = signal["origin"] == "claude_span"
+    return is_span, signal.get("text") is None, signal.get("is_fallback", False)
+
+
+def _count_further_prompt(row: _Row, first: Signal) -> None:
+    signal = row.signal
+    if signal["origin"].startswith("claude") or signal.get("row") == first.get("row"):
+        row.reading.left_out["duplicate_id"] += 1
+    elif signal.get("text") in (None, first.get("text")):
+        row.reading.used += 1
+    else:
+        row.reading.left_out["inner_prompt"] += 1
+
+
+def _attach(
+    row: _Row, by_turn: dict[str, _Exchange], sessions: dict[str | None, list[_Exchange]]
+) -> None:
+    signal = row.signal
+    exchange = by_turn.get(signal["turn"] or "")
+    if not signal["turn"] and signal["origin"] == "claude_event":
+        # Older releases have no prompt id, and logcli drops one that every row shares.
+        candidates = sessions.get(signal.get("session"), [])
+        place = bisect_right(candidates, row.time, key=lambda each: each.prompt.time)
+        exchange = candidates[place - 1] if place else None
+    if exchange:
+        exchange.others.append(signal)
+    if signal["role"] == "step":
+        row.reading.left_out[OTHER_KIND] += 1
+    elif exchange:
+        row.reading.used += 1
+    else:
+        row.reading.left_out["no_prompt"] += 1
+
+
+def _turn(exchange: _Exchange, options: ReadOptions) -> Turn:
+    prompt, others = exchange.prompt.signal, exchange.others
+    # An activation and a call can describe one use, and only the activation says who chose it.
+    uses = [signal for signal in others if signal["role"] == "activation"] or [
+        signal for signal in others if signal["role"] == "call"
+    ]
+    chosen = [skill for signal in (prompt, *others) for skill in signal.get("skills", [])]
+    chosen += [use.get("skill") for use in uses if use.get("by", "model") == "model"]
+    by_hand = [use.get("skill") for use in uses if use.get("by") == "user"]
+    is_unknown = all(signal.get("needs_steps") for signal in (prompt, *others))
+    reason = prompt.get("reason")
+    if reason == "headless" and options.include_headless:
+        reason = "invoked_by_name" if prompt.get("command") else None
+    if not reason and by_hand:
+        reason = "invoked_by_name"
+    if not reason and prompt.get("text") is None:
+        reason = REDACTED_PROMPT
+    if None in chosen or is_unknown:
+        # Said even where the prompt is hidden too, so that one restart mends both.
+        if reason in (None, REDACTED_PROMPT):
+            _explain(exchange.prompt, HIDDEN_SKILL)
+        reason = reason or HIDDEN_SKILL
+    if reason == REDACTED_PROMPT:
+        _explain(exchange.prompt, reason)
+    return Turn(
+        text=prompt.get("text") or "",
+        skills=list(dict.fromkeys(filter(None, chosen))),
+        named=list(dict.fromkeys(filter(None, by_hand or [prompt.get("command")]))),
+        id=prompt.get("id"),
+        time=prompt.get("time"),
+        user=prompt.get("user"),
+        reason=reason,
+    )
+
+
+def _record(prompt: _Row, request: Request) -> None:
+    prompt.reading.records.append({**prompt.signal.get("columns", {}), **request})
+
+
+def _explain(prompt: _Row, reason: str) -> None:
+    _warn(prompt.reading, _PROBLEMS[prompt.signal["origin"].partition("_")[0], reason])
+
+
+def _warn(reading: Reading, problem: str) -> None:
+    if problem not in (reading.problem or ""):
+        reading.problem = f"{reading.problem}. Also, {problem}" if reading.problem else problem
