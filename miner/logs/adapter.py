@@ -55,6 +55,14 @@ class Selection:
     columns: dict[str, str]  # request column: SQL expression
     source: str  # what follows FROM
     mapping: dict[str, str] = field(default_factory=dict)  # the columns chosen, to show the user
+    warnings: tuple[str, ...] = ()
+    # A warning about values, and the SQL test for the rows that it is about.
+    unusable: dict[str, str] = field(default_factory=dict)
+    # Tallies of the whole file, from which `mapping` was chosen. See `Content.earlier`.
+    survey: dict[str, int] = field(default_factory=dict)
+    broken: int = 0  # rows that `source` lacks because they could not be parsed
+    first_bad_line: int | None = None
+    has_lines: bool = True  # each row of `source` is a line of the file
 
 
 @dataclass(slots=True)
@@ -88,6 +96,8 @@ class TableAdapter:
     select: Callable[[Content, ReadOptions], Selection]
     # Each line stands alone, so lines appended later can be read without the earlier ones.
     line_by_line: bool = False
+    # What must stand before appended lines for them to be read.
+    header: Callable[[Content, ReadOptions], bytes] | None = None
 
 
 @dataclass(frozen=True, slots=True)

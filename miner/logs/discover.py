@@ -10,6 +10,8 @@ from miner.errors import NoLogsError
 
 # Found beside logs, and never logs themselves. A file named outright is always read.
 _NOT_LOGS = {".md", ".yaml", ".yml", ".toml", ".py", ".pyc", ".sh", ".lock", ".html", ".png"}
+# Hidden files, Excel's lock files, and the marks that Spark leaves beside an export.
+_NOT_LOG_STARTS = (".", "~$", "_SUCCESS", "_started_", "_committed_")
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +28,16 @@ class LogFile:
         except OSError:
             return cls(path, 0, "")  # reading it will name the cause
         stamp = f"{info.st_size}:{info.st_mtime_ns}:{info.st_ctime_ns}:{info.st_ino}"
-        return cls(path, info.st_size, stamp)
+        return cls(path, info.st_size, stamp + _journal_stamp(path))
+
+
+def _journal_stamp(path: Path) -> str:
+    """SQLite writes new rows to a -wal file, and leaves the database itself as it was."""
+    try:
+        info = Path(f"{os.path.realpath(path)}-wal").stat()
+    except OSError:
+        return ""
+    return f":{info.st_size}:{info.st_mtime_ns}"
 
 
 def find_logs(places: Sequence[str]) -> list[LogFile]:
@@ -64,4 +75,7 @@ def _walk(folder: Path) -> Iterator[Path]:
 
 
 def _may_be_log(path: Path) -> bool:
-    return not path.name.startswith(".") and path.suffix.lower() not in _NOT_LOGS and path.is_file()
+    if path.name.endswith(("-wal", "-shm")):  # parts of an SQLite database
+        return False
+    is_other = path.name.startswith(_NOT_LOG_STARTS) or path.suffix.lower() in _NOT_LOGS
+    return not is_other and path.is_file()

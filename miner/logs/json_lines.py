@@ -1,5 +1,7 @@
 """Reading JSON Lines in Python, for formats whose rows only make sense together."""
 
+import codecs
+import re
 from collections.abc import Generator
 from itertools import islice
 from pathlib import Path
@@ -10,6 +12,11 @@ import orjson
 from miner.errors import UnreadableError
 
 MAX_LINE_BYTES = 256 * 2**20
+
+# An escaped backslash and a whole pair are matched only to be stepped over.
+_SURROGATES = re.compile(
+    rb"\\(?:\\|ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(ud[89a-f][0-9a-f]{2}))", re.IGNORECASE
+)
 
 
 def numbered_lines(path: Path) -> Generator[tuple[int, bytes]]:
@@ -37,5 +44,21 @@ def parse_object(text: bytes | str) -> dict[str, Any] | None:
     try:
         value = orjson.loads(text)
     except orjson.JSONDecodeError:
-        return None
+        line = text.encode(errors="replace") if isinstance(text, str) else text
+        try:
+            value = orjson.loads(without_half_pairs(line.removeprefix(codecs.BOM_UTF8)))
+        except orjson.JSONDecodeError:
+            return None
     return value if isinstance(value, dict) else None
+
+
+def without_half_pairs(json: bytes) -> bytes:
+    """JavaScript writes half a surrogate pair when it cuts a string in the middle of an emoji."""
+    return _SURROGATES.sub(lambda found: rb"\ufffd" if found[1] else found[0], json)
+
+
+def line_at(path: Path, offset: int) -> int:
+    """The number of the line that holds the byte at `offset`."""
+    with path.open("rb") as file:
+        chunks = iter(lambda: file.read(min(2**20, offset - file.tell())), b"")
+        return 1 + sum(chunk.count(b"\n") for chunk in chunks)

@@ -3,6 +3,7 @@
 import json
 import os
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -11,11 +12,13 @@ from miner.errors import UnreadableError
 from miner.logs.adapter import BROKEN, EventAdapter, Reading, TableAdapter
 from miner.logs.content import Content, open_content
 from miner.logs.discover import LogFile
-from miner.logs.formats import adapter_named, recognise
+from miner.logs.encoding import may_be_mended
+from miner.logs.formats import recognise
+from miner.logs.json_lines import line_at, numbered_lines, parse_object
 from miner.query import ReadOptions
 from miner.store.cache import Cache, digest
 from miner.store.database import Database
-from miner.store.segments import Segment, checksum, is_json_object, write_segment
+from miner.store.segments import Segment, checksum, write_segment
 
 _CHUNK = 2**20
 # Every segment is one more file to open, so a log that grew this often is read afresh.
@@ -93,56 +96,87 @@ class Ingester:
         reading.left_out = Counter(reading.left_out)
         return Ingested(segments=segments, reading=reading, **fields) if intact else None
 
-    def _write(self, adapter: TableAdapter, content: Content) -> Segment:
+    def _write(self, adapter: TableAdapter, content: Content) -> tuple[Segment, Content]:
         return write_segment(self._db, self._cache, adapter, content, self._options)
 
     def _read(self, file: LogFile, scratch: Path) -> Ingested:
         if not file.path.is_file() and file.path.exists():
             raise UnreadableError("not a regular file. Save the stream to a file first")
         content = open_content(file.path, scratch)
-        if not content.path.stat().st_size:
+        if content.is_blank:
             return Ingested(file.stamp, "empty", problem=content.problem)
+        try:
+            return self._read_content(file, content, scratch)
+        except UnreadableError as error:
+            if content.problem:  # the likelier cause
+                raise UnreadableError(f"{content.problem}. Also: {error}") from error
+            raise
+
+    def _read_content(self, file: LogFile, content: Content, scratch: Path) -> Ingested:
         adapter = recognise(content)
         if isinstance(adapter, EventAdapter):
             reading = adapter.read(content, self._options)
-            return Ingested(file.stamp, adapter.name, problem=content.problem, reading=reading)
-        segment = self._write(adapter, content)
-        if not adapter.line_by_line or content.path != file.path:
-            return Ingested(file.stamp, adapter.name, (segment,), content.problem)
-        seal = checksum(file.path, file.size)
-        if LogFile.at(file.path).stamp != file.stamp:
-            # It was written to meanwhile, so where the scan ended is unknown. A copy holds still.
-            content = _part(file, 0, scratch)
-            segment = self._write(adapter, content)
-            seal = checksum(content.path)
-        return Ingested(file.stamp, adapter.name, (segment,), None, file.size, seal)
+            problem = ". ".join(filter(None, [content.problem, reading.problem])) or None
+            return Ingested(file.stamp, adapter.name, problem=problem, reading=reading)
+        segment, content = self._write(adapter, content)
+        seal = None
+        if adapter.line_by_line and content.path == file.path:
+            seal = checksum(file.path, file.size)
+            if LogFile.at(file.path).stamp != file.stamp:
+                # It was written to meanwhile, so where the scan ended is unknown. A copy is still.
+                part = _part(file, 0, scratch)
+                segment, content = self._write(adapter, part)
+                seal = checksum(part.path) if content.path == part.path else None
+        problem = _problem_of([segment], content.problem)
+        return Ingested(file.stamp, adapter.name, (segment,), problem, file.size, seal)
 
     def _append(self, file: LogFile, known: Ingested, scratch: Path) -> Ingested | None:
-        """None unless the file is the known bytes and then more."""
+        """None unless the file is the known bytes and then more, which change nothing in those."""
         if not known.checksum or file.size < known.size or len(known.segments) >= _MOST_SEGMENTS:
             return None
         if checksum(file.path, known.size) != known.checksum:
             return None
         if file.size == known.size:
             return replace(known, stamp=file.stamp)
+        whole = Content(file.path, file.path)
+        adapter = recognise(whole)
+        if adapter.name != known.format or not isinstance(adapter, TableAdapter):
+            return None
         *earlier, last = known.segments
         start, unfinished, following = _around_last_line(file.path, known.size)
-        if is_json_object(unfinished):
-            if following not in b"\r\n":
+        if adapter.header and (unfinished or known.left_out[BROKEN]):
+            return None  # a quoted cell may still be open
+        if unfinished.rstrip().endswith(b"}"):
+            if following not in b"\r\n" or parse_object(unfinished) is None:
                 return None
             start = known.size
         elif unfinished.strip():
             last = _without_last_broken_line(last)  # it is read again, with its other half
         seal = checksum(file.path, file.size)
-        part = _part(file, start, scratch)
-        adapter = adapter_named(known.format)
-        assert isinstance(adapter, TableAdapter)
-        added = self._write(adapter, part)
+        header = adapter.header(whole, self._options) if adapter.header else b""
+        part = replace(_part(file, start, scratch, header), earlier=last.survey)
+        if any(may_be_mended(line) for _, line in numbered_lines(part.path)):
+            return None  # the encoding is judged on the whole file
+        try:
+            added, _ = self._write(adapter, part)
+        except UnreadableError:
+            return None  # a full reading words it with the right line numbers
+        if (added.mapping, added.warnings) != (last.mapping, last.warnings):
+            return None
         if added.first_bad_line:
-            lines_before = _count_lines(file.path, start)
-            added = replace(added, first_bad_line=lines_before + added.first_bad_line)
+            if adapter.header:
+                return None
+            line = line_at(file.path, start) - 1 + added.first_bad_line
+            added = replace(added, first_bad_line=line)
         segments = (*earlier, last, added)
-        return Ingested(file.stamp, known.format, segments, None, file.size, seal)
+        return Ingested(file.stamp, known.format, segments, _problem_of(segments), file.size, seal)
+
+
+def _problem_of(segments: Sequence[Segment], of_content: str | None = None) -> str | None:
+    last = segments[-1]
+    rows = {warning: sum(s.unusable.get(warning, 0) for s in segments) for warning in last.unusable}
+    counted = [f"in {n:,} row{'s' * (n > 1)}, {warning}" for warning, n in rows.items() if n]
+    return "; ".join(filter(None, [of_content, *last.warnings, *counted])) or None
 
 
 def _fields_of(record: Any) -> dict[str, Any]:
@@ -170,16 +204,11 @@ def _around_last_line(path: Path, end: int) -> tuple[int, bytes, bytes]:
         return start, file.read(end - start), file.read(1)
 
 
-def _part(file: LogFile, start: int, scratch: Path) -> Content:
+def _part(file: LogFile, start: int, scratch: Path, header: bytes = b"") -> Content:
     part = scratch / "part"
     with file.path.open("rb") as source, part.open("wb") as target:
+        target.write(header)
         source.seek(start)
         while chunk := source.read(min(_CHUNK, file.size - source.tell())):
             target.write(chunk)
-    return Content(part, file.path)
-
-
-def _count_lines(path: Path, end: int) -> int:
-    with path.open("rb") as file:
-        chunks = iter(lambda: file.read(min(_CHUNK, end - file.tell())), b"")
-        return sum(chunk.count(b"\n") for chunk in chunks)
+    return Content(part, file.path, scratch=scratch)

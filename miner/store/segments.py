@@ -1,10 +1,10 @@
 """A segment: the rows of one log file, or of what was appended to it, in the request columns."""
 
-import json
 import os
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 
 import duckdb
@@ -20,9 +20,11 @@ from miner.logs.adapter import (
     Selection,
     TableAdapter,
 )
-from miner.logs.content import Content
-from miner.logs.json_lines import MAX_LINE_BYTES
+from miner.logs.content import Content, mended
+from miner.logs.encoding import may_be_mended
+from miner.logs.json_lines import MAX_LINE_BYTES, numbered_lines, parse_object
 from miner.logs.sql import file_literal, literal
+from miner.logs.tables.documents import is_document
 from miner.query import ReadOptions
 from miner.store.cache import Cache
 from miner.store.database import Database
@@ -38,6 +40,9 @@ class Segment:
     left_out: dict[str, int]
     first_bad_line: int | None = None  # counted from the segment's start
     mapping: dict[str, str] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    unusable: dict[str, int] = field(default_factory=dict)  # rows, by warning
+    survey: dict[str, int] = field(default_factory=dict)
 
     def is_intact(self, cache: Cache) -> bool:
         try:
@@ -86,72 +91,78 @@ def stored_columns(selection: Selection, *carried: str) -> str:
 
 def write_segment(
     db: Database, cache: Cache, adapter: TableAdapter, content: Content, options: ReadOptions
-) -> Segment:
+) -> tuple[Segment, Content]:
+    """Also the content that was read, which is a mended copy if broken lines called for one."""
     path = cache.path(os.urandom(16).hex(), ".parquet")
     with cache.writing(path) as draft:
-        selection = _copy(db, lambda seen: adapter.select(seen, options), content, draft)
+        selection = _copy(db, adapter, content, options, draft)
     stored = f"read_parquet({file_literal(path)}, hive_partitioning = false)"
     reasons = f"SELECT reason, count(*) FROM {stored} WHERE reason IS NOT NULL GROUP BY ALL"
     left_out = Counter[str](dict(db.execute(reasons).fetchall()))
-    first_bad_line = None
-    if unknown := left_out.pop(NO_FIELDS, 0):
-        rows = db.execute(f"SELECT file_row_number FROM {stored} WHERE reason = '{NO_FIELDS}'")
-        broken = _broken_lines(content.path, set(rows.fetchnumpy()["file_row_number"].tolist()))
+    left_out += Counter({BROKEN: selection.broken})
+    first_bad_line = selection.first_bad_line
+    unknown = left_out.pop(NO_FIELDS, 0)
+    if unknown and not selection.has_lines:
+        left_out[OTHER_KIND] += unknown  # a JSON document has no broken rows
+    elif unknown:
+        found = db.execute(f"SELECT file_row_number FROM {stored} WHERE reason = '{NO_FIELDS}'")
+        rows = set(found.fetchnumpy()["file_row_number"].tolist())
+        broken, may_mend = [], False
+        for number, line in _lines_of(content.path, rows):
+            may_mend = may_mend or may_be_mended(line)
+            if parse_object(line) is None:
+                broken.append(number)
+        if may_mend and (better := mended(content)).path != content.path:
+            path.unlink()
+            return write_segment(db, cache, adapter, better, options)
         left_out += Counter({BROKEN: len(broken), OTHER_KIND: unknown - len(broken)})
         first_bad_line = min(broken, default=None)
-    return Segment(path.name, checksum(path), dict(left_out), first_bad_line, selection.mapping)
+    segment = Segment(
+        path.name,
+        checksum(path),
+        dict(left_out),
+        first_bad_line,
+        selection.mapping,
+        list(selection.warnings),
+        _count_unusable(db, stored, selection),
+        selection.survey,
+    )
+    return segment, content
+
+
+def _count_unusable(db: Database, stored: str, selection: Selection) -> dict[str, int]:
+    count = f"SELECT count(*) FROM {stored} WHERE reason IS NULL AND unusable & ? > 0"
+    return {
+        warning: db.execute(count, [1 << bit]).fetchall()[0][0]
+        for bit, warning in enumerate(selection.unusable)
+    }
 
 
 def _copy(
-    db: Database, select: Callable[[Content], Selection], content: Content, target: Path
+    db: Database, adapter: TableAdapter, content: Content, options: ReadOptions, target: Path
 ) -> Selection:
-    selection = select(content)
-    rows = stored_columns(selection)
     try:
+        selection = adapter.select(replace(content, connection=db), options)
+        bits = (f"if({test}, {1 << n}, 0)" for n, test in enumerate(selection.unusable.values()))
+        rows = stored_columns(selection, f"({' + '.join(bits) or 'NULL'})::UTINYINT AS unusable")
         db.execute(f"COPY ({rows}) TO {literal(str(target))} ({_PARQUET})")
     except duckdb.InvalidInputException as error:
         if "maximum_object_size" not in str(error) or content.line_bytes:
             cause = str(error).splitlines()[0].replace(str(content.path), content.original.name)
-            raise UnreadableError(f"{cause}. Export the file again") from error
-        room = _longest_line(content.path) + 1024
+            raise UnreadableError(f"{cause.rstrip('. ')}. Export the file again") from error
+        room = _longest_record(content) + 1024
         db.execute(f"SET memory_limit = '{512 + 32 * room // 2**20}MB'")
-        return _copy(db, select, replace(content, line_bytes=room), target)
+        return _copy(db, adapter, replace(content, line_bytes=room), options, target)
     return selection
 
 
-def _longest_line(path: Path) -> int:
-    longest = 0
-    with path.open("rb") as file:
-        for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES + 1), b""), 1):
-            longest = max(longest, len(line))
-            if longest > MAX_LINE_BYTES:
-                raise UnreadableError(
-                    f"line {number} is over the limit of {MAX_LINE_BYTES // 2**20} MB. "
-                    "Write one record a line"
-                )
-    return longest
+def _longest_record(content: Content) -> int:
+    if not is_document(content):
+        return max(len(line) for _, line in numbered_lines(content.path))
+    return min(content.path.stat().st_size, MAX_LINE_BYTES)
 
 
-def is_json_object(line: bytes) -> bool:
-    """As strict as DuckDB, which refuses a BOM and half a surrogate pair."""
-    try:
-        value = json.loads(line.decode())
-        json.dumps(value, ensure_ascii=False).encode()
-    except (ValueError, RecursionError):
-        return False
-    return isinstance(value, dict)
-
-
-def _broken_lines(path: Path, rows: set[int]) -> list[int]:
-    """Line numbers of those rows that are not JSON objects. DuckDB's rows skip blank lines."""
-    broken, row, last = [], -1, max(rows)
-    with path.open("rb") as file:
-        for number, line in enumerate(file, 1):
-            if line.isspace():
-                continue
-            row += 1
-            if row in rows and not is_json_object(line):
-                broken.append(number)
-            if row == last:
-                break
-    return broken
+def _lines_of(path: Path, rows: set[int]) -> Iterator[tuple[int, bytes]]:
+    """DuckDB's rows skip blank lines, as `numbered_lines` does."""
+    lines = islice(numbered_lines(path), max(rows) + 1)
+    return (line for row, line in enumerate(lines) if row in rows)

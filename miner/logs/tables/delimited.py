@@ -1,0 +1,119 @@
+"""Tables in CSV and TSV. DuckDB's own detection loses rows of an untidy file, so it is not used."""
+
+import csv
+import re
+from dataclasses import dataclass, replace
+
+from miner.errors import UnreadableError
+from miner.logs.adapter import Selection, TableAdapter
+from miner.logs.content import Content
+from miner.logs.encoding import rewrite
+from miner.logs.json_lines import line_at
+from miner.logs.sql import column_types, file_literal, literal
+from miner.logs.tables.columns import Column, required_fields_in
+from miner.logs.tables.selection import Table, pointer, select_table
+from miner.query import ReadOptions
+from miner.store.database import Database
+
+_DELIMITERS = ",;\t|"
+_MOST_TITLE_LINES = 50
+_MAX_ROW_BYTES = 4 * 2**20
+
+
+@dataclass(frozen=True, slots=True)
+class _Header:
+    lines: int  # up to and including it
+    delimiter: str
+    names: list[str]
+
+
+def _find_header(content: Content, options: ReadOptions) -> _Header:
+    """The first line that names a phrase and a route; failing that, the likeliest, to show."""
+    lines = content.head.decode(errors="replace").split("\n")[:_MOST_TITLE_LINES]
+    declared = re.fullmatch(r'"?sep=([ -~\t])"?\r?', lines[0], re.IGNORECASE)
+    headers = [
+        _Header(number, delimiter, _cells(line, delimiter))
+        for number, line in enumerate(lines, 1)
+        for delimiter in (declared[1] if declared else _DELIMITERS)
+    ]
+
+    def fit(header: _Header) -> tuple[int, int]:
+        fields = required_fields_in(header.names, options)
+        return fields, -header.lines if fields == 2 else sum(map(bool, header.names))
+
+    return max(headers, key=fit)
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    row = csv.reader([line.replace("\r", "")], delimiter=delimiter, skipinitialspace=True)
+    return [cell.strip() for cell in next(row, [])]
+
+
+def _header_lines(content: Content, options: ReadOptions) -> bytes:
+    lines = content.head.split(b"\n")[: _find_header(content, options).lines]
+    return b"\n".join([*lines, b""])
+
+
+def _select(content: Content, options: ReadOptions) -> Selection:
+    db = content.db
+    header = _find_header(content, options)
+    if content.contains(b"\r"):  # DuckDB stops at a mix of line ends
+        copy = content.next_copy()
+        rewrite(content.path, copy.path, is_json=False)
+        content = copy
+    cells = [f"cell{place}" for place in range(len(header.names))] or ["cell0"]
+
+    def text(name: str, inside: tuple[str, ...]) -> str:
+        cell = cells[header.names.index(name)]
+        return f"(try_cast({cell} AS JSON) ->> {pointer(inside)})" if inside else cell
+
+    def reason(chosen: dict[str, Column]) -> str:
+        names = [chosen[field].spellings[0] for field in ("phrase", "route")]
+        if twice := [name for name in names if header.names.count(name) > 1]:
+            raise UnreadableError(f"two columns are named {twice[0]}. Rename one of them")
+        repeats = " AND ".join(f"trim({text(name, ())}) = {literal(name)}" for name in names)
+        return f"if({repeats}, 'repeated_header', NULL)"
+
+    source = f"""(
+        FROM read_csv({file_literal(content.path)}, auto_detect = false, header = false,
+            skip = {header.lines}, delim = {literal(header.delimiter)}, quote = '"', escape = '"',
+            columns = {column_types(dict.fromkeys(cells, "VARCHAR"))}, new_line = '\\n',
+            store_rejects = true, max_line_size = {_MAX_ROW_BYTES}, hive_partitioning = false,
+            buffer_size = {4 * _MAX_ROW_BYTES}, compression = 'uncompressed')
+        WHERE trim(concat({", ".join(cells)})) <> '')"""
+    db.execute("DROP TABLE IF EXISTS reject_errors; DROP TABLE IF EXISTS reject_scans")
+    selection = select_table(Table(source, header.names, text, reason), content, options)
+    return _with_broken_rows(db, selection, content, header.delimiter)
+
+
+def _with_broken_rows(
+    db: Database, selection: Selection, content: Content, delimiter: str
+) -> Selection:
+    ((broken, offset, swallowed),) = db.execute(
+        r"""
+        SELECT count(DISTINCT line_byte_position), min(line_byte_position),
+            min(line_byte_position) FILTER (error_type = 'UNQUOTED VALUE'
+                AND chr(10) IN trim(csv_line, chr(10)))
+        FROM reject_errors WHERE trim(csv_line, ? || ' ' || chr(9) || chr(10)) <> ''""",
+        [delimiter],
+    ).fetchall()
+    if swallowed is not None:
+        raise UnreadableError(
+            f"a quote on line {line_at(content.path, swallowed)} is not closed, so the rows "
+            "after it cannot be told apart. Close it, or write it twice inside a quoted cell"
+        )
+    first_bad_line = line_at(content.path, offset) if broken else None
+    return replace(selection, broken=broken, first_bad_line=first_bad_line)
+
+
+def _is_text_table(content: Content) -> bool:
+    has_cells = any(delimiter.encode() in content.head for delimiter in _DELIMITERS)
+    return has_cells and not content.is_binary and not content.is_json
+
+
+def _is_tsv(content: Content) -> bool:
+    return _is_text_table(content) and _find_header(content, ReadOptions()).delimiter == "\t"
+
+
+TSV = TableAdapter("tsv", _is_tsv, _select, line_by_line=True, header=_header_lines)
+CSV = TableAdapter("csv", _is_text_table, _select, line_by_line=True, header=_header_lines)

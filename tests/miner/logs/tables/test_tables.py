@@ -1,0 +1,221 @@
+import gzip
+import json
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+
+import pytest
+import zstandard
+
+from miner.logs.discover import LogFile
+from miner.logs.json_lines import parse_object
+from miner.query import ReadOptions
+from miner.store.cache import Cache
+from miner.store.database import connect
+from miner.store.ingest import Ingester
+from tests.support import REPO, obs_row, run_cli, run_json
+
+SAMPLES = REPO / "sample_logs"
+CSV = "query,skill\ncafé “menu”,a\nrésumé,b\n"
+LINES = '{"query":"café “menu”","skill":"a"}\n{"query":"résumé","skill":"b"}\n'
+ROWS = [json.loads(line) for line in LINES.splitlines()]
+EXPECTED = [("café “menu”", "a"), ("résumé", "b")]
+zstd = zstandard.ZstdCompressor(write_checksum=True).compress
+
+
+@pytest.fixture(scope="module")
+def db(tmp_path_factory):
+    return connect(tmp_path_factory.mktemp("spill"))
+
+
+@pytest.fixture
+def read(db):
+    return partial(_read, db)
+
+
+def _read(db, data, columns="phrase, routes", name="log[1]", **mapping):
+    path, cache = Path(name).absolute(), Cache()
+    path.write_bytes(data.encode() if isinstance(data, str) else data)
+    log = Ingester(db, cache, ReadOptions(tuple(mapping.items()))).ingest(LogFile.at(path))
+    files = [str(cache.folder / segment.name) for segment in log.segments]
+    query = f"SELECT {columns} FROM read_parquet(?) WHERE reason IS NULL"
+    return log, db.execute(query, [files]).fetchall() if files else []
+
+
+def with_column(name, cells):
+    return f"query;skill;{name}\n" + "".join(f"q;a;{cell}\n" for cell in cells)
+
+
+SAVED = {
+    "bom and crlf": CSV.replace("\n", "\r\n").encode("utf-8-sig"),
+    "mixed ends": CSV.replace("\n", "\r\n", 1),
+    "cr": LINES.replace("\n", "\r"),
+    "bom inside": LINES.replace("\n{", "\n\ufeff{"),
+    "utf-16": CSV.replace(",", "\t").encode("utf-16"),
+    "utf-16 unmarked": LINES.encode("utf-16-be"),
+    "title": "sep=;\nReport, May;\n\n" + CSV.replace(",", ";") + ";\n\n",
+    "case": LINES.replace("query", "Query", 1).replace("skill", "Predicted Intent"),
+    "array": json.dumps(ROWS, indent=2),
+    "envelope": json.dumps({"total": 2, "data": ROWS}),
+    "pretty": "".join(json.dumps(row, indent=1) for row in ROWS),
+    "gzip": gzip.compress(CSV.encode()),
+    "zstd frames": zstd(LINES.encode()[:20]) + zstd(LINES.encode()[20:]),
+    "obs array": json.dumps([obs_row(*row) for row in EXPECTED]),
+    "obs pretty": "\n".join(json.dumps(obs_row(*row), indent=2) for row in EXPECTED),
+}
+
+
+@pytest.mark.parametrize("way", SAVED)
+def test_a_file_as_people_save_it_reads_like_a_clean_one(read, way):
+    log, rows = read(SAVED[way], "phrase, routes[1]")
+    assert (rows, log.problem, log.left_out) == (EXPECTED, None, {})
+
+
+def test_a_code_page_is_named_even_when_it_shows_late(read):
+    log, rows = read(('{"query":"plain","skill":"a"}\n' * 10_000 + LINES).encode("cp1252"))
+    assert rows[-2:] == EXPECTED
+    assert "code page 1252" in log.problem
+
+
+@pytest.mark.parametrize(
+    ("data", "line"),
+    [
+        (LINES.encode() + b'\n{"query":"\xff","skill":"a"}\n', 4),
+        (LINES + '{"query":"half', 3),
+        (CSV.encode() + b"b\xffd,a\n", 4),
+        (CSV.replace("\nr", "\n\none,too,many\nr"), 4),
+        ("Title\n" + CSV + "few\n", 5),
+    ],
+)
+def test_a_broken_line_costs_only_itself(read, data, line):
+    log, rows = read(data)
+    assert (rows, log.left_out, log.first_bad_line) == (EXPECTED, {"broken_line": 1}, line)
+
+
+def test_half_a_surrogate_pair_is_rescued(read):
+    line = r'{"query":"\\ud83d \ud83d\ude00 \ud83d","skill":"a"}'
+    assert read(line)[1][0][0] == parse_object(line)["query"] == "\\ud83d 😀 \ufffd"
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (zstd(LINES.encode())[:-6], "cut off"),
+        (zstd(LINES.encode())[:-1] + b"?", "damaged"),
+        (gzip.compress(CSV.encode())[:-4], "cut off"),
+        (json.dumps(ROWS)[:-9], "cut off"),
+        (b"PAR1 and no more", "cut off"),
+        ("foo,bar\n1,2\n", "columns are bar, foo"),
+        ("text,intent,predicted\nq,a,b\n", "intent or predicted. Choose, for example with --map"),
+        ('query,skill\n"open,a\nnext,b\nlast,c\n', "quote on line 2"),
+    ],
+)
+def test_a_fault_is_named(read, data, message):
+    assert message in read(data)[0].problem
+
+
+def test_a_mention_of_obs_is_only_text(read):
+    row = {"query": '"kind": "cuo.routing_decision"', "skill": "cuo.x", "raw": obs_row("q")}
+    assert read(json.dumps(row))[0].format == "jsonl"
+
+
+def test_a_map_follows_paths_and_says_when_it_does_not_fit(read):
+    nested = '{"in":{"text":"q"},"out":[{"name":"a"},{"name":"b"}]}'
+    assert read(nested, phrase="in.text", route="out")[1] == [("q", "a\x1fb")]
+    log, rows = read(LINES, phrase="in.text")
+    assert rows == EXPECTED
+    assert "no column for --map phrase=in.text" in log.problem
+
+
+def test_parquet_lists_blobs_and_times(db, read):
+    db.execute("""COPY (SELECT 'q'::BLOB AS Prompt, ['a', 'b'] AS skills, 7 AS count,
+        TIMESTAMPTZ '1970-01-02 01:00:00+01' AS ts) TO 'made' (FORMAT parquet)""")
+    rows = read(Path("made").read_bytes(), "phrase, routes, weight, time")[1]
+    assert rows == [("q", "a\x1fb", 7, 86_400 * 10**9)]
+
+
+def test_a_field_may_first_appear_late(read):
+    data = '{"query":"q"}\n' * 50_000 + '{"query":"q","skill":"a","score":0.5}\n'
+    assert read(data, "count(*), max(routes), max(confidence)")[1] == [(50_001, "a", 0.5)]
+
+
+@pytest.mark.parametrize(
+    ("cells", "values", "warning"),
+    [
+        (["87%", "0,87", "87,5 %", "", "N/A"], [0.87, 0.87, 0.875, None, None], None),
+        (["87", "1", "100"], [0.87, 0.01, 1], None),
+        (["0.5", "0.9", "7", "high"], [0.5, 0.9, None, None], "in 2 rows, the confidence"),
+    ],
+)
+def test_confidence(read, cells, values, warning):
+    log, rows = read(with_column("score", cells), "confidence")
+    assert [value for (value,) in rows] == values
+    assert warning in log.problem if warning else not log.problem
+
+
+def test_counts(read):
+    log, rows = read(with_column("count", ["3", "2.0", "1,200", "0", "2.5", "-1", "x"]), "weight")
+    assert (rows, log.left_out) == ([(3,), (2,), (1200,)], {"bad_count": 3, "zero_count": 1})
+
+
+def test_spellings_of_one_time(read):
+    seconds = int(datetime(2026, 5, 14, 15, tzinfo=UTC).timestamp())
+    cells = [seconds * 1000**power for power in range(4)] + [
+        *("2026-05-14T22:00:00+07:00", "2026-05-14 15:00:00 UTC", "2026/05/14 15:00", "46156.625"),
+        *("5/14/2026 3:00 PM", "14.05.2026 15:00", "Thu, 14 May 2026 17:00:00 +0200"),
+        *("May 14, 2026 3:00:00 pm", "14-May-26 15:00", "Thu May 14 15:00:00 UTC 2026"),
+        *("2026-05-14 17:00:00 Europe/Paris", "20260514T150000Z", "2026-05-14 15:00:00,000"),
+    ]
+    rows = read(with_column("time", cells), "time")[1]
+    assert dict(zip(cells, rows, strict=True)) == dict.fromkeys(cells, (seconds * 10**9,))
+
+
+def test_day_and_month_are_not_guessed(read):
+    log, rows = read(with_column("date", ["04/05/2026", "soon"]), "time")
+    assert rows == [(None,), (None,)]
+    assert "in 1 row, the date could be day/month" in log.problem
+    assert "in 1 row, the time could not be read" in log.problem
+    rows = read(with_column("date", ["04/05/2026", "13/05/2026"]), "month(make_timestamp_ns(time))")
+    assert rows[1] == [(5,), (5,)]
+
+
+@pytest.mark.parametrize(("column", "distinct"), [("id", 2), ("request_id", 1)])
+def test_a_bare_id_holds_within_its_file(read, column, distinct):
+    ids = {read(with_column(column, [1]), "id", name)[1][0] for name in ("one", "two")}
+    assert len(ids) == distinct
+
+
+@pytest.mark.parametrize(
+    ("first", "added", "segments"),
+    [
+        (LINES, '{"query":"no route"}\n{broken\n', 2),
+        (LINES + '{"query":"ha', 'lf","skill":"a"}\n', 2),
+        (LINES, '{"query":"q","skill":"a","score":0.5}\n', 1),
+        ("Title\r\n" + CSV, '"two\nlines",c\r\n', 2),
+        (CSV + "half,", "c\n", 1),
+        (with_column("score", [1]), "q;a;80\nq;a;90\n", 1),
+        (with_column("score", [80, 90, "x"]), "q;a;1\nq;a;y\n", 2),
+        (with_column("date", ["04/05/2026"]), "q;a;13/05/2026\n", 1),
+    ],
+)
+def test_appended_rows_read_like_a_fresh_file(read, first, added, segments):
+    read(first)
+    (grown, rows), (fresh, expected) = (read(first + added, "*", n) for n in ("log[1]", "fresh"))
+    assert (rows, len(grown.segments)) == (expected, segments)
+    for fact in ("problem", "left_out", "first_bad_line", "mapping"):
+        assert getattr(grown, fact) == getattr(fresh, fact)
+
+
+@pytest.mark.parametrize("sample", sorted((SAMPLES / "tables").iterdir()), ids=lambda p: p.name)
+def test_suggest_works_from_each_sample(sample):
+    found = run_json("suggest", "task-author", "--skills", SAMPLES / "skills", "--logs", sample)
+    (skill,) = found["skills"]
+    phrases = [one["phrase"] for queue in skill["candidates"].values() for one in queue]
+    assert "split the checkout epic into tickets" in phrases
+
+
+def test_a_file_with_nothing_recognised_is_an_error():
+    Path("log.csv").write_text("foo,bar\n1,2\n")
+    result = run_cli("logs", "--logs", "log.csv", "--skills", SAMPLES / "skills")
+    assert result.exit_code == 2
+    assert "bar, foo" in " ".join(result.stderr.split())
