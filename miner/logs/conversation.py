@@ -2,8 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from miner.logs.adapter import ROUTE_SEPARATOR, Request
+from miner.logs.wording import asks_again, is_follow_up
+
+COMMAND = "command"  # one of the agent's own, such as /clear
+FOLLOW_UP = "follow_up"
+HEADLESS = "headless"
+INVOKED_BY_NAME = "invoked_by_name"
 
 
 @dataclass(slots=True)
@@ -21,15 +28,29 @@ class Turn:
 
 def requests_of(turns: Sequence[Turn]) -> list[Request]:
     """One record for each turn; those that are no routing decision carry their reason."""
-    return [
-        Request(
+    requests, real = [], []
+    for turn in turns:
+        is_bare = not turn.named and is_follow_up(turn.text)
+        reason = INVOKED_BY_NAME if turn.named else FOLLOW_UP if is_bare else None
+        request = Request(
             phrase=turn.text,
             routes=ROUTE_SEPARATOR.join(turn.skills),
             id=turn.id,
             time=turn.time,
             user=turn.user,
-            reason=turn.reason or ("invoked_by_name" if turn.named else None),
-            previous=turns[place - 1].text if place else None,
+            reason=turn.reason or reason,
+            previous=None,
         )
-        for place, turn in enumerate(turns)
-    ]
+        requests.append(request)
+        if not is_bare and turn.reason not in (COMMAND, HEADLESS) and (turn.text or turn.named):
+            real.append((turn, request))
+    for (turn, request), (following, next_request) in pairwise(real):
+        next_request["previous"] = turn.text
+        if not request["reason"] and (wanted := _wanted_instead(turn, following)):
+            request["corrected_to"] = ROUTE_SEPARATOR.join(wanted)
+    return requests
+
+
+def _wanted_instead(turn: Turn, following: Turn) -> list[str]:
+    new = [skill for skill in following.named or following.skills if skill not in turn.skills]
+    return new if new and (following.named or asks_again(turn.text, following.text)) else []

@@ -9,6 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from tests.benchmarks import transcripts as claude_sessions
 from tests.benchmarks import workloads
 from tests.benchmarks.processes import Cost, prompts, run
 from tests.benchmarks.workloads import CLINC, print_header, print_row, write_log
@@ -122,6 +123,17 @@ def plain(project):
     yield f"pandas and rapidfuzz, time scaled from {rows:,} rows", scaled
 
 
+def transcripts(project):
+    folder = project.folder / "transcripts"
+    megabytes = max(1, project.rows // 2000)  # 1 GB beside the usual workload
+    if not folder.exists():
+        claude_sessions.write_sessions(folder, megabytes)
+    scan = f"Bare scan of {megabytes:,} MB of transcripts"
+    yield scan, project.run(sys.executable, "-c", claude_sessions.BARE_SCAN, folder)
+    yield "First `gaps` on them (last column: × their scan)", project.first_gaps(folder), scan
+    yield "Warm `gaps` on them", project.gaps(folder), scan
+
+
 CASES = {
     "floor": floor,
     "gaps": gaps,
@@ -131,6 +143,7 @@ CASES = {
     "scale": scale,
     "one-route": one_route,
     "plain": plain,
+    "transcripts": transcripts,
 }
 
 

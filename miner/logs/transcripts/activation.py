@@ -1,0 +1,101 @@
+"""Which tool calls activate a skill, for each agent. Holds for saved and for live sessions."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from miner.logs.json_lines import parse_object
+from miner.logs.transcripts.fields import Row, text_at
+from miner.logs.transcripts.shell import skill_of_file, skills_touched
+
+# The tool that loads a skill, and the keys of its input that may hold the name.
+_SKILL_TOOLS = {
+    ("claude", "Skill"): ("skill", "command"),
+    ("gemini", "activate_skill"): ("name",),
+    ("opencode", "skill"): ("name",),
+    ("copilot", "skill"): ("skill",),
+}
+_CLAUDE_EDITORS = ("Edit", "MultiEdit", "Write")
+# The last two are a command's name in saved items and in a headless stream.
+_CODEX_SHELLS = (
+    *("exec_command", "shell_command", "shell", "local_shell"),
+    *("CommandExecution", "command_execution"),
+)
+_SCRIPT_FIELD = re.compile(
+    r"""\b(cmd|command|workdir)["']?\s*:\s*(["'`])((?:\\.|(?!\2)[^\\])*+)\2""", re.DOTALL
+)
+_PATCHED = re.compile(r"\*\*\* (?:Add|Update|Delete) File: ([^\n]{0,1000}?SKILL\.md)")
+
+
+@dataclass(slots=True)
+class Effect:
+    """What one tool call did to skills."""
+
+    loaded: list[str] = field(default_factory=list)  # through the agent's own tool
+    read: list[str] = field(default_factory=list)  # as a file, which an editor does too
+    edited: list[str] = field(default_factory=list)
+
+
+def effect_of(agent: str, tool: str, arguments: object) -> Effect | None:
+    """None for a call that concerns no skill. `arguments` is an object or the raw string."""
+    given = parse_object(arguments) if isinstance(arguments, str) else arguments
+    fields = given if isinstance(given, dict) else {}
+    effect = Effect()
+    if keys := _SKILL_TOOLS.get((agent, tool)):
+        names = (text_at(fields, key).strip().removeprefix("/") for key in keys)
+        effect.loaded = [name for name in names if name][:1]
+    elif agent == "claude" and (skill := skill_of_file(text_at(fields, "file_path"))):
+        effect.read = [skill] if tool == "Read" else []
+        effect.edited = [skill] if tool in _CLAUDE_EDITORS else []
+    elif agent == "codex":
+        raw = arguments if isinstance(arguments, str) else ""
+        shells = [fields] if tool in _CODEX_SHELLS else _commands_in(raw) if tool == "exec" else []
+        for shell in shells:
+            folder = text_at(shell, "workdir") or text_at(shell, "cwd")
+            read, edited = skills_touched(shell.get("cmd") or shell.get("command"), folder)
+            effect.read += read
+            effect.edited += edited
+        effect.edited += filter(None, map(skill_of_file, _PATCHED.findall(raw)))
+    return effect if effect.loaded or effect.read or effect.edited else None
+
+
+def _commands_in(script: str) -> Iterator[Row]:
+    """The inputs of the shell calls in a piece of JavaScript."""
+    for call in re.split(r"\btools\.", script)[1:]:
+        if call.startswith(_CODEX_SHELLS):
+            yield {key: _unescaped(value) for key, _, value in _SCRIPT_FIELD.findall(call)}
+
+
+def _unescaped(text: str) -> str:
+    return re.sub(r"\\(.)", lambda match: {"n": "\n", "t": "\t"}.get(match[1], match[1]), text)
+
+
+class Activations:
+    """The skills that the model activated in one turn, given its tool calls in order."""
+
+    def __init__(self, agent: str) -> None:
+        self._agent = agent
+        self._effects: dict[str | int, Effect] = {}
+
+    def call(self, tool: str, arguments: object, call_id: str = "") -> bool:
+        """Whether the call concerns a skill."""
+        effect = effect_of(self._agent, tool, arguments)
+        if effect:
+            self.add(effect, call_id)
+        return effect is not None
+
+    def add(self, effect: Effect, call_id: str = "") -> None:
+        self._effects[call_id or len(self._effects)] = effect
+
+    def fail(self, call_id: str) -> None:
+        """A call that failed or was denied activated nothing, though it may show a wish to edit."""
+        if effect := self._effects.get(call_id):
+            self._effects[call_id] = Effect(edited=effect.edited)
+
+    @property
+    def skills(self) -> list[str]:
+        edited = {skill for effect in self._effects.values() for skill in effect.edited}
+        skills: list[str] = []
+        for effect in self._effects.values():
+            skills += effect.loaded + [skill for skill in effect.read if skill not in edited]
+        return list(dict.fromkeys(skills))

@@ -1,0 +1,189 @@
+"""Claude Code's transcripts: a row for each message, content block and event."""
+
+import re
+
+from miner.logs.adapter import OTHER_KIND, EventAdapter, Reading
+from miner.logs.content import Content
+from miner.logs.conversation import COMMAND, Turn
+from miner.logs.transcripts.fields import Row, object_at, objects_at, text_at, text_of
+from miner.logs.transcripts.session import (
+    INJECTED,
+    REPLAYED,
+    SUBAGENT,
+    SUMMARY,
+    TOOL_RESULT,
+    Session,
+    leading_name,
+)
+from miner.query import ReadOptions
+
+_BOOKKEEPING = (
+    *("queue-operation", "file-history-snapshot", "last-prompt", "api-request-route"),
+    *("permission-mode", "custom-title", "ai-title"),
+)
+_NOT_TYPED = (
+    *("<local-command-", "<bash-input>", "<bash-stdout>", "<bash-stderr>", "<task-notification>"),
+    *("<user-prompt-submit-hook>", "<teammate-message", "Stop hook feedback:"),
+    "Caveat: The messages below were generated",
+)
+_SKILL_BODY = "Base directory for this skill:"
+_OTHER_SENDERS = ("peer", "channel", "coordinator")
+_ADDED_TAGS = ("system-reminder", "ide_opened_file", "ide_selection")
+_COMMAND_TAG = re.compile(r"\s*<(command-[a-z]+|skill-format)>(.*?)</\1>", re.DOTALL)
+
+
+def _recognises(content: Content) -> bool:
+    return any(map(_is_row, content.first_objects)) or (
+        content.original.name.endswith(".meta.json") and b'"agentType"' in content.head
+    )
+
+
+def _is_row(row: Row) -> bool:
+    kind = row.get("type")
+    if kind in ("user", "assistant") and isinstance(row.get("message"), dict):
+        # A headless stream has such rows too, with `session_id` and without the prompt.
+        return "session_id" not in row or "sessionId" in row
+    return (
+        kind in _BOOKKEEPING
+        or (kind == "summary" and "leafUuid" in row)
+        or {"type", "parentUuid", "sessionId"} <= row.keys()
+    )
+
+
+def _read(content: Content, options: ReadOptions) -> Reading:
+    reader = _Reader(Session("claude", options))
+    for row in reader.session.reading.objects_in(content):
+        reader.take(row)
+    return reader.session.finish()
+
+
+class _Reader:
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self._seen: set[str] = set()
+        self._siblings: dict[tuple[str, str, str], Turn] = {}
+        self._command = ""  # a slash command that a skill's body may still follow
+
+    def take(self, row: Row) -> None:
+        kind, uuid = row.get("type"), text_at(row, "uuid")
+        if row.get("isSidechain"):
+            self.session.skip(SUBAGENT)
+        elif kind not in ("user", "assistant", "attachment"):
+            self.session.skip(SUMMARY if kind == "summary" else OTHER_KIND)
+        elif uuid and uuid in self._seen:
+            self.session.skip(REPLAYED)
+        else:
+            self._seen.add(uuid)
+            if kind == "assistant":
+                self._reply(row)
+            elif kind == "user":
+                self._user(row)
+            else:
+                self._attachment(row)
+
+    def _reply(self, row: Row) -> None:
+        self._command = ""
+        used = False
+        for block in objects_at(object_at(row, "message"), "content"):
+            if block.get("type") == "tool_use":
+                tool, call = text_at(block, "name"), text_at(block, "id")
+                used |= self.session.activations.call(tool, block.get("input"), call)
+        if row.get("isApiErrorMessage"):
+            self.session.break_off()
+        self.session.count(used=used)
+
+    def _attachment(self, row: Row) -> None:
+        attachment = object_at(row, "attachment")
+        if attachment.get("type") != "queued_command":
+            self.session.skip(OTHER_KIND)
+        elif attachment.get("commandMode", "prompt") != "prompt":
+            self.session.skip(INJECTED)
+        else:
+            self._message(row | attachment, text_of(attachment.get("prompt")))
+
+    def _user(self, row: Row) -> None:
+        message = object_at(row, "message")
+        is_result = "toolUseResult" in row
+        for block in objects_at(message, "content"):
+            is_result |= block.get("type") == "tool_result"
+            if block.get("is_error"):
+                self.session.activations.fail(text_at(block, "tool_use_id"))
+        if is_result:
+            self.session.skip(TOOL_RESULT)
+        elif "content" in message:
+            self._message(row, text_of(message["content"]))
+        else:
+            self.session.skip(OTHER_KIND)
+
+    def _message(self, row: Row, whole: str) -> None:
+        session, text = self.session, _without_additions(whole)
+        origin = text_at(object_at(row, "origin"), "kind") or "human"
+        if origin in _OTHER_SENDERS:
+            session.end_turn()
+        if (
+            row.get("isCompactSummary")
+            or row.get("isVisibleInTranscriptOnly")
+            or text.startswith("This session is being continued")
+        ):
+            session.skip(SUMMARY)
+        elif text.startswith("[Request interrupted"):
+            session.interrupt()
+            session.count(used=True)
+        elif (
+            row.get("sourceToolUseID")
+            or origin != "human"
+            or text.startswith(_NOT_TYPED)
+            or (whole and not text)
+        ):
+            if text.startswith("<local-command-std"):
+                self._command = ""
+            session.skip(INJECTED)
+        elif self._command and (row.get("isMeta") or text.startswith(_SKILL_BODY)):
+            session.turn.named, self._command = [self._command], ""
+            session.count(used=True)
+        elif row.get("isMeta") or row.get("promptSource") == "system":
+            session.skip(INJECTED)
+        else:
+            self._prompt(row, text)
+
+    def _prompt(self, row: Row, text: str) -> None:
+        time = text_at(row, "timestamp")
+        # Compaction can write a prompt again under a new uuid.
+        sibling = (text_at(row, "parentUuid"), time, text)
+        if time and sibling in self._siblings:
+            self.session.reopen(self._siblings[sibling])
+            self.session.skip(REPLAYED)
+            return
+        command = _as_command(text)
+        headless = text_at(row, "entrypoint").startswith("sdk") or "sdk" in (
+            row.get("promptSource"),
+            row.get("turnOrigin"),
+        )
+        turn = self.session.ask(command or text, text_at(row, "uuid"), time, headless=headless)
+        self._siblings[sibling] = turn
+        self._command = leading_name(command)
+        if command:
+            turn.reason = turn.reason or COMMAND
+
+
+def _without_additions(text: str) -> str:
+    for tag in _ADDED_TAGS:
+        first, *pieces = text.split(f"<{tag}>")
+        for piece in pieces:
+            _, closed, rest = piece.partition(f"</{tag}>")
+            first += rest if closed else f"<{tag}>{piece}"
+        text = first
+    return text.strip()
+
+
+def _as_command(text: str) -> str:
+    """The command as it was typed; empty unless the text is nothing but command markup."""
+    tags, end = {}, 0
+    while match := _COMMAND_TAG.match(text, end):
+        tags[match[1]], end = match[2].strip(), match.end()
+    if end < len(text) or "command-name" not in tags:
+        return ""
+    return f"/{tags['command-name'].removeprefix('/')} {tags.get('command-args', '')}".strip()
+
+
+CLAUDE = EventAdapter("claude", _recognises, _read)

@@ -1,0 +1,88 @@
+"""Collecting one session's turns, while each of its rows is counted exactly once."""
+
+import re
+
+import xxhash
+
+from miner.logs.adapter import OTHER_KIND, Reading
+from miner.logs.conversation import COMMAND, HEADLESS, Turn, requests_of
+from miner.logs.transcripts.activation import Activations
+from miner.logs.transcripts.fields import nanoseconds
+from miner.query import ReadOptions
+
+TOOL_RESULT = "tool_result"
+INJECTED = "injected"
+SUMMARY = "summary"
+SUBAGENT = "subagent"
+REPLAYED = "replayed"
+REWOUND = "rewound"
+INTERRUPTED = "interrupted"
+
+_LEADING_NAME = re.compile(r"[/$]([\w:.-]+)(?:\s|$)")
+
+
+class Session:
+    """A reader calls one of `ask`, `skip` and `count` for each row."""
+
+    def __init__(self, agent: str, options: ReadOptions, reading: Reading | None = None) -> None:
+        self.reading = reading or Reading()
+        self.names: dict[str, str] = {}  # of skills whose folder is called something else
+        self._agent = agent
+        self._options = options
+        self._turns: list[tuple[Turn, Activations]] = []
+        self.end_turn()
+
+    def end_turn(self) -> None:
+        """What the agent does from here on answers no message of a person."""
+        self.turn = Turn("")
+        self.activations = Activations(self._agent)
+
+    def ask(self, text: str, row_id: str, time: object, *, headless: bool = False) -> Turn:
+        """Start a turn. `row_id` must be the same in every copy of the row."""
+        self.end_turn()
+        self.turn = Turn(text, time=nanoseconds(time))
+        if row_id:
+            # With the text, ids that only count within a session cannot merge different requests.
+            seal = xxhash.xxh3_64_hexdigest(text.encode(errors="replace"))
+            self.turn.id = f"{self._agent}:{row_id}:{seal}"
+        if headless and not self._options.include_headless:
+            self.turn.reason = HEADLESS
+        self._turns.append((self.turn, self.activations))
+        return self.turn
+
+    def reopen(self, turn: Turn) -> None:
+        self.turn, self.activations = next(p for p in reversed(self._turns) if p[0] is turn)
+
+    def skip(self, reason: str) -> None:
+        self.reading.left_out[reason] += 1
+
+    def count(self, *, used: bool) -> None:
+        """A row that is no prompt. It is only of use while there is a turn to tell about."""
+        if used and self._turns and self._turns[-1][0] is self.turn:
+            self.reading.used += 1
+        else:
+            self.skip(OTHER_KIND)
+
+    def interrupt(self) -> None:
+        self.turn.reason = self.turn.reason or INTERRUPTED
+
+    def break_off(self) -> None:
+        """The model's service failed, which only matters if no skill was chosen by then."""
+        if not self.activations.skills:
+            self.interrupt()
+
+    def finish(self) -> Reading:
+        for turn, activations in self._turns:
+            turn.skills = [self.names.get(skill, skill) for skill in activations.skills]
+            if (name := leading_name(turn.text)) in turn.skills:
+                turn.named = turn.named or [name]
+            if turn.named and turn.reason == COMMAND:
+                turn.reason = None
+        self.reading.records += requests_of([turn for turn, _ in self._turns])
+        return self.reading
+
+
+def leading_name(text: str) -> str:
+    """The name in a message that opens with /name or $name."""
+    match = _LEADING_NAME.match(text)
+    return match[1] if match else ""

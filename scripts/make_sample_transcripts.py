@@ -1,0 +1,156 @@
+"""Write one synthetic conversation in each agent's format to sample_logs/transcripts."""
+
+import json
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+Row = dict[str, Any]
+
+FOLDER = Path(__file__).resolve().parent.parent / "sample_logs" / "transcripts"
+# What was typed, and the skill that was loaded. A leading slash invokes it by hand.
+TURNS = (
+    ("carve the checkout PRD into work items", "task-author"),
+    ("yes, go ahead", None),
+    ("what time is it in Hanoi", None),
+    ("ticketize the refund flow", None),
+    ("/task-author refund flow", "task-author"),
+    ("sanity check the sprint tickets", "task-author"),
+    ("no, review the sprint tickets for gaps", "task-audit"),
+    ("write up what shipped this week for customers", "release-notes-author"),
+)
+START = int(datetime(2026, 6, 1, 9, tzinfo=UTC).timestamp())
+
+
+def turns(day: int) -> Iterator[tuple[int, int, str, str | None]]:
+    for number, (text, skill) in enumerate(TURNS):
+        yield number, START + day * 86_400 + number * 120, text, skill
+
+
+def iso(seconds: int) -> str:
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%S.000Z")
+
+
+def claude() -> Iterator[Row]:
+    for number, time, text, skill in turns(0):
+        rows: list[tuple[str, Any, Row]] = [("user", text, {"promptSource": "typed"})]
+        if text.startswith("/"):
+            name, arguments = text.split(" ", 1)
+            markup = f"<command-name>{name}</command-name><command-args>{arguments}</command-args>"
+            rows = [("user", markup, {}), ("user", f"# {skill}", {"isMeta": True})]
+        elif skill:
+            call = {
+                "type": "tool_use",
+                "id": f"t{number}",
+                "name": "Skill",
+                "input": {"skill": skill},
+            }
+            result = {"type": "tool_result", "tool_use_id": f"t{number}", "content": "Loaded"}
+            rows += [("assistant", [call], {}), ("user", [result], {})]
+        rows.append(("assistant", [{"type": "text", "text": "Done."}], {}))
+        for step, (kind, content, more) in enumerate(rows):
+            place = {"uuid": f"u{number}-{step}", "sessionId": "s1", "timestamp": iso(time + step)}
+            message = {"role": kind, "content": content}
+            yield {"type": kind, **place, "entrypoint": "cli", "message": message, **more}
+
+
+def codex() -> Iterator[Row]:
+    yield {"type": "session_meta", "payload": {"id": "s1", "source": "cli"}}
+    for number, time, text, skill in turns(1):
+        typed = text.replace("/", "$")
+        sent = [typed, f"<skill>\n<name>{skill}</name>\n</skill>"] if typed != text else [typed]
+        event = {"type": "user_message", "message": typed}
+        yield {"timestamp": iso(time), "type": "event_msg", "payload": event}
+        items: list[Row] = [
+            {"type": "message", "role": "user", "content": [{"type": "input_text", "text": part}]}
+            for part in sent
+        ]
+        if skill and typed == text:
+            command = json.dumps({"cmd": f"cat .agents/skills/{skill}/SKILL.md"})
+            call = {"name": "exec_command", "call_id": f"c{number}", "arguments": command}
+            items.append({"type": "function_call", **call})
+        for item in items:
+            yield {"timestamp": iso(time + 1), "type": "response_item", "payload": item}
+
+
+def gemini() -> Iterator[Row]:
+    yield {"sessionId": "s1", "projectHash": "0000", "kind": "main"}
+    for number, time, text, skill in turns(2):
+        yield {
+            "id": f"u{number}",
+            "timestamp": iso(time),
+            "type": "user",
+            "content": [{"text": text}],
+        }
+        call = {"name": "activate_skill", "args": {"name": skill}, "status": "success"}
+        reply = {"type": "gemini", "content": "Done.", "toolCalls": [call] if skill else []}
+        yield {"id": f"g{number}", "timestamp": iso(time + 1), **reply}
+
+
+def copilot() -> Iterator[Row]:
+    yield {"type": "session.start", "id": "e", "data": {"sessionId": "s1"}}
+    for number, time, text, skill in turns(3):
+        events: list[tuple[str, Row]] = [("user.message", {"content": text})]
+        if skill:
+            trigger = "user-invoked" if text.startswith("/") else "agent-invoked"
+            events.append(("skill.invoked", {"name": skill, "trigger": trigger}))
+        events.append(("assistant.message", {"content": "Done."}))
+        for step, (kind, data) in enumerate(events):
+            yield {
+                "type": kind,
+                "id": f"e{number}-{step}",
+                "timestamp": iso(time + step),
+                "data": data,
+            }
+
+
+def opencode(day: int) -> Iterator[Row]:
+    for number, time, text, skill in turns(day):
+        typed, reply = text, [{"type": "text", "text": "Done."}]
+        tools = []
+        if text.startswith("/"):
+            base = f"Base directory for this skill: /project/.opencode/skills/{skill}"
+            typed = f"# {skill}\n\n{base}\nRelative paths start there.\n\n{text.split(' ', 1)[1]}"
+        elif skill:
+            state = {"status": "completed", "input": {"name": skill}}
+            tools = [{"type": "tool", "tool": "skill", "state": state}]
+        messages = {"user": [{"type": "text", "text": typed}], "assistant": [*tools, *reply]}
+        for step, (role, parts) in enumerate(messages.items()):
+            created = {"created": (time + step) * 1000}
+            info = {"id": f"msg_{day}{number}{step}", "role": role, "time": created}
+            yield {"info": info, "parts": parts}
+
+
+def write_database(path: Path) -> None:
+    path.unlink(missing_ok=True)
+    with closing(sqlite3.connect(path)) as db, db:
+        db.executescript("""
+            CREATE TABLE session (id, parent_id);
+            CREATE TABLE message (id, session_id, time_created, data);
+            CREATE TABLE part (id, message_id, session_id, data);
+            INSERT INTO session VALUES ('ses_2', NULL);""")
+        for message in opencode(5):
+            info = message["info"]
+            key = info.pop("id")
+            row = (key, info["time"]["created"], json.dumps(info))
+            db.execute("INSERT INTO message VALUES (?, 'ses_2', ?, ?)", row)
+            for number, part in enumerate(message["parts"]):
+                values = (f"prt_{key[4:]}{number}", key, json.dumps(part))
+                db.execute("INSERT INTO part VALUES (?, ?, 'ses_2', ?)", values)
+
+
+def main() -> None:
+    FOLDER.mkdir(exist_ok=True)
+    for rows in (claude, codex, gemini, copilot):
+        lines = "".join(json.dumps(row) + "\n" for row in rows())
+        (FOLDER / f"{rows.__name__}.jsonl").write_bytes(lines.encode())
+    export = {"info": {"id": "ses_1"}, "messages": list(opencode(4))}
+    (FOLDER / "opencode-export.json").write_bytes(json.dumps(export, indent=1).encode() + b"\n")
+    write_database(FOLDER / "opencode.db")
+
+
+if __name__ == "__main__":
+    main()
