@@ -146,6 +146,7 @@ def _copy(
         bits = (f"if({test}, {1 << n}, 0)" for n, test in enumerate(selection.unusable.values()))
         rows = stored_columns(selection, f"({' + '.join(bits) or 'NULL'})::UTINYINT AS unusable")
         db.execute(f"COPY ({rows}) TO {literal(str(target))} ({_PARQUET})")
+        db.execute("DROP TABLE IF EXISTS staged")  # a table's rows, which would hold on to memory
     except duckdb.InvalidInputException as error:
         if "maximum_object_size" not in str(error) or content.line_bytes:
             cause = str(error).splitlines()[0].replace(str(content.path), content.original.name)

@@ -3,6 +3,7 @@
 import csv
 import re
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from miner.errors import UnreadableError
 from miner.logs.adapter import Selection, TableAdapter
@@ -16,6 +17,8 @@ from miner.query import ReadOptions
 from miner.store.database import Database
 
 _DELIMITERS = ",;\t|"
+# A spreadsheet's sum of the count column would double the traffic.
+_TOTALS = ("Total", "TOTAL", "Grand Total", "Grand total")
 _MOST_TITLE_LINES = 50
 _MAX_ROW_BYTES = 4 * 2**20
 
@@ -57,10 +60,15 @@ def _header_lines(content: Content, options: ReadOptions) -> bytes:
 def _select(content: Content, options: ReadOptions) -> Selection:
     db = content.db
     header = _find_header(content, options)
+    opening = re.search(rb'(?m)^[ \t]*(\[\s*)?\{\s*"', content.head)
+    if opening and required_fields_in(header.names, options) < 2:
+        line = line_at(content.path, opening.start())
+        raise UnreadableError(f"JSON starts on line {line}, after other text. Remove that text")
     if content.contains(b"\r"):  # DuckDB stops at a mix of line ends
         copy = content.next_copy()
         rewrite(content.path, copy.path, is_json=False)
         content = copy
+    _refuse_long_lines(content.path)
     cells = [f"cell{place}" for place in range(len(header.names))] or ["cell0"]
 
     def text(name: str, inside: tuple[str, ...]) -> str:
@@ -72,7 +80,9 @@ def _select(content: Content, options: ReadOptions) -> Selection:
         if twice := [name for name in names if header.names.count(name) > 1]:
             raise UnreadableError(f"two columns are named {twice[0]}. Rename one of them")
         repeats = " AND ".join(f"trim({text(name, ())}) = {literal(name)}" for name in names)
-        return f"if({repeats}, 'repeated_header', NULL)"
+        phrase, route = (text(name, ()) for name in names)
+        return f"""CASE WHEN {repeats} THEN 'repeated_header'
+            WHEN {route} IS NULL AND {phrase} IN {_TOTALS} THEN 'total_row' END"""
 
     source = f"""(
         FROM read_csv({file_literal(content.path)}, auto_detect = false, header = false,
@@ -86,17 +96,30 @@ def _select(content: Content, options: ReadOptions) -> Selection:
     return _with_broken_rows(db, selection, content, header.delimiter)
 
 
+def _refuse_long_lines(path: Path) -> None:
+    """DuckDB drops a line that is longer than its buffer, and reports nothing."""
+    start = 0
+    with path.open("rb") as file:
+        while len(block := file.read(_MAX_ROW_BYTES)) == _MAX_ROW_BYTES:
+            if (end := block.rfind(b"\n")) < 0:
+                raise UnreadableError(
+                    f"line {line_at(path, start)} is over the limit of "
+                    f"{_MAX_ROW_BYTES // 2**20} MB. Shorten it, or export JSON Lines"
+                )
+            start = file.seek(start + end + 1)
+
+
 def _with_broken_rows(
     db: Database, selection: Selection, content: Content, delimiter: str
 ) -> Selection:
-    ((broken, offset, swallowed),) = db.execute(
-        r"""
+    ((broken, offset, misquoted),) = db.execute(
+        """
         SELECT count(DISTINCT line_byte_position), min(line_byte_position),
-            min(line_byte_position) FILTER (error_type = 'UNQUOTED VALUE'
-                AND chr(10) IN trim(csv_line, chr(10)))
+            list(DISTINCT line_byte_position) FILTER (error_type = 'UNQUOTED VALUE')
         FROM reject_errors WHERE trim(csv_line, ? || ' ' || chr(9) || chr(10)) <> ''""",
         [delimiter],
     ).fetchall()
+    swallowed = _open_quote(content.path, misquoted or [])
     if swallowed is not None:
         raise UnreadableError(
             f"a quote on line {line_at(content.path, swallowed)} is not closed, so the rows "
@@ -104,6 +127,19 @@ def _with_broken_rows(
         )
     first_bad_line = line_at(content.path, offset) if broken else None
     return replace(selection, broken=broken, first_bad_line=first_bad_line)
+
+
+def _open_quote(path: Path, offsets: list[int]) -> int | None:
+    """Where a line with a quote left open starts, unless it is the half-written last one."""
+    with path.open("rb") as file:
+        for offset in sorted(offsets):
+            file.seek(offset - 1)  # DuckDB counts from 1, and in a large file is a line early
+            for line in file:
+                if line.count(b'"') % 2 and file.peek(1).strip():
+                    return file.tell() - len(line)
+                if b'"' in line:
+                    break
+    return None
 
 
 def _is_text_table(content: Content) -> bool:

@@ -31,7 +31,8 @@ def routes(text: str) -> str:
 
 
 def number(text: str) -> str:
-    digits = f"translate({text}, ',% ' || chr(160) || chr(8239), '.')"
+    spelled = "０１２３４５６７８９．,% \u00a0\u202f"
+    digits = f"translate({text}, '{spelled}', '0123456789..')"
     return f"coalesce(try_cast({text} AS DOUBLE), try_cast({digits} AS DOUBLE))"
 
 

@@ -105,6 +105,7 @@ def test_half_a_surrogate_pair_is_rescued(read):
         (gzip.compress(CSV.encode())[:-4], "cut off"),
         (json.dumps(ROWS)[:-9], "cut off"),
         (b"PAR1 and no more", "cut off"),
+        ("// saved\n" + json.dumps(ROWS, indent=1), "JSON starts on line 2"),
         ("foo,bar\n1,2\n", "columns are bar, foo"),
         ("text,intent,predicted\nq,a,b\n", "intent or predicted. Choose, for example with --map"),
         ('query,skill\n"open,a\nnext,b\nlast,c\n', "quote on line 2"),
@@ -143,7 +144,7 @@ def test_a_field_may_first_appear_late(read):
     ("cells", "values", "warning"),
     [
         (["87%", "0,87", "87,5 %", "", "N/A"], [0.87, 0.87, 0.875, None, None], None),
-        (["87", "1", "100"], [0.87, 0.01, 1], None),
+        (["８７", "1", "100"], [0.87, 0.01, 1], None),
         (["0.5", "0.9", "7", "high"], [0.5, 0.9, None, None], "in 2 rows, the confidence"),
     ],
 )
@@ -151,6 +152,22 @@ def test_confidence(read, cells, values, warning):
     log, rows = read(with_column("score", cells), "confidence")
     assert [value for (value,) in rows] == values
     assert warning in log.problem if warning else not log.problem
+
+
+def test_totals_and_repeated_headers_are_no_requests(read):
+    log, rows = read(CSV + "query,skill\nTotal,\n")
+    assert (rows, log.left_out) == (EXPECTED, {"repeated_header": 1, "total_row": 1})
+
+
+def test_deep_nesting_and_an_overlong_row(read):
+    deep = '{"query":"q","skill":"a","x":' + "[" * 10_000 + "]" * 10_000 + "}\n"
+    assert read(LINES + deep)[1] == [*EXPECTED, ("q", "a")]
+    assert "line 4 is over the limit" in read(CSV + "x" * 5 * 2**20 + ",a\nlast,a\n")[0].problem
+
+
+def test_an_open_quote_cannot_swallow_rows_of_a_large_file(read):
+    data = CSV + '"open,a\n' + ("x" * 2000 + ",a\n") * 10_000
+    assert "quote on line 4" in read(data)[0].problem
 
 
 def test_counts(read):
