@@ -49,8 +49,8 @@ def _rows(rng, session, code, words):
             "entrypoint": "cli",
             "cwd": "/project",
             "sessionId": f"session-{session}",
-            "gitBranch": "main",
             **more,
+            "gitBranch": "main",
         }
         parent = row_id
 
@@ -61,7 +61,9 @@ def _messages(rng, code, words):
         yield "user", " ".join(rng.sample(words, rng.randint(4, 20))), {}
         if rng.random() < 0.3:
             skill = {"skill": f"skill-{rng.randrange(10)}"}
-            yield "assistant", [_call(next(calls), "Skill", skill)], {}
+            call = next(calls)
+            yield "assistant", [_call(call, "Skill", skill)], {}
+            yield "user", [{"type": "tool_result", "tool_use_id": call, "content": "Loaded"}], {}
         for call in itertools.islice(calls, rng.randint(1, 16)):
             start = rng.randrange(len(code))
             text = code[start : start + int(rng.expovariate(1 / 4000))]

@@ -2,9 +2,10 @@
 
 import re
 
-from miner.logs.adapter import OTHER_KIND, EventAdapter, Reading
+from miner.logs.adapter import BROKEN, OTHER_KIND, EventAdapter, Reading
 from miner.logs.content import Content
 from miner.logs.conversation import COMMAND, Turn
+from miner.logs.json_lines import numbered_lines, parse_object
 from miner.logs.transcripts.fields import Row, object_at, objects_at, text_at, text_of
 from miner.logs.transcripts.session import (
     INJECTED,
@@ -30,6 +31,10 @@ _SKILL_BODY = "Base directory for this skill:"
 _OTHER_SENDERS = ("peer", "channel", "coordinator")
 _ADDED_TAGS = ("system-reminder", "ide_opened_file", "ide_selection")
 _COMMAND_TAG = re.compile(r"\s*<(command-[a-z]+|skill-format)>(.*?)</\1>", re.DOTALL)
+_RESULT_START = re.compile(
+    rb'\{"parentUuid":"[\w-]+","isSidechain":false,(?:"\w+":"[^"]*",)*'
+    rb'"message":\{"role":"user","content":\[\{(?:"tool_use_id":"[\w-]+",)?"type":"tool_result"'
+)
 
 
 def _recognises(content: Content) -> bool:
@@ -52,14 +57,32 @@ def _is_row(row: Row) -> bool:
 
 def _read(content: Content, options: ReadOptions) -> Reading:
     reader = _Reader(Session("claude", options))
-    for row in reader.session.reading.objects_in(content):
-        reader.take(row)
+    reading = reader.session.reading
+    for number, line in numbered_lines(content.path):
+        if not reader.awaited and _is_plain_result(line):
+            reading.left_out[TOOL_RESULT] += 1
+        elif (row := parse_object(line)) is not None:
+            reader.take(row)
+        else:
+            reading.left_out[BROKEN] += 1
+            reading.first_bad_line = reading.first_bad_line or number
     return reader.session.finish()
+
+
+def _is_plain_result(line: bytes) -> bool:
+    """Tool results are most of the bytes, so one that is whole and as usual is not parsed."""
+    return (
+        _RESULT_START.match(line) is not None
+        and line.endswith(b'"}\n')
+        # A write that was cut short leaves the next row on the same line.
+        and line.rfind(b'"parentUuid":') == 1
+    )
 
 
 class _Reader:
     def __init__(self, session: Session) -> None:
         self.session = session
+        self.awaited: set[str] = set()  # calls about a skill, whose result may say that they failed
         self._seen: set[str] = set()
         self._siblings: dict[tuple[str, str, str], Turn] = {}
         self._command = ""  # a slash command that a skill's body may still follow
@@ -87,7 +110,9 @@ class _Reader:
         for block in objects_at(object_at(row, "message"), "content"):
             if block.get("type") == "tool_use":
                 tool, call = text_at(block, "name"), text_at(block, "id")
-                used |= self.session.activations.call(tool, block.get("input"), call)
+                if self.session.activations.call(tool, block.get("input"), call):
+                    self.awaited.add(call)
+                    used = True
         if row.get("isApiErrorMessage"):
             self.session.break_off()
         self.session.count(used=used)
@@ -106,8 +131,10 @@ class _Reader:
         is_result = "toolUseResult" in row
         for block in objects_at(message, "content"):
             is_result |= block.get("type") == "tool_result"
+            call = text_at(block, "tool_use_id")
+            self.awaited.discard(call)
             if block.get("is_error"):
-                self.session.activations.fail(text_at(block, "tool_use_id"))
+                self.session.activations.fail(call)
         if is_result:
             self.session.skip(TOOL_RESULT)
         elif "content" in message:
@@ -161,6 +188,7 @@ class _Reader:
         )
         turn = self.session.ask(command or text, text_at(row, "uuid"), time, headless=headless)
         self._siblings[sibling] = turn
+        self.awaited.clear()
         self._command = leading_name(command)
         if command:
             turn.reason = turn.reason or COMMAND

@@ -112,6 +112,17 @@ def test_claude_keeps_only_what_was_typed():
     assert reading.left_out == expected | {"broken_line": 1}
 
 
+def test_claude_results_that_are_cut_or_failed_are_not_passed_over():
+    result = {"tool_use_id": "pdf", "type": "tool_result", "is_error": True}
+    start = {"parentUuid": "p", "isSidechain": False, "type": "user"}
+    row = start | {"message": {"role": "user", "content": [result]}, "uuid": "u"}
+    line = json.dumps(row, separators=(",", ":"))
+    rows = (user("merge files"), skill_call("pdf"), line, line, line[:-20], line[:-20] + line)
+    reading = read_rows(*rows)
+    assert outcomes(reading) == [("merge files", "")]
+    assert (reading.left_out, reading.first_bad_line) == ({"tool_result": 2, "broken_line": 2}, 5)
+
+
 def event(kind, row="event_msg", **payload):
     return {"type": row, "payload": {"type": kind, **payload}}
 
