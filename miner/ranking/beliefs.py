@@ -8,11 +8,14 @@ import numpy as np
 from miner.evidence.tables import NO_ROUTE, Floats, Ints
 from miner.evidence.traffic import Traffic
 from miner.ranking.examples import Example
+from miner.ranking.meaning import route_sums, typicality
 from miner.ranking.model import LogModel
 
 # The parts of resemblance: the classifier, and the nearest confident requests or examples.
 CLASSIFIER_SHARE = 0.4
 NEIGHBOUR_SHARE = 1 - CLASSIFIER_SHARE
+# With embeddings, this part of it goes to likeness to the route's mean meaning instead.
+TYPICALITY_SHARE = 0.3
 SHARPNESS = 12.0  # log-odds for a unit of resemblance
 # A request that resembles no skill this much more probably belongs to none.
 NO_SKILL_RESEMBLANCE = 0.3
@@ -48,7 +51,9 @@ class Judge:
         )
         self._route = traffic.clusters.route
         self.runner_up = traffic.rows.runner_up[traffic.clusters.leader]
-        self._trust = np.where(self._route == NO_ROUTE, 0, ROUTER_TRUST * model.standing)
+        # The lens is fitted to the logged routes, so embeddings already carry the router's word.
+        trust = 0 if model.space.embed else ROUTER_TRUST
+        self._trust = np.where(self._route == NO_ROUTE, 0, trust * model.standing)
         self._from_log = CLASSIFIER_SHARE * model.classified
         self._from_log += NEIGHBOUR_SHARE * model.nearest.mean(axis=2)
         known = np.bincount(np.concatenate([self._route, self.example_route]))
@@ -58,6 +63,13 @@ class Judge:
         established = repeats / (repeats + HABIT) * np.sqrt(model.standing)
         stray = np.where(self._route == NO_ROUTE, 1, support * (1 - established))
         self._no_skill = NO_SKILL_RESEMBLANCE * stray
+        self._route_meaning = route_sums(
+            self.example_vectors.meaning,
+            self.example_route,
+            np.ones(len(examples)),
+            len(self.routes),
+        )
+        self._route_meaning[: len(traffic.routes)] += model.route_meaning
 
     def glance(self, route: int) -> tuple[Floats, Floats]:
         """Every cluster's resemblance and odds for one route, roughly: enough to shortlist."""
@@ -86,6 +98,8 @@ class Judge:
             both = np.hstack([nearest[:, skill], alike[:, self.example_route == skill]])
             resemblance[:, skill] = NEIGHBOUR_SHARE * np.sort(both)[:, -neighbours:].mean(axis=1)
         resemblance[contenders] += CLASSIFIER_SHARE * self.model.classified[clusters]
+        if self.model.space.embed:
+            resemblance += TYPICALITY_SHARE * (self._typicality(clusters) - resemblance)
 
         route = self._route[clusters]
         logits = SHARPNESS * resemblance
@@ -94,6 +108,12 @@ class Judge:
         logits[each, route] += self._trust[clusters]
         logits[each, self.runner_up[clusters]] += self._runner_up_bonus(clusters)
         return Beliefs(resemblance, logits, alike)
+
+    def _typicality(self, clusters: Ints) -> Floats:
+        vectors, certainty = self.model.space.meaning[clusters], self.model.certainty[clusters]
+        found = typicality(vectors, self._route[clusters], certainty, self._route_meaning)
+        found[:, NO_ROUTE] = 0  # unrouted requests have no meaning in common
+        return found
 
     def _runner_up_bonus(self, clusters: Ints) -> Floats:
         # A tie earns the route's own trust too; a distant second earns next to nothing.

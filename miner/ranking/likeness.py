@@ -1,23 +1,31 @@
 """Graded likeness of phrases: TF-IDF of their wording and, given a model, their meaning."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from miner.evidence.tables import Floats, Ints
+from miner.query import Progress, no_progress
+from miner.ranking.meaning import Lens
 from miner.ranking.ngrams import Ngrams, ngrams_of
 from miner.ranking.sparse import Matrix, Sparse
 
-# Gives a unit vector for each phrase.
-Embed = Callable[[Sequence[str]], NDArray[Any]]
 Arrays = dict[str, NDArray[Any]]
 
 # The part of likeness that comes from the embeddings, when there are any.
 MEANING_SHARE = 0.5
 _PARTS = ("words", "grams", "terms")
+
+
+class Embed(Protocol):
+    """Gives a unit vector for each phrase."""
+
+    identity: str  # changes whenever the vectors would
+
+    def __call__(self, phrases: Sequence[str], progress: Progress = ...) -> NDArray[Any]: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,23 +50,22 @@ class Space:
     rarity: Floats  # the IDF of each
     ngrams: Ngrams
     meaning: Matrix
-    centre: Matrix  # the mean embedding: what all requests share tells none apart
+    lens: Lens
     embed: Embed | None
 
     @classmethod
     def from_phrases(
-        cls, phrases: Sequence[str], keys: Sequence[str], embed: Embed | None
+        cls, raw: Matrix, keys: Sequence[str], lens: Lens, embed: Embed | None
     ) -> "Space":
+        """`raw` holds the phrases' embeddings."""
         found = ngrams_of(keys)
         uses = np.bincount(found.words.column, minlength=found.grams.height)[found.grams.row]
         hashes = np.concatenate([found.grams.column, found.terms.column])
         vocabulary, column = np.unique(hashes, return_inverse=True)
         seen = np.bincount(column, np.concatenate([uses, found.terms.value]))
         rarity = _rarity(np.minimum(seen, len(keys)), len(keys))
-        raw = _embedded(phrases, embed)
-        centre = raw.sum(axis=0) / np.float32(len(keys) + 1)
         ngrams = _weighted(found, column, rarity[column], embed)
-        return cls(vocabulary, rarity, ngrams, _centred(raw, centre), centre, embed)
+        return cls(vocabulary, rarity, ngrams, _meaning(raw, lens), lens, embed)
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]], embed: Embed | None) -> "Space":
@@ -72,7 +79,8 @@ class Space:
             for part, height in zip(_PARTS, arrays["heights"], strict=True)
         )
         vocabulary, rarity = arrays["vocabulary"], arrays["rarity"]
-        return cls(vocabulary, rarity, Ngrams(*parts), arrays["meaning"], arrays["centre"], embed)
+        lens = Lens(arrays["centre"], arrays["axes"])
+        return cls(vocabulary, rarity, Ngrams(*parts), arrays["meaning"], lens, embed)
 
     def to_arrays(self) -> Arrays:
         parts: dict[str, Sparse] = {part: getattr(self.ngrams, part) for part in _PARTS}
@@ -80,7 +88,8 @@ class Space:
             "vocabulary": self.vocabulary,
             "rarity": self.rarity,
             "meaning": self.meaning,
-            "centre": self.centre,
+            "centre": self.lens.centre,
+            "axes": self.lens.axes,
             "heights": np.array([part.height for part in parts.values()]),
             **{
                 f"{name}_{field}": getattr(part, field)
@@ -102,7 +111,7 @@ class Space:
         rarity = np.where(known, np.append(self.rarity, 0)[place], unseen)
         column = np.where(known, place, len(self.vocabulary) + hashes)
         ngrams = _weighted(found, column, rarity, self.embed)
-        meaning = _centred(_embedded(phrases, self.embed), self.centre)
+        meaning = _meaning(embedded(phrases, self.embed), self.lens)
         return Vectors(ngrams.words.times(ngrams.grams).plus(ngrams.terms), meaning)
 
     def likeness_to_all(self, phrases: Vectors) -> Floats:
@@ -135,13 +144,13 @@ def _weighted(found: Ngrams, column: Ints, rarity: Floats, embed: Embed | None) 
     )
 
 
-def _embedded(phrases: Sequence[str], embed: Embed | None) -> Matrix:
+def embedded(
+    phrases: Sequence[str], embed: Embed | None, progress: Progress = no_progress
+) -> Matrix:
     if embed is None:
         return np.zeros((len(phrases), 0), np.float32)
-    return np.asarray(embed(phrases), np.float32)
+    return np.asarray(embed(phrases, progress), np.float32)
 
 
-def _centred(raw: Matrix, centre: Matrix) -> Matrix:
-    moved = raw - centre
-    length = np.maximum(np.linalg.norm(moved, axis=1, keepdims=True), 1e-6)
-    return np.asarray(moved / length * np.sqrt(MEANING_SHARE), np.float32)
+def _meaning(raw: Matrix, lens: Lens) -> Matrix:
+    return lens.focus(raw) * np.float32(MEANING_SHARE**0.5)

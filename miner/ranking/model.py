@@ -1,6 +1,5 @@
 """What the log alone says about each cluster. It is cached, and outlives fixture edits."""
 
-import hashlib
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,11 +7,12 @@ import numpy as np
 from miner.evidence.tables import NO_ROUTE, Floats, Ints
 from miner.evidence.traffic import Traffic
 from miner.query import Progress
-from miner.ranking.likeness import Arrays, Embed, Space
+from miner.ranking.likeness import Arrays, Embed, Space, embedded
+from miner.ranking.meaning import Lens, route_sums
 from miner.ranking.sparse import Matrix
 
-# Raise it when ngrams.py, likeness.py or fit.py would give other numbers.
-MODEL_VERSION = 4
+# Raise it when ngrams.py, meaning.py, likeness.py or fit.py would give other numbers.
+MODEL_VERSION = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,23 +23,29 @@ class LogModel:
     contenders: Ints  # cluster by slot: the routes it could belong to
     classified: Matrix  # the classifier's score for each contender
     nearest: Matrix  # the likeness of each contender's nearest confident requests
+    certainty: Floats  # from 0 to 1: how far a cluster may vouch for its route
+    route_meaning: Matrix  # for each route, its clusters' embeddings, summed by certainty
 
 
 def log_model(traffic: Traffic, embed: Embed | None, progress: Progress) -> LogModel:
     def compute() -> Arrays:
+        leaders = traffic.clusters.leader.tolist()
+        raw = embedded([traffic.rows.phrase[row] for row in leaders], embed, progress)
         progress("Learning what each skill's requests look like", None)
         from miner.ranking.fit import fit_routes
 
-        leaders = traffic.clusters.leader.tolist()
-        phrases = [traffic.rows.phrase[row] for row in leaders]
-        space = Space.from_phrases(phrases, [traffic.rows.key[row] for row in leaders], embed)
+        keys, route = [traffic.rows.key[row] for row in leaders], traffic.clusters.route
         standing, closeness = _standing(traffic), _closeness(traffic)
         # A router repeats its mistakes, so a contested route must not vouch for its like.
         certainty = standing * np.maximum(1 - closeness**4, 0.01)
-        fitted = fit_routes(space, traffic.clusters.route, len(traffic.routes), certainty)
+        space = Space.from_phrases(raw, keys, Lens.from_log(raw, route, certainty), embed)
+        fitted = fit_routes(space, route, len(traffic.routes), certainty)
+        fitted["certainty"] = certainty
+        fitted["route_meaning"] = route_sums(space.meaning, route, certainty, len(traffic.routes))
         return {**space.to_arrays(), **fitted, "standing": standing, "closeness": closeness}
 
-    arrays = traffic.remember(f"ranking-{MODEL_VERSION}-{_fingerprint(embed)}", compute)
+    view = embed.identity if embed else "wording"
+    arrays = traffic.remember(f"ranking-{MODEL_VERSION}-{view}", compute)
     return LogModel(
         Space.from_arrays(arrays, embed),
         arrays["standing"],
@@ -47,15 +53,9 @@ def log_model(traffic: Traffic, embed: Embed | None, progress: Progress) -> LogM
         arrays["contenders"],
         arrays["classified"],
         arrays["nearest"],
+        arrays["certainty"],
+        arrays["route_meaning"],
     )
-
-
-def _fingerprint(embed: Embed | None) -> str:
-    """Tell embedding models apart by what they make of one phrase."""
-    if embed is None:
-        return "wording"
-    probe = np.rint(np.asarray(embed(["which model is this"])) * 100).astype(np.int64)
-    return hashlib.sha256(probe.tobytes()).hexdigest()[:16]
 
 
 def _standing(traffic: Traffic) -> Floats:

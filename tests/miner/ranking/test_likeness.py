@@ -4,13 +4,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from miner.ranking.fit import fit_routes
-from miner.ranking.likeness import Space
+from miner.ranking.likeness import Space, embedded
+from miner.ranking.meaning import Lens
 
 KEYS = ["draft the launch plan", "pay this invoice", "请帮我创建任务", "a", ""]
 
 
 def space_of(keys):
-    return Space.from_phrases(keys, keys, None)
+    raw = embedded(keys, None)
+    return Space.from_phrases(raw, keys, Lens(raw[0], raw[:0]), None)
 
 
 def likeness_to(phrase):

@@ -178,10 +178,11 @@ def test_ratified_cases_inform_later_reviews():
 def test_embeddings_find_a_miss_that_shares_no_words():
     topics = [("create", "zerlege"), ("review",), ("invoice",), ("weather", "concert")]
 
-    def embed(texts):
+    def embed(texts, progress=None):
         found = np.array([[any(w in text for w in t) for t in topics] for text in texts]) + 0.01
         return found / np.linalg.norm(found, axis=1, keepdims=True)
 
+    embed.identity = "topics"
     rows = [*usual_rows(), obs_row("zerlege dies", None)]
     assert "zerlege dies" not in offered(queues_for(rows))
     assert "zerlege dies" in phrases(queues_for(rows, embed=embed)["missed"])

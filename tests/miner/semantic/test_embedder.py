@@ -156,6 +156,12 @@ def test_the_listing_is_the_same_without_the_cache(project):
     assert run_cli(*call).stdout == run_cli(*call).stdout == run_cli(*call, "--no-cache").stdout
 
 
+def test_a_changed_model_folder_is_noticed(project, model):
+    assert missed("--semantic")[0] == "reimburse"
+    write_model(model, [["refund", "poem", "repay"], MEANINGS[1], ["reimburse"]])
+    assert missed("--semantic")[0] == "poem"
+
+
 def test_a_model_folder_is_relative_to_the_config(project, monkeypatch):
     monkeypatch.chdir("logs")
     assert missed("--semantic")[0] == "reimburse"
