@@ -20,6 +20,7 @@ class LogFile:
     size: int
     # Any write moves the change time, even one that restores the size and the modified time.
     stamp: str
+    label: str | None = None  # shown in place of a temporary path
 
     @classmethod
     def at(cls, path: Path) -> "LogFile":

@@ -1,6 +1,7 @@
 """Every file that a query reads: its paths, its agents' usual folders, and what Loki returns."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from miner.logs.discover import LogFile, find_logs
@@ -13,8 +14,10 @@ def files_for(query: LogQuery, new_folder: Callable[[], Path], progress: Progres
         from miner.logs.transcripts.places import agent_logs
 
         places += map(str, agent_logs(agent))
-    if query.loki:
-        from miner.logs.loki import fetch
+    if not query.loki:
+        return find_logs(places)
+    from miner.logs.loki import fetch
 
-        places.append(str(fetch(query.loki, query.since, query.until, new_folder(), progress)))
-    return find_logs(places)
+    files = find_logs(places) if places else []
+    fetched = fetch(query.loki, query.since, query.until, new_folder(), progress)
+    return [*files, replace(LogFile.at(fetched), label=fetched.name)]

@@ -7,6 +7,7 @@ import numpy as np
 
 from miner.evidence.tables import NO_ROUTE, Floats, Ints
 from miner.evidence.traffic import Traffic
+from miner.ranking.corrections import Corrections
 from miner.ranking.examples import Example
 from miner.ranking.meaning import route_sums, typicality
 from miner.ranking.model import LogModel
@@ -51,6 +52,7 @@ class Judge:
         )
         self._route = traffic.clusters.route
         self.runner_up = traffic.rows.runner_up[traffic.clusters.leader]
+        self.corrections = Corrections(traffic)
         # The lens is fitted to the logged routes, so embeddings already carry the router's word.
         trust = 0 if model.space.embed else ROUTER_TRUST
         self._trust = np.where(self._route == NO_ROUTE, 0, trust * model.standing)
@@ -84,7 +86,7 @@ class Judge:
         rival = np.maximum(rival, SHARPNESS * self._no_skill)
         here = SHARPNESS * resemblance + self._trust * (self._route == route)
         here += self._runner_up_bonus(np.arange(len(here))) * (self.runner_up == route)
-        return resemblance, here - rival
+        return resemblance, here - rival + self.corrections.lean_towards(route)
 
     def weigh(self, clusters: Ints) -> Beliefs:
         each = np.arange(len(clusters))
@@ -107,6 +109,9 @@ class Judge:
         logits[:, NO_ROUTE] = SHARPNESS * unskilled
         logits[each, route] += self._trust[clusters]
         logits[each, self.runner_up[clusters]] += self._runner_up_bonus(clusters)
+        for place, cluster in enumerate(clusters.tolist()):
+            for wanted, bonus in self.corrections.bonuses(cluster).items():
+                logits[place, wanted] += bonus
         return Beliefs(resemblance, logits, alike)
 
     def _typicality(self, clusters: Ints) -> Floats:

@@ -44,6 +44,7 @@ class Lead:
     runner_up: str | None
     runner_up_confidence: float
     closeness: float
+    corrections: tuple[tuple[str | None, int], ...]  # skills that users went on to get, how often
 
 
 class Scout:
@@ -75,6 +76,7 @@ class Scout:
             first, leader = members[0], self._traffic.clusters.leader[cluster]
             route = routes[rows.route[first]]
             neighbours = model.nearest[cluster][model.contenders[cluster] == here]
+            corrections = self._judge.corrections.of(cluster).most_common()
             lead = Lead(
                 cluster=cluster,
                 rows=tuple(members),
@@ -96,6 +98,7 @@ class Scout:
                 runner_up=routes[rows.runner_up[leader]],
                 runner_up_confidence=float(rows.runner_up_confidence[leader]),
                 closeness=float(model.closeness[cluster]),
+                corrections=tuple((routes[wanted], times) for wanted, times in corrections),
             )
             leads.append(lead)
         return leads

@@ -39,7 +39,7 @@ def _for_positive(lead: Lead, skill: str) -> list[str | None]:
 
 
 def _for_missed(lead: Lead, skill: str) -> list[str | None]:
-    evidence = [_runner_up(lead, skill), _likeness_here(lead, skill)]
+    evidence = [_correction(lead, skill), _runner_up(lead, skill), _likeness_here(lead, skill)]
     if not any(evidence):
         evidence = [f"its words point to {skill}"]
     return [*evidence, "it got no route" if lead.route is None else _low_confidence(lead)]
@@ -52,7 +52,7 @@ def _for_suspect(lead: Lead, skill: str) -> list[str | None]:
     negative, positive = lead.nearest_negative, lead.nearest_positive
     if negative and negative.likeness > max(2 * NOTICEABLE, positive.likeness if positive else 0):
         rival = f"like this skill's negative {_quoted(negative.example.phrase)}"
-    return [rival, _runner_up(lead, lead.runner_up), _low_confidence(lead)]
+    return [_correction(lead, None), rival, _runner_up(lead, lead.runner_up), _low_confidence(lead)]
 
 
 def _for_negative(lead: Lead, skill: str) -> list[str | None]:
@@ -79,6 +79,15 @@ def _like(nearest: Nearest | None) -> str | None:
         return f"echoes the {example.origin} of {example.route}"
     source = "fixture phrase" if example.origin == "fixture" else "ratified case"
     return f"like {_quoted(example.phrase)}, a {source} for {example.route}"
+
+
+def _correction(lead: Lead, skill: str | None) -> str | None:
+    """To this skill, or with None to any."""
+    for wanted, times in lead.corrections:
+        if skill in (None, wanted):
+            often = "once" if times == 1 else f"{times:,} times"
+            return f"the user's next message invoked {wanted}, or asked again and got it ({often})"
+    return None
 
 
 def _runner_up(lead: Lead, skill: str | None) -> str | None:

@@ -47,7 +47,8 @@ class RequestStore:
             done += file.size
         if not any(log.is_read for log in ingested):
             causes = [
-                f"{file.path}: {log.problem or 'the file is empty. Pass --logs with another one'}."
+                f"{file.label or file.path}: "
+                f"{log.problem or 'the file is empty. Pass --logs with another one'}."
                 for file, log in zip(self.files, ingested, strict=True)
             ]
             raise LogError("\n".join(causes[:_MOST_PROBLEMS_NAMED]))
@@ -116,7 +117,7 @@ class RequestStore:
                 spans[source] = first, last
         return [
             Source(
-                path=str(file.path),
+                path=file.label or str(file.path),
                 format=log.format,
                 rows=rows[index] + log.reading.used + left_out[index].total(),
                 requests=requests[index],

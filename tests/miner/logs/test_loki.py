@@ -134,3 +134,9 @@ def test_suggest_works_from_loki(loki):
     [candidate] = report["skills"][0]["candidates"]["positive"]
     assert (candidate["phrase"], candidate["requests"]) == (phrase, 9)
     assert {parameters["query"] for parameters, _ in loki.calls} == {QUERY}
+
+
+def test_the_source_has_a_stable_name(loki):
+    loki.entries = [(NOW - DAY, {}, json.dumps(obs_row("plan it")))]
+    [source] = run_json("logs", "--loki", loki.url, "--query", QUERY, *SKILLS)["sources"]
+    assert source["path"] == "loki-last-30d"
