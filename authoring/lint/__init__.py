@@ -1,0 +1,1 @@
+"""Rule FM-113 and the structure checks."""

@@ -1,0 +1,1 @@
+"""Running fixtures against a router."""
