@@ -106,7 +106,7 @@ def _facts(source: Report) -> list[tuple[str, str]]:
 def _account(counts: Report) -> list[tuple[str, str]]:
     requests = plural(counts["requests"], "request")
     if counts["request_rows"] != counts["requests"]:
-        requests = f"{counts['request_rows']:,} that count {requests}"
+        requests = f"{counts['request_rows']:,} (standing for {requests})"
     parts = [requests, *([f"{counts['used']:,} used"] if counts["used"] else [])]
     parts.append(f"{sum(counts['left_out'].values()):,} left out")
     account = [("rows", f"{counts['rows']:,} = {' + '.join(parts)}")]

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from miner.store.ingest import Ingested, Ingester
 from miner.store.window import day_name, parse_window
 
 _MOST_PROBLEMS_NAMED = 10
+_EMPTY = "the file is empty. Pass --logs with another one"
 
 
 class RequestStore:
@@ -35,6 +37,7 @@ class RequestStore:
         self._query = query
         self._ingested = self._ingest(cache, progress)
         self._view_readable(cache)
+        self._refuse_useless_logs()
         self.has_repeats = may_repeat and self._find_repeats()
         self._view_requests()
 
@@ -45,13 +48,6 @@ class RequestStore:
             progress(f"Reading {file.path.name}", done / total if done else None)
             ingested.append(ingester.ingest(file))
             done += file.size
-        if not any(log.is_read for log in ingested):
-            causes = [
-                f"{file.label or file.path}: "
-                f"{log.problem or 'the file is empty. Pass --logs with another one'}."
-                for file, log in zip(self.files, ingested, strict=True)
-            ]
-            raise LogError("\n".join(causes[:_MOST_PROBLEMS_NAMED]))
         return ingested
 
     def _view_readable(self, cache: Cache) -> None:
@@ -66,6 +62,22 @@ class RequestStore:
             load_events(self.db, cache, self._ingested, self._query.reading)
             scans.append("SELECT * EXCLUDE (reason) FROM events WHERE reason IS NULL")
         self.db.execute(f"CREATE VIEW readable AS {' UNION ALL BY NAME '.join(scans)}")
+
+    def _refuse_useless_logs(self) -> None:
+        """A table without one usable row was misread, which must not pass as "no data"."""
+        useful = {
+            row[0] for row in self.db.execute("SELECT DISTINCT source FROM readable").fetchall()
+        }
+        for source, log in enumerate(self._ingested):
+            if log.segments and source not in useful:
+                self._ingested[source] = replace(log, problem=_no_usable_row(log))
+        # A transcript may rightly hold no request, such as one of a headless run.
+        if not useful and not any(log.is_read and not log.segments for log in self._ingested):
+            causes = [
+                f"{file.label or file.path}: {log.problem or _EMPTY}."
+                for file, log in zip(self.files, self._ingested, strict=True)
+            ]
+            raise LogError("\n".join(causes[:_MOST_PROBLEMS_NAMED]))
 
     def _find_repeats(self) -> bool:
         self.db.execute("""
@@ -166,3 +178,12 @@ class RequestStore:
             self.db.register("incoming", arrays)
             self.db.execute(f"INSERT INTO {name} FROM incoming")
             self.db.unregister("incoming")
+
+
+def _no_usable_row(log: Ingested) -> str:
+    reasons = ", ".join(f"{rows:,} {reason}" for reason, rows in sorted(log.left_out.items()))
+    cause = f"none of its rows is a request ({reasons})" if reasons else "it has no rows"
+    step = "Check that it is a routing log"
+    if phrase := log.mapping.get("phrase"):
+        step += f", and that the column {phrase} holds the phrase; --map names another"
+    return ". ".join(filter(None, [log.problem, f"{cause}. {step}"]))

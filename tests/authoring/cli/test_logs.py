@@ -63,3 +63,13 @@ def test_a_wrong_option_says_what_to_write(options, message):
     result = run_cli("logs", *options)
     assert result.exit_code == 2
     assert message in result.stderr
+
+
+@pytest.mark.parametrize("table", ["query,skill\n", "query,skill\n,pdf\n,pdf\n"])
+def test_a_table_without_a_usable_row_is_an_error_alone_and_a_warning_among_others(table):
+    write_log("logs/table.csv", table.splitlines())
+    alone = run_cli("logs")
+    write_log("logs/a.jsonl", [obs_row("hello")])
+    mixed = run_cli("logs")
+    assert (alone.exit_code, mixed.exit_code) == (2, 0)
+    assert all("table.csv: " in result.stderr for result in (alone, mixed))
