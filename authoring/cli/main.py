@@ -22,6 +22,7 @@ SECTIONS = {
     "Measure": {
         "gaps": "Show the traffic that no fixture covers.",
         "logs": "Show what was read from the logs, and what was left out.",
+        "trust": "Record audit verdicts, and show each skill's pass rate.",
     },
     "Try it": {
         "demo": "Walk through the gaps and a review on sample logs.",

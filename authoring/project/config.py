@@ -48,6 +48,7 @@ class Config:
     min_users: int = 1
     classifier_version: str | None = None
     mask: tuple[tuple[str, str], ...] = ()  # (name, regex)
+    ledger: Path | None = None
     semantic_model: str | Path | None = None  # a name on the model hub, or a folder
 
 
@@ -287,5 +288,6 @@ _READERS: dict[str, Callable[[_Value], Any]] = {
     "min_users": _count,
     "classifier_version": _Value.text,
     "mask": _masks,
+    "ledger": _path,
     "semantic_model": _model,
 }
