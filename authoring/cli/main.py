@@ -3,6 +3,7 @@
 import difflib
 import importlib
 import io
+import keyword
 import os
 import sys
 from typing import Any, NoReturn
@@ -24,6 +25,10 @@ SECTIONS = {
         "logs": "Show what was read from the logs, and what was left out.",
         "trust": "Record audit verdicts, and show each skill's pass rate.",
     },
+    "Exchange with other tools": {
+        "export": "Write fixtures as trigger sets, or as promptfoo tests.",
+        "import": "Review a trigger set and add your picks to a fixture.",
+    },
     "Try it": {
         "demo": "Walk through the gaps and a review on sample logs.",
     },
@@ -42,8 +47,9 @@ class _Trigmine(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        module = importlib.import_module(f"authoring.cli.{cmd_name}")
-        command: click.Command = getattr(module, cmd_name)
+        name = f"{cmd_name}_" if keyword.iskeyword(cmd_name) else cmd_name
+        module = importlib.import_module(f"authoring.cli.{name}")
+        command: click.Command = getattr(module, name)
         return command
 
     def resolve_command(
