@@ -29,6 +29,9 @@ SECTIONS = {
         "export": "Write fixtures as trigger sets, or as promptfoo tests.",
         "import": "Review a trigger set and add your picks to a fixture.",
     },
+    "Check and run fixtures": {
+        "test": "Run fixtures against a router, or against the logs.",
+    },
     "Try it": {
         "demo": "Walk through the gaps and a review on sample logs.",
     },

@@ -47,6 +47,7 @@ class Config:
     similarity: float = DEFAULT_SIMILARITY
     min_users: int = 1
     classifier_version: str | None = None
+    router: tuple[str, ...] = ()
     mask: tuple[tuple[str, str], ...] = ()  # (name, regex)
     ledger: Path | None = None
     semantic_model: str | Path | None = None  # a name on the model hub, or a folder
@@ -287,6 +288,7 @@ _READERS: dict[str, Callable[[_Value], Any]] = {
     "similarity": _similarity,
     "min_users": _count,
     "classifier_version": _Value.text,
+    "router": _texts,
     "mask": _masks,
     "ledger": _path,
     "semantic_model": _model,

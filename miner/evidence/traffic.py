@@ -96,6 +96,22 @@ class Traffic:
                 self._described[group] = self._cluster(group, *answer)
         return [self._described[group] for group in asked]
 
+    def latest_decisions(
+        self, keys: Iterable[str]
+    ) -> dict[str, tuple[tuple[str, ...], float | None]]:
+        """The skills and confidence of the newest request with each key that the logs hold."""
+        groups: dict[str, list[int]] = {}
+        for row in self.rows_with_keys(keys):
+            groups.setdefault(self.rows.key[row], []).append(row)
+        if not groups:
+            return {}
+        with self.details() as details:
+            decisions = details.latest(list(groups.values()))
+        return {
+            key: (tuple(filter(None, (self.routes[route] for route in routes))), confidence)
+            for key, (routes, confidence) in zip(groups, decisions, strict=True)
+        }
+
     def users_of_rows(self, rows: Iterable[int]) -> Ints:
         """Distinct users of each row; 0 where its requests name none."""
         groups = [[int(row)] for row in rows]

@@ -71,6 +71,20 @@ class Details:
             counts[place][confidence] = requests
         return counts
 
+    def latest(self, groups: Groups) -> list[tuple[list[int], float | None]]:
+        """The routes and confidence of the newest request; without times, of the most usual."""
+        # A request with several skills joins once for each, hence the division.
+        found = self._store.db.execute(f"""
+            SELECT logged, confidence FROM (
+                SELECT place, requests.routes AS logged, confidence, "time",
+                    sum(weight) / count(DISTINCT asked.route) AS total
+                FROM {self._requests_of(groups)} GROUP BY ALL)
+            QUALIFY 1 = row_number() OVER (PARTITION BY place ORDER BY "time" DESC NULLS LAST,
+                total DESC, logged, confidence)
+            ORDER BY place""").fetchall()
+        routes = self._snapshot.summary.logged_routes
+        return [(list(routes[logged]), confidence) for logged, confidence in found]
+
     def _requests_of(self, groups: Groups) -> str:
         rows = self._snapshot.rows
         wanted = [

@@ -1,0 +1,57 @@
+"""From what the user wrote to a router. Each kind is imported only when it is named."""
+
+import os
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+
+from authoring.project.workspace import Workspace
+from authoring.runner.answers import Router, RouterError
+
+DEFAULT_TIMEOUT = 30.0
+
+
+def choose_routers(workspace: Workspace, given: Sequence[str], timeout: float) -> list[Router]:
+    """Those given, else those of trigmine.yaml, which run in its folder, else replay."""
+    config = workspace.config
+    folder = config.path.parent if config.path and not given else Path.cwd()
+    specs = dict.fromkeys(given or config.router or ["replay"])
+    return [_router(spec.strip(), workspace, folder, timeout) for spec in specs]
+
+
+def _router(spec: str, workspace: Workspace, folder: Path, timeout: float) -> Router:
+    kind, _, rest = spec.partition(":")
+    if spec == "replay":
+        from authoring.runner.replay import ReplayRouter
+
+        return ReplayRouter(workspace)
+    if kind.lower() in ("http", "https"):
+        from authoring.runner.web import WebRouter
+
+        return WebRouter(spec, timeout)
+    if kind == "cmd":
+        from authoring.runner.command import CommandRouter
+
+        words = _split_command(rest)
+        # Arguments may hold credentials, so the name has none.
+        return CommandRouter(f"cmd:{Path(words[0]).name}", words, folder, timeout)
+    module, _, function = rest.partition(":")
+    if kind == "python" and module and function:
+        from authoring.runner.command import PythonRouter
+
+        return PythonRouter(module, function, folder, timeout)
+    # The text is not repeated: it may be a mistyped URL with a password.
+    raise RouterError(
+        "That is not a router. Write replay, python:MODULE:FUNCTION, cmd:COMMAND, or a URL "
+        "that starts with http:// or https://."
+    )
+
+
+def _split_command(text: str) -> list[str]:
+    try:
+        words = shlex.split(text.replace("\\", "\\\\") if os.name == "nt" else text)
+    except ValueError as error:
+        raise RouterError(f"The router's command: {error}. Check its quotes.") from error
+    if not words or "\0" in text:
+        raise RouterError("The router names no command. Write it as in 'cmd:node router.js'.")
+    return words
