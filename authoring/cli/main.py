@@ -30,6 +30,7 @@ SECTIONS = {
         "import": "Review a trigger set and add your picks to a fixture.",
     },
     "Check and run fixtures": {
+        "lint": "Check fixtures and skills; --fix mends their layout.",
         "test": "Run fixtures against a router, or against the logs.",
     },
     "Try it": {

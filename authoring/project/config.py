@@ -50,6 +50,8 @@ class Config:
     router: tuple[str, ...] = ()
     mask: tuple[tuple[str, str], ...] = ()  # (name, regex)
     ledger: Path | None = None
+    floors: tuple[tuple[str, int], ...] = ()  # ("positive" or "negative", phrases needed)
+    lint_ignore: tuple[str, ...] = ()  # checked by lint, which knows the codes
     semantic_model: str | Path | None = None  # a name on the model hub, or a folder
 
 
@@ -214,6 +216,22 @@ def _count(value: _Value) -> int:
     return int(text)
 
 
+def _floors(value: _Value) -> tuple[tuple[str, int], ...]:
+    kinds = ("positive", "negative")
+    if not isinstance(value.node, yaml.MappingNode):
+        return tuple((kind, _floor(value)) for kind in kinds)
+    for key, entry in value.entries():
+        if entry.name not in kinds:
+            raise key.error(f"floors has no {entry.name!r}. Use positive and negative.")
+    return tuple((entry.name, _floor(entry)) for _, entry in value.entries())
+
+
+def _floor(value: _Value) -> int:
+    if (count := _count(value)) < 3:
+        raise value.error(f"floors can only raise the convention's 3, not lower it to {count}.")
+    return count
+
+
 def _texts(value: _Value) -> tuple[str, ...]:
     return tuple(item.text() for item in value.items())
 
@@ -290,6 +308,8 @@ _READERS: dict[str, Callable[[_Value], Any]] = {
     "classifier_version": _Value.text,
     "router": _texts,
     "mask": _masks,
+    "floors": _floors,
+    "lint_ignore": _texts,
     "ledger": _path,
     "semantic_model": _model,
 }

@@ -1,0 +1,56 @@
+"""Which skills a run looks at. What other commands warn of and pass over is kept here."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from authoring.lint.findings import Problem
+from authoring.project.catalog import Catalog, CatalogError, load_catalog
+from authoring.project.places import find_places
+from authoring.project.skill import SKILL_FILE, Skill, load_skill
+from authoring.project.workspace import Workspace
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    catalog: Catalog
+    chosen: tuple[Skill, ...]  # the skills to report on
+    hidden: frozenset[Path]  # folders whose name another skill of the catalog took
+    unopened: tuple[Problem, ...]
+    is_whole_catalog: bool
+
+
+def load_scope(workspace: Workspace, name_or_path: str | None) -> Scope:
+    # Not `workspace.catalog`, which would print each finding a second time as a warning.
+    config = workspace.config
+    places = find_places(Path.cwd().resolve(), config.path.parent if config.path else None)
+    if root := config.skills or places.skills:
+        catalog = load_catalog(root)
+    else:
+        catalog = Catalog(workspace.root, {}) if name_or_path else workspace.catalog
+    hidden, unopened = _passed_over(catalog)
+    folders = frozenset(skill.folder for skill in hidden)
+    if name_or_path is not None:
+        return Scope(catalog, (catalog.get(name_or_path),), folders, (), is_whole_catalog=False)
+    if not catalog.skills and not unopened:
+        raise CatalogError(
+            f"{catalog.root}: no folder there holds a {SKILL_FILE}, so nothing was checked. "
+            "Name the catalog with --skills DIR."
+        )
+    chosen = (*catalog.skills.values(), *hidden)
+    return Scope(catalog, chosen, folders, tuple(unopened), is_whole_catalog=True)
+
+
+def _passed_over(catalog: Catalog) -> tuple[list[Skill], list[Problem]]:
+    """The catalog tells of these only in its warnings, each of which starts with the folder."""
+    of_skills = {warning for skill in catalog.skills.values() for warning in skill.warnings}
+    hidden, unopened = [], []
+    for warning in catalog.warnings:
+        if warning in of_skills:
+            continue
+        folder, is_hidden, _ = warning.partition(": the name '")
+        if is_hidden:
+            hidden.append(load_skill(Path(folder)))
+        else:
+            folder, _, message = warning.rpartition(": ")
+            unopened.append(Problem("folder_unreadable", Path(folder), 1, message))
+    return hidden, unopened
