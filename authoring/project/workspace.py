@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +15,7 @@ from authoring import terminal
 from authoring.project.catalog import Catalog, CatalogError, Skill, load_catalog, load_skill
 from authoring.project.config import CONFIG_NAME, find_config
 from authoring.project.places import LOG_PLACE, SKILL_PLACES, find_places
+from authoring.project.trigger_sets import sets_of
 from miner.errors import NoLogsError, TrigmineError
 from miner.evidence.records import Expectation
 from miner.query import LogQuery, Loki, ReadOptions
@@ -128,10 +129,24 @@ class Workspace:
         return self._traffic
 
     def coverage(self, required: bool = True) -> Coverage:
+        expectations = self.expectations()  # a missing catalog is reported before the long work
+        return self.coverage_of(self.traffic(required), expectations)
+
+    def coverage_of(self, traffic: Traffic, fixture_rows: Sequence[Expectation]) -> Coverage:
+        """Trigger sets cover requests too, but `expectations` stays the fixtures' own rows."""
         from miner.evidence.coverage import Coverage
 
-        expectations = self.expectations()  # a missing catalog is reported before the long work
-        return Coverage(self.traffic(required), expectations)
+        coverage = Coverage(traffic, [*fixture_rows, *self._trigger_set_rows()])
+        coverage.expectations = tuple(fixture_rows)
+        return coverage
+
+    def _trigger_set_rows(self) -> list[Expectation]:
+        return [
+            replace(row, phrase=self.masker.mask(row.phrase))
+            for skill in self.catalog.skills.values()
+            for found in sets_of(skill, self.root, lambda warning: self._warn_once([warning]))
+            for row in found.expectations(skill.id)
+        ]
 
     def expectations(self) -> list[Expectation]:
         """Every fixture row, masked as the logs are, so that the two can be compared."""

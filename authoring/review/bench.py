@@ -8,7 +8,6 @@ from authoring.project.catalog import Skill
 from authoring.project.workspace import Workspace
 from authoring.review.cards import CardMaker
 from authoring.review.writing import rows_loaded, rows_on_disk
-from miner.evidence.coverage import Coverage
 from miner.evidence.records import SkillProfile
 from miner.query import Progress
 from miner.ranking.ranker import Ranker
@@ -25,11 +24,12 @@ class Bench:
         # A skill named by its path need not be in the catalog.
         named = workspace.catalog.skills | {skill.id: skill for skill in skills}
         self.profiles = [SkillProfile(s.id, s.description, s.personas) for s in named.values()]
-        self.coverage = Coverage(self.traffic, rows_loaded(workspace, skills))
+        self.coverage = workspace.coverage_of(self.traffic, rows_loaded(workspace, skills))
 
     def refresh(self) -> None:
         """Take in the fixtures as they now are on disk."""
-        self.coverage = Coverage(self.traffic, rows_on_disk(self.workspace, self._skills))
+        rows = rows_on_disk(self.workspace, self._skills)
+        self.coverage = self.workspace.coverage_of(self.traffic, rows)
 
     def ranker(self, progress: Progress) -> Ranker:
         return Ranker(

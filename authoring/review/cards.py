@@ -19,6 +19,15 @@ SOURCES_IN_LOGS = ("obs", "obs-edited")
 
 
 @dataclass(frozen=True, slots=True)
+class Imported:
+    """Where a trigger set holds a phrase. Its label is evidence, not an answer."""
+
+    file: str
+    item: int
+    should_trigger: bool
+
+
+@dataclass(frozen=True, slots=True)
 class Card:
     """One question. A typed or imported phrase has a source but no cluster."""
 
@@ -28,6 +37,7 @@ class Card:
     candidate: Candidate | None = None
     variants: tuple[Variant, ...] = ()  # those that `min_users` lets a person see
     routing: Routing | None = None
+    imported: Imported | None = None
 
     @property
     def cluster(self) -> Cluster | None:
@@ -59,7 +69,8 @@ class Card:
     def _attribution(self) -> Attribution:
         masked = has_mask(self.phrase)
         if self.cluster is None or self.source not in SOURCES_IN_LOGS:
-            return Attribution(self.source, masked=masked)
+            extra = (("file", self.imported.file),) if self.imported else ()
+            return Attribution(self.source, masked=masked, extra=extra)
         return Attribution(
             self.source,
             log=next(iter(self.cluster.logs), None),

@@ -60,7 +60,8 @@ class Dialogue:
             return
         self._review.note_offered(card)
         here = self._review.left[self._review.stage]
-        display.card(card, left=max(1, here), later=sum(self._review.left) - here)
+        left = max(1, here, self._review.imports_left)
+        display.card(card, left=left, later=sum(self._review.left) - here)
         if self._turn_before(card):
             say("t show the turn before", "dim", indent=4)
         say(display.LEGEND, "dim")

@@ -66,14 +66,14 @@ def help_text() -> None:
     say("Each decision is saved at once, so Ctrl-C loses nothing.", indent=2)
 
 
-def opening(skill: str, coverage: Coverage) -> None:
+def opening(skill: str, coverage: Coverage, *, has_cards: bool = False) -> None:
     rows = [row for row in coverage.expectations if row.skill == skill]
     positives = sum(row.is_positive for row in rows)
     say()
     say(skill, "bold")
     if coverage.traffic.requests:
         say(f"Untested requests: {rate_text(coverage.rates(skill).all)}")
-    else:
+    elif not has_cards:
         say("There are no logged requests to offer, so the phrases will be your own.")
     if rows:
         negatives = len(rows) - positives
@@ -102,6 +102,8 @@ def card(card: Card, left: int, later: int) -> None:
         queue = card.candidate.queue
         jump = " · j next queue" if later else ""
         say(f"── {queue}: {QUEUE_TITLES[queue]} · {left} left{jump}", "cyan")
+    elif card.imported:
+        say(f"── import: item {card.imported.item} of {card.imported.file} · {left} left", "cyan")
     else:
         say(f"── source: {card.source}", "cyan")
     say(f'"{shortened(card.phrase)}"', "bold", indent=2)
@@ -122,6 +124,11 @@ def card(card: Card, left: int, later: int) -> None:
 
 
 def evidence(card: Card, indent: int = 2) -> None:
+    if card.imported:
+        label = "should trigger" if card.imported.should_trigger else "should not trigger"
+        say(f"the file says: {label}", indent=indent)
+        if card.routing:
+            say(f"in the logs: routed to {card.routing.route or 'no skill'}", indent=indent)
     if card.candidate is None:
         return
     cluster = card.candidate.cluster

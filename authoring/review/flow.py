@@ -53,13 +53,18 @@ def review_all(
     say("That was the last skill." if reviewed else "No skill has candidates in these logs.")
 
 
-def run_review(bench: Bench, skill: Skill, queues: Queues, cards: Sequence[Card] = ()) -> None:
-    """Ask about `cards`, then about the queues, and write what the person confirms."""
+def run_review(
+    bench: Bench, skill: Skill, queues: Queues, cards: Sequence[Card] = (), *, resume: str = ""
+) -> None:
+    """Ask about `cards`, then about the queues, and write what the person confirms.
+
+    `resume` is the command that takes the review up again, if not `suggest` or `init`.
+    """
     try:
-        _Session(bench, skill, queues, cards).run()
+        _Session(bench, skill, queues, cards, resume).run()
     except (KeyboardInterrupt, TrigmineError, OSError):
         if waiting := bench.cases.unwritten(skill.id):
-            _say_kept(skill, len(waiting))
+            _say_kept(skill, len(waiting), resume)
         raise
 
 
@@ -71,13 +76,17 @@ def _mined_queues(bench: Bench, skill: Skill, limit: int, revisit: bool) -> Queu
         return bench.ranker(progress).for_skill(skill.id, limit=limit, decided=decided).queues
 
 
-def _say_kept(skill: Skill, picks: int) -> None:
+def _say_kept(skill: Skill, picks: int, resume: str) -> None:
     command = "suggest" if skill.fixture_path.exists() else "init"
-    display.line(f"{plural(picks, 'pick')} kept for later. To go on: trigmine {command} {skill.id}")
+    resume = resume or f"trigmine {command} {skill.id}"
+    display.line(f"{plural(picks, 'pick')} kept for later. To go on: {resume}")
 
 
 class _Session:
-    def __init__(self, bench: Bench, skill: Skill, queues: Queues, cards: Sequence[Card]) -> None:
+    def __init__(
+        self, bench: Bench, skill: Skill, queues: Queues, cards: Sequence[Card], resume: str
+    ) -> None:
+        self._resume = resume
         self._bench = bench
         self._workspace = bench.workspace
         self._skill = skill
@@ -100,7 +109,7 @@ class _Session:
             case "w":
                 self._write()
             case "k":
-                _say_kept(self._skill, len(self._review.picks))
+                _say_kept(self._skill, len(self._review.picks), self._resume)
             case "d":
                 self._review.discard()
                 say("The picks are discarded. No fixture was changed.")
@@ -108,7 +117,8 @@ class _Session:
                 say("No picks, so no fixture was changed.")
 
     def _open(self) -> None:
-        display.opening(self._skill.id, self._bench.coverage)
+        has_cards = self._review.card is not None
+        display.opening(self._skill.id, self._bench.coverage, has_cards=has_cards)
         for pick, broken in self._review.restore():
             display.refused(pick, broken)
         if picks := self._review.picks:
@@ -118,7 +128,7 @@ class _Session:
             for pick in picks:
                 say(f"{pick.label} of {pick.skill}: {display.pick_text(pick)}", indent=2)
         display.queue_sizes(self._review.left)
-        if not any(self._review.left) and self._bench.cases.kept_out(self._skill.id):
+        if not has_cards and self._bench.cases.kept_out(self._skill.id):
             say("--revisit offers the clusters that were decided earlier.", "dim")
         self._dialogue.show_needs()
 

@@ -77,6 +77,10 @@ class Review:
         return [len(cards) for cards in self._stages]
 
     @property
+    def imports_left(self) -> int:
+        return sum(card.imported is not None for card in self._at.held)
+
+    @property
     def picks(self) -> list[Pick]:
         return [case.pick for case in self._at.picked if case.pick]
 

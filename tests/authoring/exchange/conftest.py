@@ -1,0 +1,1 @@
+from tests.authoring.review.conftest import press, project  # noqa: F401
