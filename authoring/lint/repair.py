@@ -8,7 +8,7 @@ from authoring.fixtures.bullets import split_bullet, starts_with_arrow
 from authoring.fixtures.document import Entry, Fixture, parse_fixture
 from authoring.fixtures.encoding import BOM, line_ending, split_lines
 from authoring.fixtures.errors import FixtureError
-from authoring.fixtures.frontmatter import Block, load_block
+from authoring.fixtures.frontmatter import Block, find_block, load_block
 from authoring.fixtures.outline import HEADINGS, Section, read_outline
 from authoring.fixtures.plain import PlainRow, plain_row
 
@@ -22,6 +22,7 @@ _REMARK_OPENERS = ("(", "[", "#", "<!--", "-", "—", "–", "/")
 
 def repair(text: str, path: Path) -> str:
     """The same phrases and targets in plain layout. Save it as UTF-8: it has no byte order mark."""
+    text = _without_tab_margin(text, path)
     before = parse_fixture(text, path)
     lines = [line.lstrip(BOM) for line in split_lines(text)]
     start = before.block.closing + 1 if before.block else 0
@@ -82,6 +83,17 @@ def _meaning(fixture: Fixture) -> tuple[object, ...]:
 
 def _indent_of(line: str) -> str:
     return line[: len(line) - len(line.lstrip())]
+
+
+def _without_tab_margin(text: str, path: Path) -> str:
+    """YAML refuses tabs, so a frontmatter that is indented by them cannot be read until now."""
+    lines = split_lines(text.removeprefix(BOM))
+    block = find_block(lines, path)
+    if block is None or "\t" not in (margin := _indent_of(lines[block.opening])):
+        return text
+    layout = _Layout(lines)
+    layout.dedent(block.opening + 1, block.closing + 1, margin)
+    return layout.text()
 
 
 def _mend_frontmatter(layout: _Layout, block: Block, fixture: Fixture) -> None:
@@ -192,9 +204,11 @@ def _is_read_plainly(text: str, entry: Entry) -> bool:
 def _arrow_and_target(entry: Entry) -> str:
     if entry.is_positive or (entry.arrow is None and "→" not in entry.phrase):
         return ""
-    if entry.arrow and entry.bullet.text.endswith(entry.arrow):
-        return " →"  # the author has yet to name the target
-    return f" → {entry.target or entry.prose_target or 'none'}"
+    if target := entry.target or entry.prose_target:
+        return f" → {target}"
+    # A bare arrow is a target that the author has yet to name.
+    text = entry.bullet.text.removesuffix(entry.comment or "")
+    return " →" if entry.arrow and text.endswith(entry.arrow) else " → none"
 
 
 def _reads_back(text: str, entry: Entry) -> bool:

@@ -34,7 +34,7 @@ def rows(text):
 def mended(text):
     once = repair(text, PATH)
     assert repair(once, PATH) == once
-    assert rows(once) == rows(text)
+    assert rows(once) == rows(text.replace("\t", "  "))
     return once
 
 
