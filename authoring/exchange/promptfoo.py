@@ -13,7 +13,9 @@ _HEADER = "# Add a provider that reports skill calls: under `providers`, or with
 # as `file://` or `package:`, and drops a final line break.
 _INSTRUCTION = re.compile(r"\{[{%#]|[}%#]\}|^\s*[\w+.-]+:\S|^\s*package:|\n\Z")
 # Inside a Nunjucks string a backslash keeps the next character, and parts `{` from `{`.
-_SPECIAL = re.compile(r'[\\"{}%#:]')
+# `env` is parted too: a template that mentions it is rendered on loading and then a second time,
+# which would send the provider an environment variable.
+_SPECIAL = re.compile(r'[\\"{}%#:]|(?<=en)v')
 
 
 def promptfoo_config(rows_by_skill: Mapping[str, Sequence[Row]]) -> str:

@@ -53,8 +53,8 @@ def test_the_split_is_stratified_and_holds_as_phrases_are_added():
 
 
 def test_promptfoo_gets_assertions_and_no_instructions():
-    tests = export("--to", "promptfoo", positives=["file://a {{b}}"])["tests"]
-    assert tests[0]["vars"] == {"request": r'{{ "file\://a \{\{b\}\}" }}'}
+    tests = export("--to", "promptfoo", positives=["file://a {{env.B}}"])["tests"]
+    assert tests[0]["vars"] == {"request": r'{{ "file\://a \{\{en\v.B\}\}" }}'}
     assert tests[2]["assert"] == [
         {"type": "not-skill-used", "value": "a"},
         {"type": "skill-used", "value": "b"},
