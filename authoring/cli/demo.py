@@ -6,9 +6,9 @@ from pathlib import Path
 import click
 
 from authoring import terminal
-from authoring.cli.gaps import gap_report
 from authoring.project.samples import copy_samples
 from authoring.project.workspace import Workspace
+from authoring.reports.gaps import build_gap_report
 from authoring.reports.gaps_terminal import print_gap_report
 
 _SKILL = "task-author"
@@ -33,7 +33,7 @@ def demo(folder: Path) -> None:
     workspace = Workspace(folder)
 
     _announce("trigmine gaps")
-    print_gap_report(console, gap_report(workspace, None, _LIMIT), _LIMIT)
+    print_gap_report(console, build_gap_report(workspace, limit=_LIMIT), _LIMIT)
 
     _announce(f"trigmine suggest {_SKILL} --limit {_LIMIT}")
     _review(workspace)

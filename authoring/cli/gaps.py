@@ -5,7 +5,6 @@ import click
 from authoring import terminal
 from authoring.cli.options import mining_options
 from authoring.project.workspace import Workspace
-from authoring.reports.gaps import GapReport, build_gap_report
 from authoring.reports.gaps_json import gaps_as_json
 
 
@@ -26,7 +25,9 @@ def gaps(workspace: Workspace, skill: str | None, as_json: bool, limit: int) -> 
     A request is covered when a fixture holds its phrase, or a similar phrase that expects the
     route it took. Recurring requests are those in a cluster of two or more.
     """
-    report = gap_report(workspace, skill, limit)
+    from authoring.reports.gaps import build_gap_report
+
+    report = build_gap_report(workspace, skill, limit=limit)
     if as_json:
         terminal.print_json(gaps_as_json(report))
         return
@@ -39,14 +40,3 @@ def gaps(workspace: Workspace, skill: str | None, as_json: bool, limit: int) -> 
         command, name = step
         # A skill outside the catalog can be found again only by its path.
         console.print(f"\nNext: {workspace.command_line(command, skill or name)}", soft_wrap=True)
-
-
-def gap_report(workspace: Workspace, skill: str | None, limit: int) -> GapReport:
-    only = None if skill is None else workspace.skill(skill).id
-    return build_gap_report(
-        workspace.coverage(),
-        workspace.catalog.skills,
-        only=only,
-        limit=limit,
-        min_users=workspace.config.min_users,
-    )

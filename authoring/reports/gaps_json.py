@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 
-from authoring.reports.gaps import GapReport
+from authoring.reports.model import GapReport
 from miner.evidence.records import Rates
 
 

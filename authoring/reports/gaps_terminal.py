@@ -2,8 +2,8 @@
 
 from rich.console import Console
 
-from authoring.reports.gaps import FixtureState, GapReport
 from authoring.reports.layout import print_heading, print_rows
+from authoring.reports.model import FixtureState, GapReport
 from authoring.terminal import percent, plural, rate_text, visible
 from miner.evidence.records import Contradiction, Rate
 

@@ -2,12 +2,12 @@
 
 import math
 
+from miner.evidence.confusion import CLOSE_RUNNER_UP
 from miner.evidence.records import Queue
 from miner.ranking.leads import Lead, Nearest
 
 # Below this, two phrases share too little for a reader to see it.
 NOTICEABLE = 0.2
-CLOSE_RUNNER_UP = 0.8  # of the route's confidence
 _LOW_STANDING = 0.25
 _LONGEST_QUOTE = 60
 _MOST_REASONS = 3

@@ -1,0 +1,81 @@
+"""How far a fixture can be trusted: where its phrases came from, and what production says."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from authoring.reports.model import SOURCES, Stability, UntypedPhrase
+from miner.evidence.records import Contradiction
+from miner.text.keys import keys_of
+
+if TYPE_CHECKING:
+    from authoring.fixtures.document import Entry
+    from authoring.project.catalog import Skill
+    from miner.evidence.coverage import Coverage
+    from miner.text.masking import Masker
+
+LEAST_QUOTED_TRIGGERS = 2
+_QUOTED = re.compile(r'"([^"]+)"|“([^”]+)”|(?<!\w)[\'‘]([^\'’]+ [^\'’]+)[\'’](?!\w)')
+# To the end of its sentence: these quotes are phrases that must not trigger.
+_WARNS_OFF = re.compile(
+    r'\b(?:do not|don.t|never) (?:use|trigger)\b(?:"[^"]*"|[^.])*', re.IGNORECASE
+)
+
+
+def source_of(entry: Entry) -> str:
+    source = entry.attribution.source.removesuffix("-edited") if entry.attribution else ""
+    return source if source in SOURCES else "unstated"
+
+
+def count_sources(skill: Skill | None) -> dict[str, int]:
+    counts = Counter(map(source_of, _entries(skill)))
+    return {source: counts[source] for source in SOURCES}
+
+
+def stability(skill: Skill, contradictions: Iterable[Contradiction]) -> Stability:
+    quoted = len(set(_QUOTED.findall(_WARNS_OFF.sub("", skill.description))))
+    reasons = []
+    if quoted < LEAST_QUOTED_TRIGGERS:
+        reasons.append("its description quotes fewer than two trigger phrases")
+    if not _entries(skill):
+        reasons.append("it has no fixture to run")
+    if any(contradiction.skill == skill.id for contradiction in contradictions):
+        reasons.append("production contradicts its fixture")
+    return Stability(quoted, tuple(reasons))
+
+
+def untyped_phrases(
+    skills: Sequence[Skill], coverage: Coverage, masker: Masker
+) -> list[UntypedPhrase]:
+    """Fixture phrases that cover no request. Without requests nothing can be said."""
+    traffic = coverage.traffic
+    entries = [(skill.id, entry) for skill in skills for entry in _entries(skill)]
+    if not traffic.requests:
+        return []
+    phrases = [masker.mask(entry.phrase) for _, entry in entries]
+    keys = keys_of(phrases)
+    matched: dict[str | None, list[str]] = defaultdict(list)
+    for row in np.flatnonzero(coverage.covered).tolist():
+        matched[traffic.routes[traffic.rows.route[row]]].append(traffic.rows.key[row])
+    equal = {key for some in matched.values() for key in some}
+
+    def is_typed(key: str, route: str | None) -> bool:
+        if key in equal:
+            return True
+        _, close, _ = traffic.similar.close_pairs([key], matched[route])
+        return any(traffic.similar.similar(key, matched[route][place]) for place in close)
+
+    return [
+        UntypedPhrase(skill, phrase, source_of(entry))
+        for (skill, entry), phrase, key in zip(entries, phrases, keys, strict=True)
+        if not is_typed(key, skill if entry.is_positive else entry.target)
+    ]
+
+
+def _entries(skill: Skill | None) -> tuple[Entry, ...]:
+    return (*skill.fixture.positives, *skill.fixture.negatives) if skill and skill.fixture else ()
