@@ -6,20 +6,27 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 
 from authoring.fixtures.document import Entry
+from authoring.fixtures.edit import comparable
 from authoring.lint.findings import Problem
 from authoring.project.skill import Skill
-from miner.text.keys import keys_of
 
 HEAVY_OVERLAP = 0.7
+_RARE_OVERLAP = 0.35
 _COMMON_SHARE = 0.05
 _COMMON_AT_LEAST = 4
+_PUNCTUATION = re.compile(r"[.,;:!?\"'’“”-]")
+
+
+def wording(phrase: str) -> str:
+    """Stricter than a key: "port to Python 2" and "port to Python 3" may route differently."""
+    return comparable(_PUNCTUATION.sub(" ", phrase)) or phrase
 
 
 def shared_positives(skills: Sequence[Skill]) -> Iterator[tuple[Skill, Problem]]:
-    rows = [(s, entry) for s in skills if s.fixture for entry in s.fixture.positives]
     holders: dict[str, list[tuple[Skill, Entry]]] = {}
-    for row, key in zip(rows, keys_of([entry.phrase for _, entry in rows]), strict=True):
-        holders.setdefault(key, []).append(row)
+    for skill in skills:
+        for entry in skill.fixture.positives if skill.fixture else ():
+            holders.setdefault(wording(entry.phrase), []).append((skill, entry))
     for sharing in holders.values():
         for skill, entry in sharing:
             if other := next((s.id for s, _ in sharing if s.id != skill.id), None):
@@ -44,9 +51,9 @@ def overlapping_descriptions(skills: Sequence[Skill]) -> Iterator[tuple[Skill, S
     closest: dict[int, tuple[float, int]] = {}
     for (one, first), (other, second) in combinations(described, 2):
         share = _overlap(first, second)
-        if share < HEAVY_OVERLAP or _overlap(first & rare, second & rare) < HEAVY_OVERLAP / 2:
+        if share < HEAVY_OVERLAP:
             continue
-        if share < 1 and not first & second & rare:
+        if share < 1 and _overlap(first & rare, second & rare) < _RARE_OVERLAP:
             continue
         for index, rival in ((one, other), (other, one)):
             if share > closest.get(index, (0, 0))[0]:
@@ -56,4 +63,4 @@ def overlapping_descriptions(skills: Sequence[Skill]) -> Iterator[tuple[Skill, S
 
 
 def _overlap(first: int, second: int) -> float:
-    return (first & second).bit_count() / (first | second).bit_count() if first or second else 1
+    return (first & second).bit_count() / (first | second).bit_count() if first or second else 0

@@ -8,13 +8,13 @@ from authoring.fixtures.document import Entry, Fixture
 from authoring.fixtures.encoding import split_lines
 from authoring.fixtures.frontmatter import to_fraction
 from authoring.fixtures.rules import DUPLICATE_DISTANCE, MAX_PHRASE_LENGTH, are_paraphrase_distinct
+from authoring.lint.across import wording
 from authoring.lint.findings import Problem, from_message, key_line
 from authoring.lint.layout import check_layout
 from authoring.lint.names import SkillNames
 from authoring.project.skill import Skill
 from authoring.terminal import plural
 from miner.text.credentials import NAMED_CREDENTIALS, RANDOM_TOKEN
-from miner.text.keys import keys_of
 
 _NUMBER = r"(?:0|[1-9][0-9]*)"
 _LABELS = r"[0-9A-Za-z-]+(?:\.[0-9A-Za-z-]+)*"
@@ -97,8 +97,8 @@ def _repeats(fixture: Fixture) -> Iterator[Problem]:
                 )
                 break
     positive_lines: dict[str, int] = {}
-    keys = keys_of([entry.phrase for entry in fixture.entries])
-    for entry, key in zip(fixture.entries, keys, strict=True):
+    for entry in fixture.entries:
+        key = wording(entry.phrase)
         if entry.is_positive:
             positive_lines.setdefault(key, entry.line)
         elif key in positive_lines:

@@ -30,7 +30,9 @@ def load_scope(workspace: Workspace, name_or_path: str | None) -> Scope:
     hidden, unopened = _passed_over(catalog)
     folders = frozenset(skill.folder for skill in hidden)
     if name_or_path is not None:
-        return Scope(catalog, (catalog.get(name_or_path),), folders, (), is_whole_catalog=False)
+        given = catalog.get(name_or_path)
+        skill = next((other for other in hidden if other.folder.samefile(given.folder)), given)
+        return Scope(catalog, (skill,), folders, (), is_whole_catalog=False)
     if not catalog.skills and not unopened:
         raise CatalogError(
             f"{catalog.root}: no folder there holds a {SKILL_FILE}, so nothing was checked. "
