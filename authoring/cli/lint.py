@@ -9,6 +9,7 @@ import click
 
 from authoring import terminal
 from authoring.cli.options import project_options
+from authoring.fixtures.encoding import read_text
 from authoring.fixtures.errors import FixtureError
 from authoring.lint import formats
 from authoring.lint.codes import ignored_codes
@@ -82,18 +83,17 @@ def _mend(workspace: Workspace, scope: Scope, *, write: bool) -> int:
     mask = workspace.masker.mask
     changed = 0
     for skill in scope.chosen:
-        fixture, name = skill.fixture, workspace.show_path(skill.fixture_path)
+        path, name = skill.fixture_path, workspace.show_path(skill.fixture_path)
         try:
-            if skill.fixture_error:
-                raise FixtureError(skill.fixture_error)
-            if fixture is None:
+            if skill.fixture is None and not skill.fixture_error:
                 continue
-            if fixture.encoding != "utf-8":
+            before, encoding = read_text(path)  # some that cannot be parsed can still be mended
+            if encoding != "utf-8":
                 # It would be written back in its encoding, without the mark that names it.
-                raise FixtureError(f"{name}: it is {fixture.encoding.upper()}. Save it as UTF-8.")
-            before, after = fixture.text, repair(fixture.text, fixture.path)
+                raise FixtureError(f"{name}: it is {encoding.upper()}. Save it as UTF-8.")
+            after = repair(before, path)
             if write and after != before:
-                before, after = update_file(fixture.path, partial(repair, path=fixture.path))
+                before, after = update_file(path, partial(repair, path=path))
         except FixtureError as error:
             terminal.warn(f"not mended: {mask(str(error).replace(str(skill.fixture_path), name))}")
             continue

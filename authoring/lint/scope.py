@@ -5,8 +5,7 @@ from pathlib import Path
 
 from authoring.lint.findings import Problem
 from authoring.project.catalog import Catalog, CatalogError, load_catalog
-from authoring.project.places import find_places
-from authoring.project.skill import SKILL_FILE, Skill, load_skill
+from authoring.project.skill import SKILL_FILE, Skill
 from authoring.project.workspace import Workspace
 
 
@@ -21,13 +20,12 @@ class Scope:
 
 def load_scope(workspace: Workspace, name_or_path: str | None) -> Scope:
     # Not `workspace.catalog`, which would print each finding a second time as a warning.
-    config = workspace.config
-    places = find_places(Path.cwd().resolve(), config.path.parent if config.path else None)
-    if root := config.skills or places.skills:
+    if root := workspace.skills_folder:
         catalog = load_catalog(root)
     else:
         catalog = Catalog(workspace.root, {}) if name_or_path else workspace.catalog
-    hidden, unopened = _passed_over(catalog)
+    hidden = catalog.hidden
+    unopened = [Problem("folder_unreadable", folder, 1, why) for folder, why in catalog.unopened]
     folders = frozenset(skill.folder for skill in hidden)
     if name_or_path is not None:
         given = catalog.get(name_or_path)
@@ -40,19 +38,3 @@ def load_scope(workspace: Workspace, name_or_path: str | None) -> Scope:
         )
     chosen = (*catalog.skills.values(), *hidden)
     return Scope(catalog, chosen, folders, tuple(unopened), is_whole_catalog=True)
-
-
-def _passed_over(catalog: Catalog) -> tuple[list[Skill], list[Problem]]:
-    """The catalog tells of these only in its warnings, each of which starts with the folder."""
-    of_skills = {warning for skill in catalog.skills.values() for warning in skill.warnings}
-    hidden, unopened = [], []
-    for warning in catalog.warnings:
-        if warning in of_skills:
-            continue
-        folder, is_hidden, _ = warning.partition(": the name '")
-        if is_hidden:
-            hidden.append(load_skill(Path(folder)))
-        else:
-            folder, _, message = warning.rpartition(": ")
-            unopened.append(Problem("folder_unreadable", Path(folder), 1, message))
-    return hidden, unopened

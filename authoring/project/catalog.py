@@ -24,6 +24,8 @@ class Catalog:
     root: Path
     skills: dict[str, Skill]  # by id, in order
     warnings: tuple[str, ...] = ()
+    hidden: tuple[Skill, ...] = ()  # those whose name another skill took
+    unopened: tuple[tuple[Path, str], ...] = ()  # folders that cannot be listed, and why
 
     def get(self, name_or_path: str | Path) -> Skill:
         """By id, or by the path of a folder, SKILL.md or fixture, inside the catalog or not."""
@@ -61,27 +63,29 @@ def load_catalog(root: Path) -> Catalog:
     """Every folder with a SKILL.md or a fixture. One bad file is a warning."""
     if not os.path.isdir(root):  # noqa: PTH112 (`is_dir` raises on a forbidden parent)
         raise CatalogError(f"{root}: there is no such folder. Name the catalog with --skills DIR.")
-    warnings: list[str] = []
+    unopened: list[tuple[Path, str]] = []
     namesakes: dict[str, list[Skill]] = {}
-    for folder in _skill_folders(root, warnings):
+    for folder in _skill_folders(root, unopened):
         skill = load_skill(folder)
         namesakes.setdefault(skill.id, []).append(skill)
-    skills = {}
+    skills, hidden = {}, []
+    warnings = [f"{folder}: {cause}" for folder, cause in unopened]
     for name in sorted(namesakes):
         chosen, *others = sorted(
             namesakes[name], key=lambda s: (s.fixture is None, s.fixture_error is None)
         )
         skills[name] = chosen
+        hidden += others
         warnings.extend(chosen.warnings)
         warnings.extend(
             f"{other.folder}: the name '{name}' is also that of {chosen.folder}, which is used. "
             "Rename one, or give this one by its path."
             for other in others
         )
-    return Catalog(root, skills, tuple(warnings))
+    return Catalog(root, skills, tuple(warnings), tuple(hidden), tuple(unopened))
 
 
-def _skill_folders(root: Path, warnings: list[str]) -> Iterator[Path]:
+def _skill_folders(root: Path, unopened: list[tuple[Path, str]]) -> Iterator[Path]:
     """Shallow folders first and symlinks last, each real folder once."""
     real_root = Path(os.path.realpath(root))
     # A link to a folder above the catalog would pull in everything beside it.
@@ -98,10 +102,11 @@ def _skill_folders(root: Path, warnings: list[str]) -> Iterator[Path]:
         except NotADirectoryError:  # a link to a file
             continue
         except OSError as error:
-            warnings.append(
-                f"{folder}: cannot be opened ({error.strerror}), so skills in it are left out. "
+            cause = (
+                f"cannot be opened ({error.strerror}), so skills in it are left out. "
                 "Check its permissions, or where it links to."
             )
+            unopened.append((folder, cause))
             continue
         names = {entry.name for entry in entries}
         if SKILL_FILE in names or (FIXTURE_FILE.parts[0] in names and is_skill(folder)):

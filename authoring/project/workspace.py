@@ -45,7 +45,7 @@ class Workspace:
         unset = _NO_SOURCES if given.keys() & _NO_SOURCES.keys() else {}
         self.config = replace(find_config(start), **(unset | given))
         self._places = find_places(start, self.config.path.parent if self.config.path else None)
-        self._skills_folder = self.config.skills or self._places.skills
+        self.skills_folder = self.config.skills or self._places.skills
         self.root = self._places.root
         self._given = given
         self._use_cache = use_cache
@@ -57,8 +57,8 @@ class Workspace:
     @cached_property
     def catalog(self) -> Catalog:
         """The project's skills, and any other that `skill` was given by its path."""
-        if self._skills_folder:
-            catalog = load_catalog(self._skills_folder)
+        if self.skills_folder:
+            catalog = load_catalog(self.skills_folder)
         elif self._given_by_path:
             catalog = Catalog(self.root, {})
         else:
@@ -99,15 +99,15 @@ class Workspace:
     @property
     def skill_names(self) -> tuple[str, ...]:
         """Empty without a catalog: logs can be looked at before there are skills."""
-        return tuple(self.catalog.skills) if self._skills_folder or self._given_by_path else ()
+        return tuple(self.catalog.skills) if self.skills_folder or self._given_by_path else ()
 
     def skill(self, name_or_path: str | Path) -> Skill:
         """A skill from outside the catalog joins it, so that its fixture counts as coverage."""
-        catalog = self.catalog if self._skills_folder else Catalog(self.root, {})
+        catalog = self.catalog if self.skills_folder else Catalog(self.root, {})
         try:
             skill = catalog.get(name_or_path)
         except CatalogError:
-            if self._skills_folder:
+            if self.skills_folder:
                 raise
             raise _no_skills() from None
         if skill is not catalog.skills.get(skill.id):
@@ -136,9 +136,7 @@ class Workspace:
         """Trigger sets cover requests too, but `expectations` stays the fixtures' own rows."""
         from miner.evidence.coverage import Coverage
 
-        coverage = Coverage(traffic, [*fixture_rows, *self._trigger_set_rows()])
-        coverage.expectations = tuple(fixture_rows)
-        return coverage
+        return Coverage(traffic, fixture_rows, also=self._trigger_set_rows())
 
     def _trigger_set_rows(self) -> list[Expectation]:
         return [

@@ -21,15 +21,17 @@ class Coverage:
         traffic: Traffic,
         expectations: Sequence[Expectation],
         *,
+        also: Sequence[Expectation] = (),
         beyond: "Coverage | None" = None,
     ) -> None:
-        """With `beyond`, the expectations add to those, and only the new ones are matched."""
+        """`also` covers requests but is no fixture's. `beyond` is an earlier coverage to add to."""
         self.traffic = traffic
         self.expectations: tuple[Expectation, ...] = (
             *(beyond.expectations if beyond else ()),
             *expectations,
         )
         self.covered: Flags
+        expectations = [*expectations, *also]
         if beyond:
             self.covered = beyond.covered | _covered_rows(traffic, expectations)
         else:

@@ -296,3 +296,12 @@ def test_the_manual_lists_every_code_with_its_level():
     manual = (REPO / "docs/lint.md").read_text(encoding="utf-8")
     listed = dict(re.findall(r"^\| `(\w+)` \| (error|warning) \|", manual, re.MULTILINE))
     assert listed == {name: "warning" if c.is_advice else "error" for name, c in CODES.items()}
+
+
+def test_fix_mends_frontmatter_that_tabs_made_unreadable():
+    folder = write_skill("skills", "tabbed", positives=["one"], negatives=[("two", None)])
+    path = folder / "acceptance" / "TRIGGER_TESTS.md"
+    clean = path.read_text()
+    path.write_text(clean.replace("\nmin_confidence", "\n\tmin_confidence"))
+    run_cli("lint", "--fix")
+    assert path.read_text() == clean
