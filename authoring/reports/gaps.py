@@ -76,6 +76,7 @@ class _Builder:
         busy = [route for route in described if route.rates.all.requests]
         busy.sort(key=lambda route: (-route.rates.all.untested, route.skill or ""))
         left_out = sorted(self._traffic.left_out.items(), key=lambda item: (-item[1], item[0]))
+        config = self._workspace.config
         return GapReport(
             skill=self._only,
             rates=described[0].rates if self._only else self._coverage.overall,
@@ -100,6 +101,7 @@ class _Builder:
             left_out={reason: rows for reason, rows in left_out if rows},
             min_users=self._min_users,
             has_phrases=bool(self._limit),
+            settings={"tenant": config.tenant, "similarity": config.similarity},
         )
 
     def _concerns(self, *routes: str | None) -> bool:

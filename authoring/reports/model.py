@@ -1,7 +1,7 @@
 """The coverage gap report as plain values. Every form of the report renders this one model."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Generic, Literal, TypeVar
 
 from miner.evidence.records import Contradiction, Rate, Rates
@@ -118,6 +118,8 @@ class GapReport:
     left_out: Mapping[str, int]  # most rows first
     min_users: int  # phrases typed by fewer people are counted but not listed
     has_phrases: bool  # False for --no-phrases: the model then holds no phrase at all
+    # Those that change what a rate means, so a baseline must share them.
+    settings: Mapping[str, object] = field(default_factory=dict)
 
     @property
     def every_route(self) -> list[RouteGaps]:

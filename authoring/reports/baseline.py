@@ -1,0 +1,131 @@
+"""What has changed since an earlier `gaps --json`."""
+
+import json
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+from authoring.reports.model import GapReport
+from authoring.terminal import JSON_SCHEMA
+from miner.errors import TrigmineError
+from miner.evidence.records import Rate, Rates
+
+_MAKE_ONE = "Write one with: trigmine gaps --json > FILE"
+_NO_TRAFFIC = Rate(0, 0)
+
+
+class BaselineError(TrigmineError):
+    """A baseline that cannot be read, or that measures something else."""
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    before: Rate
+    after: Rate
+
+    @property
+    def difference(self) -> Fraction | None:
+        """Exact. None if either side has no data."""
+        old, new = self.before, self.after
+        if not old.requests or not new.requests:
+            return None
+        return Fraction(new.untested, new.requests) - Fraction(old.untested, old.requests)
+
+    @property
+    def text(self) -> str:
+        """As in `up 1.2 points`."""
+        if self.difference is None:
+            return "no data before" if self.after.requests else "no data now"
+        if not self.difference:
+            return "unchanged"
+        points = float(abs(self.difference)) * 100
+        size = f"{points:.1f}" if points >= 0.1 else "<0.1"
+        return f"{'up' if self.difference > 0 else 'down'} {size} points"
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    all: Change
+    routed: Change
+    recurring: Change
+    # Routes whose untested rate moved: the largest rise first, then those that came or went.
+    routes: tuple[tuple[str | None, Change], ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Baseline:
+    path: Path
+    skill: str | None
+    rates: Rates
+    routes: dict[str | None, Rate]
+    settings: dict[str, object]  # empty if the file does not record them
+
+
+def read_baseline(path: Path) -> Baseline:
+    data = path.read_bytes()
+    if not data.strip():
+        raise BaselineError(
+            f"{path}: the baseline is empty; `>` to the same file empties it first. {_MAKE_ONE}"
+        )
+    try:
+        old = json.loads(data)  # given bytes, it detects UTF-16 and byte order marks
+        if old["schema"] != JSON_SCHEMA:
+            raise ValueError(f"its schema is not {JSON_SCHEMA}")
+        return Baseline(
+            path,
+            old["skill"],
+            Rates(_rate(old), _rate(old, "routed_"), _rate(old, "recurring_")),
+            {_name(entry): _rate(entry) for entry in old["skills"]},
+            dict(old.get("settings", {})),
+        )
+    except KeyError as error:
+        problem = f"it lacks {error}"
+    except (TypeError, RecursionError):
+        problem = "it has another shape"
+    except ValueError as error:
+        problem = str(error)
+    raise BaselineError(f"{path}: not a gap report in JSON ({problem}). {_MAKE_ONE}")
+
+
+def compare(baseline: Baseline, report: GapReport) -> Comparison:
+    _check_scope(baseline, report)
+    now = {route.skill: route.rates.all for route in report.routes}
+    changes = [
+        (name, Change(baseline.routes.get(name, _NO_TRAFFIC), now.get(name, _NO_TRAFFIC)))
+        for name in now | baseline.routes
+    ]
+    moved = [(name, c) for name, c in changes if c.before != c.after and c.difference != 0]
+    moved.sort(key=lambda m: (m[1].difference is None, -(m[1].difference or 0), m[0] or ""))
+    old, new = baseline.rates, report.rates
+    return Comparison(
+        Change(old.all, new.all),
+        Change(old.routed, new.routed),
+        Change(old.recurring, new.recurring),
+        tuple(moved),
+    )
+
+
+def _check_scope(baseline: Baseline, report: GapReport) -> None:
+    then = {"skill": baseline.skill, **baseline.settings}
+    for name, now in {"skill": report.skill, **report.settings}.items():
+        if (old := then.get(name, now)) != now:
+            was, is_now = (f"{name} {value}" if value else f"every {name}" for value in (old, now))
+            raise BaselineError(
+                f"{baseline.path}: the baseline is for {was}, and this report for {is_now}. "
+                "Run with the baseline's options, or write a new baseline with these."
+            )
+
+
+def _name(entry: Any) -> str | None:
+    name = entry["skill"]
+    if name is None or isinstance(name, str):
+        return name
+    raise ValueError("a skill's name is not text")
+
+
+def _rate(figures: Any, prefix: str = "") -> Rate:
+    requests, untested = figures[f"{prefix}requests"], figures[f"{prefix}untested"]
+    if type(requests) is not int or type(untested) is not int or not 0 <= untested <= requests:
+        raise ValueError(f"{prefix}untested is not a count within {prefix}requests")
+    return Rate(requests, untested)
