@@ -25,13 +25,13 @@ SECTIONS = {
         "logs": "Show what was read from the logs, and what was left out.",
         "trust": "Record audit verdicts, and show each skill's pass rate.",
     },
-    "Exchange with other tools": {
-        "export": "Write fixtures as trigger sets, or as promptfoo tests.",
-        "import": "Review a trigger set and add your picks to a fixture.",
-    },
     "Check and run fixtures": {
         "lint": "Check fixtures and skills; --fix mends their layout.",
         "test": "Run fixtures against a router, or against the logs.",
+    },
+    "Exchange with other tools": {
+        "export": "Write fixtures as trigger sets, or as promptfoo tests.",
+        "import": "Review a trigger set and add your picks to a fixture.",
     },
     "Try it": {
         "demo": "Walk through the gaps and a review on sample logs.",

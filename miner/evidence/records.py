@@ -82,7 +82,7 @@ class Candidate:
     queue: Queue
     cluster: Cluster
     why: str
-    score: float  # for `missed` and `suspect`, how likely a mistake is; comparable between them
+    score: float  # higher comes first; comparable between `missed` and `suspect`
     pool: Pool | None = None  # of a `negative`
 
 

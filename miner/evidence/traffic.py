@@ -144,6 +144,14 @@ class Traffic:
             self._cache.save_arrays(key, arrays)
         return arrays
 
+    def mean_confidence(self, rows: Sequence[int]) -> float:
+        """Over these rows' requests; NaN if none has a confidence."""
+        confidence, requests = self.rows.confidence[list(rows)], self.rows.requests[list(rows)]
+        scored = ~np.isnan(confidence)
+        if not scored.any():
+            return float("nan")
+        return round(float(confidence[scored] @ requests[scored] / requests[scored].sum()), 6)
+
     def variant(self, row: int) -> Variant:
         rows = self.rows
         return Variant(row, rows.phrase[row], rows.key[row], int(rows.requests[row]))
@@ -152,17 +160,13 @@ class Traffic:
         self, group: tuple[int, ...], users: int, logs: tuple[str, ...], previous: str | None
     ) -> Cluster:
         rows, members = self.rows, np.array(group)
-        scored = members[~np.isnan(rows.confidence[members])]
-        confidence = None
-        if len(scored):
-            mean = np.average(rows.confidence[scored], weights=rows.requests[scored])
-            confidence = round(float(mean), 6)
+        confidence = self.mean_confidence(group)
         spans = np.searchsorted(self.weekly.row, [members, members + 1]).T.tolist()
         weeks = {week for start, end in spans for week in self.weekly.week[start:end].tolist()}
         return Cluster(
             variants=tuple(map(self.variant, group)),
             route=self.routes[rows.route[group[0]]],
-            confidence=confidence,
+            confidence=None if np.isnan(confidence) else confidence,
             users=users or None,
             weeks=tuple(map(week_name, sorted(weeks))),
             hesitated=int(rows.hesitated[members].sum()),

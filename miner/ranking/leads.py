@@ -92,7 +92,7 @@ class Scout:
                 nearest_positive=positives[place],
                 nearest_negative=negatives[place],
                 neighbour=float(neighbours.max(initial=0)),
-                confidence=float(rows.confidence[leader]),
+                confidence=self._traffic.mean_confidence(members),
                 standing=float(model.standing[cluster]),
                 hesitated=int(rows.hesitated[members].sum()),
                 runner_up=routes[rows.runner_up[leader]],

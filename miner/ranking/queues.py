@@ -98,7 +98,7 @@ class Dealer:
             free, hardness, np.maximum(self._to_negatives, refused), room["negative"], answers
         )
 
-        scores = {"positive": worth, "missed": belongs, "suspect": 1 - belongs}
+        scores = {"positive": worth, "missed": odds + interest, "suspect": interest - odds}
         echoes = {"missed": like_accepted, "suspect": like_refused}
         return {
             queue: [

@@ -302,6 +302,6 @@ def test_fix_mends_frontmatter_that_tabs_made_unreadable():
     folder = write_skill("skills", "tabbed", positives=["one"], negatives=[("two", None)])
     path = folder / "acceptance" / "TRIGGER_TESTS.md"
     clean = path.read_text()
-    path.write_text(clean.replace("\n", "\n\t", 3))
+    path.write_text("\t" + clean.replace("\n", "\n\t", 4))
     run_cli("lint", "--fix")
     assert path.read_text() == clean

@@ -85,7 +85,7 @@ def test_the_routers_mistakes_come_first_with_their_evidence():
     )
     assert suspect.cluster.phrase == SUSPECT
     assert "task-audit" in suspect.why
-    assert min(missed.score, suspect.score) > 0.5
+    assert min(missed.score, suspect.score) > 0  # log-odds
 
 
 def test_queues_are_not_padded():
