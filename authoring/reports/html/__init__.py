@@ -1,0 +1,1 @@
+"""The gap report as one web page that works offline."""
