@@ -13,8 +13,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
-from filelock import FileLock, Timeout
-
 from authoring.fixtures.attribution import Attribution
 from miner.errors import TrigmineError
 from miner.evidence.records import Expectation
@@ -192,6 +190,8 @@ class Cases:
 
     def append(self, cases: Sequence[Case]) -> None:
         """On return the cases are on disk."""
+        from filelock import Timeout
+
         if not cases:
             return
         lines = "".join(json.dumps(_to_record(case), ensure_ascii=False) + "\n" for case in cases)
@@ -209,6 +209,8 @@ class Cases:
         self._latest.update((case.id, case) for case in cases)
 
     def _append(self, lines: bytes) -> None:
+        from filelock import FileLock
+
         folder = self.path.parent
         folder.mkdir(exist_ok=True)
         if not (folder / ".gitignore").exists():

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from authoring.fixtures.document import Entry
     from authoring.project.catalog import Skill
     from miner.evidence.coverage import Coverage
+    from miner.evidence.tables import Flags
     from miner.text.masking import Masker
 
 LEAST_QUOTED_TRIGGERS = 2
@@ -58,7 +59,18 @@ def untyped_phrases(
     if not traffic.requests:
         return []
     phrases = [masker.mask(entry.phrase) for _, entry in entries]
-    keys = keys_of(phrases)
+    routes = [skill if entry.is_positive else entry.target for skill, entry in entries]
+    name = f"typed {phrases} {routes} {np.packbits(coverage.covered).tobytes().hex()}"
+    typed = traffic.remember(name, lambda: {"typed": _are_typed(phrases, routes, coverage)})
+    return [
+        UntypedPhrase(skill, phrase, source_of(entry))
+        for (skill, entry), phrase, is_typed in zip(entries, phrases, typed["typed"], strict=True)
+        if not is_typed
+    ]
+
+
+def _are_typed(phrases: list[str], routes: list[str | None], coverage: Coverage) -> Flags:
+    traffic = coverage.traffic
     matched: dict[str | None, list[str]] = defaultdict(list)
     for row in np.flatnonzero(coverage.covered).tolist():
         matched[traffic.routes[traffic.rows.route[row]]].append(traffic.rows.key[row])
@@ -70,11 +82,7 @@ def untyped_phrases(
         _, close, _ = traffic.similar.close_pairs([key], matched[route])
         return any(traffic.similar.similar(key, matched[route][place]) for place in close)
 
-    return [
-        UntypedPhrase(skill, phrase, source_of(entry))
-        for (skill, entry), phrase, key in zip(entries, phrases, keys, strict=True)
-        if not is_typed(key, skill if entry.is_positive else entry.target)
-    ]
+    return np.array(list(map(is_typed, keys_of(phrases), routes)), bool)
 
 
 def _entries(skill: Skill | None) -> tuple[Entry, ...]:

@@ -82,8 +82,9 @@ def details(report: GapReport, limit: int) -> list[Section]:
         _contradictions(report, limit),
         *_without_fixture(report, limit),
         _missing(report, limit),
-        _trust(report, limit),
     ]
+    if report.rates.all.requests:  # without traffic, "not contradicted" says nothing
+        sections.append(_trust(report, limit))
     return [section for section in sections if section.rows or section.note]
 
 

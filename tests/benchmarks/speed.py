@@ -33,8 +33,8 @@ class Project:
     def run(self, *command):
         return run(list(map(str, command)), self.folder, self._env)
 
-    def gaps(self, log=None):
-        return self.run(TRIGMINE, "gaps", *self._inputs(log))
+    def gaps(self, log=None, options=()):
+        return self.run(TRIGMINE, "gaps", *self._inputs(log), *options)
 
     def first_gaps(self, log=None):
         shutil.rmtree(self._cache, ignore_errors=True)
@@ -66,6 +66,10 @@ def floor(project):
 def gaps(project):
     yield "First `gaps`", project.first_gaps()
     yield "Warm `gaps`", project.gaps()
+    yield "Warm `gaps --json`", project.gaps(options=["--json"])
+    page = project.folder / "gaps.html"
+    cost = project.gaps(options=["--html", page])
+    yield f"Warm `gaps --html`, a page of {page.stat().st_size / 1e6:.1f} MB", cost
     fixture = project.skills / project.skill / "acceptance" / "TRIGGER_TESTS.md"
     text = fixture.read_text(encoding="utf-8")
     fixture.write_text(text.replace('\n- "', '\n- "one more phrase"\n- "', 1), encoding="utf-8")

@@ -53,7 +53,9 @@ def test_with_a_skill_the_headline_is_that_skills(project):
     report = run_json("gaps", "task-author")
     assert (report["requests"], report["untested"]) == (8, 5)
     assert [route["skill"] for route in report["skills"]] == ["task-author"]
-    assert "of task-author: 62.5% (5 of 8)\n" in run_cli("gaps", "task-author").stdout
+    assert (
+        "of task-author: 62.5% (5 of 8) (few requests)\n" in run_cli("gaps", "task-author").stdout
+    )
 
 
 @pytest.mark.parametrize("args", [["idle"], ["--since", "2030-01-01"]])
@@ -113,11 +115,13 @@ def test_phrases_are_masked_and_shown_as_text():
 def test_long_lists_are_cut_and_say_so():
     write_skill("skills", "task-author")
     write_log("logs/obs.jsonl", [obs_row("Draft a task", f"skill-{n}") for n in range(20)])
-    assert "and 10 more" in run_cli("gaps").stdout
-    assert "more" not in run_cli("gaps", "--limit", "20").stdout
+    assert "(top 10 of 20)" in run_cli("gaps").stdout
+    assert "(top" not in run_cli("gaps", "--limit", "20").stdout
 
 
 def test_the_samples_fit_80_columns_and_read_the_same_from_the_cache(samples):
     text = run_cli("gaps").stdout
     assert 60 < max(map(len, text.splitlines())) <= 80
+    assert len(text.splitlines()) <= 75
+    assert text.split("\n\n")[1].startswith("Where to start\n  trigmine suggest task-author\n")
     assert run_cli("gaps").stdout == text
