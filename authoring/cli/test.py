@@ -6,9 +6,9 @@ import click
 
 from authoring import terminal
 from authoring.cli.options import mining_options
+from authoring.processes import unwinding_on_signals
 from authoring.project.workspace import Workspace
 from authoring.runner.junit import junit_xml
-from authoring.runner.processes import unwinding_on_signals
 from authoring.runner.report import Record, build_report
 from authoring.runner.routers import DEFAULT_TIMEOUT, choose_routers
 from authoring.runner.run import has_fixture, run_skills

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from authoring.processes import end_tree, start_tree
 from authoring.runner.answers import MOST_BYTES, Answer, RouterError, read_answer
 from authoring.runner.asking import NoAnswerError, ask_each, within
-from authoring.runner.processes import end_tree, start_tree
 
 _GRACE_SECONDS = 1
 

@@ -1,0 +1,1 @@
+"""Driving agent CLIs, each in a scratch workspace of its own."""

@@ -1,0 +1,1 @@
+"""Multi-turn scenarios, and the same with and without a skill."""
