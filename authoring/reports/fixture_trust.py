@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from authoring.project.catalog import Skill
     from miner.evidence.coverage import Coverage
     from miner.evidence.tables import Flags
-    from miner.text.masking import Masker
 
 LEAST_QUOTED_TRIGGERS = 2
 _QUOTED = re.compile(r'"([^"]+)"|“([^”]+)”|(?<!\w)[\'‘]([^\'’]+ [^\'’]+)[\'’](?!\w)')
@@ -51,14 +50,14 @@ def stability(skill: Skill, contradictions: Iterable[Contradiction]) -> Stabilit
 
 
 def untyped_phrases(
-    skills: Sequence[Skill], coverage: Coverage, masker: Masker
+    skills: Sequence[Skill], coverage: Coverage, masked: Mapping[str, str]
 ) -> list[UntypedPhrase]:
     """Fixture phrases that cover no request. Without requests nothing can be said."""
     traffic = coverage.traffic
     entries = [(skill.id, entry) for skill in skills for entry in _entries(skill)]
     if not traffic.requests:
         return []
-    phrases = [masker.mask(entry.phrase) for _, entry in entries]
+    phrases = [masked[entry.phrase] for _, entry in entries]
     routes = [skill if entry.is_positive else entry.target for skill, entry in entries]
     name = f"typed {phrases} {routes} {np.packbits(coverage.covered).tobytes().hex()}"
     typed = traffic.remember(name, lambda: {"typed": _are_typed(phrases, routes, coverage)})

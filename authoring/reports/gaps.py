@@ -180,7 +180,10 @@ class _Builder:
 
     def _untyped(self) -> Top[UntypedPhrase]:
         skills = [skill for skill in self._skills.values() if self._concerns(skill.id)]
-        untyped = fixture_trust.untyped_phrases(skills, self._coverage, self._workspace.masker)
+        # Coverage has masked every fixture row already, and masking is slow.
+        rows = zip(self._workspace.catalog.expectations(), self._coverage.expectations, strict=True)
+        masked = {written.phrase: row.phrase for written, row in rows}
+        untyped = fixture_trust.untyped_phrases(skills, self._coverage, masked)
         return Top(tuple(untyped[: self._limit]), len(untyped))
 
 
