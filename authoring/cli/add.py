@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 import click
 
 from authoring import terminal
-from authoring.cli.options import mining_options
+from authoring.cli.options import mining_options, skill_argument
 from authoring.fixtures.edit import layout_warning
 from authoring.project.cases import Cases
 from authoring.project.workspace import Workspace
@@ -17,7 +17,7 @@ from miner.text.lines import one_line
 
 
 @click.command()
-@click.argument("name", metavar="SKILL")
+@skill_argument("name")
 @click.option("--positive", metavar="TEXT", multiple=True, help="A phrase that must route here.")
 @click.option("--negative", metavar="TEXT", multiple=True, help="A phrase that must not.")
 @click.option(

@@ -5,13 +5,13 @@ from pathlib import Path
 import click
 
 from authoring import terminal
-from authoring.cli.options import project_options
+from authoring.cli.options import project_options, skill_argument
 from authoring.exchange.json_sets import json_set, json_text
-from authoring.exchange.output import print_text, write_file
 from authoring.exchange.promptfoo import promptfoo_config
 from authoring.exchange.rows import Row, rows_of
 from authoring.project.cases import Cases
 from authoring.project.catalog import Skill
+from authoring.project.output import print_text, write_file
 from authoring.project.workspace import Workspace
 from miner.errors import TrigmineError
 
@@ -20,7 +20,7 @@ DEFAULT_SHARE = 0.4
 
 
 @click.command()
-@click.argument("name", metavar="[SKILL]", required=False)
+@skill_argument("name", required=False)
 @click.option("--to", required=True, type=click.Choice(FORMATS), help="The format to write.")
 @click.option("--output", metavar="PATH", help="Write here instead of to stdout.")
 @click.option("--split", type=click.Choice(["train", "validation"]), help="Only this side.")

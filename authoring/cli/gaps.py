@@ -8,8 +8,8 @@ from pathlib import Path
 import click
 
 from authoring import terminal
-from authoring.cli.options import mining_options
-from authoring.exchange.output import print_text, write_file
+from authoring.cli.options import mining_options, skill_argument
+from authoring.project.output import print_text, write_file
 from authoring.project.workspace import Workspace
 from authoring.reports.baseline import Comparison, compare, read_baseline
 from authoring.reports.gates import RATE_NAMES, gate_failures
@@ -30,7 +30,7 @@ def _threshold(context: click.Context, option: click.Parameter, text: str | None
 
 
 @click.command()
-@click.argument("skill", required=False)
+@skill_argument("skill", required=False)
 @click.option("--json", is_flag=True, help="Print the report as one JSON object.")
 @click.option("--markdown", is_flag=True, help="Print it for a pull request or a job summary.")
 @click.option("--csv", is_flag=True, help="Print one row for each skill.")

@@ -5,13 +5,13 @@ from pathlib import Path
 import click
 
 from authoring import terminal
-from authoring.cli.options import mining_options
+from authoring.cli.options import mining_options, skill_argument
 from authoring.project.trigger_sets import read_trigger_set
 from authoring.project.workspace import Workspace
 
 
 @click.command("import")
-@click.argument("name", metavar="SKILL")
+@skill_argument("name")
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @click.option("--revisit", is_flag=True, help="Offer the phrases that were decided earlier too.")
 @click.option("--json", "as_json", is_flag=True, help="List the phrases as JSON.")

@@ -3,14 +3,14 @@
 import click
 
 from authoring import terminal
-from authoring.cli.options import ranking_options
+from authoring.cli.options import ranking_options, skill_argument
 from authoring.cli.suggest import limit_option, revisit_option
 from authoring.project.workspace import Workspace
 from miner.errors import TrigmineError
 
 
 @click.command()
-@click.argument("name", metavar="SKILL")
+@skill_argument("name")
 @limit_option
 @revisit_option
 @ranking_options

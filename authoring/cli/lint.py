@@ -8,7 +8,7 @@ from functools import partial
 import click
 
 from authoring import terminal
-from authoring.cli.options import project_options
+from authoring.cli.options import project_options, skill_argument
 from authoring.fixtures.encoding import read_text
 from authoring.fixtures.errors import FixtureError
 from authoring.lint import formats
@@ -21,7 +21,7 @@ CHECK_FAILED = 1
 
 
 @click.command()
-@click.argument("skill", required=False)
+@skill_argument("skill", required=False)
 @click.option("--fix", is_flag=True, help="Mend layout, never phrases; then report what is left.")
 @click.option("--diff", is_flag=True, help="Print what --fix would change, and write nothing.")
 @click.option(

@@ -33,8 +33,9 @@ SECTIONS = {
         "export": "Write fixtures as trigger sets, or as promptfoo tests.",
         "import": "Review a trigger set and add your picks to a fixture.",
     },
-    "Try it": {
+    "Get started": {
         "demo": "Walk through the gaps and a review on sample logs.",
+        "completion": "Print the Tab completion script for bash, zsh or fish.",
     },
 }
 COMMANDS = [name for section in SECTIONS.values() for name in section]

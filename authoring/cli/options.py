@@ -2,14 +2,18 @@
 
 import functools
 import re
+import shlex
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import click
 
+from authoring.project.catalog import load_catalog
 from authoring.project.config import parse_similarity
 from authoring.project.workspace import Workspace
+from miner.errors import TrigmineError
 from miner.query import AGENTS, MAPPED_FIELDS
 
 Command = Callable[..., Any]
@@ -130,6 +134,22 @@ _RANKING_OPTIONS = {
         help="Rank by meaning too, with an embedding model (needs the extra `semantic`).",
     ),
 }
+
+
+def skill_argument(name: str, *, required: bool = True) -> Callable[[Command], Command]:
+    """A skill's name or path, which the shell can complete."""
+    metavar = "SKILL" if required else "[SKILL]"
+    return click.argument(name, metavar=metavar, required=required, shell_complete=complete_skill)
+
+
+def complete_skill(context: click.Context, argument: click.Parameter, start: str) -> list[str]:
+    # Quietly: a warning or an error would land in the middle of the line being typed.
+    with suppress(TrigmineError):
+        if folder := Workspace(skills=context.params.get("skills")).skills_folder:
+            names = load_catalog(folder).skills
+            # bash puts a completion on the line unquoted.
+            return [name for name in names if name.startswith(start) and shlex.quote(name) == name]
+    return []
 
 
 def project_options(command: Command) -> Command:

@@ -3,7 +3,7 @@
 import click
 
 from authoring import terminal
-from authoring.cli.options import ranking_options
+from authoring.cli.options import ranking_options, skill_argument
 from authoring.project.workspace import Workspace
 from authoring.review.writing import require_readable
 
@@ -20,7 +20,7 @@ revisit_option = click.option(
 
 
 @click.command()
-@click.argument("name", metavar="[SKILL]", required=False)
+@skill_argument("name", required=False)
 @click.option("--all", "every_skill", is_flag=True, help="Every skill, the most untested first.")
 @limit_option
 @revisit_option

@@ -6,7 +6,7 @@ import click
 from click.core import ParameterSource
 
 from authoring import terminal
-from authoring.cli.options import project_options
+from authoring.cli.options import project_options, skill_argument
 from authoring.project.catalog import CatalogError
 from authoring.project.ledger import (
     DEFAULT_LEDGER,
@@ -56,7 +56,7 @@ def trust(workspace: Workspace, as_json: bool) -> None:
 
 
 @trust.command(short_help="Append one audit verdict to the ledger.")
-@click.argument("skill")
+@skill_argument("skill")
 @click.argument("verdict", type=click.Choice(VERDICTS), metavar="pass|fail")
 @click.argument("task_id")
 @project_options

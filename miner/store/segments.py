@@ -106,7 +106,7 @@ def write_segment(
         left_out[OTHER_KIND] += unknown  # a JSON document has no broken rows
     elif unknown:
         found = db.execute(f"SELECT file_row_number FROM {stored} WHERE reason = '{NO_FIELDS}'")
-        rows = set(found.fetchnumpy()["file_row_number"].tolist())
+        rows = {row for (row,) in found.fetchall()}
         broken, may_mend = [], False
         for number, line in _lines_of(content.path, rows):
             may_mend = may_mend or may_be_mended(line)

@@ -1,4 +1,4 @@
-"""Where an export goes: UTF-8 whatever the locale, and a file whole or not at all."""
+"""Where a report or an export goes: UTF-8 whatever the locale, and a file whole or not at all."""
 
 import os
 import shutil
@@ -17,9 +17,9 @@ def print_text(text: str) -> None:
 def write_file(path: Path, text: str) -> None:
     real = Path(os.path.realpath(path))  # replacing a symlink would cut it
     if real.name in (FIXTURE_FILE.name, SKILL_FILE):
-        raise TrigmineError(f"{path}: an export would replace a skill's own file. Name another.")
+        raise TrigmineError(f"{path}: this would replace a skill's own file. Name another.")
     if path.exists() and not path.is_file():
-        raise TrigmineError(f"{path}: not a regular file. Name a file, or leave out --output.")
+        raise TrigmineError(f"{path}: not a regular file. Name a file.")
     if real.exists() and not os.access(real, os.W_OK):
         raise TrigmineError(f"{path}: the file is read-only. Make it writable, or name another.")
     draft = real.with_name(f".trigmine-{os.urandom(6).hex()}.tmp")
