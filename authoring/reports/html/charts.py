@@ -63,7 +63,13 @@ def heat_map(confusions: Sequence[Confusion]) -> HeatMap:
         if c.route in routes and c.rival in rivals
     }
     filled = {route for route, _ in cells}
-    return HeatMap(tuple(route for route in routes if route in filled), rivals, cells)
+    # One order on both axes, so that a mutual confusion mirrors across the diagonal.
+    order = list(dict.fromkeys([*routes, *rivals]))
+    return HeatMap(
+        tuple(route for route in order if route in filled),
+        tuple(rival for rival in order if rival in rivals),
+        cells,
+    )
 
 
 def _level(requests: int, most: int) -> int:
