@@ -2,8 +2,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 WORKLOAD ?= $(or $(TMPDIR),/tmp)/trigmine-workload
+AGENTS ?= claude gemini opencode codex copilot
 
-.PHONY: help venv demo test lint wheel-check check bench
+.PHONY: help venv demo test test-agents lint wheel-check check bench
 
 help:
 	@echo "make demo   install into $(VENV) and walk through a review on the samples"
@@ -12,6 +13,7 @@ help:
 	@echo "make lint   check style, formatting, types and import contracts"
 	@echo "make check  tests, lint, and the demo from a freshly installed wheel"
 	@echo "make bench  measure ranking and speed (needs ../shared; see docs/benchmarks.md)"
+	@echo "make test-agents  test with the real agent CLIs (needs Node; see docs/agent-tests.md)"
 
 venv: $(VENV)/.dev-installed
 
@@ -22,6 +24,10 @@ demo: $(VENV)/.installed
 
 test: venv
 	$(BIN)/pytest -q -n 2
+
+test-agents: venv
+	scripts/install_agents.sh $(AGENTS)
+	VENV="$(VENV)" scripts/in_agent_sandbox.sh pytest -q tests/agents $(addprefix --agent=,$(AGENTS))
 
 lint: venv
 	$(BIN)/ruff check .

@@ -29,9 +29,9 @@ def phrases_in(request):
     """(position in the history, text) of each thing the user typed."""
     found = []
     for position, (kind, text) in enumerate(request.history):
-        if kind == "user" and not text.startswith(_SKILL_BODY):
-            if typed := _NOTE.sub("", text).strip():
-                found.append((position, typed))
+        typed = _NOTE.sub("", text).strip()
+        if kind == "user" and typed and not typed.startswith(_SKILL_BODY):
+            found.append((position, typed))
     return found
 
 
