@@ -26,3 +26,7 @@ trigmine --version
 trigmine demo </dev/null
 cd trigmine-demo
 trigmine gaps --json | python -c 'import json, sys; assert json.load(sys.stdin)["requests"] > 0'
+trigmine gaps --csv --html report.html >report.csv
+grep -q task-author report.html
+trigmine lint
+trigmine test prd-author

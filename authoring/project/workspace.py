@@ -15,7 +15,7 @@ from authoring import terminal
 from authoring.project.catalog import Catalog, CatalogError, Skill, load_catalog, load_skill
 from authoring.project.config import CONFIG_NAME, find_config
 from authoring.project.places import LOG_PLACE, SKILL_PLACES, find_places
-from authoring.project.trigger_sets import sets_of
+from authoring.project.trigger_sets import TriggerSet, sets_of
 from miner.errors import NoLogsError, TrigmineError
 from miner.evidence.records import Expectation
 from miner.query import LogQuery, Loki, ReadOptions
@@ -52,6 +52,7 @@ class Workspace:
         self._semantic = semantic
         self._traffic: Traffic | None = None
         self._given_by_path: list[Path] = []  # skills from outside the catalog
+        self._trigger_sets: dict[Path, list[TriggerSet]] = {}
         self._warned: set[str] = set()
 
     @cached_property
@@ -138,11 +139,17 @@ class Workspace:
 
         return Coverage(traffic, fixture_rows, also=self._trigger_set_rows())
 
+    def trigger_sets(self, skill: Skill) -> list[TriggerSet]:
+        if skill.folder not in self._trigger_sets:
+            found = sets_of(skill, self.root, lambda warning: self._warn_once([warning]))
+            self._trigger_sets[skill.folder] = found
+        return self._trigger_sets[skill.folder]
+
     def _trigger_set_rows(self) -> list[Expectation]:
         return [
             replace(row, phrase=self.masker.mask(row.phrase))
             for skill in self.catalog.skills.values()
-            for found in sets_of(skill, self.root, lambda warning: self._warn_once([warning]))
+            for found in self.trigger_sets(skill)
             for row in found.expectations(skill.id)
         ]
 

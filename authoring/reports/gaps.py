@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from authoring.project.scenario_files import scenarios_of
 from authoring.reports import fixture_trust
 from authoring.reports.confusions import find_confusions
 from authoring.reports.model import (
@@ -19,6 +20,7 @@ from authoring.reports.model import (
     FixtureState,
     Gap,
     GapReport,
+    Inventory,
     Phrase,
     RouteGaps,
     Top,
@@ -127,6 +129,14 @@ class _Builder:
             command=command,
             sources=fixture_trust.count_sources(skill),
             stability=fixture_trust.stability(skill, self._contradictions) if skill else None,
+            inventory=self._inventory(skill) if skill else None,
+        )
+
+    def _inventory(self, skill: Skill) -> Inventory:
+        return Inventory(
+            fixture=skill.fixture is not None,
+            eval_sets=len(self._workspace.trigger_sets(skill)),
+            scenarios=len(scenarios_of(skill, self._workspace.root, self._skills)),
         )
 
     def _gap(self, row: int, requests: int) -> Gap:

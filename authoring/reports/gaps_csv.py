@@ -27,6 +27,8 @@ def gaps_as_csv(report: GapReport) -> str:
         *(f"phrases_{source}" for source in SOURCES),
         "largest_gap",
         "largest_gap_requests",
+        "eval_sets",
+        "scenarios",
     ]
     rows = [_row(route, ranks.get(route.skill)) for route in report.every_route]
     # As objects, or a column with an empty cell would turn its counts into floats.
@@ -48,6 +50,8 @@ def _row(route: RouteGaps, rank: int | None) -> list[object]:
         *(route.sources[source] for source in SOURCES),
         gap and _text(gap.phrase),
         gap and gap.requests,
+        route.inventory and route.inventory.eval_sets,
+        route.inventory and route.inventory.scenarios,
     ]
 
 

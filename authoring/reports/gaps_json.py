@@ -32,6 +32,7 @@ def gaps_as_json(report: GapReport, comparison: Comparison | None = None) -> Jso
         "unrouted": _top(report.unrouted),
         "untyped": _top(report.untyped),
         "sources": dict(report.sources),
+        "inventory": report.inventory,
         "min_users": report.min_users,
         "has_phrases": report.has_phrases,
         "settings": dict(report.settings),
@@ -67,6 +68,7 @@ def _route(route: RouteGaps) -> Json:
         "command": route.command,
         "sources": dict(route.sources),
         "stability": stability and {"stable": stability.is_stable, **_fields(stability)},
+        "inventory": route.inventory and _fields(route.inventory),
     }
 
 

@@ -8,6 +8,7 @@ from miner.evidence.records import Contradiction, Rate, Rates
 
 FixtureState = Literal["present", "missing", "unreadable", "not in catalog"]
 SOURCES = ("obs", "guide", "intuition", "import", "unstated")
+TEST_KINDS = {"fixture": "fixture", "eval_set": "eval set", "scenarios": "scenarios"}
 FEW_REQUESTS = 20  # under this, one request moves a rate by over five points
 BEST_PICKS = 5
 
@@ -50,6 +51,15 @@ class Stability:
 
 
 @dataclass(frozen=True, slots=True)
+class Inventory:
+    """The kinds of test that a skill has, in files."""
+
+    fixture: bool
+    eval_sets: int
+    scenarios: int
+
+
+@dataclass(frozen=True, slots=True)
 class RouteGaps:
     skill: str | None  # None for the requests with no route
     fixture: FixtureState | None
@@ -61,6 +71,7 @@ class RouteGaps:
     command: str | None  # what to run to fine-tune it
     sources: Mapping[str, int]  # its fixture's phrases, by SOURCES
     stability: Stability | None  # None outside the catalog
+    inventory: Inventory | None = None  # the same
 
     @property
     def has_few_requests(self) -> bool:
@@ -125,6 +136,17 @@ class GapReport:
     def every_route(self) -> list[RouteGaps]:
         shown = {route.skill for route in self.routes}
         return [*self.routes, *(route for route in self.never_fired if route.skill not in shown)]
+
+    @property
+    def inventory(self) -> dict[str, list[str]]:
+        """The catalog's skills that have each kind of test, and under `skills` all of them."""
+        listed = sorted((r.skill, r.inventory) for r in self.every_route if r.skill and r.inventory)
+        return {
+            "skills": [name for name, _ in listed],
+            "fixture": [name for name, has in listed if has.fixture],
+            "eval_set": [name for name, has in listed if has.eval_sets],
+            "scenarios": [name for name, has in listed if has.scenarios],
+        }
 
     def routes_with(self, fixture: FixtureState) -> list[RouteGaps]:
         """Those that have traffic, busiest first."""

@@ -5,7 +5,14 @@ from dataclasses import dataclass
 from typing import Literal
 
 from authoring.reports.baseline import Change, Comparison
-from authoring.reports.model import FEW_REQUESTS, Confusion, FixtureState, GapReport, RouteGaps
+from authoring.reports.model import (
+    FEW_REQUESTS,
+    TEST_KINDS,
+    Confusion,
+    FixtureState,
+    GapReport,
+    RouteGaps,
+)
 from authoring.terminal import percent, plural, rate_text
 from miner.evidence.records import Contradiction, Rate
 
@@ -85,6 +92,7 @@ def details(report: GapReport, limit: int) -> list[Section]:
     ]
     if report.rates.all.requests:  # without traffic, "not contradicted" says nothing
         sections.append(_trust(report, limit))
+    sections.append(_inventory(report, limit))
     return [section for section in sections if section.rows or section.note]
 
 
@@ -258,6 +266,21 @@ def _trust(report: GapReport, limit: int) -> Section:
         unstable[:limit],
         f"{plural(total, 'fixture phrase')}: {', '.join(shares)}" if total else "",
     )
+
+
+def _inventory(report: GapReport, limit: int) -> Section:
+    inventory = report.inventory
+    every, rows = inventory["skills"], []
+    for kind, label in TEST_KINDS.items():
+        having = inventory[kind]
+        lacking = [name for name in every if name not in having]
+        # The shorter list says more.
+        word, names = ("not ", lacking) if len(lacking) < len(having) else ("", having)
+        more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
+        listed = f"{word}{', '.join(names[:limit])}{more}" if names else ""
+        rows.append((label, f"{len(having):,} of {len(every):,}", listed))
+    columns: list[Column] = [("", "words"), ("", "number"), ("", "foreign")]
+    return Section("Inventory: skills with each kind of test", columns, rows if every else [])
 
 
 def _of(limit: int, count: int, noun: str = "") -> str:
