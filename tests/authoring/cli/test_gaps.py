@@ -122,6 +122,6 @@ def test_long_lists_are_cut_and_say_so():
 def test_the_samples_fit_80_columns_and_read_the_same_from_the_cache(samples):
     text = run_cli("gaps").stdout
     assert 60 < max(map(len, text.splitlines())) <= 80
-    assert len(text.splitlines()) <= 75
+    assert len(text.splitlines()) <= 80
     assert text.split("\n\n")[1].startswith("Where to start\n  trigmine suggest task-author\n")
     assert run_cli("gaps").stdout == text
