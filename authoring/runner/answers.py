@@ -1,17 +1,45 @@
 """What a router says about a phrase, and what every router must offer."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, SupportsFloat
+from typing import Any, Literal, Protocol, SupportsFloat
 
 from miner.errors import TrigmineError
 
 FIELDS = ("skill_id", "confidence", "classifier_version", "error")
 MOST_BYTES = 1_000_000  # of one answer
 
+Route = tuple[str, ...]  # every skill that fired in one run
+RunsStatus = Literal["unavailable", "cli_error", "interrupted"]
+
 
 class RouterError(TrigmineError):
     """A router that cannot be set up, so that no phrase can be put to it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Runs:
+    """What an agent did with one phrase, each time that it was asked."""
+
+    routes: tuple[Route | None, ...]  # None for a run that timed out
+    status: RunsStatus | None = None  # why they give no verdict
+
+    @property
+    def answered(self) -> list[Route]:
+        return [route for route in self.routes if route is not None]
+
+    @property
+    def usual_skills(self) -> Route:
+        """Those that fired in more than half of the answered runs."""
+        counts = Counter(skill for route in self.answered for skill in route)
+        return tuple(name for name, runs in counts.most_common() if 2 * runs > len(self.answered))
+
+    def tally(self, skill: str) -> dict[str, Any]:
+        """Whether `skill` fired, under the keys of the results file."""
+        fired = [None if route is None else skill in route for route in self.routes]
+        counts = {"trigger_count": fired.count(True), "total_runs": len(self.answered)}
+        return {"runs": fired, **counts, **({"status": self.status} if self.status else {})}
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +49,7 @@ class Answer:
     version: str | None = None
     error: str | None = None  # why there is no decision
     is_unknown: bool = False  # the router has never seen the phrase
+    runs: Runs | None = None  # of an agent, which is judged on these
 
 
 class Router(Protocol):

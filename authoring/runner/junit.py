@@ -4,7 +4,7 @@ import re
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
-from authoring.runner.report import Record, explain, skills_of
+from authoring.runner.report import Record, counts_text, explain, score_lines, skills_of
 from authoring.terminal import visible
 
 _COUNTED = {"failures": "failure", "errors": "error", "skipped": "skipped"}
@@ -17,9 +17,9 @@ def junit_xml(report: Record) -> bytes:
         suffix = f" [{router['router']}]" if len(report["routers"]) > 1 else ""
         for skill in skills_of(report, router):
             _add_skill(SubElement(root, "testsuite", name=_safe(skill["skill_id"] + suffix)), skill)
-        if not router["tested"]:
+        if not router["tested"] or router.get("cli_error"):
             suite = SubElement(root, "testsuite", name=_safe(f"trigmine{suffix}"))
-            _add_case(suite, "run", "error", "nothing was tested")
+            _add_case(suite, "run", "error", router.get("cli_error") or "nothing was tested")
     for element in (root, *root):
         element.set("tests", str(len(element.findall(".//testcase"))))
         for attribute, tag in _COUNTED.items():
@@ -44,6 +44,10 @@ def _add_skill(suite: Element, skill: Record) -> None:
             add_fault(name, tag, row["reason"], explain(skill, row))
         else:
             _add_case(suite, name, None if row["passed"] else "skipped", row["reason"] or "")
+        if counts := counts_text(row):
+            SubElement(suite[-1], "system-out").text = counts
+    if scores := score_lines(skill):
+        SubElement(suite, "system-out").text = "\n".join(map(_safe, scores))
 
 
 def _add_case(

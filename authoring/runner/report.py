@@ -1,12 +1,17 @@
 """Runs as plain, masked data: the --json object, from which the other outputs are made."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from authoring.project.workspace import Workspace
+from authoring.runner.agent_runs.results import results_path
 from authoring.runner.judging import VERDICTS, Row
 from authoring.runner.run import Run, SkillRun
+from authoring.runner.scores import scores_of
+from authoring.runner.suites import SetEntry
+from authoring.terminal import percent, plural
 
 Record = dict[str, Any]
 _LONGEST_REASON = 300
@@ -20,20 +25,23 @@ def build_report(runs: Sequence[Run], without_fixture: list[str], workspace: Wor
     describer = _Describer(workspace)
     return {
         "passed": all(run.passed for run in runs),
-        "routers": [
-            {
-                "router": label,
-                "passed": run.passed,
-                "tested": run.tested,
-                "counts": {verdict: run.counts[verdict] for verdict in VERDICTS},
-            }
-            for label, run in labelled
-        ],
+        "routers": [_router(run, label, workspace) for label, run in labelled],
         "skills": [
             describer.skill(skill, label) for label, run in labelled for skill in run.skills
         ],
         "without_fixture": without_fixture,
     }
+
+
+def _router(run: Run, label: str, workspace: Workspace) -> Record:
+    counts = {verdict: run.counts[verdict] for verdict in VERDICTS}
+    record = {"router": label, "passed": run.passed, "tested": run.tested, "counts": counts}
+    if run.agent_runs:
+        routes = [route for runs in run.agent_runs for route in runs.answered]
+        record["unavailable"] = run.counts["unavailable"]
+        record["cli_error"] = run.cli_error and workspace.masker.mask(run.cli_error)
+        record["nothing_triggered"] = bool(routes) and not any(routes)
+    return record
 
 
 def skills_of(report: Record, router: Record) -> list[Record]:
@@ -44,17 +52,53 @@ def explain(skill: Record, row: Record) -> list[str]:
     """Expected, got, and where the phrase came from."""
     expected = row["expected_skill"] or f"not {skill['skill_id']}"
     got = row["reason"]
-    if result := row["classifier_result"]:
+    if "routes" in row and row["classifier_result"]:
+        got = f"{_routes_text(row['routes'])} ({got})"
+    elif result := row["classifier_result"]:
         confidence = "" if result["confidence"] is None else f" at {result['confidence']:g}"
         got = f"{', '.join(result['skills']) or 'no route'}{confidence} ({got})"
     facts = [f"{name}: {value}" for name, value in row["evidence"].items()]
     source = "; ".join([row["source"] or "not recorded", *facts])
+    place = f":{row['line']}" if row["line"] else f", item {row['item']}"
     return [
         f"expected: {expected}",
         f"got:      {got}",
         f"source:   {source}",
-        f"at:       {skill['path']}:{row['line']}",
+        f"at:       {skill['path']}{place}",
     ]
+
+
+def counts_text(row: Record) -> str:
+    """As in `2 of 3 runs passed, fired in 2`. Empty unless an agent's runs gave the verdict."""
+    if "routes" not in row or not row["classifier_result"]:
+        return ""
+    late = f", {count} timed out" if (count := row["routes"].count(None)) else ""
+    total = plural(row["total_runs"], "run")
+    return f"{row['passing_runs']} of {total} passed, fired in {row['trigger_count']}{late}"
+
+
+def score_lines(skill: Record) -> list[str]:
+    if "recall" not in skill:
+        return []
+    hits = skill["true_positives"]
+
+    def share(name: str, wrong: int) -> str:
+        counts = f" ({hits:,} of {hits + wrong:,})" if hits + wrong else ""
+        return f"{name} {percent(skill[name])}{counts}"
+
+    precision = share("precision", skill["false_positives"])
+    lines = [f"{precision}, {share('recall', skill['false_negatives'])}"]
+    for miss in skill["misses"]:
+        takers = (
+            f"{t['skill'] or 'no skill'} in {plural(t['runs'], 'run')}" for t in miss["taken_by"]
+        )
+        lines.append(f'missed "{miss["phrase"]}": taken by {", ".join(takers)}')
+    return lines
+
+
+def _routes_text(routes: list[list[str] | None]) -> str:
+    counts = Counter(" + ".join(route) or "no skill" for route in routes if route is not None)
+    return ", ".join(f"{name} in {plural(runs, 'run')}" for name, runs in counts.most_common())
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,8 +106,8 @@ class _Describer:
     workspace: Workspace
 
     def skill(self, run: SkillRun, router: str) -> Record:
-        path = self.workspace.show_path(run.skill.fixture_path)
-        return {
+        path = self.workspace.show_path(run.path)
+        record = {
             "skill_id": run.skill.id,
             "classifier_version": run.classifier_version,
             "passed": run.passed,
@@ -71,10 +115,24 @@ class _Describer:
             "is_production": run.skill.is_production,
             "router": router,
             "path": path,
-            "error": run.error and run.error.replace(str(run.skill.fixture_path), path),
+            "error": run.error and run.error.replace(str(run.path), path),
             "warnings": list(run.warnings),
-            "rows": [self._row(row, row in run.failures) for row in run.rows],
+            "rows": [
+                self._row(row, row in run.failures) | self._runs(row, run.skill.id)
+                for row in run.rows
+            ],
         }
+        if any(row.answer.runs for row in run.rows):
+            record |= scores_of(run, self.workspace.masker.mask)
+            record["results_file"] = self.workspace.show_path(results_path(run.skill, router))
+        return record
+
+    def _runs(self, row: Row, skill: str) -> Record:
+        if (runs := row.answer.runs) is None:
+            return {}
+        mask = self.workspace.masker.mask
+        routes = [None if route is None else list(map(mask, route)) for route in runs.routes]
+        return {**runs.tally(skill), "passing_runs": row.passing_runs, "routes": routes}
 
     def _row(self, row: Row, failed: bool) -> Record:
         mask, note = self.workspace.masker.mask, row.entry.attribution
@@ -99,4 +157,5 @@ class _Describer:
             "source": note and note.source,
             "evidence": {name: value for name, value in evidence.items() if value},
             "line": row.entry.line,
+            **({"item": row.entry.number} if isinstance(row.entry, SetEntry) else {}),
         }

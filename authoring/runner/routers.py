@@ -9,17 +9,28 @@ from authoring.project.workspace import Workspace
 from authoring.runner.answers import Router, RouterError
 
 DEFAULT_TIMEOUT = 30.0
+AGENTS = ("claude", "gemini", "opencode", "codex", "copilot")
+
+
+def router_specs(workspace: Workspace, given: Sequence[str]) -> list[str]:
+    """Those given, else those of trigmine.yaml, else replay."""
+    return list(dict.fromkeys(map(str.strip, given or workspace.config.router or ["replay"])))
 
 
 def choose_routers(workspace: Workspace, given: Sequence[str], timeout: float) -> list[Router]:
-    """Those given, else those of trigmine.yaml, which run in its folder, else replay."""
+    specs = router_specs(workspace, given)
+    return [make_router(spec, workspace, timeout, is_given=bool(given)) for spec in specs]
+
+
+def make_router(spec: str, workspace: Workspace, timeout: float, *, is_given: bool) -> Router:
+    """Any but an agent. One that trigmine.yaml names runs in that file's folder."""
     config = workspace.config
-    folder = config.path.parent if config.path and not given else Path.cwd()
-    specs = dict.fromkeys(given or config.router or ["replay"])
-    return [_router(spec.strip(), workspace, folder, timeout) for spec in specs]
-
-
-def _router(spec: str, workspace: Workspace, folder: Path, timeout: float) -> Router:
+    folder = config.path.parent if config.path and not is_given else Path.cwd()
+    if spec in AGENTS:
+        raise RouterError(
+            f"Runs of {spec} cost money, so only a command makes them: "
+            f"trigmine test --router {spec}"
+        )
     kind, _, rest = spec.partition(":")
     if spec == "replay":
         from authoring.runner.replay import ReplayRouter
@@ -42,8 +53,8 @@ def _router(spec: str, workspace: Workspace, folder: Path, timeout: float) -> Ro
         return PythonRouter(module, function, folder, timeout)
     # The text is not repeated: it may be a mistyped URL with a password.
     raise RouterError(
-        "That is not a router. Write replay, python:MODULE:FUNCTION, cmd:COMMAND, or a URL "
-        "that starts with http:// or https://."
+        "That is not a router. Write replay, python:MODULE:FUNCTION, cmd:COMMAND, a URL "
+        f"that starts with http:// or https://, or an agent: {', '.join(AGENTS)}."
     )
 
 

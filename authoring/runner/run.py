@@ -1,17 +1,20 @@
 """One router's run over some skills: ask once for each phrase, then judge every row."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from authoring.project.skill import Skill
-from authoring.runner.answers import Answer, Router
+from authoring.runner.answers import Answer, Router, Runs
 from authoring.runner.judging import Row, Verdict, judge
+from authoring.runner.suites import Suite, fixture_suite, phrases_of
 
 
 @dataclass(frozen=True, slots=True)
 class SkillRun:
     skill: Skill
+    path: Path  # of the fixture or trigger set
     rows: tuple[Row, ...]
     error: str | None  # why the fixture could not be run
     warnings: tuple[str, ...]
@@ -23,7 +26,7 @@ class SkillRun:
 
     @property
     def failures(self) -> list[Row]:
-        spared = ("pass",) if self.strict else ("pass", "unknown")
+        spared = ("pass",) if self.strict else ("pass", "unknown", "unavailable")
         return [row for row in self.rows if row.verdict not in spared]
 
     @property
@@ -54,16 +57,31 @@ class Run:
         return [run for run in self.skills if run.failed and run.skill.is_production]
 
     @property
+    def agent_runs(self) -> list[Runs]:
+        """Empty unless the router is an agent."""
+        return [row.answer.runs for skill in self.skills for row in skill.rows if row.answer.runs]
+
+    @property
+    def cli_error(self) -> str | None:
+        """Why an agent's runs stopped. Unlike a failure, it counts for drafts too."""
+        answers = (row.answer for skill in self.skills for row in skill.rows)
+        return next((answer.error for answer in answers if answer.runs and answer.error), None)
+
+    @property
     def passed(self) -> bool:
-        return self.tested > 0 and not self.blocking
+        return self.tested > 0 and not self.blocking and not self.cli_error
 
 
 def has_fixture(skill: Skill) -> bool:
     return bool(skill.fixture or skill.fixture_error)
 
 
-def run_skills(
-    skills: Iterable[Skill],
+def run_skills(skills: Iterable[Skill], router: Router, *, default_version: str | None) -> Run:
+    return run_suites(list(map(fixture_suite, skills)), router, default_version=default_version)
+
+
+def run_suites(
+    suites: Sequence[Suite],
     router: Router,
     *,
     strict: bool = False,
@@ -71,32 +89,22 @@ def run_skills(
     default_version: str | None = None,
 ) -> Run:
     """The router's version is `version`, else what it answers, else `default_version`."""
-    ordered = sorted(skills, key=lambda skill: skill.id)
-    entries = (entry for skill in ordered if skill.fixture for entry in skill.fixture.entries)
-    phrases = list(dict.fromkeys(entry.phrase for entry in entries))
+    ordered = sorted(suites, key=lambda suite: suite.skill.id)
+    phrases = phrases_of(ordered)
     answers = dict(zip(phrases, router.ask(phrases), strict=True)) if phrases else {}
     answered = {answer.version for answer in answers.values() if answer.version}
     versions = {version} if version else answered or set(filter(None, [default_version]))
-    return Run(router.name, tuple(_run(skill, answers, versions, strict) for skill in ordered))
+    return Run(router.name, tuple(_run(suite, answers, versions, strict) for suite in ordered))
 
 
-def _run(skill: Skill, answers: dict[str, Answer], versions: set[str], strict: bool) -> SkillRun:
-    fixture = skill.fixture
-    if fixture is None or not fixture.entries:
-        return SkillRun(skill, (), _why_not_run(skill), (), strict)
+def _run(suite: Suite, answers: dict[str, Answer], versions: set[str], strict: bool) -> SkillRun:
+    skill = suite.skill
     rows = tuple(
-        judge(entry, answers[entry.phrase], skill.id, fixture.min_confidence, strict=strict)
-        for entry in fixture.entries
+        judge(entry, answers[entry.phrase], skill.id, suite.min_confidence, strict=strict)
+        for entry in suite.entries
     )
-    return SkillRun(skill, rows, None, tuple(_warnings(skill, versions)), strict)
-
-
-def _why_not_run(skill: Skill) -> str:
-    if skill.fixture_error:
-        return skill.fixture_error
-    if skill.fixture:
-        return f"{skill.fixture_path}: holds no phrases. Add some: trigmine suggest {skill.id}"
-    return f"{skill.fixture_path}: there is no such file. Start it: trigmine init {skill.id}"
+    warnings = _warnings(skill, versions) if rows and suite.path == skill.fixture_path else ()
+    return SkillRun(skill, suite.path, rows, suite.error, tuple(warnings), strict)
 
 
 def _warnings(skill: Skill, versions: set[str]) -> Iterator[str]:

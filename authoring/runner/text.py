@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from authoring.runner.report import Record, explain, skills_of
+from authoring.runner.report import Record, counts_text, explain, score_lines, skills_of
 from authoring.terminal import plural
 
 _MOST_NAMED = 10
@@ -31,14 +31,20 @@ def _skill_lines(skill: Record, list_passes: bool) -> Iterator[str]:
         status = "FAIL" if skill["is_production"] else "WARN"
     draft = "" if skill["is_production"] else " (draft)"
     passes = sum(row["passed"] for row in rows)
-    tally = skill["error"] or f"{passes} of {plural(len(rows), 'phrase')} passed"
+    counted = sum(row["verdict"] != "unavailable" for row in rows)
+    tally = skill["error"] or f"{passes} of {plural(counted, 'phrase')} passed"
     yield f"{status} {skill['skill_id']}{draft}: {tally}"
     for row in rows:
         has_warning = row["passed"] and row["reason"]
         if list_passes or has_warning or not row["passed"]:
-            yield f'  {"warning" if has_warning else row["verdict"]:<8}"{row["phrase"]}"'
-        if has_warning or row["failed"]:
+            label = "warning" if has_warning else row.get("status", row["verdict"])
+            counts = counts_text(row)
+            yield f'  {label:<7} "{row["phrase"]}"' + (counts and f" ({counts})")
+        if (has_warning or row["failed"]) and "status" not in row:
             yield from (f"          {line}" for line in explain(skill, row))
+    yield from (f"  {line}" for line in score_lines(skill))
+    if "results_file" in skill:
+        yield f"  results: {skill['results_file']}"
 
 
 def _summary(router: Record, skills: list[Record]) -> Iterator[str]:
@@ -52,5 +58,12 @@ def _summary(router: Record, skills: list[Record]) -> Iterator[str]:
         yield f"{plural(broken, 'fixture')} could not be run."
     if counts["unknown"]:
         yield "Unknown phrases are not in the logs. To test them, name a live router with --router."
+    if late := router.get("unavailable"):
+        yield (
+            f"{plural(late, 'phrase')} unavailable and left out of the totals: every run timed "
+            "out. Try a longer --timeout."
+        )
+    if cause := router.get("cli_error"):
+        yield f"Stopped, so this run does not pass: {cause}"
     if not router["tested"]:
         yield "Nothing was tested, so this run does not pass."

@@ -1,0 +1,77 @@
+"""The runs of a command that did not finish, kept so that the next one need not pay for them."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from authoring import terminal
+from authoring.project.skill import Skill
+from authoring.runner.answers import Route
+from miner.store.cache import cache_home
+
+Slot = tuple[int, int]  # which phrase, and which of its runs
+# Tests and their results say nothing to an agent, and the results change with every run.
+_NOT_THE_SKILL = {"acceptance", "evals", "node_modules", "__pycache__", ".git"}
+
+
+class Journal:
+    """One line a run, in the cache folder. It holds no phrase, only a digest of the set-up."""
+
+    def __init__(self, agent: str, tested: Sequence[Skill], setup: object, timeout: float) -> None:
+        name = _digest([agent, [str(skill.folder.resolve()) for skill in tested]])
+        self._path = cache_home() / "trigger-runs" / f"{name}.jsonl"
+        self._setup, self._timeout = _digest(setup), timeout
+        self._is_writable = True
+
+    def read(self) -> dict[Slot, Route | None]:
+        runs: dict[Slot, Route | None] = {}
+        try:
+            lines = self._path.read_bytes().splitlines()
+        except OSError:
+            return runs
+        for line in lines:
+            with suppress(ValueError, TypeError):  # a line that a kill cut short
+                setup, phrase, run, route, timeout = json.loads(line)
+                # A run that timed out may finish under a longer limit.
+                if setup == self._setup and (route is not None or timeout >= self._timeout):
+                    runs[phrase, run] = None if route is None else tuple(route)
+        return runs
+
+    def add(self, slot: Slot, route: Route | None) -> None:
+        if not self._is_writable:
+            return
+        try:
+            cache_home().mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._path.parent.mkdir(mode=0o700, exist_ok=True)
+            with self._path.open("a", encoding="utf-8") as file:
+                file.write(f"\n{json.dumps([self._setup, *slot, route, self._timeout])}")
+        except OSError as error:
+            self._is_writable = False
+            terminal.warn(
+                f"{self._path.parent}: {error.strerror}, so these runs cannot be resumed. "
+                "Set TRIGMINE_CACHE_DIR to a folder that you can write to."
+            )
+
+    def forget(self) -> None:
+        with suppress(OSError):
+            self._path.unlink()
+
+
+def contents_of(skills: Iterable[Skill]) -> list[object]:
+    """Changes whenever a file of one of the skills does."""
+    return [[skill.id, list(_file_digests(skill.folder))] for skill in skills]
+
+
+def _file_digests(top: Path) -> Iterator[tuple[str, str]]:
+    for folder, children, names in os.walk(top):
+        children[:] = sorted(set(children) - _NOT_THE_SKILL)
+        for path in filter(os.path.isfile, sorted(Path(folder, name) for name in names)):
+            with suppress(OSError), path.open("rb") as file:
+                yield str(path.relative_to(top)), hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:32]
