@@ -40,6 +40,8 @@ done
 mkdir -p "$folder"
 cd "$folder"
 [ -f package.json ] || echo '{"private": true}' >package.json
-# These two put their binary in place with an install script.
-npm pkg set --json allowScripts="{\"${packages[claude]}\": true, \"${packages[opencode]}\": true}"
+# The first two put their binary in place with an install script. The others are optional native
+# parts of Gemini CLI, whose scripts download from outside the registry.
+npm pkg set --json allowScripts="{\"${packages[claude]}\": true, \"${packages[opencode]}\": true,
+    \"@github/keytar\": false, \"node-pty\": false}"
 npm install --save-exact --no-package-lock --no-audit --no-fund "${missing[@]}"
