@@ -48,6 +48,7 @@ class Config:
     min_users: int = 1
     classifier_version: str | None = None
     router: tuple[str, ...] = ()
+    models: tuple[tuple[str, str], ...] = ()  # (agent, model)
     mask: tuple[tuple[str, str], ...] = ()  # (name, regex)
     ledger: Path | None = None
     floors: tuple[tuple[str, int], ...] = ()  # ("positive" or "negative", phrases needed)
@@ -254,6 +255,13 @@ def _agents(value: _Value) -> tuple[str, ...]:
     return _texts(value)
 
 
+def _agent_models(value: _Value) -> tuple[tuple[str, str], ...]:
+    for key, entry in value.entries():
+        if entry.name not in AGENTS:
+            raise key.error(f"unknown agent {entry.name!r}. Use {', '.join(AGENTS)}.")
+    return _pairs(value)
+
+
 def _mapping(value: _Value) -> tuple[tuple[str, str], ...]:
     for key, entry in value.entries():
         if entry.name not in MAPPED_FIELDS:
@@ -307,6 +315,7 @@ _READERS: dict[str, Callable[[_Value], Any]] = {
     "min_users": _count,
     "classifier_version": _Value.text,
     "router": _texts,
+    "models": _agent_models,
     "mask": _masks,
     "floors": _floors,
     "lint_ignore": _texts,

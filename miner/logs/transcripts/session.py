@@ -18,6 +18,8 @@ REPLAYED = "replayed"
 REWOUND = "rewound"
 INTERRUPTED = "interrupted"
 
+SCRATCH_PREFIX = "trigmine-scratch-"  # of the folders in which trigmine itself runs agents
+
 _LEADING_NAME = re.compile(r"[/$]([\w:.-]+)(?:\s|$)")
 
 
