@@ -1,5 +1,7 @@
 """The program behind `install_fake_agent`. Its rows have the shape of the captured streams."""
 
+# ruff: noqa: T201
+
 import fcntl
 import json
 import os
@@ -98,10 +100,8 @@ def resumed_session(arguments):
 
 def start_child():
     """In a session of its own, as an agent's shell commands are."""
-    if child := os.fork():
-        return child
-    os.setsid()
-    os.execv(sys.executable, [sys.executable, "-IS", "-c", "import time; time.sleep(120)"])
+    command = [sys.executable, "-IS", "-c", "import time; time.sleep(120)"]
+    return os.posix_spawn(sys.executable, command, {}, setsid=True)
 
 
 def take_turn(plan, arguments, stdin, installed):

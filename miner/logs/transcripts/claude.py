@@ -186,6 +186,7 @@ class _Reader:
             row.get("promptSource"),
             row.get("turnOrigin"),
         )
+        self.session.ran_in(text_at(row, "cwd"))
         turn = self.session.ask(command or text, text_at(row, "uuid"), time, headless=headless)
         self._siblings[sibling] = turn
         self.awaited.clear()

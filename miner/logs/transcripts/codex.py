@@ -131,6 +131,7 @@ class _Reader:
         else:
             self._prompt_kind = kind
             time = text_at(row, "timestamp")
+            self.session.ran_in(text_at(self._meta, "cwd"))
             headless = self._meta.get("source") in ("exec", "mcp")
             self.session.ask(text, self._turn_id or time, time, headless=headless)
 

@@ -44,6 +44,7 @@ class _Reader:
     def take(self, row: Row) -> None:
         session, kind, data = self.session, text_at(row, "type"), object_at(row, "data")
         event, call = text_at(row, "id"), text_at(data, "toolCallId")
+        session.ran_in(text_at(object_at(data, "context"), "cwd"))
         self._is_answered |= kind.startswith(("assistant.message", "tool."))
         if row.get("agentId") or data.get("parentToolCallId"):
             session.skip(SUBAGENT)

@@ -38,6 +38,7 @@ def _recognises(content: Content) -> bool:
 
 def _read(content: Content, options: ReadOptions) -> Reading:
     session = Session("gemini", options)
+    session.ran_in(str(content.path))  # chats are filed under their project folder's name
     chat = _Chat(session)
     if _INDENTED_HEADER.match(content.head):
         chat.change(whole_document(content))

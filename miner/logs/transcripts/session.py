@@ -17,6 +17,7 @@ SUBAGENT = "subagent"
 REPLAYED = "replayed"
 REWOUND = "rewound"
 INTERRUPTED = "interrupted"
+OWN_RUN = "trigmine_run"
 
 SCRATCH_PREFIX = "trigmine-scratch-"  # of the folders in which trigmine itself runs agents
 
@@ -30,9 +31,14 @@ class Session:
         self.reading = reading or Reading()
         self.names: dict[str, str] = {}  # of skills whose folder is called something else
         self._agent = agent
+        self._is_own_run = False
         self._options = options
         self._turns: list[tuple[Turn, Activations]] = []
         self.end_turn()
+
+    def ran_in(self, folder: str) -> None:
+        """The phrases that trigmine itself sent to an agent are no evidence of what people type."""
+        self._is_own_run |= SCRATCH_PREFIX in folder
 
     def end_turn(self) -> None:
         """What the agent does from here on answers no message of a person."""
@@ -47,7 +53,9 @@ class Session:
             # With the text, ids that only count within a session cannot merge different requests.
             seal = xxhash.xxh3_64_hexdigest(text.encode(errors="replace"))
             self.turn.id = f"{self._agent}:{row_id}:{seal}"
-        if headless and not self._options.include_headless:
+        if self._is_own_run:
+            self.turn.reason = OWN_RUN
+        elif headless and not self._options.include_headless:
             self.turn.reason = HEADLESS
         self._turns.append((self.turn, self.activations))
         return self.turn
