@@ -172,9 +172,10 @@ def _warn(report: Record) -> None:
         for router in report["routers"]
         if router.get("nothing_triggered")
     ]
+    is_stopped = any(router.get("cli_error") for router in report["routers"])
     for skill in report["skills"]:
         warnings += [f"{skill['path']}: {warning}" for warning in skill["warnings"]]
-        if skill["failed"] and not skill["is_production"]:
+        if skill["failed"] and not skill["is_production"] and not is_stopped:
             warnings.append(f"{skill['skill_id']} fails, but is a draft, so the run can pass.")
     for warning in dict.fromkeys(warnings):
         terminal.warn(warning)

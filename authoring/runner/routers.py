@@ -9,6 +9,7 @@ from authoring.project.workspace import Workspace
 from authoring.runner.answers import Router, RouterError
 
 DEFAULT_TIMEOUT = 30.0
+# Spelt out, so that the other routers need not import the drivers.
 AGENTS = ("claude", "gemini", "opencode", "codex", "copilot")
 
 

@@ -66,7 +66,13 @@ def contents_of(skills: Iterable[Skill]) -> list[object]:
 
 
 def _file_digests(top: Path) -> Iterator[tuple[str, str]]:
-    for folder, children, names in os.walk(top):
+    seen: set[Path] = set()
+    for folder, children, names in os.walk(top, followlinks=True):
+        real = Path(folder).resolve()
+        if any(other.is_relative_to(real) for other in seen):  # a link that leads back up
+            children.clear()
+            continue
+        seen.add(real)
         children[:] = sorted(set(children) - _NOT_THE_SKILL)
         for path in filter(os.path.isfile, sorted(Path(folder, name) for name in names)):
             with suppress(OSError), path.open("rb") as file:

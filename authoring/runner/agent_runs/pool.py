@@ -1,6 +1,7 @@
 """Making runs side by side, each in a session of its own, and ending them all at once."""
 
 import threading
+import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
@@ -44,13 +45,13 @@ class RunPool:
 
     def _stop(self) -> None:
         self._is_stopping = True
-        while self._live:  # again and again, since a session may be about to start its process
+        while self._live:
             with suppress(KeyboardInterrupt):  # a second Ctrl-C must not leave one behind
                 with self._lock:
                     sessions = list(self._live)
                 for session in sessions:
                     session.cancel()
-                threading.Event().wait(_POLL_SECONDS)
+                time.sleep(_POLL_SECONDS)
 
     def _run_one(self, slot: Slot, phrase: str) -> None:
         if self.error:
