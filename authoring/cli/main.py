@@ -28,6 +28,8 @@ SECTIONS = {
     "Check and run fixtures": {
         "lint": "Check fixtures and skills; --fix mends their layout.",
         "test": "Run fixtures against a router, or against the logs.",
+        "scenario": "Run multi-turn scenarios against an agent.",
+        "compare": "Run a skill's scenarios with and without it.",
     },
     "Exchange with other tools": {
         "export": "Write fixtures as trigger sets, or as promptfoo tests.",

@@ -1,0 +1,141 @@
+"""Reading an agent CLI's interactive screen: the input box, the echoed prompt and the reply."""
+
+import re
+from dataclasses import dataclass
+
+_RULE = r"─{20,}"
+_FOOTER = r"(?:\n.*){0,6}\Z"
+_WRAP_MARGIN = 12  # the columns that a CLI may leave free to the right of its text
+# `Skill(pdf)`, or a heading with the call's result hung under it.
+_TOOL_CALL = re.compile(r"[\w:.-]+\(.*\)(?:\n|\Z)|.*\n\s*[⎿└│] ")
+_CHOSEN = re.compile(r"^[ │]*(?:[❯›●] \d\. |❯ (?=Yes|No))(.*)", re.MULTILINE)
+_TRUST_QUESTION = re.compile(r"Trust this folder\?|Do you trust the (files|contents)")
+_TRUST_ANSWER = re.compile(r"Yes(?!, and remember)|Trust folder")
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    """Regular expressions for one CLI. Text inside a message is indented, so it matches none."""
+
+    input_box: str  # from the top of the box to the end of the screen
+    echo: str  # the start of a user's message
+    message: str  # the start of an agent's message
+    busy: str
+    failure: str
+    note: str = "(?!)"  # a line of the CLI's own that is indented like a message
+    columns: int = 400  # wide, so that few lines are wrapped
+
+
+LAYOUTS = {
+    "claude": Layout(
+        input_box=rf"^{_RULE}.*\n❯.*\n(?:(?:  .*)?\n)*{_RULE}{_FOOTER}",
+        echo=r"^❯\s",
+        message=r"[●⏺] ",
+        note=r" {40,}\S",
+        busy=rf"esc to interrupt.*{_FOOTER}",
+        failure=r"^(?:[●⏺]|  ⎿)\s+(?:API Error|Error:|Not logged in|Please run /login"
+        r"|Invalid API key|Credit balance|You've hit your|There's an issue with the selected)",
+    ),
+    "copilot": Layout(
+        input_box=rf"^{_RULE}\n❯.*\n(?:(?:  .*)?\n)*{_RULE}{_FOOTER}",
+        echo=r"^ ❯ ",
+        message=r" ● ",
+        busy=r"^ \S .*\besc\b.*\Z",
+        failure=r"^ ✗ ",
+    ),
+    "codex": Layout(
+        input_box=rf"^{_RULE}\n›.*\n(?:(?:  .*)?\n)*{_RULE}{_FOOTER}",
+        echo=r"^› ",
+        message=r"• ",
+        busy=r"^\S.*esc to interrupt\)",
+        failure=r"^■ ",
+    ),
+    "gemini": Layout(
+        input_box=rf"^{_RULE}\n .*\n(?:[▄▀]*\n)* > .*\n(?:(?:   .*|[▄▀]*)\n)* workspace.*\n.*\Z",
+        echo=r"^ > ",
+        message=r"✦ ",
+        note=r" {40,}\S",
+        busy=r"^ ?\S.*\(esc to cancel",
+        failure=r"^✕ ",
+    ),
+    "opencode": Layout(
+        input_box=r"^(?: +┃.*\n)+ +╹▀+(?:\n+.*){0,4}\Z",
+        echo=r"^  ┃\n(?=  ┃  \S)",
+        message=r" {5}(?=\S)",
+        note=r" {5}[→←▣⚙✱] ",
+        busy=rf"esc interrupt.*{_FOOTER}",
+        failure=r"(?!)",  # an error is drawn like a prompt, so it leaves no reply and times out
+        columns=120,  # any wider, and a side panel shares the reply's lines
+    ),
+}
+
+
+class Screen:
+    def __init__(self, text: str, layout: Layout) -> None:
+        self.text = re.sub(r"\n{3,}", "\n\n", text)
+        self._layout = layout
+        box = re.search(layout.input_box, self.text, re.MULTILINE)
+        self.input_box = box[0] if box else None
+        above = self.text[: box.start()] if box else self.text
+        # Each exchange runs from one echoed prompt to the next.
+        self._exchanges = re.split(f"(?={layout.echo})", above, flags=re.MULTILINE)[1:]
+
+    @property
+    def is_busy(self) -> bool:
+        return re.search(self._layout.busy, self.text, re.MULTILINE) is not None
+
+    @property
+    def chosen_option(self) -> str | None:
+        """The highlighted answer, if a dialog stands in place of the input box."""
+        options = [] if self.input_box else _CHOSEN.findall(self.text)
+        return options[-1].rstrip(" │") if options else None
+
+    def key_to_trust(self) -> str | None:
+        """The next key towards trusting this one folder, if that is the question."""
+        if (option := self.chosen_option) and _TRUST_QUESTION.search(self.text):
+            return "Enter" if _TRUST_ANSWER.match(option) else "Down"
+        return None
+
+    def exchange_since(self, earlier: "Screen") -> str:
+        """The newest prompt and all below it; empty if it was there already."""
+        if not self._exchanges:
+            return ""
+        # As many as before, but another last prompt: the oldest has left the screen.
+        is_new = len(self._exchanges) > len(earlier._exchanges) or (
+            _opening(self._exchanges[-1]) != _opening(earlier._exchanges[-1])
+        )
+        return self._exchanges[-1] if is_new else ""
+
+    def has_failed_since(self, earlier: "Screen") -> bool:
+        return bool(re.search(self._layout.failure, self.exchange_since(earlier), re.MULTILINE))
+
+    def reply_since(self, earlier: "Screen") -> str:
+        """The agent's messages, without the prompt, tool calls and the CLI's own notes."""
+        messages: list[list[str]] = []
+        indent = None  # of the message being read
+        for line in self.exchange_since(earlier).split("\n"):
+            if re.match(self._layout.note, line):
+                indent = None
+            elif indent is not None and not line[:indent].strip():
+                messages[-1].append(line[indent:])
+            elif start := re.match(self._layout.message, line):
+                indent = start.end()
+                messages.append([line[indent:]])
+            else:
+                indent = None
+        texts = (self._unwrapped(lines) for lines in messages)
+        return "\n\n".join(text for text in texts if not _TOOL_CALL.match(text))
+
+    def _unwrapped(self, lines: list[str]) -> str:
+        """A line break that only the screen's width made would hide a phrase from `contains`."""
+        text, room = "", self._layout.columns - _WRAP_MARGIN
+        for above, line in zip(["", *lines], lines, strict=False):
+            was_full = above and line.strip() and len(above) + len(line.split()[0]) >= room
+            text += f" {line.lstrip()}" if was_full else f"\n{line}"
+        return text.strip()
+
+
+def _opening(exchange: str) -> str:
+    """The prompt's first line, without the time that a CLI may show to its right."""
+    line = re.search(r"\w.*", exchange)
+    return line[0].split("   ")[0] if line else ""

@@ -1,0 +1,147 @@
+"""The reports as lines of text. The caller makes them safe for a terminal."""
+
+from collections.abc import Iterator
+
+from authoring.scenarios.comparison import verdict_for
+from authoring.scenarios.report import Record, outcome_counts
+from authoring.terminal import percent, plural
+
+_LINES_SHOWN = 12
+_CHARACTERS_SHOWN = 300
+_STATUSES = {
+    "passed": "passed",
+    "failed": "failed",
+    "unchecked": "not checked",
+    "timeout": "timed out after {timeout:g} s",
+    "error": "error",
+    "not_run": "not run, as an earlier step ended the conversation",
+}
+_MEANINGS = {
+    "valuable": "more than +10 points",
+    "marginal": "+1 to +10 points; weigh that against the context it takes",
+    "redundant": "0 to under +1 point",
+    "harmful": "below 0",
+}
+_OTHER_OUTCOMES = {
+    "failed": "failed",
+    "unanswered": "had no reply to check",
+    "unchecked": "on skills not checked (--tmux cannot)",
+}
+
+
+def scenario_lines(report: Record, *, verbose: bool) -> Iterator[str]:
+    for router in report["routers"]:
+        yield _heading(router)
+        scenarios = router["scenarios"]
+        for scenario in scenarios:
+            runs = scenario["runs"]
+            mark = "PASS" if scenario["passed"] else "FAIL" if runs else "NOT RUN"
+            count = f"{scenario['passed_runs']} of {plural(len(runs), 'run')} passed"
+            yield f"{mark}  {scenario['name']}  {count}  ({scenario['path']})"
+            for number, run in enumerate(runs, 1):
+                if verbose or not run["passed"]:
+                    yield from [f"  run {number}"] if len(runs) > 1 else []
+                    yield from _run_lines(run, verbose)
+        counts = outcome_counts(scenarios)
+        others = (f", {counts[key]} {text}" for key, text in _OTHER_OUTCOMES.items() if counts[key])
+        passes = sum(scenario["passed"] for scenario in scenarios)
+        yield (
+            f"{passes} of {plural(len(scenarios), 'scenario')} passed. "
+            f"Assertions: {counts['passed']} passed{''.join(others)}."
+        )
+
+
+def comparison_lines(report: Record, *, verbose: bool) -> Iterator[str]:
+    skill = report["skill"]
+    for router in report["routers"]:
+        yield _heading(router)
+        sides = {"With": router["with_skill"], "Without": router["without_skill"]}
+        for title, side in sides.items():
+            for run in side["runs"]:
+                if verbose or any(step["status"] in ("timeout", "error") for step in run["steps"]):
+                    yield f"  {run['scenario']}, {title.lower()} {skill}"
+                    yield from _run_lines(run, verbose)
+        if router["verdict"]:
+            for title, side in sides.items():
+                yield (
+                    f"{f'{title} {skill}:':<{len(skill) + 10}}{percent(side['pass_rate'])} "
+                    f"({side['passed']} of {plural(side['assertions'], 'assertion')}, "
+                    f"{plural(side['compared_runs'], 'run')})"
+                )
+        yield from _verdict_lines(router, skill)
+
+
+def _verdict_lines(router: Record, skill: str) -> Iterator[str]:
+    present, absent = router["with_skill"], router["without_skill"]
+    if present["cut_short"] or absent["cut_short"]:
+        yield (
+            f"Cut short by a timeout or an error: {plural(present['cut_short'], 'run')} with the "
+            f"skill, {absent['cut_short']} without. Each is left out, with its partner."
+        )
+    if absent["skill_fired"]:
+        yield (
+            f"No verdict: {skill} fired in runs that did not have it, so the CLI has another "
+            "copy. Move that out of your own skills folder, and compare again."
+        )
+        return
+    if not (verdict := router["verdict"]):
+        yield "No verdict: no scenario was completed both with and without the skill."
+        return
+    if present["skill_fired"] is not None:
+        fired = (
+            f"{skill} fired in {present['skill_fired']} of {plural(len(present['runs']), 'run')}"
+        )
+        advice = "" if present["skill_fired"] else " So this says nothing of its instructions."
+        yield f"{fired} that had it.{advice}"
+    low, high = router["interval"]
+    yield (
+        f"Difference: {_points(router['difference'])} points "
+        f"(95% interval {_points(low)} to {_points(high)})"
+    )
+    yield f"Verdict: {verdict} ({_MEANINGS[verdict]})"
+    if not router["conclusive"]:
+        yield (
+            f"Too few runs to tell: the interval reaches from {verdict_for(low)} to "
+            f"{verdict_for(high)}. Raise --runs, or add scenarios."
+        )
+
+
+def _points(fraction: float) -> str:
+    """With more decimals where rounding would cross a verdict's boundary."""
+    is_near = any(0 < abs(fraction - edge) < 0.0005 for edge in (0, 0.01, 0.1))
+    return f"{fraction * 100:+.{4 if is_near else 1}f}"
+
+
+def _heading(router: Record) -> str:
+    details = filter(None, (router["version"], router["model"], router["mode"]))
+    return f"{router['router']} ({', '.join(details)})"
+
+
+def _run_lines(run: Record, verbose: bool) -> Iterator[str]:
+    for number, step in enumerate(run["steps"], 1):
+        title = f"step {number} {step['name']}".strip()
+        fired = f" (fired: {', '.join(step['skills'])})" if step["skills"] else ""
+        yield f"    {title}: {_STATUSES[step['status']].format_map(step)}{fired}"
+        for check in step["assertions"]:
+            if verbose or check["outcome"] == "failed":
+                why = f": {check['description']}" if check["description"] else ""
+                yield f'      {check["outcome"]}: {check["type"]} "{check["pattern"]}"{why}'
+        if step["error"]:
+            cause, _, screen = step["error"].partition("\n")
+            yield f"      {cause}"
+            yield from _quoted([line for line in screen.split("\n") if line.strip()][-30:])
+        elif step["reply"] is not None and (verbose or step["status"] == "failed"):
+            lines = step["reply"].split("\n")
+            shown = lines if verbose else [_cut(line) for line in lines[:_LINES_SHOWN]]
+            yield from _quoted(shown)
+            if shown != lines:
+                yield "      (--verbose shows the whole reply)"
+
+
+def _cut(line: str) -> str:
+    return line if len(line) <= _CHARACTERS_SHOWN else f"{line[:_CHARACTERS_SHOWN]}..."
+
+
+def _quoted(lines: list[str]) -> Iterator[str]:
+    """The bar keeps an agent's words from passing for a line of the report."""
+    return (f"      | {line}".rstrip() for line in lines)
