@@ -159,8 +159,9 @@ def _load(path: Path) -> object:
     def without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
         fields: dict[str, object] = {}
         for key, value in pairs:
-            if fields.setdefault(key, value) != value:
+            if key in fields and fields[key] != value:
                 raise ScenarioError(f'{path}: an object has two values for "{key}". Keep one.')
+            fields[key] = value
         return fields
 
     try:
