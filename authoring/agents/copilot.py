@@ -30,6 +30,10 @@ class Copilot(Driver):
     def listing(self) -> list[str]:
         return ["skill", "list", "--json"]
 
+    def environment(self) -> dict[str, str]:
+        # Without this it ignores the workspace's settings, which turn the user's hooks off.
+        return {"GITHUB_COPILOT_PROMPT_MODE_REPO_HOOKS": "true"}
+
     def files(self) -> dict[Path, str]:
         settings = self.folder / ".github" / "copilot" / "settings.json"
         return {settings: json.dumps({"disableAllHooks": True})}

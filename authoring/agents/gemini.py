@@ -23,6 +23,7 @@ priority = 999
 """
 _SETTINGS = {
     "hooksConfig": {"enabled": False},
+    "mcp": {"allowed": ["none"]},  # `skills list` starts the servers, and has no flag against it
     "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
 }
 _LISTED = re.compile(r"^(\S.*?) \[Enabled\].*?^ +Location: +([^\r\n]+)", re.DOTALL | re.MULTILINE)

@@ -124,7 +124,7 @@ def _user(session: Session, message: Row) -> None:
         if named := _NAMED.fullmatch(sent):
             turn.named = [named[1]]
         elif text.startswith("?") or (text.startswith("/") and leading_name(text)):
-            turn.reason = COMMAND
+            turn.reason = turn.reason or COMMAND
 
 
 def _reply(session: Session, message: Row) -> None:
