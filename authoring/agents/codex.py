@@ -21,7 +21,7 @@ _SETTINGS = (
     *(f"features.{name}=false" for name in _FEATURES_OFF),
 )
 _ROOT = re.compile(r"^- `(\w+)` = `(.+)`$", re.MULTILINE)
-_LISTED = re.compile(r"^- (.+?): (.*?) ?\(file: (.+)\)$", re.MULTILINE)
+_LISTED = re.compile(r"^- (.+?): (.*)\(file: (.+)\)$", re.MULTILINE)
 _FRONTMATTER = re.compile(r"^\W*(?:\d+\s+)?description:", re.MULTILINE)
 
 

@@ -178,10 +178,10 @@ def test_a_personal_skill_of_the_same_name_is_a_warning(agent, install, skills):
 
 def test_codex_without_descriptions_is_a_warning(install):
     install("codex")
-    text = "- `r1` = `/p/skills`\n- pdf: (file: r1/pdf/SKILL.md)"
+    text = "- `r1` = `/p/skills`\n- pdf: (file: r1/pdf/SKILL.md)\n- b: A (file: c) (file: r1/b)"
     with AgentSession("codex", []) as session:
         listed = session.driver.read_listing(json.dumps([{"content": [{"text": text}]}]))
-        assert [skill.path for skill in listed] == ["/p/skills/pdf/SKILL.md"]
+        assert [skill.path for skill in listed] == ["/p/skills/pdf/SKILL.md", "/p/skills/b"]
         assert "omit_skill_descriptions" in session.driver.warnings(listed)[0]
 
 
