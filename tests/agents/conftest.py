@@ -44,7 +44,8 @@ class Model:
         Path(os.environ["MODEL_RULES"]).write_text(json.dumps(rules))
 
     def requests(self):
-        return [json.loads(line) for line in self._log.read_text().splitlines()]
+        *whole_lines, _ = self._log.read_text().split("\n")
+        return [json.loads(line) for line in whole_lines]
 
 
 @pytest.fixture

@@ -44,6 +44,7 @@ base_url = "{url}/v1"
 """
     return {
         ".claude.json": json.dumps(claude),
+        ".claude/settings.json": "{}",
         ".codex/config.toml": codex,
         ".config/opencode/opencode.json": json.dumps(opencode),
         ".gemini/settings.json": json.dumps(gemini),
