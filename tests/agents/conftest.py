@@ -23,7 +23,7 @@ def isolated(request, tmp_path, tmp_path_factory, monkeypatch):
     """Unlike the default tests, these keep the sandbox's home, which holds the CLIs' settings."""
     interfaces = [name for _, name in socket.if_nameindex()]
     if "AGENT_SANDBOX" not in os.environ or interfaces != ["lo"]:
-        pytest.exit("These tests run real agent CLIs. Start them with `make test-agents`.", 2)
+        pytest.fail("This test needs the sandbox. Run `make test-agents`.", pytrace=False)
     if "agent" in request.fixturenames:
         agent = request.getfixturevalue("agent")
         assert shutil.which(agent), f"{agent} is missing: run scripts/install_agents.sh {agent}"

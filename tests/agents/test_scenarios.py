@@ -45,3 +45,5 @@ def test_compare_takes_the_skill_away(agent, model, project):
     assert result.exit_code == 0, result.stdout + result.stderr
     router = json.loads(result.stdout)["routers"][0]
     assert (router["difference"], router["conclusive"]) == (1, False)
+    offers = {frozenset(request["offered"]) & {"pdf", "sheets"} for request in model.requests()}
+    assert offers == {frozenset({"pdf", "sheets"}), frozenset({"sheets"})}
