@@ -41,7 +41,6 @@ wheel-check: venv
 check: test lint wheel-check
 
 bench: venv
-	$(BIN)/pip install --quiet --disable-pip-version-check pandas
 	$(BIN)/python -m tests.benchmarks.review
 	$(BIN)/python -m tests.benchmarks.positives
 	$(BIN)/python -m tests.benchmarks.speed --workload "$(WORKLOAD)"

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from authoring import terminal
-from authoring.cli.options import mining_options
+from authoring.cli.options import mining_options, skill_argument
 from authoring.processes import unwinding_on_signals
 from authoring.project.trigger_sets import read_trigger_set
 from authoring.project.workspace import Workspace
@@ -32,7 +32,7 @@ def _seconds(
 
 
 @click.command()
-@click.argument("skill", required=False)
+@skill_argument("skill", required=False)
 @click.option(
     "--router",
     "routers",
