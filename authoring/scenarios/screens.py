@@ -33,13 +33,14 @@ LAYOUTS = {
         message=r"[●⏺] ",
         note=r" {40,}\S",
         busy=rf"esc to interrupt.*{_FOOTER}",
-        failure=r"^(?:[●⏺]|  ⎿)\s+(?:API Error|Error:|Not logged in|Please run /login"
+        failure=r"^(?:[●⏺∷]|  ⎿)\s+(?:API Error|Error:|Not logged in|Please run /login"
         r"|Invalid API key|Credit balance|You've hit your|There's an issue with the selected)",
     ),
     "copilot": Layout(
         input_box=rf"^{_RULE}\n❯.*\n(?:(?:  .*)?\n)*{_RULE}{_FOOTER}",
         echo=r"^ ❯ ",
         message=r" ● ",
+        note=r" ● (?:MCP Servers reloaded|Disabled tools): ",
         busy=r"^ \S .*\besc\b.*\Z",
         failure=r"^ ✗ ",
     ),
@@ -47,6 +48,7 @@ LAYOUTS = {
         input_box=rf"^{_RULE}\n›.*\n(?:(?:  .*)?\n)*{_RULE}{_FOOTER}",
         echo=r"^› ",
         message=r"• ",
+        note=r" *(?:Worked for .* • |└ Tip: )",
         busy=r"^\S.*esc to interrupt\)",
         failure=r"^■ ",
     ),
@@ -64,7 +66,7 @@ LAYOUTS = {
         message=r" {5}(?=\S)",
         note=r" {5}[→←▣⚙✱] ",
         busy=rf"esc interrupt.*{_FOOTER}",
-        failure=r"(?!)",  # an error is drawn like a prompt, so it leaves no reply and times out
+        failure=r"\A(?:  ┃.*\n)+\s+▣",  # an error is drawn like a prompt that got no reply
         columns=120,  # any wider, and a side panel shares the reply's lines
     ),
 }
@@ -107,13 +109,19 @@ class Screen:
         return self._exchanges[-1] if is_new else ""
 
     def has_failed_since(self, earlier: "Screen") -> bool:
-        return bool(re.search(self._layout.failure, self.exchange_since(earlier), re.MULTILINE))
+        """A refused tool call is drawn as an error too, but the agent goes on to reply."""
+        failure = f"(?:{self._layout.failure}).*"
+        *before, after = re.split(failure, self.exchange_since(earlier), flags=re.MULTILINE)
+        return bool(before) and not self._messages(after)
 
     def reply_since(self, earlier: "Screen") -> str:
-        """The agent's messages, without the prompt, tool calls and the CLI's own notes."""
+        return self._messages(self.exchange_since(earlier))
+
+    def _messages(self, exchange: str) -> str:
+        """What the agent said, without the prompt, tool calls and the CLI's own notes."""
         messages: list[list[str]] = []
         indent = None  # of the message being read
-        for line in self.exchange_since(earlier).split("\n"):
+        for line in exchange.split("\n"):
             if re.match(self._layout.note, line):
                 indent = None
             elif indent is not None and not line[:indent].strip():

@@ -23,7 +23,7 @@ def step(prompt, timeout=90, **patterns):
 @MODES
 def test_each_step_sees_only_its_own_reply(agent, mode, model, project):
     long_line = " ".join(f"word{number}" for number in range(90))
-    model.follow([{"when": "quince", "do": "load:pdf", "reply": f"{{says}}\n\n{long_line}"}])
+    model.follow([{"when": "quince", "do": "look load:pdf", "reply": f"{{says}}\n\n{long_line}"}])
     write_scenario(
         project,
         step("merge the quince files; Enter\nC-c", contains=long_line, skill="pdf"),

@@ -1,10 +1,14 @@
 import json
+import signal
+import subprocess
+import time
 from pathlib import Path
 
+import psutil
 import pytest
 
 from tests.agent_support import CRASH, HANG, Reply, install_fake_agent
-from tests.support import run_cli, write_skill
+from tests.support import TRIGMINE, run_cli, write_skill
 
 RUN = ("--router", "claude", "--yes")
 
@@ -70,6 +74,25 @@ def test_most_runs_decide(agent):
     result = run_cli("scenario", write_scenario(step("merge", skill="pdf")), *RUN, "--runs", 3)
     assert result.exit_code == 0
     assert "PASS  pdf-workflow  2 of 3 runs passed" in result.stdout
+
+
+def test_ctrl_c_reports_the_finished_runs_and_ends_the_agent(agent):
+    fake = agent({"slow": HANG})
+    write_scenario(step("quick", contains="Done"), name="pdf-a")
+    write_scenario(step("slow", contains="Done"), name="pdf-b")
+    with subprocess.Popen(
+        [*TRIGMINE, "scenario", *RUN],
+        stdout=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        while len(fake.calls) < 2 and process.poll() is None:
+            time.sleep(0.05)
+        process.send_signal(signal.SIGINT)
+        report = process.communicate()[0]
+    assert process.returncode == 130
+    assert "PASS  pdf-a" in report and "NOT RUN  pdf-b" in report
+    assert not psutil.pid_exists(fake.calls[1]["pid"])
 
 
 def test_a_cli_that_keeps_failing_is_given_up(agent):
