@@ -1,6 +1,7 @@
 """The `trigmine` command: its table of commands, and the one place where failures are reported."""
 
 import difflib
+import gc
 import importlib
 import io
 import keyword
@@ -45,6 +46,8 @@ COMMANDS = [name for section in SECTIONS.values() for name in section]
 UNUSABLE_INPUT = 2
 INTERRUPTED = 130
 BROKEN_PIPE = 141  # what a shell reports for any program whose reader has gone
+# At Python's usual 700, a tenth of a warm run goes on searching imported modules for garbage.
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 class _Trigmine(click.Group):
@@ -76,6 +79,7 @@ class _Trigmine(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         _escape_unencodable_output()
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         try:
             try:
                 return super().invoke(ctx)

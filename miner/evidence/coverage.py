@@ -10,6 +10,7 @@ from miner.evidence.contradictions import find_contradictions
 from miner.evidence.records import Contradiction, Expectation, Rate, Rates, Variant
 from miner.evidence.tables import NO_ROUTE, Flags, Ints
 from miner.evidence.traffic import Traffic
+from miner.store.cache import digest
 from miner.text.keys import keys_of
 
 _ROWS_AT_ONCE = 20_000  # bounds the score matrix
@@ -35,10 +36,7 @@ class Coverage:
         if beyond:
             self.covered = beyond.covered | _covered_rows(traffic, expectations)
         else:
-            tested = [(expectation.phrase, expectation.route) for expectation in expectations]
-            self.covered = traffic.remember(
-                f"covered {tested}", lambda: {"rows": _covered_rows(traffic, expectations)}
-            )["rows"]
+            self.covered = _covered_rows(traffic, expectations, cached=True)
 
     def with_added(self, expectations: Sequence[Expectation]) -> "Coverage":
         return Coverage(self.traffic, expectations, beyond=self)
@@ -104,21 +102,35 @@ def _rate(requests: Ints, covered: Flags) -> Rate:
     return Rate(int(requests.sum()), int(requests[~covered].sum()))
 
 
-def _covered_rows(traffic: Traffic, expectations: Sequence[Expectation]) -> Flags:
-    covered = np.zeros(len(traffic.rows.key), np.bool_)
-    if not expectations:
-        return covered
+def _covered_rows(
+    traffic: Traffic, expectations: Sequence[Expectation], *, cached: bool = False
+) -> Flags:
     keys = keys_of([expectation.phrase for expectation in expectations])
-    covered[traffic.rows_with_keys(keys)] = True
     expected: dict[str | None, set[str]] = defaultdict(set)
     for expectation, key in zip(expectations, keys, strict=True):
         expected[expectation.route].add(key)
-    for route, route_keys in expected.items():
-        span, tested = traffic.rows_of(route), sorted(route_keys)
-        for start in range(span.start, span.stop, _ROWS_AT_ONCE):
-            typed = traffic.rows.key[start : min(span.stop, start + _ROWS_AT_ONCE)]
-            test, row, _ = traffic.similar.close_pairs(tested, typed)
-            for one, other in zip(test.tolist(), row.tolist(), strict=True):
-                if not covered[start + other]:
-                    covered[start + other] = traffic.similar.similar(tested[one], typed[other])
+    tests = [sorted(expected[route]) for route in traffic.routes]
+    # An edit to one fixture leaves nearly every route with the tests that it had last time.
+    digests = np.array(list(map(digest, tests)))
+    last = traffic.recall("similar") if cached else None
+    covered = last["rows"] if last else np.zeros(len(traffic.rows.key), np.bool_)
+    changed = np.flatnonzero(digests != last["tests"]).tolist() if last else range(len(tests))
+    for route in changed:
+        span = traffic.rows_of(traffic.routes[route])
+        covered[span] = _similar_rows(traffic, span, tests[route])
+    if cached and changed:
+        traffic.keep("similar", {"rows": covered, "tests": digests})
+    covered[traffic.rows_with_keys(keys)] = True
     return covered
+
+
+def _similar_rows(traffic: Traffic, span: slice, tested: list[str]) -> Flags:
+    similar = np.zeros(span.stop - span.start, np.bool_)
+    for start in range(0, len(similar) if tested else 0, _ROWS_AT_ONCE):
+        first = span.start + start
+        typed = traffic.rows.key[first : min(span.stop, first + _ROWS_AT_ONCE)]
+        test, row, _ = traffic.similar.close_pairs(tested, typed)
+        for one, other in zip(test.tolist(), row.tolist(), strict=True):
+            if not similar[start + other]:
+                similar[start + other] = traffic.similar.similar(tested[one], typed[other])
+    return similar

@@ -1,9 +1,13 @@
 """The rolled-up log as columns, which load from the cache in milliseconds."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import xxhash
 from numpy.typing import NDArray
+
+from miner.evidence.texts import Texts
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
@@ -17,11 +21,11 @@ NO_WEEK = -1
 class Rows:
     """One entry for each masked phrase and route, sorted by route and then by use."""
 
-    phrase: list[str]
-    key: list[str]
+    phrase: Texts
+    key: Texts
+    key_id: Ints  # equal for equal keys; see `key_ids`
     route: Ints  # index into `Traffic.routes`
     requests: Ints
-    phrase_id: Ints  # finds the row's requests in the store
     confidence: Floats  # the mean; NaN where the log gives none
     lowest_confidence: Floats
     highest_confidence: Floats
@@ -59,3 +63,9 @@ class Shared:
     row: Ints
     week: Ints  # NO_WEEK for requests without a time
     requests: Ints
+
+
+def key_ids(keys: Sequence[str]) -> Ints:
+    """A 64-bit hash of each key, so that keys can be matched without decoding them."""
+    hashes = map(xxhash.xxh3_64_intdigest, map(str.encode, keys))
+    return np.fromiter(hashes, np.uint64, len(keys)).view(np.int64)

@@ -5,18 +5,19 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from functools import cached_property
-from itertools import compress, count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from miner.evidence.records import Cluster, Source, Variant
-from miner.evidence.tables import Flags, Ints
+from miner.evidence.tables import Flags, Ints, key_ids
 from miner.query import DEFAULT_SIMILARITY
-from miner.store.cache import Arrays, Cache, digest
+from miner.store.array_file import Arrays
+from miner.store.cache import Cache, digest
 from miner.store.snapshot import Snapshot
 from miner.store.window import week_name
+from miner.text.keys import key_of
 from miner.text.similar import Similarity
 
 if TYPE_CHECKING:
@@ -69,7 +70,13 @@ class Traffic:
         return slice(*np.searchsorted(self.rows.route, [index, index + 1]).tolist())
 
     def rows_with_keys(self, keys: Iterable[str]) -> list[int]:
-        return list(compress(count(), map(frozenset(keys).__contains__, self.rows.key)))
+        ids = key_ids(list(keys))
+        # Their last bits rule out nearly every row, far sooner than a search would.
+        ends = np.zeros(2**16, np.bool_)
+        ends[ids.astype(np.uint16)] = True
+        maybe, wanted = np.flatnonzero(ends[self.rows.key_id.astype(np.uint16)]), set(ids.tolist())
+        found = zip(maybe.tolist(), self.rows.key_id[maybe].tolist(), strict=True)
+        return [row for row, key in found if key in wanted]
 
     def members(self, cluster: int) -> Ints:
         """The cluster's rows, most used first."""
@@ -83,7 +90,7 @@ class Traffic:
 
     def find(self, phrase: str) -> list[Cluster]:
         """The requests with exactly this masked phrase: one entry a route, most used first."""
-        rows = compress(count(), map(phrase.__eq__, self.rows.phrase))
+        rows = [r for r in self.rows_with_keys([key_of(phrase)]) if self.rows.phrase[r] == phrase]
         return self.describe([[row] for row in sorted(rows, key=lambda r: -self.rows.requests[r])])
 
     def describe(self, groups: Sequence[Sequence[int]]) -> list[Cluster]:
@@ -135,14 +142,18 @@ class Traffic:
 
     def remember(self, name: str, compute: Callable[[], Arrays]) -> Arrays:
         """Cache a result with this traffic. `name` must cover every other input."""
-        if not self._cache:
-            return compute()
-        key = digest(self._cache_key, name)
-        arrays = self._cache.load_arrays(key)
+        arrays = self.recall(name)
         if arrays is None:
             arrays = compute()
-            self._cache.save_arrays(key, arrays)
+            self.keep(name, arrays)
         return arrays
+
+    def recall(self, name: str) -> Arrays | None:
+        return self._cache.load_arrays(digest(self._cache_key, name)) if self._cache else None
+
+    def keep(self, name: str, arrays: Arrays) -> None:
+        if self._cache:
+            self._cache.save_arrays(digest(self._cache_key, name), arrays)
 
     def mean_confidence(self, rows: Sequence[int]) -> float:
         """Over these rows' requests; NaN if none has a confidence."""

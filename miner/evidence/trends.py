@@ -9,7 +9,7 @@ from miner.evidence.coverage import Coverage
 from miner.evidence.records import Rate
 from miner.evidence.tables import NO_WEEK, Flags, Ints
 from miner.evidence.traffic import Traffic
-from miner.store.cache import Arrays
+from miner.store.array_file import Arrays
 from miner.store.window import week_name
 
 MOST_WEEKS = 104  # one stray old timestamp must not draw decades of empty weeks
@@ -83,8 +83,7 @@ def route_changes(traffic: Traffic) -> list[RouteChange]:
 
 def _history(traffic: Traffic) -> Arrays:
     def compute() -> Arrays:
-        places: dict[str, int] = {}
-        key = np.array([places.setdefault(key, len(places)) for key in traffic.rows.key], np.int64)
+        _, key = np.unique(traffic.rows.key_id, return_inverse=True)
         changes = np.array(_changes(traffic, key), np.int64).reshape(-1, 6)
         return {"new": _new_clusters(traffic, key), "changes": changes}
 

@@ -5,11 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from miner.evidence.clusters import leader_rows
-from miner.evidence.tables import Clusters, Rows, Shared, Weekly
+from miner.evidence.tables import Clusters, Rows, Shared, Weekly, key_ids
+from miner.evidence.texts import Texts
 from miner.query import LogQuery, Progress
 from miner.store.requests import RequestStore
 from miner.store.rollup import Rollup
-from miner.store.snapshot import Snapshot, Summary
+from miner.store.snapshot import Originals, Snapshot, Summary
 from miner.text.keys import keys_of
 from miner.text.similar import Similarity
 
@@ -27,23 +28,22 @@ def build_snapshot(store: RequestStore, query: LogQuery, progress: Progress) -> 
         leader = leader_rows(
             keys, columns["route"], Similarity(query.similarity, query.skill_names)
         )
-        summary, weekly, shared = rest.result()
+        summary, weekly, shared, originals = rest.result()
     leaders, cluster = np.unique(leader, return_inverse=True)
     requests = np.bincount(cluster, columns["requests"], len(leaders)).astype(np.int64)
     return Snapshot(
         summary,
-        Rows(phrase=phrases, key=keys, cluster=cluster, **columns),
+        Rows(Texts.of(phrases), Texts.of(keys), key_ids(keys), cluster=cluster, **columns),
         Clusters(leaders, columns["route"][leaders], requests),
         weekly,
         shared,
-        np.array(rollup.masked_from, np.int64),
-        np.array(rollup.masked_to, np.int64),
+        originals,
     )
 
 
 def _summarise(
     store: RequestStore, rollup: Rollup, *, is_empty: bool
-) -> tuple[Summary, Weekly, Shared]:
+) -> tuple[Summary, Weekly, Shared, Originals]:
     summary = Summary(
         routes=rollup.routes,
         logged_routes=rollup.logged_routes,
@@ -53,4 +53,4 @@ def _summarise(
         has_repeats=store.has_repeats,
         why_empty=store.why_empty() if is_empty else None,
     )
-    return summary, Weekly(**rollup.weekly()), Shared(**rollup.shared())
+    return summary, Weekly(**rollup.weekly()), Shared(**rollup.shared()), rollup.originals()

@@ -5,19 +5,15 @@ import os
 import shutil
 import tempfile
 import time
-import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import xxhash
-from numpy.typing import NDArray
 
-Arrays = dict[str, NDArray[Any]]
+from miner.store.array_file import Arrays, read_arrays, write_arrays
 
 _KEEP_SECONDS = 14 * 86_400
 _KEEP_BYTES = 2 * 2**30
@@ -90,21 +86,18 @@ class Cache:
             draft.unlink(missing_ok=True)
 
     def load_arrays(self, key: str) -> Arrays | None:
-        """None if absent or damaged: the archive's checksums are tested as it is read."""
-        path = self.path(key, ".npz")
+        """None if absent or damaged."""
+        path = self.path(key, ".arrays")
         try:
-            with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
-                arrays = {name: archive[name] for name in archive["_names"].tolist()}
             os.utime(path)
-        except (OSError, ValueError, EOFError, KeyError, RuntimeError, zipfile.BadZipFile):
+            return read_arrays(path)
+        except OSError:
             return None
-        return arrays
 
     def save_arrays(self, key: str, arrays: Arrays) -> None:
-        contents: dict[str, Any] = {"_names": np.array(list(arrays), dtype=str), **arrays}
         # A full disk costs the next run its head start, and nothing else.
-        with suppress(OSError), self.writing(self.path(key, ".npz")) as draft:
-            np.savez(draft, **contents)
+        with suppress(OSError), self.writing(self.path(key, ".arrays")) as draft:
+            write_arrays(draft, arrays)
 
     def prune(self) -> None:
         """Drop what has not been used for two weeks, and the oldest files of a large cache."""

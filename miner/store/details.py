@@ -1,11 +1,9 @@
 """Questions about a few rows that only their single requests can answer."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
 from miner.store.requests import RequestStore
-from miner.store.rollup import PHRASE_ID_SQL
 from miner.store.snapshot import Snapshot
 from miner.text.lines import one_line
 from miner.text.masking import Masker
@@ -20,11 +18,7 @@ class Details:
         self._masker = masker
         self._store = store
         self._snapshot = snapshot
-        self._raw_ids: dict[int, list[int]] = defaultdict(list)
-        for raw, masked in zip(
-            snapshot.masked_from.tolist(), snapshot.masked_to.tolist(), strict=True
-        ):
-            self._raw_ids[masked].append(raw)
+        self._masked_rows = set(snapshot.originals.row.tolist())
         logged = snapshot.summary.logged_routes
         store.register(
             "spellings",
@@ -85,20 +79,23 @@ class Details:
         routes = self._snapshot.summary.logged_routes
         return [(list(routes[logged]), confidence) for logged, confidence in found]
 
+    def _logged_as(self, row: int) -> list[str]:
+        originals = self._snapshot.originals.of(row) if row in self._masked_rows else []
+        return [self._snapshot.rows.phrase[row], *originals]
+
     def _requests_of(self, groups: Groups) -> str:
         rows = self._snapshot.rows
         wanted = [
-            (place, raw_id, int(rows.route[row]))
+            (place, phrase, int(rows.route[row]))
             for place, group in enumerate(groups)
             for row in group
-            for own_id in [int(rows.phrase_id[row])]
-            for raw_id in (own_id, *self._raw_ids.get(own_id, ()))
+            for phrase in self._logged_as(row)
         ]
         self._store.register(
             "wanted",
             place=("BIGINT", [entry[0] for entry in wanted]),
-            phrase_id=("BIGINT", [entry[1] for entry in wanted]),
+            phrase=("VARCHAR", [entry[1] for entry in wanted]),
             route=("BIGINT", [entry[2] for entry in wanted]),
         )
-        return f"""requests JOIN (FROM wanted JOIN spellings USING (route)) AS asked
-            ON {PHRASE_ID_SQL} = asked.phrase_id AND requests.routes = asked.routes"""
+        return """requests JOIN (FROM wanted JOIN spellings USING (route)) AS asked
+            ON requests.phrase = asked.phrase AND requests.routes = asked.routes"""

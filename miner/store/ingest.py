@@ -4,6 +4,7 @@ import json
 import os
 from collections import Counter
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -118,10 +119,13 @@ class Ingester:
             reading = adapter.read(content, self._options)
             problem = ". ".join(filter(None, [content.problem, reading.problem])) or None
             return Ingested(file.stamp, adapter.name, problem=problem, reading=reading)
-        segment, content = self._write(adapter, content)
+        may_grow = adapter.line_by_line and content.path == file.path
+        with ThreadPoolExecutor(1) as thread:
+            sealing = thread.submit(checksum, file.path, file.size if may_grow else 0)
+            segment, content = self._write(adapter, content)
         seal = None
-        if adapter.line_by_line and content.path == file.path:
-            seal = checksum(file.path, file.size)
+        if may_grow and content.path == file.path:
+            seal = sealing.result()
             if LogFile.at(file.path).stamp != file.stamp:
                 # It was written to meanwhile, so where the scan ended is unknown. A copy is still.
                 part = _part(file, 0, scratch)

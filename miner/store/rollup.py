@@ -1,19 +1,21 @@
 """From millions of requests to one row for each masked phrase and route."""
 
+import json
 from typing import Any
 
 import numpy as np
 
 from miner.evidence.tables import NO_WEEK
+from miner.evidence.texts import Texts
 from miner.logs.routes import skills_by_spelling
 from miner.query import LogQuery
-from miner.store.cache import Arrays
+from miner.store.array_file import Arrays
 from miner.store.requests import RequestStore
+from miner.store.snapshot import Originals
 from miner.store.window import WEEK_SQL
 from miner.text.lines import one_line
 from miner.text.masking import Masker
 
-PHRASE_ID_SQL = "(hash(phrase) >> 1)::BIGINT"
 # Confidences are summed as whole millionths: a sum of floats depends on the threads' order.
 _SCALE = 1_000_000
 _NOT_ONE_LINE = r"[\x00-\x1f\x85\x{2028}\x{2029}]|^\pZ|\pZ$"
@@ -24,56 +26,48 @@ class Rollup:
         self._store = store
         self._db = store.db
         self._count_cells()
-        self.masked_from, self.masked_to = self._mask(Masker(query.mask_patterns))
+        self._mask(Masker(query.mask_patterns))
         self.routes, self.logged_routes = self._name_routes(query)
         self._merge_rows()
 
     def _count_cells(self) -> None:
         self._db.execute(f"""
             CREATE TABLE cells AS
-            SELECT {PHRASE_ID_SQL} AS phrase_id, * FROM (
-                SELECT phrase, routes, persona, coalesce(runner_up, '') AS runner_up,
-                    coalesce({WEEK_SQL}, {NO_WEEK}) AS week,
-                    sum(weight)::BIGINT AS requests,
-                    sum(if(hesitated, weight, 0))::BIGINT AS hesitated,
-                    sum(if(confidence IS NULL, 0, weight))::BIGINT AS scored,
-                    sum((confidence * {_SCALE})::BIGINT * weight)::BIGINT AS score,
-                    min(confidence) AS lowest, max(confidence) AS highest,
-                    sum((runner_up_confidence * {_SCALE})::BIGINT * weight)::BIGINT AS rival_score
-                FROM requests GROUP BY ALL)""")
-        self._db.execute(f"""
+            SELECT phrase, routes, persona, coalesce(runner_up, '') AS runner_up,
+                coalesce({WEEK_SQL}, {NO_WEEK}) AS week,
+                sum(weight)::BIGINT AS requests,
+                sum(if(hesitated, weight, 0))::BIGINT AS hesitated,
+                sum(if(confidence IS NULL, 0, weight))::BIGINT AS scored,
+                sum((confidence * {_SCALE})::BIGINT * weight)::BIGINT AS score,
+                min(confidence) AS lowest, max(confidence) AS highest,
+                sum((runner_up_confidence * {_SCALE})::BIGINT * weight)::BIGINT AS rival_score
+            FROM requests GROUP BY ALL""")
+        self._db.execute("""
             CREATE TABLE corrections AS
-            SELECT {PHRASE_ID_SQL} AS phrase_id, routes, corrected_to, sum(weight) AS requests
+            SELECT phrase, routes, corrected_to, sum(weight) AS requests
             FROM requests WHERE corrected_to IS NOT NULL GROUP BY ALL""")
 
-    def _mask(self, masker: Masker) -> tuple[list[int], list[int]]:
-        """Mask the cells' phrases; return the ids of those that changed, before and after."""
+    def _mask(self, masker: Masker) -> None:
         # Masking is slow, so DuckDB picks the few phrases that it could change. The user's own
         # patterns are in Python's dialect, and have to see every phrase.
         phrases = self._db.execute(
-            f"""SELECT phrase_id, phrase, regexp_matches(phrase, ?) AS suspicious
-            FROM (SELECT phrase_id, any_value(phrase) AS phrase FROM cells GROUP BY ALL)
-            WHERE suspicious OR {masker.prefilter is None}""",
+            f"""SELECT DISTINCT phrase, regexp_matches(phrase, ?) AS suspicious
+            FROM cells WHERE suspicious OR {masker.prefilter is None}""",
             [f"(?:{Masker().prefilter})|{_NOT_ONE_LINE}"],
         ).fetchall()
         changed = {
-            phrase_id: masked
-            for phrase_id, phrase, suspicious in phrases
+            phrase: masked
+            for phrase, suspicious in phrases
             if (suspicious or masker.has_own_match(phrase))
             and (masked := one_line(masker.mask(one_line(phrase)))) != phrase
         }
         self._store.register(
-            "masked", raw_id=("BIGINT", list(changed)), phrase=("VARCHAR", list(changed.values()))
+            "masked", original=("VARCHAR", list(changed)), shown=("VARCHAR", list(changed.values()))
         )
-        self._db.execute(f"""
-            UPDATE cells SET phrase = renamed.phrase, phrase_id = renamed.new_id
-            FROM (SELECT *, {PHRASE_ID_SQL} AS new_id FROM masked) AS renamed
-            WHERE cells.phrase_id = renamed.raw_id""")
-        self._db.execute(f"""
-            UPDATE corrections SET phrase_id = {PHRASE_ID_SQL} FROM masked
-            WHERE phrase_id = raw_id""")
-        ids = self._db.execute(f"SELECT raw_id, {PHRASE_ID_SQL} FROM masked ORDER BY 1").fetchall()
-        return [before for before, _ in ids], [after for _, after in ids]
+        for table in ("cells", "corrections"):
+            self._db.execute(
+                f"UPDATE {table} SET phrase = shown FROM masked WHERE phrase = original"
+            )
 
     def _name_routes(self, query: LogQuery) -> tuple[list[str | None], dict[str, list[int]]]:
         """The routes, and for each spelling in the logs the routes that it stands for."""
@@ -99,7 +93,7 @@ class Rollup:
             CREATE TABLE phrases AS
             SELECT row_number() OVER (ORDER BY route, requests DESC, phrase) - 1 AS row, *
             FROM (
-                SELECT phrase_id, route, any_value(phrase) AS phrase,
+                SELECT phrase, route,
                     sum(requests)::BIGINT AS requests, sum(hesitated)::BIGINT AS hesitated,
                     coalesce(sum(score) / sum(scored) / {_SCALE}, 'nan') AS confidence,
                     coalesce(min(lowest), 'nan') AS lowest_confidence,
@@ -107,7 +101,7 @@ class Rollup:
                 FROM routed GROUP BY ALL)""")
         self._db.execute("""
             CREATE VIEW placed AS
-            SELECT row, routed.* FROM routed JOIN phrases USING (phrase_id, route)""")
+            SELECT row, routed.* FROM routed JOIN phrases USING (phrase, route)""")
 
     def rows(self) -> Arrays:
         rows = self._columns("SELECT * EXCLUDE (row) FROM phrases ORDER BY row")
@@ -127,7 +121,7 @@ class Rollup:
         found = self._columns("""
             SELECT DISTINCT ON (row) row, wanted.route, sum(corrections.requests)::BIGINT AS times
             FROM corrections JOIN route_of AS taken ON routes = taken.logged
-            JOIN phrases USING (phrase_id, route)
+            JOIN phrases USING (phrase, route)
             JOIN route_of AS wanted ON corrected_to = wanted.logged
             WHERE wanted.route NOT IN (0, taken.route)
             GROUP BY row, wanted.route ORDER BY row, times DESC, wanted.route""")
@@ -142,9 +136,15 @@ class Rollup:
 
     def shared(self) -> Arrays:
         return self._columns("""
-            SELECT dense_rank() OVER (ORDER BY phrase_id, routes, week) - 1 AS unit,
+            SELECT dense_rank() OVER (ORDER BY phrase, routes, week) - 1 AS unit,
                 row, week, sum(requests)::BIGINT AS requests
-            FROM placed WHERE skills > 1 GROUP BY phrase_id, routes, week, row ORDER BY ALL""")
+            FROM placed WHERE skills > 1 GROUP BY phrase, routes, week, row ORDER BY ALL""")
+
+    def originals(self) -> Originals:
+        found = self._columns(
+            "SELECT row, original FROM phrases JOIN masked ON phrase = shown ORDER BY ALL"
+        )
+        return Originals(found["row"], Texts.of(list(map(json.dumps, found["original"]))))
 
     def personas(self) -> dict[str, list[str]]:
         """Each skill's usual persona: one stray request from another says nothing."""

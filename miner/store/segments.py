@@ -29,8 +29,11 @@ from miner.query import ReadOptions
 from miner.store.cache import Cache
 from miner.store.database import Database
 
-# Compression and bloom filters would add a fifth to the scan; a segment is an eighth of its log.
-_PARQUET = "FORMAT parquet, COMPRESSION uncompressed, WRITE_BLOOM_FILTER false"
+# Compression and bloom filters would add a fifth to the scan; a segment is a sixth of its log.
+# Small row groups are written while they are still in the processor's cache.
+_PARQUET = (
+    "FORMAT parquet, COMPRESSION uncompressed, WRITE_BLOOM_FILTER false, ROW_GROUP_SIZE 32768"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +68,10 @@ def checksum(path: Path, size: int | None = None) -> str:
 
 
 def stored_columns(selection: Selection, *carried: str) -> str:
-    """The selection as it is kept: typed, with ids hashed and unusable phrases left out."""
+    """The selection as it is kept: typed, with unusable phrases left out.
+
+    Phrases, users and ids stay text: DuckDB's hash() often gives like texts the same number.
+    """
     typed = ", ".join(
         f'({selection.columns.get(name, "NULL")})::{kind} AS "{name}"'
         for name, kind in REQUEST_COLUMNS.items()
@@ -83,8 +89,8 @@ def stored_columns(selection: Selection, *carried: str) -> str:
             if(runner_up_confidence BETWEEN 0 AND 1, runner_up_confidence, NULL)
                 AS runner_up_confidence,
             if("time" > 0, "time", NULL) AS "time",
-            if("user" <> '', hash("user"), NULL) AS "user",
-            if(id <> '', hash(id), NULL) AS id,
+            nullif("user", '') AS "user",
+            nullif(id, '') AS id,
             coalesce(weight, 1) AS weight)
         FROM (SELECT {", ".join([typed, *carried])} FROM {selection.source})"""
 

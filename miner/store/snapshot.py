@@ -8,10 +8,29 @@ import numpy as np
 
 from miner.evidence.records import Source
 from miner.evidence.tables import Clusters, Ints, Rows, Shared, Weekly
-from miner.store.cache import Arrays
+from miner.evidence.texts import Texts
+from miner.store.array_file import Arrays
 
-_TABLES: dict[str, Any] = {"rows": Rows, "clusters": Clusters, "weekly": Weekly, "shared": Shared}
-_TEXT_COLUMNS = ("rows.phrase", "rows.key")
+
+@dataclass(frozen=True, slots=True)
+class Originals:
+    """Phrases as they were logged, where masking changed them. They find a row's requests."""
+
+    row: Ints  # sorted
+    as_json: Texts  # which keeps each on one line
+
+    def of(self, row: int) -> list[str]:
+        first, stop = np.searchsorted(self.row, [row, row + 1]).tolist()
+        return list(map(json.loads, self.as_json[first:stop]))
+
+
+_TABLES: dict[str, Any] = {
+    "rows": Rows,
+    "clusters": Clusters,
+    "weekly": Weekly,
+    "shared": Shared,
+    "originals": Originals,
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,49 +51,40 @@ class Snapshot:
     clusters: Clusters
     weekly: Weekly
     shared: Shared
-    masked_from: Ints  # ids of phrases as they were logged...
-    masked_to: Ints  # ...and of the rows' phrases that they became
+    originals: Originals
 
     @classmethod
     def empty(cls) -> "Snapshot":
         nothing = np.zeros(0, np.int64)
         tables = {
-            name: table(
-                *([] if f"{name}.{c.name}" in _TEXT_COLUMNS else nothing for c in fields(table))
-            )
+            name: table(*(Texts.of([]) if c.type is Texts else nothing for c in fields(table)))
             for name, table in _TABLES.items()
         }
-        return cls(Summary(), masked_from=nothing, masked_to=nothing, **tables)
+        return cls(Summary(), **tables)
 
     def to_arrays(self) -> Arrays:
-        arrays: Arrays = {"masked_from": self.masked_from, "masked_to": self.masked_to}
-        arrays["summary"] = _packed([json.dumps(asdict(self.summary))])
+        summary = json.dumps(asdict(self.summary)).encode()
+        arrays: Arrays = {"summary": np.frombuffer(summary, np.uint8)}
         for name, table in _TABLES.items():
             for column in fields(table):
                 label, values = f"{name}.{column.name}", getattr(getattr(self, name), column.name)
-                arrays[label] = _packed(values) if label in _TEXT_COLUMNS else values
+                if column.type is Texts:
+                    arrays[label], arrays[f"{label}.starts"] = values.block, values.starts
+                else:
+                    arrays[label] = values
         return arrays
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "Snapshot":
         summary = json.loads(arrays["summary"].tobytes())
         summary["sources"] = [Source(**source) for source in summary["sources"]]
-        columns: dict[str, Any] = arrays | {name: _unpacked(arrays[name]) for name in _TEXT_COLUMNS}
+
+        def read(label: str) -> Any:
+            starts = arrays.get(f"{label}.starts")
+            return arrays[label] if starts is None else Texts(arrays[label], starts)
+
         tables = {
-            name: table(*(columns[f"{name}.{column.name}"] for column in fields(table)))
+            name: table(*(read(f"{name}.{column.name}") for column in fields(table)))
             for name, table in _TABLES.items()
         }
-        return cls(
-            Summary(**summary),
-            masked_from=arrays["masked_from"],
-            masked_to=arrays["masked_to"],
-            **tables,
-        )
-
-
-def _packed(lines: list[str]) -> Any:
-    return np.frombuffer("\n".join([*lines, ""]).encode(), np.uint8)
-
-
-def _unpacked(packed: Any) -> list[str]:
-    return str(packed.data, "utf-8").split("\n")[:-1]
+        return cls(Summary(**summary), **tables)

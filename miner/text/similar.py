@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 from rapidfuzz import process
-from rapidfuzz.distance import OSA, Levenshtein
+from rapidfuzz.distance import OSA, LCSseq, Levenshtein
 
 from miner.text.keys import keys_of
 from miner.text.words import LOOK_ALIKES, NAME_GLUE, NEGATIONS, OPENERS, UNSPACED_NEGATIONS
@@ -15,6 +15,7 @@ from miner.text.words import LOOK_ALIKES, NAME_GLUE, NEGATIONS, OPENERS, UNSPACE
 MAX_COMPARED_LENGTH = 1000
 # From Thai upward most scripts have no spaces, so a "word" is a whole clause.
 _FIRST_UNSPACED_LETTER = "\u0e00"
+_ROUNDING = 1e-4
 
 _BEFORE_THE_VERB = OPENERS | NEGATIONS | {"do"}
 
@@ -43,15 +44,24 @@ class Similarity:
 
     def close_pairs(self, queries: Sequence[str], choices: Sequence[str]) -> Pairs:
         """Every (query, choice, score) at or over the threshold. `agree` has not seen them."""
-        scores = process.cdist(
+        # No pair scores lower by its common subsequence, which takes a third of the time to find.
+        bounds = process.cdist(
             queries,
             choices,
+            scorer=LCSseq.normalized_similarity,
+            score_cutoff=max(self.threshold - _ROUNDING, 0),
+            dtype=np.float32,
+        )
+        query, choice = np.divmod(np.flatnonzero(bounds > 0), max(1, len(choices)))
+        scores = process.cpdist(
+            np.array(queries, object)[query].tolist(),
+            np.array(choices, object)[choice].tolist(),
             scorer=Levenshtein.normalized_similarity,
             score_cutoff=self.threshold,
             dtype=np.float32,
         )
-        query, choice = np.divmod(np.flatnonzero(scores > 0), max(1, len(choices)))
-        return query, choice, scores[query, choice]
+        close = scores > 0
+        return query[close], choice[close], scores[close]
 
     def false_typos(self, key: str) -> list[str]:
         """A shortcut for `agree`: every other key one edit from an ASCII key agrees with it."""

@@ -1,6 +1,7 @@
 """Time trigmine against a bare DuckDB scan of the same log. See docs/benchmarks.md."""
 
 import argparse
+import compileall
 import itertools
 import os
 import shutil
@@ -192,6 +193,8 @@ def main():
         workloads.make_workload.build(CLINC, options.workload, options.rows)
     with log.open("rb") as file:  # which also brings it into the page cache
         options.rows = sum(1 for _ in file)
+    for package in ("miner", "authoring"):  # as an install does, unless it is editable
+        compileall.compile_dir(HERE.parents[1] / package, quiet=1)
     with tempfile.TemporaryDirectory() as folder:
         report(Project(Path(folder), options), options.only or CASES)
 

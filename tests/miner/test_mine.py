@@ -70,7 +70,7 @@ def test_every_row_is_a_request_or_has_a_reason():
 )
 def test_windows_include_their_last_day_or_week(window, days):
     rows = [obs_row(day, time=f"2026-05-{day}T23:59:59") for day in ("03", "04", "10", "11")]
-    assert mined(rows, **window).rows.phrase == days
+    assert list(mined(rows, **window).rows.phrase) == days
 
 
 @pytest.mark.parametrize("window", [{"since": "May"}, {"since": "2026-W60"}, {"until": "3"}])
@@ -94,7 +94,7 @@ def test_files_folders_and_globs_read_each_file_once():
     write_log("logs/q=hive/a[1].jsonl", [obs_row("bracket", request_id=None)])
     write_log("logs/q=hive/a1.jsonl", [obs_row("plain")])
     write_log("logs/it's.jsonl.gz", [obs_row("packed")]).rename("logs/it's.jsonl.gz.1")
-    assert mine(LogQuery(("logs/q=hive/a[1].jsonl",))).rows.phrase == ["bracket"]
+    assert mine(LogQuery(("logs/q=hive/a[1].jsonl",))).rows.phrase[:] == ["bracket"]
     assert mine(LogQuery(("logs/**/*.jsonl",))).requests == 2
     assert mine(LogQuery(("logs", "logs/*"))).requests == 3
 
@@ -121,3 +121,12 @@ def test_a_cut_off_archive_gives_its_first_part_and_a_warning():
 
 def test_a_line_of_forty_megabytes_is_read():
     assert mined([obs_row("small"), obs_row("large", image="x" * 40_000_000)]).requests == 2
+
+
+def test_texts_that_duckdb_hashes_alike_stay_apart():
+    first, second = "when wav toyota created", "when was toyotakcreated"
+    rows = [obs_row(text, request_id=text, user=text) for text in (first, second)]
+    traffic = mined(rows)
+    assert (traffic.requests, sorted(traffic.rows.phrase)) == (2, [second, first])
+    assert [cluster.requests for cluster in traffic.find(first)] == [1]
+    assert traffic.describe([[0, 1]])[0].users == 2

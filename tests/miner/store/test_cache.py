@@ -4,10 +4,14 @@ import random
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from miner.evidence.coverage import Coverage
+from miner.evidence.records import Expectation
 from miner.mine import mine
 from miner.query import LogQuery
+from miner.store.array_file import read_arrays, write_arrays
 from miner.store.cache import Cache
 from tests.support import TRIGMINE, obs_row, obs_rows, run_cli, write_log
 
@@ -75,7 +79,7 @@ def test_changed_masking_rules_apply_at_once():
     assert "bluebird" not in phrases(mask_patterns=(("code", "bluebird"),))[0]
 
 
-@pytest.mark.parametrize("pattern", ["*.parquet", "*.npz", "*.json", "*"])
+@pytest.mark.parametrize("pattern", ["*.parquet", "*.arrays", "*.json", "*"])
 @pytest.mark.parametrize("damage", [lambda data: data[:9], lambda d: d.replace(b"o", b"a")])
 def test_a_damaged_cache_is_rebuilt(pattern, damage):
     write_log(LOG, [*obs_rows(3, "hello world"), "{"])
@@ -102,10 +106,36 @@ def test_a_cache_that_cannot_be_made_is_a_warning(monkeypatch):
 
 def test_the_cache_is_private_and_forgets_what_is_not_used():
     cache = Cache()
-    stale, fresh = cache.path("stale", ".npz"), cache.path("fresh", ".npz")
+    stale, fresh = cache.path("stale", ".arrays"), cache.path("fresh", ".arrays")
     stale.touch()
     fresh.touch()
     os.utime(stale, (0, 0))
     cache.prune()
     assert (stale.exists(), fresh.exists()) == (False, True)
     assert cache.folder.stat().st_mode & 0o077 == 0
+
+
+def test_coverage_follows_each_edit_to_the_fixtures():
+    write_log(LOG, [obs_row("plan the next sprint", "a"), obs_row("audit the old plans", "b")])
+    plan = Expectation("a", "plan the next sprints", True)
+    audit = Expectation("b", "audit the old plan", True)
+    exact = Expectation("b", "plan the next sprint", True)
+    edits = [[plan], [plan, audit], [audit], [exact], [audit], []]
+    covered = [Coverage(mine(LogQuery(("logs",))), rows).covered.tolist() for rows in edits]
+    assert covered == [[1, 0], [1, 1], [0, 1], [1, 0], [0, 1], [0, 0]]
+
+
+def test_arrays_come_back_whole_or_not_at_all():
+    path = Path("arrays")
+    arrays = {"odd": np.arange(3, dtype=np.uint8), "none": np.zeros((4, 0), np.float32)}
+    arrays |= {"turned": np.arange(6.0).reshape(2, 3).T, "text": np.array(["a", "việc"])}
+    write_arrays(path, arrays)
+    np.testing.assert_equal(read_arrays(path), arrays)
+    whole = path.read_bytes()
+    for place in range(len(whole)):
+        for damaged in (
+            whole[:place],
+            whole[:place] + bytes([whole[place] ^ 1]) + whole[place + 1 :],
+        ):
+            path.write_bytes(damaged)
+            assert read_arrays(path) is None
