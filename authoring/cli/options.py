@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from authoring.project.catalog import load_catalog
-from authoring.project.config import parse_similarity
+from authoring.project.config_keys import parse_similarity
 from authoring.project.workspace import Workspace
 from miner.errors import TrigmineError
 from miner.query import AGENTS, MAPPED_FIELDS
