@@ -2,7 +2,7 @@
 
 import re
 
-from miner.logs.adapter import BROKEN, OTHER_KIND, EventAdapter, Reading
+from miner.logs.adapter import OTHER_KIND, EventAdapter, Reading
 from miner.logs.content import Content
 from miner.logs.conversation import COMMAND, Turn
 from miner.logs.json_lines import numbered_lines, parse_object
@@ -31,6 +31,7 @@ _SKILL_BODY = "Base directory for this skill:"
 _OTHER_SENDERS = ("peer", "channel", "coordinator")
 _ADDED_TAGS = ("system-reminder", "ide_opened_file", "ide_selection")
 _COMMAND_TAG = re.compile(r"\s*<(command-[a-z]+|skill-format)>(.*?)</\1>", re.DOTALL)
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _RESULT_START = re.compile(
     rb'\{"parentUuid":"[\w-]+","isSidechain":false,(?:"\w+":"[^"]*",)*'
     rb'"message":\{"role":"user","content":\[\{(?:"tool_use_id":"[\w-]+",)?"type":"tool_result"'
@@ -63,9 +64,8 @@ def _read(content: Content, options: ReadOptions) -> Reading:
             reading.left_out[TOOL_RESULT] += 1
         elif (row := parse_object(line)) is not None:
             reader.take(row)
-        else:
-            reading.left_out[BROKEN] += 1
-            reading.first_bad_line = reading.first_bad_line or number
+        elif reader.session.broken(number, line):
+            reader.session.end_turn()
     return reader.session.finish()
 
 
@@ -187,7 +187,10 @@ class _Reader:
             row.get("turnOrigin"),
         )
         self.session.ran_in(text_at(row, "cwd"))
-        turn = self.session.ask(command or text, text_at(row, "uuid"), time, headless=headless)
+        uuid = text_at(row, "uuid")
+        turn = self.session.ask(command or text, uuid, time, headless=headless)
+        if _UUID.fullmatch(uuid):
+            turn.id = uuid  # as in Claude Code's telemetry, so that a turn in both counts once
         self._siblings[sibling] = turn
         self.awaited.clear()
         self._command = leading_name(command)

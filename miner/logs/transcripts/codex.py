@@ -38,7 +38,7 @@ def _recognises(content: Content) -> bool:
 
 def _read(content: Content, options: ReadOptions) -> Reading:
     reader = _Reader(Session("codex", options))
-    for row in reader.session.reading.objects_in(content):
+    for row in reader.session.rows_in(content):
         reader.take(row)
     return reader.session.finish()
 

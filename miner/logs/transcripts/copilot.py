@@ -28,7 +28,7 @@ def _read(content: Content, options: ReadOptions) -> Reading:
     # Ephemeral events are never saved, so this is the output of a headless run.
     headless = any(row.get("ephemeral") for row in content.first_objects)
     reader = _Reader(Session("copilot", options), headless=headless)
-    for row in reader.session.reading.objects_in(content):
+    for row in reader.session.rows_in(content, reader.lose_prompt):
         reader.take(row)
     return reader.session.finish()
 
@@ -64,6 +64,10 @@ class _Reader:
             session.count(used=True)
         else:
             session.skip(SUMMARY if kind == "session.compaction_complete" else OTHER_KIND)
+
+    def lose_prompt(self) -> None:
+        self.session.end_turn()
+        self._named_ahead, self._is_answered = [], False
 
     def _message(self, row: Row, data: Row, event: str) -> None:
         source = text_at(data, "source")

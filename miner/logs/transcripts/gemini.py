@@ -26,6 +26,7 @@ from miner.logs.transcripts.session import (
 from miner.query import ReadOptions
 
 _NOT_TYPED = ("<session_context>", "<hook_context>", "System: Please continue")
+_LOST_PROMPT: Row = {}  # holds the place of a broken line, which is counted already
 _NAMED = re.compile(r"Use the skill (\S+)")
 _INDENTED_HEADER = re.compile(rb'\s*\{\s*\n\s*"sessionId"\s*:')
 
@@ -43,10 +44,12 @@ def _read(content: Content, options: ReadOptions) -> Reading:
     if _INDENTED_HEADER.match(content.head):
         chat.change(whole_document(content))
     else:
-        for row in session.reading.objects_in(content):
+        for row in session.rows_in(content, chat.lose_prompt):
             chat.change(row)
     for message in chat.messages.values():
-        if chat.is_subagent:
+        if message is _LOST_PROMPT:
+            session.end_turn()
+        elif chat.is_subagent:
             session.skip(SUBAGENT)
         elif message.get("type") == "user":
             _user(session, message)
@@ -78,11 +81,15 @@ class _Chat:
         elif isinstance(header.get("messages"), list):
             messages = objects_at(header, "messages")
             kept = {text_at(message, "id") for message in messages}
-            for key in self.messages:
-                self._skip(REPLAYED if key in kept else REWOUND)
+            for key, message in self.messages.items():
+                if message is not _LOST_PROMPT:
+                    self._skip(REPLAYED if key in kept else REWOUND)
             self.messages = {}
             for message in messages:
                 self._put(message)
+
+    def lose_prompt(self) -> None:
+        self.messages[f"#{len(self.messages)}"] = _LOST_PROMPT
 
     def _put(self, message: Row) -> None:
         key = text_at(message, "id") or f"#{len(self.messages)}"
@@ -92,7 +99,7 @@ class _Chat:
 
     def _remove(self, ids: list[str]) -> None:
         for key in ids:
-            if self.messages.pop(key, None) is not None:
+            if self.messages.pop(key, _LOST_PROMPT) is not _LOST_PROMPT:
                 self._skip(REWOUND)
 
     def _patch(self, patch: Row) -> None:

@@ -1,13 +1,16 @@
 """Collecting one session's turns, while each of its rows is counted exactly once."""
 
 import re
+from collections.abc import Callable, Iterator
 
 import xxhash
 
-from miner.logs.adapter import OTHER_KIND, Reading
+from miner.logs.adapter import BROKEN, OTHER_KIND, Reading
+from miner.logs.content import Content
 from miner.logs.conversation import COMMAND, HEADLESS, Turn, requests_of
+from miner.logs.json_lines import numbered_lines, parse_object
 from miner.logs.transcripts.activation import Activations
-from miner.logs.transcripts.fields import nanoseconds
+from miner.logs.transcripts.fields import Row, nanoseconds
 from miner.query import ReadOptions
 
 TOOL_RESULT = "tool_result"
@@ -22,6 +25,8 @@ OWN_RUN = "trigmine_run"
 SCRATCH_PREFIX = "trigmine-scratch-"  # of the folders in which trigmine itself runs agents
 
 _LEADING_NAME = re.compile(r"[/$]([\w:.-]+)(?:\s|$)")
+_USER_ROW = re.compile(rb'"type": ?"(?:user|user_message|UserMessage|user\.message)"')
+_TOOL_OUTPUT = re.compile(rb'"(?:tool_result|tool_use_id|functionResponse)"')
 
 
 class Session:
@@ -35,6 +40,22 @@ class Session:
         self._options = options
         self._turns: list[tuple[Turn, Activations]] = []
         self.end_turn()
+
+    def rows_in(
+        self, content: Content, on_lost_prompt: Callable[[], None] | None = None
+    ) -> Iterator[Row]:
+        """The file's JSON lines. Broken ones are counted here."""
+        for number, line in numbered_lines(content.path):
+            if (row := parse_object(line)) is not None:
+                yield row
+            elif self.broken(number, line):
+                (on_lost_prompt or self.end_turn)()
+
+    def broken(self, number: int, line: bytes) -> bool:
+        """Whether the line was a prompt, whose skills the turn before must not be given."""
+        self.skip(BROKEN)
+        self.reading.first_bad_line = self.reading.first_bad_line or number
+        return bool(_USER_ROW.search(line) and not _TOOL_OUTPUT.search(line))
 
     def ran_in(self, folder: str) -> None:
         """The phrases that trigmine itself sent to an agent are no evidence of what people type."""

@@ -204,3 +204,14 @@ def test_overlapping_langfuse_exports_count_each_row_once(name):
     sample = SAMPLES / "langfuse-observations.jsonl"
     duckdb.execute(f"COPY (FROM read_json(?)) TO '{name}'", [str(sample)])
     assert read(Path(name), sample) == (read(sample)[0], {"used": 4, "duplicate_id": 9}, "")
+
+
+def test_a_turn_in_both_a_transcript_and_telemetry_counts_once():
+    uuid = "0b2808d8-b3d0-4cc9-acc6-a5d41b327df4"
+    write_log(
+        "both/chat.jsonl", [{"type": "user", "uuid": uuid, "message": {"content": "plan it"}}]
+    )
+    events = logs(prompt("p", 0, "plan it", **{"message.uuid": uuid}), activation("p", 1, "pdf"))
+    write_log("both/events.jsonl", [events])
+    report = run_json("logs", "--logs", "both", *SKILLS)
+    assert (report["requests"], report["left_out"]) == (1, {"duplicate_id": 1})

@@ -215,3 +215,22 @@ def test_opencode_messages_of_any_shape_are_counted():
     export = json.loads((SAMPLES / "opencode-export.json").read_text())
     odd = [m for message in export["messages"] for m in misshapen(message) if isinstance(m, dict)]
     assert row_count(read(write_log("odd.json", [export | {"messages": odd}]))) == len(odd)
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex", "gemini", "copilot"])
+def test_the_skill_of_a_broken_prompt_goes_to_no_other_request(agent):
+    lines = (SAMPLES / f"{agent}.jsonl").read_text().splitlines()
+    whole = outcomes(read(SAMPLES / f"{agent}.jsonl"))
+    for lost, _ in whole[1:]:
+        reading = read_rows(*(line[:-1] if f'"{lost}"' in line else line for line in lines))
+        assert set(outcomes(reading)) <= set(whole)
+
+
+def test_a_broken_tool_result_does_not_end_the_turn():
+    call = {"type": "tool_use", "name": "Skill", "input": {"skill": "pdf"}}
+    reading = read_rows(
+        {"type": "user", "message": {"content": "merge these files"}},
+        '{"type":"user","message":{"content":[{"type":"tool_result","content":"cut',
+        {"type": "assistant", "message": {"content": [call]}},
+    )
+    assert outcomes(reading) == [("merge these files", "pdf")]
