@@ -18,6 +18,8 @@ def recognise(content: Content) -> Adapter:
             return adapter
     if content.head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise UnreadableError("a workbook or a zip archive. Save it as CSV, or unpack it")
+    if content.head[257:262] == b"ustar":
+        raise UnreadableError("a tar archive. Unpack it, and point --logs at the folder")
     raise UnreadableError(
         "not a log in a known format. Point --logs at JSON Lines, JSON, CSV, TSV or Parquet "
         "files, agent transcripts or telemetry"

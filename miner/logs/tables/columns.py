@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import unicodedata
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
@@ -45,6 +46,10 @@ def _plain(name: str) -> str:
     return re.sub(r"[\W_]+", "", name).casefold()
 
 
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).strip().casefold()
+
+
 def usual_columns(field: str, names: Iterable[str]) -> list[Column]:
     plain = {name: _plain(name) for name in sorted(names)}
     spellings = (
@@ -59,7 +64,7 @@ def mapped_column(path: str, names: Collection[str]) -> Column | None:
     steps = path.split(".")
     for length in range(len(steps), 0, -1):
         wanted = ".".join(steps[:length])
-        alike = [name for name in sorted(names) if name.strip().casefold() == wanted.casefold()]
+        alike = [name for name in sorted(names) if _folded(name) == _folded(wanted)]
         if alike:
             return Column((wanted,) if wanted in alike else tuple(alike), tuple(steps[length:]))
     return None
@@ -101,7 +106,14 @@ def choose_columns(
 
 
 def _listed(names: Collection[str]) -> str:
-    # Where the header is missing these are a user's words.
-    shown = [Masker().mask(one_line(name[:1000]))[:40] for name in sorted(names)[:_MOST_NAMED]]
-    more = f" and {len(names) - len(shown):,} more" if len(names) > len(shown) else ""
-    return ", ".join(filter(None, shown)) + more or "none"
+    # Where the header is missing these are a user's words, so only what looks like a name is shown.
+    given = sorted(filter(None, (one_line(name[:1000]) for name in names)))
+    shown = [Masker().mask(name) for name in given if _is_name(name)][:_MOST_NAMED]
+    if not shown:
+        return "unnamed: it needs a header" if given else "none"
+    more = f" and {len(given) - len(shown):,} more" if len(given) > len(shown) else ""
+    return ", ".join(shown) + more
+
+
+def _is_name(cell: str) -> bool:
+    return len(cell) <= 40 and len(cell.split()) <= 4 and not re.search(r'\d{3}|["{}]', cell)

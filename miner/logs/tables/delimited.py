@@ -3,6 +3,7 @@
 import csv
 import re
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 
 from miner.errors import UnreadableError
@@ -21,6 +22,8 @@ _DELIMITERS = ",;\t|"
 _TOTALS = ("Total", "TOTAL", "Grand Total", "Grand total")
 _MOST_TITLE_LINES = 50
 _MAX_ROW_BYTES = 4 * 2**20
+_QUOTED_CELL = '"(?:[^"]|"")*"'
+_STRAY_QUOTE = re.compile(rb'(?:^|\t)(?!"(?:[^"\t]|"")*+"(?:\t|$))"')
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,9 +73,14 @@ def _select(content: Content, options: ReadOptions) -> Selection:
         content = copy
     _refuse_long_lines(content.path)
     cells = [f"cell{place}" for place in range(len(header.names))] or ["cell0"]
+    is_literal = _has_literal_quotes(content, header)
+    quote = "" if is_literal else '"'
 
     def text(name: str, inside: tuple[str, ...]) -> str:
         cell = cells[header.names.index(name)]
+        if is_literal:
+            unquoted = f"""replace({cell}[2:-2], '""', '"')"""
+            cell = f"if(regexp_full_match({cell}, '{_QUOTED_CELL}'), {unquoted}, {cell})"
         return f"(try_cast({cell} AS JSON) ->> {pointer(inside)})" if inside else cell
 
     def reason(chosen: dict[str, Column]) -> str:
@@ -86,14 +94,30 @@ def _select(content: Content, options: ReadOptions) -> Selection:
 
     source = f"""(
         FROM read_csv({file_literal(content.path)}, auto_detect = false, header = false,
-            skip = {header.lines}, delim = {literal(header.delimiter)}, quote = '"', escape = '"',
+            skip = {header.lines}, delim = {literal(header.delimiter)},
+            quote = '{quote}', escape = '{quote}',
             columns = {column_types(dict.fromkeys(cells, "VARCHAR"))}, new_line = '\\n',
             store_rejects = true, max_line_size = {_MAX_ROW_BYTES}, hive_partitioning = false,
             buffer_size = {4 * _MAX_ROW_BYTES}, compression = 'uncompressed')
         WHERE trim(concat({", ".join(cells)})) <> '')"""
     db.execute("DROP TABLE IF EXISTS reject_errors; DROP TABLE IF EXISTS reject_scans")
     selection = select_table(Table(source, header.names, text, reason), content, options)
+    if is_literal:
+        selection.mapping["phrase"] += " (quotes as typed)"
     return _with_broken_rows(db, selection, content, header.delimiter)
+
+
+def _has_literal_quotes(content: Content, header: _Header) -> bool:
+    """Many programs write TSV without quoting, and then a phrase may open with a quote.
+
+    Such a quote is text if every line but a half-written last one is a whole row.
+    """
+    if header.delimiter != "\t" or not any(map(_STRAY_QUOTE.search, content.lines_with(b'"'))):
+        return False
+    with content.path.open("rb") as file:
+        rows = (line for line in islice(file, header.lines, None) if line.strip())
+        tabs = len(header.names) - 1
+        return all(row.count(b"\t") == tabs or not row.endswith(b"\n") for row in rows)
 
 
 def _refuse_long_lines(path: Path) -> None:

@@ -46,5 +46,5 @@ JSON = TableAdapter(
     lambda content, options: replace(_select(as_lines(content), options), has_lines=False),
 )
 JSON_LINES = TableAdapter(
-    "jsonl", lambda content: bool(content.first_objects), _select, line_by_line=True
+    "jsonl", lambda content: any(content.first_objects), _select, line_by_line=True
 )

@@ -36,7 +36,8 @@ def select_table(table: Table, content: Content, options: ReadOptions) -> Select
     db, survey = content.db, Counter(content.earlier)
     mapped = _mapped_columns(db, table, options, survey)
     chosen, warnings = choose_columns(table.names, mapped, options)
-    _stage(db, table, chosen)
+    date = _date_beside(chosen.get("time"), table)
+    _stage(db, table, chosen, date)
     survey.update(_survey_values(db))
 
     mapping = {field: column.name for field, column in chosen.items()}
@@ -80,11 +81,18 @@ def _mapped_columns(
     return mapped
 
 
-def _stage(db: Database, table: Table, chosen: dict[str, Column]) -> None:
+def _date_beside(time: Column | None, table: Table) -> Column | None:
+    """Spreadsheets often keep the date in one column and the time of day in another."""
+    dates = filter(None, (mapped_column(name, table.names) for name in ("date", "day")))
+    return next((date for date in dates if time and date != time), None)
+
+
+def _stage(db: Database, table: Table, chosen: dict[str, Column], date: Column | None) -> None:
     """One scan of the file, since how a value is read depends on the rest of its column."""
-    texts = ", ".join(
-        f'{text_of(table, chosen[f]) if f in chosen else "NULL"}::VARCHAR AS "{f}"' for f in FIELDS
-    )
+    cells = {field: text_of(table, column) for field, column in chosen.items()}
+    if date:
+        cells["time"] = times.on_date(cells["time"], text_of(table, date))
+    texts = ", ".join(f'{cells.get(f, "NULL")}::VARCHAR AS "{f}"' for f in FIELDS)
     tidied = ", ".join(
         f"""{values.filled(f'"{f}"')} AS "{f}" """ for f in chosen if f not in ("phrase", "route")
     )

@@ -35,6 +35,12 @@ def _part(text: str, group: int) -> str:
     return f"try_cast(regexp_extract({text}, '{_EITHER_ORDER}', {group}) AS INTEGER)"
 
 
+def on_date(text: str, date: str) -> str:
+    """The text, after the date if it is only a time of day."""
+    is_clock = rf"regexp_matches({text}, '^ *\d\d?:\d\d')"
+    return f"if({is_clock}, concat(trim({date}), ' ', trim({text})), {text})"
+
+
 def with_nanoseconds(rows: str, text: str, order: str | None) -> str:
     """`rows` and a column `nanoseconds`. With no `order`, a date that needs one is NULL."""
     numeric = ["%m %d", "%d %m"] if order == MONTH_FIRST else ["%d %m", "%m %d"]

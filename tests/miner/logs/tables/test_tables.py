@@ -106,6 +106,7 @@ def test_half_a_surrogate_pair_is_rescued(read):
         (json.dumps(ROWS)[:-9], "cut off"),
         (b"PAR1 and no more", "cut off"),
         ("// saved\n" + json.dumps(ROWS, indent=1), "JSON starts on line 2"),
+        (gzip.compress(bytes(257) + b"ustar"), "a tar archive"),
         ("foo,bar\n1,2\n", "columns are bar, foo"),
         ("text,intent,predicted\nq,a,b\n", "intent or predicted. Choose, for example with --map"),
         ('query,skill\n"open,a\nnext,b\nlast,c\n', "quote on line 2"),
@@ -236,3 +237,33 @@ def test_a_file_with_nothing_recognised_is_an_error():
     result = run_cli("logs", "--logs", "log.csv", "--skills", SAMPLES / "skills")
     assert result.exit_code == 2
     assert "bar, foo" in " ".join(result.stderr.split())
+
+
+def test_a_tsv_without_quoting_keeps_its_rows_and_quotes(read):
+    phrases = ['"open quote', "plain", 'a screen of 5"', '"go" means go']
+    data = "query\tskill\n" + "".join(f"{phrase}\ta\n" for phrase in [*phrases, '"a ""b"""'])
+    assert read(data, "phrase")[1] == [(phrase,) for phrase in [*phrases, 'a "b"']]
+
+
+def test_a_quoted_tsv_cell_may_hold_tabs_and_line_breaks(read):
+    data = 'skill\tquery\na\t"two\nlines"\nb\t"a\ttab"\n'
+    assert read(data)[1] == [("two\nlines", "a"), ("a\ttab", "b")]
+
+
+def test_braces_on_a_line_of_a_cell_do_not_make_it_json(read):
+    assert read('query,skill\n"fix\n{}\nplease",a\n')[1] == [("fix\n{}\nplease", "a")]
+
+
+def test_a_date_and_a_time_in_two_columns(read):
+    log, rows = read("query,skill,Date,Time\nq,a,14/05/2026,3:00 PM\n", "time")
+    assert rows == [(datetime(2026, 5, 14, 15, tzinfo=UTC).timestamp() * 10**9,)]
+    assert log.problem is None
+
+
+def test_a_mapped_name_matches_however_its_accents_are_stored(read):
+    assert read("Re\u0301ponse,query\na,q\n", route="r\u00e9ponse")[1] == [("q", "a")]
+
+
+def test_a_missing_header_does_not_show_what_people_typed(read):
+    problem = read("refund CUST-004211,please write to the Globex board,billing\n")[0].problem
+    assert "Its columns are billing and 2 more." in problem
