@@ -2,6 +2,7 @@
 
 import errno
 import os
+import sys
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -12,13 +13,14 @@ from authoring.fixtures.document import Fixture, FixtureError, read_fixture
 from authoring.fixtures.encoding import read_text
 from authoring.fixtures.rules import are_paraphrase_distinct
 from authoring.project.catalog import load_catalog
-from authoring.project.skill import FIXTURE_FILE, Skill, load_skill
+from authoring.project.skill import FIXTURE_FILE, load_skill
 from authoring.project.workspace import Workspace
 from authoring.runner.answers import Answer, Router, RouterError, read_answer
 from authoring.runner.judging import Row
 from authoring.runner.python_worker import call
 from authoring.runner.routers import DEFAULT_TIMEOUT, choose_routers
-from authoring.runner.run import SkillRun, has_fixture, run_skills
+from authoring.runner.run import SkillRun, run_suites
+from authoring.runner.suites import Suite, catalog_suites, fixture_suite
 
 __all__ = [
     "ClassificationResult",
@@ -87,17 +89,20 @@ def run_for_skill(skill_path: Path, classify: Classify | None = None) -> Trigger
     folder = Path(skill_path)
     _read(folder / FIXTURE_FILE)
     skill = load_skill(folder)
-    return _run([skill], folder, classify, skill.warnings)[skill.id]
+    return _result(_run([fixture_suite(skill)], folder, classify, skill.warnings)[0])
 
 
 def run_all(catalog_root: Path, classify: Classify | None = None) -> dict[str, TriggerTestResult]:
-    """A result for each skill with a fixture, by name. An unreadable fixture is a failed one."""
+    """A result for each skill with a fixture, by name. An unreadable fixture is a failed one.
+
+    So is one whose skill's name another skill took; its key is the fixture's path.
+    """
     root = Path(catalog_root)
     _require(root)
     catalog = load_catalog(root)
-    return _run(
-        list(filter(has_fixture, catalog.skills.values())), root, classify, catalog.warnings
-    )
+    hidden = {s.folder: s.fixture_path.relative_to(root).as_posix() for s in catalog.hidden}
+    runs = _run(catalog_suites(catalog), root, classify, catalog.warnings)
+    return {hidden.get(run.skill.folder, run.skill.id): _result(run) for run in runs}
 
 
 def validate_confidence_relationship(min_confidence: float, defer_below: float) -> bool:
@@ -144,8 +149,8 @@ def _no_frontmatter(path: Path) -> str:
 
 
 def _run(
-    skills: list[Skill], start: Path, function: Classify | None, doubts: Sequence[str]
-) -> dict[str, TriggerTestResult]:
+    suites: list[Suite], start: Path, function: Classify | None, doubts: Sequence[str]
+) -> Sequence[SkillRun]:
     router: Router
     version = None
     if function := function or classify:
@@ -154,10 +159,10 @@ def _run(
         workspace = Workspace(start)
         router = choose_routers(workspace, (), DEFAULT_TIMEOUT)[0]
         version = workspace.config.classifier_version
-    runs = run_skills(skills, router, default_version=version).skills
+    runs = run_suites(suites, router, default_version=version).skills
     for doubt in (*doubts, *(f"{run.skill.id}: {text}" for run in runs for text in run.warnings)):
         warnings.warn(doubt, stacklevel=3)
-    return {run.skill.id: _result(run) for run in runs}
+    return runs
 
 
 def _result(run: SkillRun) -> TriggerTestResult:
@@ -174,3 +179,9 @@ def _row(row: Row) -> tuple[TriggerTestRow, ClassificationResult, bool]:
         ClassificationResult(row.routed_to, row.answer.confidence, error),
         row.verdict == "pass",
     )
+
+
+if __name__ == "__main__":
+    # The convention's CI gate runs its module this way. Doing nothing would pass that gate.
+    sys.stderr.write("error: this module is for importing. Run: trigmine test --skills DIR\n")
+    sys.exit(2)

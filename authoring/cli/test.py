@@ -15,8 +15,8 @@ from authoring.runner.answers import Router
 from authoring.runner.junit import junit_xml
 from authoring.runner.report import Record, build_report
 from authoring.runner.routers import AGENTS, DEFAULT_TIMEOUT, make_router, router_specs
-from authoring.runner.run import has_fixture, run_suites
-from authoring.runner.suites import Suite, fixture_suite, set_suite
+from authoring.runner.run import run_suites
+from authoring.runner.suites import Suite, catalog_suites, fixture_suite, has_fixture, set_suite
 from authoring.runner.text import report_lines
 
 _LONGEST_TIMEOUT = 86_400
@@ -160,9 +160,9 @@ def _suites(
         return [set_suite(tested, found, workspace.masker.mask)], []
     if skill is not None:
         return [fixture_suite(workspace.skill(skill))], []
-    catalog = workspace.catalog.skills.values()
-    suites = [fixture_suite(other) for other in catalog if has_fixture(other)]
-    return suites, [other.id for other in catalog if not has_fixture(other)]
+    catalog = workspace.catalog
+    bare = [other.id for other in catalog.skills.values() if not has_fixture(other)]
+    return catalog_suites(catalog), bare
 
 
 def _warn(report: Record) -> None:

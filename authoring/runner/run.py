@@ -1,14 +1,14 @@
 """One router's run over some skills: ask once for each phrase, then judge every row."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from authoring.project.skill import Skill
 from authoring.runner.answers import Answer, Router, Runs
 from authoring.runner.judging import Row, Verdict, judge
-from authoring.runner.suites import Suite, fixture_suite, phrases_of
+from authoring.runner.suites import Suite, phrases_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,14 +72,6 @@ class Run:
         return self.tested > 0 and not self.blocking and not self.cli_error
 
 
-def has_fixture(skill: Skill) -> bool:
-    return bool(skill.fixture or skill.fixture_error)
-
-
-def run_skills(skills: Iterable[Skill], router: Router, *, default_version: str | None) -> Run:
-    return run_suites(list(map(fixture_suite, skills)), router, default_version=default_version)
-
-
 def run_suites(
     suites: Sequence[Suite],
     router: Router,
@@ -112,6 +104,10 @@ def _warnings(skill: Skill, versions: set[str]) -> Iterator[str]:
     written_for = skill.fixture.classifier_version
     if written_for and (others := sorted(versions - {written_for})):
         yield f"written for classifier_version {written_for}, but run on {', '.join(others)}."
+    # A misspelt heading drops its whole list, and the other half would pass unremarked.
+    if not (skill.fixture.positives and skill.fixture.negatives):
+        kind = "negative" if skill.fixture.positives else "positive"
+        yield f"no {kind}s were found, so none was tested. Add some, or check their heading."
     if skill.fixture.block is None:
         yield f"no frontmatter, so min_confidence is {skill.fixture.min_confidence:g}."
     if (declared := skill.fixture.frontmatter.get("skill_id", skill.id)) != skill.id:

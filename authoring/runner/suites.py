@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from authoring.fixtures.document import DEFAULT_MIN_CONFIDENCE, Entry
+from authoring.project.catalog import Catalog
 from authoring.project.skill import Skill
 from authoring.project.trigger_sets import TriggerSet
 
@@ -39,6 +40,21 @@ class Suite:
 def fixture_suite(skill: Skill) -> Suite:
     entries = skill.fixture.entries if skill.fixture else ()
     return Suite(skill, skill.fixture_path, entries, None if entries else _why_empty(skill))
+
+
+def catalog_suites(catalog: Catalog) -> list[Suite]:
+    """One for each fixture. A router answers by name, so a hidden skill's cannot be run."""
+    suites = [fixture_suite(skill) for skill in catalog.skills.values() if has_fixture(skill)]
+    for skill in filter(has_fixture, catalog.hidden):
+        used = catalog.skills[skill.id].fixture
+        if not (used and skill.fixture and used.text == skill.fixture.text):
+            why = "not run, because another skill has the same name. Rename one of the two folders."
+            suites.append(Suite(skill, skill.fixture_path, (), f"{skill.fixture_path}: {why}"))
+    return suites
+
+
+def has_fixture(skill: Skill) -> bool:
+    return bool(skill.fixture or skill.fixture_error)
 
 
 def set_suite(skill: Skill, found: TriggerSet, mask: Callable[[str], str]) -> Suite:

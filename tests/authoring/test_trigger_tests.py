@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -81,3 +83,18 @@ def test_the_two_validators():
     assert not are_paraphrase_distinct("plan it", "Plan its")
     assert validate_confidence_relationship(min_confidence=0.5, defer_below=0.5) is True
     assert validate_confidence_relationship(0.4, 0.5) is False
+
+
+def test_a_fixture_hidden_by_a_namesake_is_a_failed_result(skill):
+    write_skill("skills/other", "me", positives=["else"])
+    with pytest.warns(UserWarning, match="also that of"):
+        results = run_all(Path("skills"), classify)
+    passed = {name: result.passed for name, result in results.items()}
+    assert passed == {"me": True, f"other/me/{FIXTURE}": False}
+
+
+def test_running_the_module_does_not_pass_for_a_test_run():
+    command = [sys.executable, "-m", "authoring.trigger_tests", "--catalog", "skills"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 2
+    assert "trigmine test" in done.stderr

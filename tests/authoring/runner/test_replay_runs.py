@@ -88,3 +88,24 @@ def test_a_run_that_tests_nothing_fails_and_its_xml_is_valid():
 
 def test_reruns_give_the_same_bytes(samples):
     assert run_cli("test", "--json").stdout == run_cli("test", "--json", "--no-cache").stdout
+
+
+def test_a_fixture_hidden_by_a_namesake_fails_unless_it_is_a_copy():
+    write_log("logs/obs.jsonl", [obs_row("plan", "me")])
+    write_skill("skills", "me", positives=["plan"])
+    write_skill("skills/copy", "me", positives=["plan"])
+    write_skill("skills/bare", "me")
+    assert run_cli("test").exit_code == 0
+    write_skill("skills/other", "me", positives=["draft"])
+    result = run_cli("test")
+    assert result.exit_code == 1
+    assert "FAIL me: skills/other/me/acceptance/TRIGGER_TESTS.md: not run" in result.stdout
+
+
+def test_a_list_lost_to_a_misspelt_heading_is_warned_of():
+    folder = write_skill("skills", "me", positives=["plan"], negatives=[("hi", None)])
+    write_log("logs/obs.jsonl", [obs_row("plan", "me")])
+    assert "were found" not in run_cli("test").stderr
+    fixture = folder / "acceptance/TRIGGER_TESTS.md"
+    fixture.write_bytes(fixture.read_bytes().replace(b"## Negative", b"## Negtive"))
+    assert "no negatives were found" in run_cli("test").stderr
