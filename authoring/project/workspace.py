@@ -182,6 +182,7 @@ class Workspace:
         return terminal.visible(shlex.join(arguments))
 
     def _mine(self) -> Traffic:
+        from miner.logs.unmapped import unmapped_warnings
         from miner.mine import mine
 
         skill_names = self.skill_names
@@ -209,6 +210,7 @@ class Workspace:
         with terminal.progress() as progress:
             traffic = mine(query, progress)
         self._warn_once(traffic.warnings)
+        self._warn_once(unmapped_warnings(self.config.map, traffic.sources))
         return traffic
 
     def _loki(self) -> Loki | None:

@@ -117,7 +117,7 @@ def _has_literal_quotes(content: Content, header: _Header) -> bool:
     with content.path.open("rb") as file:
         rows = (line for line in islice(file, header.lines, None) if line.strip())
         tabs = len(header.names) - 1
-        return all(row.count(b"\t") == tabs or not row.endswith(b"\n") for row in rows)
+        return all(row.count(b"\t") == tabs for row in rows if b'"' in row or row.endswith(b"\n"))
 
 
 def _refuse_long_lines(path: Path) -> None:

@@ -10,7 +10,7 @@ from miner.logs.content import Content
 from miner.logs.json_lines import MAX_LINE_BYTES, parse_object
 from miner.logs.sql import file_literal
 from miner.logs.telemetry.documents import is_document, objects_in
-from miner.logs.telemetry.mapping import mapped_columns, paths_in, skills_at
+from miner.logs.telemetry.mapping import mapped_columns, paths_in, skills_in
 from miner.logs.telemetry.signals import Signal
 from miner.logs.telemetry.turns import join
 from miner.logs.telemetry.values import (
@@ -113,24 +113,25 @@ def _read(content: Content, options: ReadOptions) -> Reading:
     reading, tool = Reading(), dict(options.mapping).get("tool")
     rows = list(_rows(content, reading))
     paths = paths_in(rows, options)
-    route = {} if "route" in paths else {"tool": tool or "Skill"}
-    reading.mapping = {"phrase": "input"} | route | paths
-    for row in rows:
+    for row, columns in zip(rows, mapped_columns(rows, paths, reading), strict=True):
         if _fits(row, _OBSERVATION_FIELDS):
-            reading.records.append(_from_observation(row, paths, tool))
+            reading.records.append(_from_observation(row, columns, paths, tool))
         elif _fits(row, _TRACE_FIELDS):
-            reading.records.append(_from_trace(row, paths, tool))
+            reading.records.append(_from_trace(row, columns, paths, tool))
         else:
             reading.left_out[OTHER_KIND] += 1
     if not reading.records:
         raise UnreadableError(
             "no Langfuse trace or observation at the top level. Save the API's answer unchanged"
         )
+    has_calls = any(signal["role"] == "call" or signal.get("skills") for signal in reading.records)
+    route = {"tool": tool or "Skill"} if has_calls and "route" not in paths else {}
+    reading.mapping = {"phrase": "input"} | route | paths
     return reading
 
 
-def _from_trace(row: Row, paths: dict[str, str], tool: str | None) -> Signal:
-    signal = _prompt(row, text_of(row["id"]), time_ns(row["timestamp"]), paths)
+def _from_trace(row: Row, columns: Row, paths: dict[str, str], tool: str | None) -> Signal:
+    signal = _prompt(row, columns, text_of(row["id"]), time_ns(row["timestamp"]), paths)
     if "route" not in paths:
         steps = sorted(objects_of(row.get("observations")), key=lambda s: str(s.get("startTime")))
         calls = [step for step in steps if is_skill_tool(step.get("name"), tool)]
@@ -140,7 +141,7 @@ def _from_trace(row: Row, paths: dict[str, str], tool: str | None) -> Signal:
     return signal
 
 
-def _from_observation(row: Row, paths: dict[str, str], tool: str | None) -> Signal:
+def _from_observation(row: Row, columns: Row, paths: dict[str, str], tool: str | None) -> Signal:
     trace, time = (
         _field(row, "traceId", "trace_id"),
         time_ns(_field(row, "startTime", "start_time")),
@@ -150,15 +151,16 @@ def _from_observation(row: Row, paths: dict[str, str], tool: str | None) -> Sign
     if "route" not in paths and is_skill_tool(row.get("name"), tool):
         signal["role"], signal["skill"] = "call", skill_in(row.get("input"))
     elif is_root or not _field(row, "parentObservationId", "parent_observation_id"):
-        signal = _prompt(row, trace, time, paths)
+        signal = _prompt(row, columns, trace, time, paths)
         signal["is_fallback"] = True
-    elif "route" in paths and (skills := skills_at(row, paths["route"])):
+    elif skills := skills_in(columns):
         signal["role"], signal["skill"] = "call", skills[0]
     return signal
 
 
-def _prompt(row: Row, trace: str | None, time: int | None, paths: dict[str, str]) -> Signal:
-    columns = mapped_columns(row, paths)
+def _prompt(
+    row: Row, columns: Row, trace: str | None, time: int | None, paths: dict[str, str]
+) -> Signal:
     session = text_of(at_path(row, paths["conversation"])) if "conversation" in paths else None
     return Signal(
         role="prompt",
@@ -166,11 +168,12 @@ def _prompt(row: Row, trace: str | None, time: int | None, paths: dict[str, str]
         turn=trace,
         row=text_of(row["id"]),
         session=session or _field(row, "sessionId", "session_id"),
-        text=columns.pop("phrase", user_text(row.get("input"))),
+        text=user_text(at_path(row, paths.get("phrase", "input"))),
+        reason=columns.pop("reason", None),
         id=columns.pop("id", trace),
         time=columns.pop("time", time),
         user=columns.pop("user", _field(row, "userId", "user_id")),
-        skills=[*skills_at(row, paths["route"])] if "route" in paths else [],
+        skills=[*skills_in(columns)],
         columns=columns,
     )
 

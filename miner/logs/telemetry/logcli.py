@@ -1,16 +1,17 @@
 """`logcli query --output=jsonl`, which is also how an answer from Loki is saved."""
 
 import json
+from collections import Counter
 
 from miner.errors import UnreadableError
 from miner.logs import obs
-from miner.logs.adapter import ROUTE_SEPARATOR, EventAdapter, Reading, Selection, TableAdapter
+from miner.logs.adapter import OTHER_KIND, EventAdapter, Reading, Selection, TableAdapter
 from miner.logs.content import Content
 from miner.logs.sql import json_lines, literal
-from miner.logs.telemetry.mapping import mapped_columns, paths_in, skills_at
+from miner.logs.telemetry.mapping import has_path, mapped_columns, paths_in
 from miner.logs.telemetry.records import Collector
 from miner.logs.telemetry.turns import join
-from miner.logs.telemetry.values import Row, decoded, time_ns
+from miner.logs.telemetry.values import Row, at_path, decoded, text_of, time_ns, user_text
 from miner.query import ReadOptions
 
 
@@ -50,17 +51,26 @@ def _read_mapped(content: Content, options: ReadOptions) -> Reading:
         line = decoded(entry.get("line"))
         rows.append(entry | _labels(entry) | (line if isinstance(line, dict) else {}))
     reading.mapping = paths = {"time": "timestamp"} | paths_in(rows, options)
+    paths.pop("conversation", None)
     if not {"phrase", "route"} <= paths.keys():
         raise UnreadableError(
             "Loki lines with no Claude Code events or OBS rows. Change the query, or name the "
             "fields of the line or the labels with --map phrase=FIELD,route=FIELD"
         )
+    requests = [row for row in rows if has_path(row, paths["phrase"])]
+    reading.left_out += Counter({OTHER_KIND: len(rows) - len(requests)})
     reading.records = [
-        mapped_columns(row, paths)
-        | {"routes": ROUTE_SEPARATOR.join(skills_at(row, paths["route"]))}
-        for row in rows
+        columns | {"phrase": _phrase(at_path(row, paths["phrase"]))}
+        for row, columns in zip(requests, mapped_columns(requests, paths, reading), strict=True)
     ]
     return reading
+
+
+def _phrase(value: object) -> str | None:
+    """Text stays as it was typed, unless it is a list of chat messages."""
+    if isinstance(value, str) and not value.startswith("["):
+        return value
+    return user_text(value) or text_of(value)
 
 
 def _labels(entry: Row) -> Row:

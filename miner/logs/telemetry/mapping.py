@@ -1,10 +1,18 @@
 """--map for rows that are read in Python: each field is a dotted path into the row."""
 
+import json
+from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from miner.logs.telemetry.values import Row, at_path, decoded, text_of, time_ns, user_text
+from miner.logs.adapter import MAX_PHRASE_CHARACTERS, ROUTE_SEPARATOR, Reading
+from miner.logs.content import Content
+from miner.logs.tables.columns import FIELDS
+from miner.logs.tables.json_rows import JSON_LINES
+from miner.logs.telemetry.values import Row, at_path
 from miner.query import ReadOptions
+from miner.store.database import connect
 
 
 def paths_in(rows: Sequence[Row], options: ReadOptions) -> dict[str, str]:
@@ -12,46 +20,51 @@ def paths_in(rows: Sequence[Row], options: ReadOptions) -> dict[str, str]:
     return {
         name: path
         for name, path in options.mapping
-        if name != "tool" and any(_has(row, path) for row in rows)
+        if name != "tool" and any(has_path(row, path) for row in rows)
     }
 
 
-def _has(row: Row, path: str) -> bool:
-    return path in row or at_path(row, path) is not None
+def has_path(row: Row, path: str) -> bool:
+    """Also where the value is null, as a route is when no skill was chosen."""
+    return at_path(row, path, null="") is not None
 
 
-def skills_at(row: Row, path: str) -> list[str]:
-    value = decoded(at_path(row, path))
-    return list(filter(None, map(text_of, value if isinstance(value, list) else [value])))
+def skills_in(columns: Row) -> list[str]:
+    return list(filter(None, (columns.get("routes") or "").split(ROUTE_SEPARATOR)))
 
 
-def mapped_columns(row: Row, paths: dict[str, str]) -> dict[str, Any]:
-    """Request columns, except the route."""
-    return {
-        "weight" if name == "count" else name: _READERS.get(name, text_of)(at_path(row, path))
-        for name, path in paths.items()
-        if name not in ("route", "conversation")
-    }
+def mapped_columns(rows: Sequence[Row], paths: dict[str, str], reading: Reading) -> list[Row]:
+    """Each row's request columns but the phrase, and a warning about values that are unusable.
+
+    They go through the reader of tables, so that a value is spelled the same way everywhere.
+    """
+    fields = [field for field in FIELDS if field in paths and field != "phrase"]
+    if not fields or not rows:
+        return [{} for _ in rows]
+    with TemporaryDirectory(prefix="trigmine-") as folder, connect(Path(folder)) as db:
+        path = Path(folder, "mapped.jsonl")
+        with path.open("w", encoding="utf-8", errors="replace") as file:
+            for row in rows:
+                cells = {field: _cell(at_path(row, paths[field])) for field in fields}
+                line = json.dumps({"phrase": "", "route": None} | cells, ensure_ascii=False)
+                file.write(line + "\n")
+        options = ReadOptions(tuple((field, field) for field in fields))
+        selection = JSON_LINES.select(Content(path, path, connection=db), options)
+        names = [{"route": "routes", "count": "weight"}.get(field, field) for field in fields]
+        names.append("reason")
+        wanted = [*(selection.columns[name] for name in names), *selection.unusable.values()]
+        found = db.execute(f"SELECT {', '.join(wanted)} FROM {selection.source}").fetchall()
+    unusable = Counter(
+        warning
+        for values in found
+        for warning, applies in zip(selection.unusable, values[len(names) :], strict=True)
+        if applies
+    )
+    counted = (f"in {n:,} row{'s' * (n > 1)}, {warning}" for warning, n in unusable.items())
+    reading.problem = "; ".join(filter(None, [reading.problem, *counted])) or None
+    return [dict(zip(names, values, strict=False)) for values in found]
 
 
-def _fraction(value: Any) -> float | None:
-    text = (text_of(value) or "").strip()
-    try:
-        number = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
-    except ValueError:
-        return None
-    return number if 0 <= number <= 1 else None
-
-
-def _count(value: Any) -> int | None:
-    text = text_of(value) or ""
-    return int(text) or None if text.isdecimal() and len(text) < 16 else None
-
-
-_READERS: dict[str, Any] = {
-    "phrase": user_text,
-    "time": time_ns,
-    "confidence": _fraction,
-    "runner_up_confidence": _fraction,
-    "count": _count,
-}
+def _cell(value: object) -> str | None:
+    text = value if value is None or isinstance(value, str) else json.dumps(value)
+    return text and text[:MAX_PHRASE_CHARACTERS]

@@ -73,6 +73,8 @@ def _add_span(rows: Collector, span: Row, attributes: Row, tool: str | None) -> 
     else:
         rows.add_foreign()
         return
+    if signal and tool and (signal["origin"], signal["role"]) == ("genai", "call"):
+        rows.reading.mapping["tool"] = tool
     if signal:
         signal["row"] = (text_of(span.get("spanId")) or "").lower()
     rows.add(signal)

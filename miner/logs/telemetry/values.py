@@ -34,7 +34,7 @@ def decoded(value: Any) -> Any:
     return value
 
 
-def at_path(value: Any, path: str) -> Any:
+def at_path(value: Any, path: str, null: Any = None) -> Any:
     """Follows a dotted path, also into JSON strings and through keys that hold dots."""
     value = decoded(value)
     if isinstance(value, list):
@@ -42,8 +42,9 @@ def at_path(value: Any, path: str) -> Any:
     if not isinstance(value, dict):
         return None
     if path in value:
-        return value[path]
-    inner = (at_path(value[k], path[len(k) + 1 :]) for k in value if path.startswith(f"{k}."))
+        return null if value[path] is None else value[path]
+    keys = (key for key in value if path.startswith(f"{key}."))
+    inner = (at_path(value[key], path[len(key) + 1 :], null) for key in keys)
     return next((found for found in inner if found is not None), None)
 
 

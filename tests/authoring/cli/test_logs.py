@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import obs_row, obs_rows, run_cli, run_json, write_log, write_skill
+from tests.support import REPO, obs_row, obs_rows, run_cli, run_json, write_log, write_skill
 
 
 def routes(*options):
@@ -73,3 +73,30 @@ def test_a_table_without_a_usable_row_is_an_error_alone_and_a_warning_among_othe
     mixed = run_cli("logs")
     assert (alone.exit_code, mixed.exit_code) == (2, 0)
     assert all("table.csv: " in result.stderr for result in (alone, mixed))
+
+
+@pytest.mark.parametrize("pair", ["user=nowhere", "tool=nowhere", "conversation=nowhere"])
+@pytest.mark.parametrize(
+    "log",
+    [
+        *("obs/obs.jsonl", "tables/router.csv", "transcripts/claude.jsonl"),
+        *("telemetry/claude-events.jsonl", "telemetry/langfuse-traces.json"),
+    ],
+)
+def test_a_mapping_that_no_log_has_is_named_once(log, pair):
+    for _ in ("first", "cached"):
+        result = run_cli("logs", "--logs", REPO / "sample_logs" / log, "--map", pair)
+        assert result.stderr.count(f"--map {pair}") == 1
+
+
+@pytest.mark.parametrize(
+    ("log", "pair"),
+    [
+        ("tables/router.csv", "phrase=QUERY"),
+        ("telemetry/genai-spans.jsonl", "tool=skill"),
+        ("telemetry/langfuse-traces.json", "tool=skill,user=id"),
+    ],
+)
+def test_a_mapping_for_one_log_of_several_is_no_mistake(log, pair):
+    logs = [f"--logs={REPO / 'sample_logs' / name}" for name in (log, "transcripts/claude.jsonl")]
+    assert run_cli("logs", *logs, "--map", pair).stderr == ""

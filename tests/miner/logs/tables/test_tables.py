@@ -248,6 +248,7 @@ def test_a_tsv_without_quoting_keeps_its_rows_and_quotes(read):
 def test_a_quoted_tsv_cell_may_hold_tabs_and_line_breaks(read):
     data = 'skill\tquery\na\t"two\nlines"\nb\t"a\ttab"\n'
     assert read(data)[1] == [("two\nlines", "a"), ("a\ttab", "b")]
+    assert read('skill\tquery\na\t"two\nlines"')[1] == [("two\nlines", "a")]
 
 
 def test_braces_on_a_line_of_a_cell_do_not_make_it_json(read):

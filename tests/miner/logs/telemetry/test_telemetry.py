@@ -215,3 +215,34 @@ def test_a_turn_in_both_a_transcript_and_telemetry_counts_once():
     write_log("both/events.jsonl", [events])
     report = run_json("logs", "--logs", "both", *SKILLS)
     assert (report["requests"], report["left_out"]) == (1, {"duplicate_id": 1})
+
+
+def logcli_rows(*lines):
+    return [{"line": json.dumps(line), "timestamp": STAMP} for line in lines]
+
+
+def test_mapped_logcli_values_are_read_as_a_tables_are():
+    rows = logcli_rows(
+        {"q": '"merge it"', "to": {"name": "pdf"}, "sure": "0,87", "n": "1,200"},
+        {"q": '{"a": 1}', "to": None, "sure": "high", "n": 2.0},
+        {"q": "never asked", "n": 0},
+        "server started",
+    )
+    mapping = {"phrase": "q", "route": "to", "confidence": "sure", "count": "n"}
+    requests, counts, problem = read(rows, **mapping)
+    assert requests == [('"merge it"', "pdf"), ('{"a": 1}', None)]
+    assert counts == {"zero_count": 1, "other_kind": 1}
+    assert "in 1 row, the confidence" in problem
+    pairs = ",".join(map("=".join, mapping.items()))
+    assert run_json("logs", "--logs", "0.jsonl", "--map", pairs)["requests"] == 1202
+
+
+def test_a_mapped_route_may_be_null_in_every_row():
+    rows = logcli_rows({"q": "merge it", "out": {"skill": None}})
+    assert read(rows, phrase="q", route="out.skill")[0] == [("merge it", None)]
+
+
+def test_a_mapped_langfuse_route_may_be_an_object():
+    trace = {"id": "t1", "timestamp": STAMP, "input": "merge it", "observations": []}
+    rows = [trace | {"output": {"intent": {"name": "pdf"}}}]
+    assert read(rows, route="output.intent")[0] == [("merge it", "pdf")]
