@@ -97,7 +97,7 @@ def _fault(fields: dict[str, Any]) -> str | None:
     if missing := [name for name in ("skill_id", "confidence") if name not in fields]:
         return f"has no {' and no '.join(missing)}"
     skill, confidence = fields["skill_id"], fields["confidence"]
-    if skill is not None and not (isinstance(skill, str) and skill.partition("@")[0].strip()):
+    if skill is not None and not _is_name(skill):
         return "has a skill_id that is neither a name nor null"
     if skill is None and confidence is None:
         return None
@@ -105,3 +105,8 @@ def _fault(fields: dict[str, Any]) -> str | None:
     if not (is_number and 0 <= confidence <= 1):
         return "has a confidence that is not a number from 0 to 1"
     return None
+
+
+def _is_name(skill: object) -> bool:
+    """One word. A model's "I cannot tell" is no other skill, and must not pass a negative."""
+    return isinstance(skill, str) and len(skill.partition("@")[0].split()) == 1

@@ -1,6 +1,7 @@
 """The convention's rules for one row, given a router's answer."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
 
@@ -25,7 +26,7 @@ class Row:
     def routed_to(self) -> str | None:
         """Of several skills, the expected one if it is among them."""
         skills = self.answer.skills
-        return self.expected_skill if self.expected_skill in skills else next(iter(skills), None)
+        return match_of(self.expected_skill, skills) or next(iter(skills), None)
 
 
 def judge(
@@ -51,11 +52,17 @@ def judge(
         if says_none and answer.skills:
             return row("fail" if strict else "pass", "marked → none, but routed to another skill")
         return row("pass")
-    if expected not in answer.skills:
+    if not match_of(expected, answer.skills):
         return row("fail", "routed elsewhere" if answer.skills else "routed nowhere")
     if answer.confidence is not None and answer.confidence < floor:
         return row("fail", f"confidence is under min_confidence {floor:g}")
     return row("pass")
+
+
+def match_of(expected: str | None, skills: Collection[str]) -> str | None:
+    """The one of `skills` that is meant. The logs and agents call `office:pdf` just `pdf`."""
+    names = (expected, expected.rpartition(":")[2]) if expected else ()
+    return next((name for name in names if name in skills), None)
 
 
 def _majority(runs: list[Row]) -> tuple[Verdict, str | None, int]:

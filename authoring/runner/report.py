@@ -147,14 +147,14 @@ class _Describer:
             evidence["users"] = note.users
         return {
             "phrase": mask(row.entry.phrase),
-            "expected_skill": row.expected_skill,
+            "expected_skill": row.expected_skill and mask(row.expected_skill),
             "is_positive": row.entry.is_positive,
             "classifier_result": result,
             "passed": row.verdict == "pass",
             "failed": failed,
             "verdict": row.verdict,
             "reason": row.reason and mask(row.reason)[:_LONGEST_REASON],
-            "source": note and note.source,
+            "source": note and note.source and mask(note.source),
             "evidence": {name: value for name, value in evidence.items() if value},
             "line": row.entry.line,
             **({"item": row.entry.number} if isinstance(row.entry, SetEntry) else {}),

@@ -10,6 +10,7 @@ from authoring.project.workspace import Workspace
 from authoring.runner.agent_runs.options import RunOptions
 from authoring.runner.agent_runs.router import AgentRouter
 from authoring.runner.answers import RouterError
+from authoring.runner.judging import match_of
 from authoring.runner.suites import Suite
 
 
@@ -33,7 +34,7 @@ def agent_routers(
 def _warn_of_absent_targets(workspace: Workspace, suites: Sequence[Suite]) -> None:
     for suite in suites:
         targets = {entry.target for entry in suite.entries if entry.target}
-        if absent := sorted(targets - workspace.catalog.skills.keys()):
+        if absent := sorted(t for t in targets if not match_of(t, workspace.catalog.skills)):
             terminal.warn(
                 f"{workspace.show_path(suite.path)}: negatives expect {', '.join(absent)}, which "
                 "the catalog lacks, so they will fail. Correct the name, or pass --skills DIR."

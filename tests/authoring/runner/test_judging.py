@@ -26,6 +26,9 @@ def verdict(section, bullet, answer, **options):
         ("Negative", '"a" → you', Answer(("you",), 0.5), "fail", "fail"),
         ("Negative", '"a" → you', Answer(("you", "me")), "fail", "fail"),
         ("Negative", '"a" → you', Answer(), "fail", "fail"),
+        ("Negative", '"a" → kit:you', Answer(("you",)), "pass", "pass"),
+        ("Negative", '"a" → kit:you', Answer(("box:you",)), "fail", "fail"),
+        ("Negative", '"a" → kit:me', Answer(("me",)), "fail", "fail"),
         ("Negative", '"a" → none', Answer(), "pass", "pass"),
         ("Negative", '"a" → none', Answer(("me",), 0.1), "fail", "fail"),
         ("Negative", '"a" → none', Answer(("you",), 1), "warning", "fail"),
@@ -49,7 +52,7 @@ def test_verdicts(section, bullet, answer, lenient, strict):
         {"confidence": 0.5},
         {"skill_id": None},
         {"skill_id": None, "confidence": 0, "error": "overloaded"},
-        *({"skill_id": skill, "confidence": 1} for skill in ("", 3, False, ["me"])),
+        *({"skill_id": skill, "confidence": 1} for skill in ("", 3, False, ["me"], "no idea")),
         *(
             {"skill_id": "me", "confidence": confidence}
             for confidence in (float("nan"), -0.1, 1.1, 10**400, "0.9", True, None)

@@ -31,6 +31,8 @@ for line in sys.stdin:
         print("thinking", flush=True)
     number = -1 if phrase == "stray" else request["id"]
     answer = {"skill_id": phrase, "confidence": 1} | ({} if phrase == "late" else {"id": number})
+    if " " in phrase:
+        answer |= {"skill_id": None, "classifier_version": phrase}
     print(json.dumps(answer), flush=True)
 """
 COMMAND = [sys.executable, "program.py"]
@@ -65,7 +67,7 @@ def tree_is_gone():
 
 def test_a_phrase_arrives_as_it_was_typed():
     phrase = '$(touch x); "đổi" `y` \\n'
-    assert ask(phrase)[0].skills == (phrase,)
+    assert ask(phrase)[0].version == phrase
 
 
 def test_a_fault_costs_only_its_own_phrase():

@@ -109,3 +109,14 @@ def test_a_list_lost_to_a_misspelt_heading_is_warned_of():
     fixture = folder / "acceptance/TRIGGER_TESTS.md"
     fixture.write_bytes(fixture.read_bytes().replace(b"## Negative", b"## Negtive"))
     assert "no negatives were found" in run_cli("test").stderr
+
+
+def test_a_target_and_a_source_are_masked_too():
+    token = "ghp_" + "a1B2c3" * 6
+    fixture = write_skill("skills", "me", negatives=[("hi", token)]) / "acceptance/TRIGGER_TESTS.md"
+    with fixture.open("a", encoding="utf-8") as file:
+        file.write('\n## Authoring notes\n\n- "hi" — source: ann@example.com\n')
+    write_log("logs/obs.jsonl", [obs_row("hi", "me")])
+    (row,) = json.loads(run_cli("test", "--json").stdout)["skills"][0]["rows"]
+    assert row["expected_skill"].startswith("[REDACTED")
+    assert row["source"] == "[REDACTED-EMAIL]"
