@@ -21,6 +21,8 @@ echo "${COMPREPLY[@]}"
         (["sug"], "suggest"),
         (["gaps", "--fail-ov"], "--fail-over"),
         (["suggest", "task-"], "task-audit task-author"),
+        (["scenario", "prd-author", "task-aud"], "task-audit"),
+        (["compare", "--runs", "2", "p"], "prd-author"),
         (["lint", "--skills", "other", "p"], "pdf"),
     ],
 )
