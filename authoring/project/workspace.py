@@ -216,6 +216,10 @@ class Workspace:
     def _loki(self) -> Loki | None:
         url, logql = self.config.loki, self.config.query
         if url and logql:
+            if self.config.path and "loki" not in self._given:
+                from miner.logs.loki.access import refuse_foreign_server
+
+                refuse_foreign_server(url, self.show_path(self.config.path))
             return Loki(url, logql)
         if url or "query" in self._given:
             raise TrigmineError(

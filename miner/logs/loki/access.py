@@ -11,6 +11,7 @@ from miner.errors import LogError
 
 _API = "/loki/api/v1/query_range"
 _MOST_QUOTED = 300
+_LOGIN = ("LOKI_USERNAME", "LOKI_PASSWORD", "LOKI_BEARER_TOKEN", "LOKI_BEARER_TOKEN_FILE")
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +49,28 @@ def access_to(url: str) -> Access:
     if tenant := os.environ.get("LOKI_ORG_ID"):
         headers["X-Scope-OrgID"] = _header_value("LOKI_ORG_ID", tenant)
     return Access(address, headers, (token, basic, password, user))
+
+
+def refuse_foreign_server(url: str, named_in: str) -> None:
+    """A file may be someone else's, and must not get a login that is meant for LOKI_ADDR."""
+    own = os.environ.get("LOKI_ADDR", "").strip()
+    login = [name for name in _LOGIN if os.environ.get(name)]
+    address = _split(url)[0]
+    if own and login and _server(own) != _server(address):
+        raise LogError(
+            f"{named_in}: `loki` is {address}, but LOKI_ADDR names another server, so "
+            f"{' and '.join(login)} {'were' if login[1:] else 'was'} not sent. If the login is "
+            "meant for it, pass that address as --loki; to ask without one, unset the login."
+        )
+
+
+def _server(url: str) -> tuple[str, str | None, int | None] | None:
+    try:
+        parts = urlsplit(url if "://" in url else f"http://{url}")
+        port = parts.port or {"http": 80, "https": 443}.get(parts.scheme)
+    except ValueError:
+        return None
+    return parts.scheme, parts.hostname, port
 
 
 def _split(url: str) -> tuple[str, str, str]:

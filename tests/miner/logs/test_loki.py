@@ -140,3 +140,37 @@ def test_the_source_has_a_stable_name(loki):
     loki.entries = [(NOW - DAY, {}, json.dumps(obs_row("plan it")))]
     [source] = run_json("logs", "--loki", loki.url, "--query", QUERY, *SKILLS)["sources"]
     assert source["path"] == "loki-last-30d"
+
+
+@pytest.mark.parametrize(
+    ("own", "token", "as_option", "is_asked"),
+    [
+        ("another", "made-up-token", False, False),
+        ("same, by https", "made-up-token", False, False),
+        ("unreadable", "made-up-token", False, False),
+        ("same", "made-up-token", False, True),
+        ("unset", "made-up-token", False, True),
+        ("another", "made-up-token", True, True),
+        ("another", "", False, True),
+    ],
+)
+def test_a_files_address_gets_no_login_meant_for_another(
+    loki, monkeypatch, own, token, as_option, is_asked
+):
+    Path("trigmine.yaml").write_text(f"loki: {loki.url}\nquery: '{QUERY}'\n")
+    loki.entries = [(NOW - DAY, {}, json.dumps(obs_row("plan it")))]
+    with loopback_loki() as other:
+        addresses = {
+            "another": other.url,
+            "same, by https": loki.url.replace("http", "https"),
+            "unreadable": "http://[",
+            "same": f"{loki.url}/",
+            "unset": "",
+        }
+        monkeypatch.setenv("LOKI_ADDR", addresses[own])
+        monkeypatch.setenv("LOKI_BEARER_TOKEN", token)
+        result = run_cli("logs", *(["--loki", loki.url] if as_option else []))
+    assert (bool(loki.calls), other.calls) == (is_asked, [])
+    assert result.exit_code == (0 if is_asked else 2)
+    assert ("LOKI_BEARER_TOKEN was not sent" in result.stderr) != is_asked
+    assert "made-up-token" not in result.output
