@@ -10,6 +10,7 @@ _TOKEN = (
     r"(?:api|access|account|app|auth|encryption|licen[sc]e|master|private|secret|signing)[ _-]?key)"
 )
 _NAME = f"(?:{_PASSWORD}|{_TOKEN})"
+_VARIABLE = "(?:_KEY|(?:_KEY|PASSWORD|SECRET|TOKEN)_[A-Z0-9_]{1,20})"
 _ASSIGN = r"""\\?["'`*]{0,2}[ \t]{0,8}[:=]"""
 # Quoted, or up to a space or a URL's next parameter, less the sentence's own punctuation.
 _VALUE = (
@@ -65,6 +66,13 @@ def _unless_word(match: re.Match[str]) -> Span | None:
     return whole_detail(match) if len(value) >= 6 and has_sign else None
 
 
+def _if_keylike(match: re.Match[str]) -> Span | None:
+    """For a weak label: `SORT_KEY=name` and `JIRA_KEY=TASK-007` hold no secret."""
+    chunks = _CHUNK.findall(match[match.lastindex or 0])
+    is_keylike = any(len(c) >= 8 and not c.isalpha() and not c.isdigit() for c in chunks)
+    return whole_detail(match) if is_keylike else None
+
+
 def _if_bearer_token(match: re.Match[str]) -> Span | None:
     is_long = len(match[1]) >= 20 and "-" not in match[1]
     return match.span(1) if is_long else _unless_word(match)
@@ -94,7 +102,12 @@ def _looks_random(text: str) -> bool:
 NAMED_CREDENTIALS = (
     # A block that was cut short is masked to the end of the phrase.
     Detector("KEY", rf"(?s){_PEM_START}.*?(?:-----END [A-Z0-9 ]{{1,40}}-----|\Z)", _PEM_START),
-    Detector("CREDENTIALS", r"://([^\s/?#:]*(?::[^\s/]*)?)@(?=[\w\[])", "://[^/ ]*@"),
+    Detector(
+        "CREDENTIALS",
+        # A password may hold a slash, but digits and a slash are a port and a path.
+        r"://(?!\[)([^\s/?#:]*(?::(?:[^\s/]*|(?!\d+/)[^\s@]{1,200}))?)@(?=[\w\[])",
+        "://[^/ ]*[:@]",
+    ),
     Detector(
         "CREDENTIALS",
         r"(?<!\S)(?:-u|--user)[ =][\"']?(?!\d+:\d+\b)([^\s:\"']{1,64}:[^\s\"']+)",
@@ -124,6 +137,15 @@ NAMED_CREDENTIALS = (
         rf"{_TOKEN}{_ASSIGN}[=>]?[ \t]{{0,8}}{_OPENS_VALUE}{_VALUE}",
         _TOKEN + _ASSIGN,
         _unless_prose,
+    ),
+    Detector(
+        "SECRET",
+        rf"{_VARIABLE}{_ASSIGN}[ \t]{{0,8}}{_OPENS_VALUE}{_VALUE}",
+        _VARIABLE + _ASSIGN,
+        _if_keylike,
+    ),
+    Detector(
+        "SECRET", rf"{_TOKEN} ([A-Za-z0-9]{{8}}[\w-]*)", f"{_TOKEN} [A-Za-z0-9]{{8}}", _if_keylike
     ),
     Detector("SECRET", _QUERY_SECRET + _VALUE, _QUERY_SECRET),
     Detector("SECRET", rf"--[a-z-]{{0,20}}{_NAME} (?!-){_VALUE}", f"--[a-z-]{{0,20}}{_NAME} "),

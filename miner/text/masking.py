@@ -14,6 +14,8 @@ DETECTORS = (*NAMED_CREDENTIALS, *PERSONAL_DETAILS, RANDOM_TOKEN)
 _MAX_KIND_LENGTH = 40
 _MARK = re.compile(rf"\[REDACTED(?:-[A-Z0-9_-]{{1,{_MAX_KIND_LENGTH}}})?\]")
 _PREFILTER = "|".join(dict.fromkeys(f"(?:{detector.hint})" for detector in DETECTORS))
+# Colour codes and spelled-out line breaks end in a letter, which hides where a detail starts.
+_ESCAPE = re.compile(r"\x1b\[[0-9;]{0,20}[A-Za-z]|\\[nrt]")
 # A mark can uncover the detail next to it. Real text settles in two passes or three.
 _MAX_PASSES = 8
 
@@ -35,7 +37,7 @@ class Masker:
         return None if self._own else _PREFILTER
 
     def has_own_match(self, text: str) -> bool:
-        return any(pattern.search(text) for pattern in self._own_patterns)
+        return any(own.search(each) for each in _readings(text) for own in self._own_patterns)
 
     def mask(self, text: str) -> str:
         """The text with marks for its details. Marks stay, so masking twice changes nothing."""
@@ -56,10 +58,17 @@ def has_mask(text: str) -> bool:
 
 
 def _mask_with(detectors: Iterable[Detector], text: str) -> str:
+    readings = _readings(text)
     for detector in detectors:
-        if spans := list(detector.spans(text)):
+        if spans := [span for reading in readings for span in detector.spans(reading)]:
             text = _replace(text, spans, f"[REDACTED-{detector.kind}]")
+            readings = _readings(text)
     return text
+
+
+def _readings(text: str) -> set[str]:
+    """The text with spaces over its escapes, and as it is: a Windows path just looks escaped."""
+    return {text, _ESCAPE.sub(lambda escape: " " * len(escape[0]), text)}
 
 
 def _replace(text: str, spans: Iterable[Span], mark: str) -> str:

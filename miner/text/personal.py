@@ -27,7 +27,10 @@ _DATE = re.compile(
 )
 _ENDS_HERE = re.compile(_ENDS_NUMBER, re.ASCII)
 _FOLDER_NAME = r"[\w'’.@-]{0,63}\w"
+_FULL_NAME = f"{_FOLDER_NAME}(?: (?![a-z]){_FOLDER_NAME}){{1,3}}"
 _HOME = r"/(?:home|Users)/"
+# Named one by one, since `src/pages/home/index` is nobody's home.
+_MOUNT = r"/(?:data|mnt|net|nfs|scratch|srv|Volumes)(?:/[\w.-]{1,40}){0,2}?"
 _WINDOWS_HOME = r"(?::[\\/]{1,2}|\\)[Uu](?:sers|SERS)[\\/]{1,2}"
 
 
@@ -121,8 +124,17 @@ def _readings(match: re.Match[str]) -> Iterator[tuple[str, int]]:
 PERSONAL_DETAILS = (
     Detector(
         "USER",
-        rf"(?:(?<![\w.])|(?<=/[a-z])|(?<=/var)|(?<=/usr)|(?<=/export)){_HOME}({_FOLDER_NAME})",
+        rf"(?:(?<![A-Za-z0-9_.])(?:{_MOUNT})?|(?<=/[a-z])|(?<=/var)|(?<=/usr)|(?<=/export))"
+        rf"{_HOME}((?<=Users/){_FULL_NAME}(?=/)|{_FOLDER_NAME})",
         _HOME,
+        flags=re.UNICODE,
+    ),
+    # Agents name a project's folder after its path.
+    Detector("USER", r"[/\\]-(?:home|Users)-(\w{1,64})", "-(?:home|Users)-", flags=re.UNICODE),
+    Detector(
+        "USER",
+        rf"\\wsl(?:\$|\.localhost)\\{{1,2}}[\w.-]{{1,40}}\\{{1,2}}home\\{{1,2}}({_FOLDER_NAME})",
+        r"\\home\\",
         flags=re.UNICODE,
     ),
     Detector(
@@ -138,6 +150,11 @@ PERSONAL_DETAILS = (
         r"(?:[\w-]{1,63}\.){1,8}[^\W\d_]{2,24}",
         "[^ ]@[^ ]",
         flags=re.UNICODE,
+    ),
+    Detector(
+        "EMAIL",
+        r"(?<![\w.%+-])[\w.%+-]{1,64}%40(?:[\w-]{1,63}\.){1,8}[A-Za-z]{2,24}",  # in a URL
+        "%40",
     ),
     Detector(
         "IP",

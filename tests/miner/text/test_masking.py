@@ -53,6 +53,22 @@ DETAILS = [
     ("/mnt/c/Users/", "an", "/x", "USER"),
     ("C:\\Users\\", "An Nguyen", "\\prd.md", "USER"),
     ("c:\\\\users\\\\", "an", " and more", "USER"),
+    ("/mnt/c/Users/", "An Nguyen", "/x", "USER"),
+    ("/Users/", "an", " and/or more", "USER"),
+    ("/home/", "an", " CI/CD", "USER"),
+    ("/mnt/nfs/home/", "an", "/x", "USER"),
+    ("文件/home/", "an", "/x", "USER"),
+    ("\\\\wsl$\\Ubuntu\\home\\", "nam", "\\x", "USER"),
+    ("~/.claude/projects/-Users-", "an", "-code/x.jsonl", "USER"),
+    ("/in?email=", "an%40example.com", "&page=2", "EMAIL"),
+    ("\x1b[1;31m", "192.0.2.17", "\x1b[0m", "IP"),
+    ("\x1b[1m", "sk-ant-" + BODY[:10], "\x1b[0m", "KEY"),
+    ("failed\\n", "4242424242424242", "\\n", "CARD"),
+    ("failed\\n/home/", "an", "/x", "USER"),
+    ("postgres://", "demo:pa/ss", "@db/x", "CREDENTIALS"),
+    ("STRIPE_KEY=", BODY[:12], "", "SECRET"),
+    ("DB_PASSWORD_PROD: ", "hunter22", "", "SECRET"),
+    ("use the api key ", BODY[:12], " here", "SECRET"),
     ("https://", "demo:p@ss", "@example.com/a", "CREDENTIALS"),
     ("redis://", ":pw", "@cache:6379", "CREDENTIALS"),
     ("curl -u ", "demo:pw", " x", "CREDENTIALS"),
@@ -105,6 +121,10 @@ LOOKALIKES = [
     "the password is expired, the bearer token too",
     "refresh token: write the spec",
     "task-management-for-the-risk-assessment-team",
+    "SORT_KEY=created_at JIRA_KEY=TASK-007 TOKEN_LIMIT=10000000",
+    "plan the token rotation and the secret scanning",
+    "src/pages/home/index.tsx and src/data/home/index.tsx",
+    "http://localhost:8080/@team/x",
     "MST [REDACTED-MST] password: [REDACTED]",
 ]
 
@@ -193,7 +213,9 @@ def test_masking_twice_changes_nothing(text):
     assert masked == text or has_mask(masked)
 
 
-@pytest.mark.parametrize("unit", ["a", "a.", "1 ", "a@", ":", "eyJ", "token ", "://a"])
+@pytest.mark.parametrize(
+    "unit", ["a", "a.", "1 ", "a@", ":", "eyJ", "token ", "://a", "://a:", "%40"]
+)
 def test_a_detail_is_found_at_the_end_of_a_huge_phrase(unit):
     assert mask(unit * (100_000 // len(unit)) + " to a@example.com").endswith("[REDACTED-EMAIL]")
 
