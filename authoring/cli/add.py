@@ -49,7 +49,8 @@ def add(
     skill = workspace.skill(name)
     writing.require_readable(skill)
     if skill.fixture is None:
-        raise TrigmineError(f"{skill.id} has no fixture yet. To start one: trigmine init {name}")
+        command = workspace.command_line("init", name)
+        raise TrigmineError(f"{skill.id} has no fixture yet. To start one: {command}")
     path = workspace.show_path(skill.fixture_path)
     cases = Cases.load(workspace.root, terminal.warn)
 
@@ -60,7 +61,8 @@ def add(
     if broken := edit.refused.get(pick):
         raise TrigmineError(f"{path} was not changed. {broken.message} {broken.way_forward}")
 
-    failure = router_failure(pick, skill.fixture.min_confidence)
+    traffic = workspace.traffic() if source == "obs" else None
+    failure = router_failure(pick, skill.fixture.min_confidence, traffic)
     if edit.added:
         case = cases.decided(card.case(cases, skill.id, review=skill.id), pick.label, pick)
         cases.append([replace(case, written=True)])

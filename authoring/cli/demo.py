@@ -36,7 +36,7 @@ def demo(folder: Path) -> None:
     print_gap_report(console, build_gap_report(workspace, limit=_LIMIT), _LIMIT)
 
     _announce(f"trigmine suggest {_SKILL} --limit {_LIMIT}")
-    _review(workspace)
+    _review(workspace, resume=f"trigmine demo {shown}")
 
     console.print("\nTry next", style="bold")
     console.print(f"  cd {shown}", soft_wrap=True)
@@ -48,12 +48,12 @@ def _announce(command: str) -> None:
     terminal.out().print(f"\n$ {command}\n", style="bold")
 
 
-def _review(workspace: Workspace) -> None:
+def _review(workspace: Workspace, resume: str) -> None:
     skill = workspace.skill(_SKILL)
     if terminal.is_interactive():
         from authoring.review.flow import review_skill
 
-        review_skill(workspace, skill, limit=_LIMIT)
+        review_skill(workspace, skill, limit=_LIMIT, resume=resume)
     else:
         from authoring.review.listing import print_candidates
 

@@ -20,15 +20,16 @@ def init(workspace: Workspace, name: str, limit: int, revisit: bool) -> None:
     Phrases come from the logs, if there are any, and from you.
     """
     skill = workspace.skill(name)
+    suggest = workspace.command_line("suggest", name)
     if skill.fixture_path.exists():
         raise TrigmineError(
             f"{workspace.show_path(skill.fixture_path)} already exists, and init never "
-            f"overwrites. To add to it: trigmine suggest {name}"
+            f"overwrites. To add to it: {suggest}"
         )
     if not terminal.is_interactive():
         raise TrigmineError(
             "init asks questions, so it needs a terminal; nothing was written. "
-            f"To list the candidates without one: trigmine suggest {name}"
+            f"To list the candidates without one: {suggest}"
         )
 
     from authoring.review.flow import review_skill

@@ -1,91 +1,26 @@
 """Decisions on record, in .trigmine/cases.jsonl: append-only, and the last record wins."""
 
-import getpass
 import json
 import os
 import secrets
-import subprocess
 import warnings
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
 
-from authoring.fixtures.attribution import Attribution
+from authoring.project.case_records import FORMAT_VERSION, Case, Label, Pick, from_record, to_record
+from authoring.project.user import user_name
 from miner.errors import TrigmineError
 from miner.evidence.records import Expectation
 from miner.text.keys import KEY_VERSION, key_digest
 
-FORMAT_VERSION = 1
 LOCK_SECONDS = 10
-
-Status = Literal["proposed", "resolved", "ratified"]
-Label = Literal["positive", "negative", "ambiguous", "rejected"]
-STATUS_OF: dict[Label | None, Status] = {
-    None: "proposed",
-    "ambiguous": "resolved",
-    "rejected": "resolved",
-    "positive": "ratified",
-    "negative": "ratified",
-}
 
 
 class CasesError(TrigmineError):
     """The cases cannot be read or added to."""
-
-
-@dataclass(frozen=True, slots=True)
-class Routing:
-    """What the logs say the router did with a phrase."""
-
-    route: str | None
-    confidence: float | None
-
-
-@dataclass(frozen=True, slots=True)
-class Pick:
-    """A phrase that a person chose for one skill's fixture."""
-
-    skill: str
-    phrase: str
-    is_positive: bool
-    target: str | None
-    attribution: Attribution
-    routing: Routing | None = None  # None for a phrase that the logs do not hold
-    full_text: str | None = None  # of a phrase that was too long for a fixture
-
-    @property
-    def label(self) -> Label:
-        return "positive" if self.is_positive else "negative"
-
-    @property
-    def expectation(self) -> Expectation:
-        return Expectation(self.skill, self.phrase, self.is_positive, self.target)
-
-
-@dataclass(frozen=True, slots=True)
-class Case:
-    id: str
-    skill: str
-    members: tuple[str, ...]  # key digests
-    review: str  # the skill under review, whose picks can reach a second fixture
-    label: Label | None = None
-    pick: Pick | None = None  # only a ratified case holds text
-    written: bool = False
-    first_seen: str = ""
-    run: str = ""
-    decided_by: str | None = None
-    decided_at: str | None = None
-    key_version: int = KEY_VERSION
-
-    @property
-    def status(self) -> Status:
-        return STATUS_OF[self.label]
-
-    def undecided(self) -> "Case":
-        return replace(self, label=None, pick=None, written=False, decided_by=None, decided_at=None)
 
 
 @dataclass
@@ -119,7 +54,7 @@ class Cases:
                     f"{place}: this case has format version {record['version']}, and this "
                     f"trigmine reads up to {FORMAT_VERSION}. Upgrade trigmine."
                 )
-            case = _from_record(record)
+            case = from_record(record)
         except (ValueError, KeyError, TypeError):
             warn(f"{place}: not a whole case, so it was passed over. Mend or delete the line.")
         else:
@@ -135,7 +70,7 @@ class Cases:
 
     @cached_property
     def who(self) -> str:
-        return os.environ.get("TRIGMINE_USER") or _git_user(self.root) or _login()
+        return user_name(self.root)
 
     def all(self) -> list[Case]:
         return list(self._latest.values())
@@ -194,7 +129,7 @@ class Cases:
 
         if not cases:
             return
-        lines = "".join(json.dumps(_to_record(case), ensure_ascii=False) + "\n" for case in cases)
+        lines = "".join(json.dumps(to_record(case), ensure_ascii=False) + "\n" for case in cases)
         try:
             self._append(lines.encode("utf-8", "backslashreplace"))
         except Timeout as error:
@@ -226,70 +161,5 @@ class Cases:
             os.fsync(file.fileno())
 
 
-def _to_record(case: Case) -> dict[str, Any]:
-    record = {"version": FORMAT_VERSION, "status": case.status, **asdict(case)}
-    pick = record.pop("pick")
-    if pick:
-        del pick["is_positive"]  # the label says it
-        record.update(pick)
-    else:
-        del record["written"]
-    return record
-
-
-def _from_record(record: dict[str, Any]) -> Case:
-    pick = None
-    if STATUS_OF[record["label"]] == "ratified":
-        attribution = dict(record["attribution"])
-        attribution["weeks"] = tuple(attribution.get("weeks", ()))
-        attribution["extra"] = tuple(map(tuple, attribution.get("extra", ())))
-        pick = Pick(
-            _text(record["skill"]),
-            _text(record["phrase"]),
-            record["label"] == "positive",
-            record.get("target"),
-            Attribution(**attribution),
-            Routing(**record["routing"]) if record.get("routing") else None,
-            record.get("full_text"),
-        )
-    return Case(
-        id=_text(record["id"]),
-        skill=_text(record["skill"]),
-        members=tuple(map(_text, record["members"])),
-        review=_text(record["review"]),
-        label=record["label"],
-        pick=pick,
-        written=bool(record.get("written")),
-        first_seen=_text(record["first_seen"]),
-        run=record["run"],
-        decided_by=record.get("decided_by"),
-        decided_at=record.get("decided_at"),
-        key_version=record["key_version"],
-    )
-
-
-def _text(value: object) -> str:
-    if not isinstance(value, str):
-        raise TypeError(value)
-    return value
-
-
 def _now() -> str:
     return f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
-
-
-def _git_user(root: Path) -> str:
-    try:
-        answer = subprocess.run(
-            ["git", "config", "user.name"], cwd=root, capture_output=True, timeout=5, check=False
-        )
-    except (OSError, subprocess.TimeoutExpired):
-        return ""
-    return answer.stdout.decode("utf-8", "replace").strip()
-
-
-def _login() -> str:
-    try:
-        return getpass.getuser()
-    except (OSError, KeyError):  # a container's user need not have a name
-        return "unknown"

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from authoring.fixtures.attribution import Attribution
 from authoring.fixtures.rules import MAX_PHRASE_LENGTH
-from authoring.project.cases import Case, Cases, Pick, Routing
+from authoring.project.case_records import Case, Pick, Routing
+from authoring.project.cases import Cases
 from miner.evidence.records import Candidate, Cluster, Variant
 from miner.text.keys import key_of
 from miner.text.masking import has_mask
@@ -46,6 +47,10 @@ class Card:
     @property
     def other_variants(self) -> list[Variant]:
         return [variant for variant in self.variants if variant.phrase != self.phrase]
+
+    @property
+    def can_split(self) -> bool:
+        return len(self.variants) > 1
 
     def pick(self, skill: str, is_positive: bool, target: str | None = None) -> Pick:
         shortened = len(self.original) > MAX_PHRASE_LENGTH and self.original != self.phrase
@@ -158,7 +163,8 @@ class CardMaker:
     def _shown(self, cluster: Cluster) -> tuple[Variant, ...]:
         if self._min_users <= 1:
             return cluster.variants
-        return tuple(v for v in cluster.variants if self._users[v.row] >= self._min_users)
+        # No users at all: the phrase is from a log that names none, beside one that does.
+        return tuple(v for v in cluster.variants if not 0 < self._users[v.row] < self._min_users)
 
     def _routing(self, row: int) -> Routing:
         rows = self._traffic.rows

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from authoring.fixtures.rules import MAX_PHRASE_LENGTH
-from authoring.project.cases import Pick
+from authoring.project.case_records import Pick
 from authoring.review import display, prompts
 from authoring.review.cards import Card
 from authoring.review.display import say
@@ -40,10 +40,11 @@ class Dialogue:
             is_fresh = self._act(key, card)
 
     def router_failure(self, pick: Pick) -> str | None:
-        if pick.skill == self._skill:
-            return router_failure(pick, self._min_confidence)
-        other = self._workspace.catalog.skills.get(pick.skill)
-        return router_failure(pick, other.fixture.min_confidence if other and other.fixture else 0)
+        floor = self._min_confidence
+        if pick.skill != self._skill:
+            other = self._workspace.catalog.skills.get(pick.skill)
+            floor = other.fixture.min_confidence if other and other.fixture else 0
+        return router_failure(pick, floor, self._review.bench.traffic)
 
     def show_needs(self) -> None:
         if any(missing := self._review.missing()):
@@ -69,7 +70,7 @@ class Dialogue:
     def _answers(self, card: Card | None) -> dict[str, str]:
         keys = "ouq?"
         if card:
-            keys = "pnars" + ("vx" if card.other_variants else "")
+            keys = "pnars" + ("v" if card.other_variants else "") + ("x" if card.can_split else "")
             keys += ("t" if self._turn_before(card) else "") + "eoujq?"
         return {key: display.HELP[key][0] for key in keys}
 

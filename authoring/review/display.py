@@ -10,7 +10,7 @@ from rich.text import Text
 from authoring import terminal
 from authoring.fixtures.files import unified_diff
 from authoring.fixtures.rules import MAX_PHRASE_LENGTH, Violation
-from authoring.project.cases import Pick
+from authoring.project.case_records import Pick
 from authoring.review.cards import Card
 from authoring.review.writing import Edit
 from authoring.terminal import percent, plural, rate_text, visible
@@ -113,7 +113,8 @@ def card(card: Card, left: int, later: int) -> None:
     if card.other_variants:
         more = len(card.other_variants) - VARIANTS_SHOWN
         lead = f"{more} more · " if more > 0 else ""
-        say(f"{lead}v use a variant · x split one off", "dim", indent=4)
+        split = " · x split one off" if card.can_split else ""
+        say(f"{lead}v use a variant{split}", "dim", indent=4)
     if len(card.phrase) > MAX_PHRASE_LENGTH:
         say(
             f"{len(card.phrase):,} characters, and a fixture takes {MAX_PHRASE_LENGTH}: "

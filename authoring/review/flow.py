@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from authoring import terminal
 from authoring.fixtures.document import parse_fixture
 from authoring.fixtures.edit import layout_warning
-from authoring.project.cases import Pick
+from authoring.project.case_records import Pick
 from authoring.project.catalog import Skill
 from authoring.project.workspace import Workspace
 from authoring.review import display, prompts, writing
@@ -20,12 +20,12 @@ from miner.errors import TrigmineError
 
 
 def review_skill(
-    workspace: Workspace, skill: Skill, *, limit: int = 10, revisit: bool = False
+    workspace: Workspace, skill: Skill, *, limit: int = 10, revisit: bool = False, resume: str = ""
 ) -> None:
     """Review the logs for one skill. A skill without a fixture gets one, with or without logs."""
     writing.require_readable(skill)
     bench = Bench(workspace, [skill], needs_logs=skill.fixture is not None)
-    run_review(bench, skill, _mined_queues(bench, skill, limit, revisit))
+    run_review(bench, skill, _mined_queues(bench, skill, limit, revisit), resume=resume)
 
 
 def review_all(
@@ -64,7 +64,7 @@ def run_review(
         _Session(bench, skill, queues, cards, resume).run()
     except (KeyboardInterrupt, TrigmineError, OSError):
         if waiting := bench.cases.unwritten(skill.id):
-            _say_kept(skill, len(waiting), resume)
+            _say_kept(bench.workspace, skill, len(waiting), resume)
         raise
 
 
@@ -76,9 +76,8 @@ def _mined_queues(bench: Bench, skill: Skill, limit: int, revisit: bool) -> Queu
         return bench.ranker(progress).for_skill(skill.id, limit=limit, decided=decided).queues
 
 
-def _say_kept(skill: Skill, picks: int, resume: str) -> None:
-    command = "suggest" if skill.fixture_path.exists() else "init"
-    resume = resume or f"trigmine {command} {skill.id}"
+def _say_kept(workspace: Workspace, skill: Skill, picks: int, resume: str) -> None:
+    resume = resume or writing.review_command(workspace, skill)
     display.line(f"{plural(picks, 'pick')} kept for later. To go on: {resume}")
 
 
@@ -109,7 +108,7 @@ class _Session:
             case "w":
                 self._write()
             case "k":
-                _say_kept(self._skill, len(self._review.picks), self._resume)
+                _say_kept(self._workspace, self._skill, len(self._review.picks), self._resume)
             case "d":
                 self._review.discard()
                 say("The picks are discarded. No fixture was changed.")

@@ -3,10 +3,15 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
+from typing import TYPE_CHECKING
 
 from authoring.fixtures.rules import Violation, check_pick
-from authoring.project.cases import Pick
+from authoring.project.case_records import Pick
 from miner.evidence.records import Expectation
+from miner.text.keys import key_of
+
+if TYPE_CHECKING:
+    from miner.evidence.traffic import Traffic
 
 
 def violations(pick: Pick, known: Sequence[Expectation]) -> list[Violation]:
@@ -18,20 +23,41 @@ def is_among(pick: Pick, known: Iterable[Expectation]) -> bool:
     return any((row.skill, row.phrase, row.is_positive, row.target) == wanted for row in known)
 
 
-def router_failure(pick: Pick, min_confidence: float) -> str | None:
+def router_failure(pick: Pick, min_confidence: float, traffic: "Traffic | None") -> str | None:
     """Why this row would fail with the routing in the logs; None if it would pass or is unseen."""
-    if pick.routing is None:
+    if pick.routing:
+        route, confidence = pick.routing.route, pick.routing.confidence
+        if failure := _failure(pick, [route], confidence, min_confidence):
+            it = "the unedited phrase" if pick.attribution.source == "obs-edited" else "it"
+            return f"{it} {failure}"
+    return _latest_failure(pick, min_confidence, traffic) if traffic and traffic.requests else None
+
+
+def _latest_failure(pick: Pick, min_confidence: float, traffic: "Traffic") -> str | None:
+    """`trigmine test` replays the newest request, which need not be like the usual one."""
+    key, rows = key_of(pick.phrase), traffic.rows
+    # Finding the newest scans the logs, so look only if some request would fail.
+    if not any(
+        _failure(pick, [traffic.routes[rows.route[r]]], rows.lowest_confidence[r], min_confidence)
+        for r in traffic.rows_with_keys([key])
+    ):
         return None
-    route, confidence = pick.routing.route, pick.routing.confidence
-    it = "the unedited phrase" if pick.attribution.source == "obs-edited" else "it"
-    if pick.is_positive or pick.target:
-        is_misrouted = route != pick.expectation.route
-    else:
-        is_misrouted = route == pick.skill  # `→ none` fails only when the phrase comes here
-    if is_misrouted:
-        return f"{it} went to {route or 'no skill'}"
-    if pick.is_positive and confidence is not None and confidence < min_confidence:
-        return f"{it} scored {confidence:g}, under min_confidence {min_confidence:g}"
+    failure = _failure(pick, *traffic.latest_decisions([key])[key], min_confidence)
+    return failure and f"its latest request {failure}"
+
+
+def _failure(
+    pick: Pick, routes: Sequence[str | None], confidence: float | None, min_confidence: float
+) -> str | None:
+    expected = pick.expectation.route
+    if not pick.is_positive and pick.skill in routes:
+        return f"went to {pick.skill}"
+    if expected is None:  # `→ none` fails only when the phrase comes here
+        return None
+    if expected not in routes:
+        return f"went to {next(filter(None, routes), 'no skill')}"
+    if confidence is not None and confidence < min_confidence:
+        return f"scored {confidence:g}, under min_confidence {min_confidence:g}"
     return None
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from authoring.fixtures.rules import MIN_PHRASES, Violation
-from authoring.project.cases import Case, Label, Pick
+from authoring.project.case_records import Case, Label, Pick
 from authoring.review.bench import Bench
 from authoring.review.cards import Card
 from authoring.review.picks import is_among, violations

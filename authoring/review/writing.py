@@ -8,7 +8,7 @@ from authoring.fixtures.document import Fixture, FixtureError, parse_fixture, re
 from authoring.fixtures.edit import Addition, add_phrases
 from authoring.fixtures.files import create_file, update_file
 from authoring.fixtures.rules import MIN_PHRASES, Violation
-from authoring.project.cases import Pick
+from authoring.project.case_records import Pick
 from authoring.project.catalog import Skill
 from authoring.project.workspace import Workspace
 from authoring.review.picks import is_among, violations
@@ -30,6 +30,15 @@ class Edit:
 def require_readable(skill: Skill) -> None:
     if skill.fixture_error:
         raise FixtureError(skill.fixture_error)
+
+
+def review_command(workspace: Workspace, skill: Skill) -> str:
+    """The command that reviews this skill with the same catalog, logs and options."""
+    name = skill.id
+    catalog = workspace.skills_folder
+    if not (catalog and skill.folder.resolve().is_relative_to(catalog.resolve())):
+        name = workspace.show_path(skill.folder)
+    return workspace.command_line("suggest" if skill.fixture_path.exists() else "init", name)
 
 
 def rows_on_disk(workspace: Workspace, skills: Iterable[Skill]) -> list[Expectation]:
@@ -70,7 +79,7 @@ def write(
         if min(positives, len(edit.added) - positives) < MIN_PHRASES:
             raise TrigmineError(
                 f"{workspace.show_path(edit.path)} was not created: other fixtures changed, and "
-                f"too few picks still keep the rules. To go on: trigmine init {skill.id}"
+                f"too few picks still keep the rules. To go on: {review_command(workspace, skill)}"
             )
         create_file(edit.path, edit.after)
         return edit

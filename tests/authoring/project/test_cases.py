@@ -5,7 +5,8 @@ from dataclasses import replace
 import pytest
 
 from authoring.fixtures.attribution import Attribution
-from authoring.project.cases import Cases, CasesError, Pick, Routing
+from authoring.project.case_records import Pick, Routing
+from authoring.project.cases import Cases, CasesError
 from miner.text.keys import key_digest
 
 PICK = Pick(

@@ -161,7 +161,7 @@ def test_one_undo_takes_back_both_sides_and_the_offer_can_be_declined(missed, pr
 def test_enter_takes_the_logged_route_as_the_target(missed, press):
     result = press(f"n{ESC}n{ENTER}qw")
     assert last_negative() == (MISSED, "task-audit")
-    assert "would fail" not in result.said
+    assert "went to" not in result.said
 
 
 def test_a_target_is_checked_and_its_skill_is_offered_the_positive(tickets, press):
@@ -189,6 +189,52 @@ def test_discarding_on_a_revisit_brings_back_the_earlier_decision(tickets, press
 def test_a_pick_under_min_confidence_is_marked(project, press):
     project(obs_rows(2, TICKETS, confidence=0.6))
     assert "it scored 0.6, under min_confidence 0.7" in press("pqd").said
+
+
+def test_a_negative_whose_target_is_under_min_confidence_is_marked(missed, press):
+    assert "it scored 0.6, under min_confidence 0.7" in press(f"n{ENTER}qw").said
+    assert run_cli("test", "task-author").exit_code == 1
+
+
+@pytest.mark.parametrize(
+    ("latest", "reason"),
+    [({"confidence": 0.4}, "scored 0.4"), ({"route": "postmortem"}, "went to postmortem")],
+)
+def test_a_pick_is_marked_when_its_latest_request_would_fail(project, press, latest, reason):
+    project(obs_rows(9, TICKETS) + obs_rows(1, TICKETS, time="2026-05-05T09:00:00", **latest))
+    assert f"its latest request {reason}" in press(f"o{TICKETS}{ENTER}piqd").said
+    added = run_json("add", "task-author", "--positive", TICKETS, "--source", "obs")
+    assert reason in added["router_failure"]
+    assert run_cli("test", "task-author").exit_code == 1
+
+
+def test_an_old_failure_does_not_mark_a_pick(project, press):
+    project(obs_rows(9, TICKETS) + obs_rows(1, TICKETS, time="2026-05-03T09:00:00", confidence=0.4))
+    assert "would fail" not in press("pqw").said
+
+
+def test_an_edited_phrase_with_one_variant_cannot_be_split(project, press):
+    project(obs_rows(2, TICKETS))
+    result = press(f"e now{ENTER}x1pqw")
+    assert "x split" not in result.said
+    assert positives() == [f"{TICKETS} now"]
+
+
+def test_the_command_to_go_on_finds_the_same_skill_and_logs(tickets, press):
+    Path("logs").rename("elsewhere")
+    Path("skills/task-author").rename("task-author")
+    result = press("pqk", "suggest", "./task-author", "--logs", "elsewhere")
+    command = result.said.split("To go on: trigmine ")[1].split()
+    assert "Wrote 1 phrase" in press("qw", *command).said
+
+
+def test_the_demo_is_taken_up_again_from_where_it_was_started(press):
+    assert "To go on: trigmine demo here" in press("pnqk", "demo", "here").said
+
+
+def test_min_users_spares_a_log_without_users_beside_one_with(project, press):
+    project(obs_rows(2, TICKETS, user=None) + obs_rows(1, "Expand the billing spec into tasks"))
+    assert offered("--min-users", "2") == [TICKETS]
 
 
 @pytest.mark.parametrize(("leave", "code"), [(CTRL_C, 130), ("\x04", 130), ("qk", 0)])
@@ -246,6 +292,12 @@ def test_a_phrase_cannot_command_the_terminal(project, press):
     result = press("pqd")
     assert ESC not in result.stdout
     assert "[bold]now[/bold]" in result.said
+
+
+def test_an_edited_correction_counts_among_the_confusions(missed, press):
+    press(f"e now{ENTER}pnqw")
+    (pair,) = run_json("gaps")["confusions"]
+    assert (pair["rival"], pair["ratified_corrections"]) == ("task-author", 3)
 
 
 def test_all_takes_the_most_untested_skill_first(project, press):
