@@ -12,11 +12,12 @@ from authoring.reports.model import Confusion, Phrase
 from miner.evidence.confusion import rivalries
 from miner.evidence.records import Contradiction
 from miner.evidence.tables import Flags
-from miner.text.keys import key_of, keys_of
+from miner.text.keys import key_digest, key_of, keys_of
 
 if TYPE_CHECKING:
     from authoring.project.workspace import Workspace
     from miner.evidence.coverage import Coverage
+    from miner.evidence.traffic import Traffic
 
 _EXAMPLES = 3
 _Pair = tuple[str | None, str | None]  # the route taken, and its rival
@@ -33,7 +34,7 @@ def find_confusions(
     judged: dict[_Pair, set[int]] = defaultdict(set)
     claims = [
         *_contradicted(coverage, contradictions),
-        *_ratified(Cases.load(workspace.root, terminal.warn)),
+        *_ratified(Cases.load(workspace.root, terminal.warn), traffic),
     ]
     rows_by_key: dict[tuple[str, str | None], list[int]] = defaultdict(list)
     for row in traffic.rows_with_keys(key for _, _, key in claims) if claims else ():
@@ -80,13 +81,17 @@ def _contradicted(
         yield "contradicted", (found.route, expected[found.skill, found.phrase]), key
 
 
-def _ratified(cases: Cases) -> Iterator[tuple[str, _Pair, str]]:
-    for pick in filter(None, (case.pick for case in cases.all())):
-        wanted = pick.expectation.route
+def _ratified(cases: Cases, traffic: Traffic) -> Iterator[tuple[str, _Pair, str]]:
+    for case in cases.all():
+        if not (pick := case.pick) or not pick.routing:
+            continue
+        route, wanted = pick.routing.route, pick.expectation.route
         # `→ none` on a phrase that went to a third skill corrects nothing.
-        if (
-            pick.routing
-            and pick.routing.route != wanted
-            and (wanted or pick.routing.route == pick.skill)
-        ):
-            yield "ratified", (pick.routing.route, wanted), key_of(pick.full_text or pick.phrase)
+        if route == wanted or not (wanted or route == pick.skill):
+            continue
+        keys = [key_of(pick.full_text or pick.phrase)]
+        if pick.attribution.source == "obs-edited" and not pick.full_text:
+            # Nobody typed the edited phrase, and the case knows the real ones only by digest.
+            members = set(case.members)
+            keys = [k for k in traffic.rows.key[traffic.rows_of(route)] if key_digest(k) in members]
+        yield from (("ratified", (route, wanted), key) for key in keys)

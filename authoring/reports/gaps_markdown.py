@@ -2,7 +2,7 @@
 
 import re
 
-from authoring.reports import sections
+from authoring.reports import finding_sections, rate_sections, sections
 from authoring.reports.baseline import Comparison
 from authoring.reports.model import BEST_PICKS, GapReport
 from authoring.reports.sections import Section
@@ -12,20 +12,20 @@ from authoring.terminal import rate_text, visible
 def gaps_as_markdown(report: GapReport, limit: int, comparison: Comparison | None = None) -> str:
     scope = f" of {_code(report.skill)}" if report.skill else ""
     mark = sections.few(report.routes[0]) if report.skill else ""
-    facts = [f"- {label}: {value}" for label, value in sections.headline_facts(report)]
+    facts = [f"- {label}: {value}" for label, value in rate_sections.headline_facts(report)]
     blocks = [
         f"## Untested trigger rate{scope}: {rate_text(report.rates.all)}{mark}",
-        "\n".join(facts) if report.rates.all.requests else sections.no_data(report),
+        "\n".join(facts) if report.rates.all.requests else rate_sections.no_data(report),
     ]
     for section in [
         *([_start(report, limit)] if report.start else []),
-        *([sections.changes(comparison, report, limit)] if comparison else []),
-        *sections.overview(report, limit),
-        *sections.details(report, limit),
+        *([rate_sections.changes(comparison, report, limit)] if comparison else []),
+        *rate_sections.overview(report, limit),
+        *finding_sections.details(report, limit),
     ]:
         blocks += [f"### {section.title}", _table(section), section.note]
     if report.left_out:
-        blocks.append(sections.left_out(report))
+        blocks.append(rate_sections.left_out(report))
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 

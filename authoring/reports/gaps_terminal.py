@@ -2,10 +2,11 @@
 
 from rich.console import Console
 
-from authoring.reports import sections
+from authoring.reports import finding_sections, rate_sections, sections
 from authoring.reports.baseline import Comparison
 from authoring.reports.layout import Align, print_heading, print_rows
 from authoring.reports.model import BEST_PICKS, GapReport
+from authoring.reports.sparklines import BARS
 from authoring.terminal import plural, rate_text, visible
 
 _ASCII_BARS = "?_.-=#"
@@ -15,7 +16,7 @@ def print_gap_report(console: Console, report: GapReport, limit: int) -> None:
     """The opening of the report, which fits one screen."""
     _print_headline(console, report)
     _print_start(console, report, min(limit, 3))
-    for section in sections.overview(report, limit, _bars(console))[:1]:
+    for section in rate_sections.overview(report, limit, _bars(console))[:1]:
         _print_section(console, section)
 
 
@@ -25,14 +26,14 @@ def print_whole_report(
     _print_headline(console, report)
     _print_start(console, report, limit)
     if comparison:
-        _print_section(console, sections.changes(comparison, report, limit))
-    for section in sections.overview(report, limit, _bars(console)):
+        _print_section(console, rate_sections.changes(comparison, report, limit))
+    for section in rate_sections.overview(report, limit, _bars(console)):
         _print_section(console, section)
-    for section in sections.details(report, limit):
+    for section in finding_sections.details(report, limit):
         _print_section(console, section)
     console.print()
     if report.left_out:
-        console.print(visible(sections.left_out(report)), style="dim")
+        console.print(visible(rate_sections.left_out(report)), style="dim")
     if report.rates.all.requests:
         console.print("For longer lists: --limit N, or --html FILE", style="dim")
     if report.start:
@@ -40,7 +41,7 @@ def print_whole_report(
 
 
 def _bars(console: Console) -> str:
-    return _ASCII_BARS if console.options.ascii_only else sections.BARS
+    return _ASCII_BARS if console.options.ascii_only else BARS
 
 
 def _print_headline(console: Console, report: GapReport) -> None:
@@ -50,10 +51,10 @@ def _print_headline(console: Console, report: GapReport) -> None:
         f"Untested trigger rate{scope}: {rate_text(report.rates.all)}{mark}", style="bold"
     )
     if report.rates.all.requests:
-        facts = sections.headline_facts(report, _bars(console))
+        facts = rate_sections.headline_facts(report, _bars(console))
         print_rows(console, [("", "left"), ("", "left")], facts)
     else:
-        console.print(f"  {sections.no_data(report)}")
+        console.print(f"  {rate_sections.no_data(report)}")
 
 
 def _print_start(console: Console, report: GapReport, limit: int) -> None:

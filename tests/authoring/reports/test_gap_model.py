@@ -5,7 +5,7 @@ import pytest
 from authoring.project.workspace import Workspace
 from authoring.reports.gaps import build_gap_report
 from authoring.reports.model import ChangedRoute, Phrase
-from authoring.reports.sections import sparkline
+from authoring.reports.sparklines import sparkline
 from miner.evidence.records import Rate
 from tests.support import obs_row, obs_rows, run_cli, write_log, write_skill
 

@@ -109,3 +109,9 @@ def test_hostile_phrases_stay_text_and_fit_a_phone(page):
     assert phrases[2] == "z" * 160 + "…"
     assert page.locator("img").count() == 0
     assert dialog.evaluate("element => element.scrollWidth <= element.clientWidth")
+
+
+@pytest.mark.parametrize("width", [900, 1100, 1280])
+def test_every_column_of_the_skill_table_fits_a_laptop(page, width):
+    page.set_viewport_size({"width": width, "height": 800})
+    assert page.locator("#skills .scroll").evaluate("box => box.scrollWidth <= box.clientWidth")

@@ -50,6 +50,21 @@ def test_no_traffic_reads_no_data(small):
     assert '<p class="headline">no data</p>' in render_html(report)
 
 
+def test_without_traffic_no_skill_is_blamed_or_called_stable(small):
+    write_skill("skills", "quoted", description='For "a b" and "c d".', positives=["a b"])
+    page = render_html(build_gap_report(Workspace(tenant="nobody"), limit=20))
+    assert "never fired" not in page
+    assert ">yes<" not in page
+    assert "<h3>Routing-stable" not in page
+
+
+def test_a_request_that_contradicts_two_fixtures_is_not_counted_twice():
+    write_skill("skills", "task-author", positives=["write tasks"])
+    write_skill("skills", "task-audit", negatives=[("write tasks", "task-author")])
+    write_log("logs/a.jsonl", obs_rows(3, "write tasks", "task-audit"))
+    assert "2 ways in which real requests would fail" in render_html(build())
+
+
 def test_baseline_shows_what_changed(small):
     rise, gone = Change(Rate(4, 1), Rate(4, 3)), Change(Rate(9, 9), Rate(0, 0))
     page = render_html(small, Comparison(rise, rise, rise, (("task-author", rise), ("<x>", gone))))
