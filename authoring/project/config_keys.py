@@ -132,7 +132,7 @@ def _regex(value: Value) -> str:
         raise value.error(rf"in double quotes, \b is a backspace. {QUOTE_HINT}")
     try:
         matches_nothing = re.fullmatch(pattern, "")
-    except (re.error, OverflowError) as error:
+    except (re.error, OverflowError, RecursionError) as error:
         raise value.error(f"{pattern!r} is not a valid regex: {error}. Correct it.") from error
     if matches_nothing:
         raise value.error(f"{pattern!r} matches empty text. Make it need one character or more.")

@@ -57,7 +57,7 @@ def find_logs(places: Sequence[str]) -> list[LogFile]:
 
 
 def _files_at(place: str) -> Iterator[Path]:
-    path = Path(place).expanduser()
+    path = Path(os.path.expanduser(place))  # noqa: PTH111 (`Path` raises for an unknown user)
     # A name that exists is meant literally, even with brackets in it.
     if path.exists():
         yield from _walk(path) if path.is_dir() else [path]

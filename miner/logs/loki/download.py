@@ -33,12 +33,7 @@ def fetch(
     path = folder / ("loki" if since else f"loki-last-{DEFAULT_DAYS}d")
     step, lines = f"Asking Loki for {days}", 0
     progress(step, None)
-    with (
-        httpx.Client(
-            headers=access.headers, timeout=_TIMEOUT, verify=_trust(), follow_redirects=False
-        ) as http,
-        path.open("wb") as file,
-    ):
+    with _http(access.headers) as http, path.open("wb") as file:
         client, stop = Client(http, access, loki.query), end + (_TURN_NS if until else 0)
         for entries, reached in pages(client, start, stop):
             file.writelines(map(_as_logcli, entries))
@@ -64,6 +59,20 @@ def _window(since: str | None, until: str | None, now: int) -> tuple[int, int]:
             "For Loki a span such as 30d counts back from now; pass an earlier --since."
         )
     return start, end
+
+
+def _http(headers: dict[str, str]) -> httpx.Client:
+    trust = _trust()
+    try:
+        return httpx.Client(headers=headers, timeout=_TIMEOUT, verify=trust, follow_redirects=False)
+    except (ImportError, ValueError, httpx.InvalidURL):
+        # Not httpx's words, which quote the proxy's address and user.
+        raise LogError(
+            "The proxy in ALL_PROXY, HTTP_PROXY or HTTPS_PROXY cannot be used. Name an http:// "
+            "or https:// one, or unset it. A SOCKS proxy needs: pip install 'httpx[socks]'"
+        ) from None
+    except OSError as error:
+        raise LogError(f"SSL_CERT_FILE: {error.strerror}. Name a PEM file, or unset it.") from error
 
 
 def _trust() -> ssl.SSLContext | bool:

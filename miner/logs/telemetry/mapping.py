@@ -66,5 +66,8 @@ def mapped_columns(rows: Sequence[Row], paths: dict[str, str], reading: Reading)
 
 
 def _cell(value: object) -> str | None:
-    text = value if value is None or isinstance(value, str) else json.dumps(value)
+    try:
+        text = value if value is None or isinstance(value, str) else json.dumps(value)
+    except RecursionError:
+        return "(nested too deeply)"
     return text and text[:MAX_PHRASE_CHARACTERS]

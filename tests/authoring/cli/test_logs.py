@@ -100,3 +100,8 @@ def test_a_mapping_that_no_log_has_is_named_once(log, pair):
 def test_a_mapping_for_one_log_of_several_is_no_mistake(log, pair):
     logs = [f"--logs={REPO / 'sample_logs' / name}" for name in (log, "transcripts/claude.jsonl")]
     assert run_cli("logs", *logs, "--map", pair).stderr == ""
+
+
+def test_a_tilde_before_no_users_name_is_a_missing_file():
+    result = run_cli("logs", "--logs", "~no-such-user/a.jsonl")
+    assert (result.exit_code, "no such file" in result.stderr) == (2, True)

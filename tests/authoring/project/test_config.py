@@ -112,3 +112,9 @@ def test_a_yml_file_is_not_silently_ignored(tmp_path):
     (tmp_path / "trigmine.yml").write_text("mask: secret")
     with pytest.raises(ConfigError, match="Rename it"):
         find_config(tmp_path)
+
+
+def test_a_regex_nested_too_deeply_is_refused(tmp_path):
+    (tmp_path / "trigmine.yaml").write_text(f"mask: '{'(' * 2000}a{')' * 2000}'")
+    with pytest.raises(ConfigError, match="not a valid regex"):
+        find_config(tmp_path)

@@ -174,3 +174,11 @@ def test_a_files_address_gets_no_login_meant_for_another(
     assert result.exit_code == (0 if is_asked else 2)
     assert ("LOKI_BEARER_TOKEN was not sent" in result.stderr) != is_asked
     assert "made-up-token" not in result.output
+
+
+@pytest.mark.parametrize("variable", ["ALL_PROXY", "SSL_CERT_FILE"])
+def test_an_unusable_network_setting_is_named(loki, monkeypatch, variable):
+    monkeypatch.setenv(variable, loki.url.replace("http://", "ftp://reader:made-up@"))
+    with pytest.raises(LogError, match=variable) as refusal:
+        lines_from(loki.url)
+    assert "reader" not in str(refusal.value)

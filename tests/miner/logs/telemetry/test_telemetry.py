@@ -246,3 +246,10 @@ def test_a_mapped_langfuse_route_may_be_an_object():
     trace = {"id": "t1", "timestamp": STAMP, "input": "merge it", "observations": []}
     rows = [trace | {"output": {"intent": {"name": "pdf"}}}]
     assert read(rows, route="output.intent")[0] == [("merge it", "pdf")]
+
+
+def test_a_mapped_value_may_be_nested_deeply():
+    line = '{"q": "merge it", "to": "pdf", "sure": ' + "[" * 1010 + "]" * 1010 + "}"
+    rows = [{"line": line, "timestamp": STAMP}]
+    requests, _, problem = read(rows, phrase="q", route="to", confidence="sure")
+    assert (requests, "the confidence" in problem) == ([("merge it", "pdf")], True)
