@@ -87,16 +87,17 @@ def from_record(record: dict[str, Any]) -> Case:
     pick = None
     if STATUS_OF[record["label"]] == "ratified":
         attribution = dict(record["attribution"])
-        attribution["weeks"] = tuple(attribution.get("weeks", ()))
+        attribution["weeks"] = tuple(map(_text, attribution.get("weeks", ())))
+        attribution["log"] = _optional_text(attribution.get("log"))
         attribution["extra"] = tuple(map(tuple, attribution.get("extra", ())))
         pick = Pick(
             _text(record["skill"]),
             _text(record["phrase"]),
             record["label"] == "positive",
-            record.get("target"),
+            _optional_text(record.get("target")),
             Attribution(**attribution),
-            Routing(**record["routing"]) if record.get("routing") else None,
-            record.get("full_text"),
+            _routing(record["routing"]) if record.get("routing") else None,
+            _optional_text(record.get("full_text")),
         )
     return Case(
         id=_text(record["id"]),
@@ -112,6 +113,15 @@ def from_record(record: dict[str, Any]) -> Case:
         decided_at=record.get("decided_at"),
         key_version=record["key_version"],
     )
+
+
+def _routing(record: dict[str, Any]) -> Routing:
+    route, confidence = record["route"], record["confidence"]
+    return Routing(_optional_text(route), None if confidence is None else float(confidence))
+
+
+def _optional_text(value: object) -> str | None:
+    return None if value is None else _text(value)
 
 
 def _text(value: object) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from authoring import terminal
-from authoring.project.cases import Cases
+from authoring.project.cases import Cases, CasesError
 from authoring.reports.model import Confusion, Phrase
 from miner.evidence.confusion import rivalries
 from miner.evidence.records import Contradiction
@@ -34,7 +34,7 @@ def find_confusions(
     judged: dict[_Pair, set[int]] = defaultdict(set)
     claims = [
         *_contradicted(coverage, contradictions),
-        *_ratified(Cases.load(workspace.root, terminal.warn), traffic),
+        *_ratified(_cases(workspace), traffic),
     ]
     rows_by_key: dict[tuple[str, str | None], list[int]] = defaultdict(list)
     for row in traffic.rows_with_keys(key for _, _, key in claims) if claims else ():
@@ -79,6 +79,14 @@ def _contradicted(
     wrong = [found for found in contradictions if found.kind == "route"]
     for found, key in zip(wrong, keys_of([found.phrase for found in wrong]), strict=True):
         yield "contradicted", (found.route, expected[found.skill, found.phrase]), key
+
+
+def _cases(workspace: Workspace) -> Cases:
+    try:
+        return Cases.load(workspace.root, terminal.warn)
+    except CasesError as error:  # no rate depends on them
+        terminal.warn(f"{error} Until then, ratified corrections are not counted.")
+        return Cases(workspace.root)
 
 
 def _ratified(cases: Cases, traffic: Traffic) -> Iterator[tuple[str, _Pair, str]]:

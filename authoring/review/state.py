@@ -13,6 +13,7 @@ from miner.evidence.coverage import Coverage
 from miner.evidence.records import Candidate, Expectation, Pool, Queue
 from miner.ranking.pools import Pools
 from miner.ranking.ranker import Answer
+from miner.text.masking import has_mask
 
 Queues = Callable[[Sequence[Answer]], Mapping[Queue, Sequence[Candidate]]]
 
@@ -49,7 +50,7 @@ class Review:
     def restore(self) -> list[tuple[Pick, Violation]]:
         """Take up the picks that an earlier run left unwritten; return those no longer allowed."""
         dropped = []
-        for case in self.bench.cases.unwritten(self.skill):
+        for case in map(self._masked_anew, self.bench.cases.unwritten(self.skill)):
             assert case.pick is not None
             if is_among(case.pick, self.known):
                 self.bench.cases.append([replace(case, written=True)])
@@ -167,6 +168,15 @@ class Review:
             [replace(c, written=True) if c.pick in written else earlier[c.id] for c in done]
         )
         self._at = replace(self._at, picked=tuple(c for c in self._at.picked if c not in done))
+
+    def _masked_anew(self, case: Case) -> Case:
+        """A pattern may have been added since the pick, perhaps because of it."""
+        assert case.pick is not None
+        mask, pick = self.bench.workspace.masker.mask, case.pick
+        phrase, full_text = mask(pick.phrase), pick.full_text and mask(pick.full_text)
+        attribution = replace(pick.attribution, masked=has_mask(phrase))
+        pick = replace(pick, phrase=phrase, full_text=full_text, attribution=attribution)
+        return replace(case, pick=pick)
 
     def _case(self, card: Card, skill: str) -> Case:
         return card.case(self.bench.cases, skill, review=self.skill)

@@ -255,6 +255,33 @@ def test_going_back_and_discarding_leave_the_cluster_open(tickets, press):
     assert offered() == [TICKETS]
 
 
+def test_a_restored_pick_is_masked_with_a_pattern_added_since(tickets, press):
+    press("pqk")
+    Path("trigmine.yaml").write_text("mask:\n  team: billing\n")
+    assert "billing" not in press("qw").said
+    assert positives() == ["Draft tickets for the [REDACTED-TEAM] epic"]
+    assert attribution().masked
+
+
+@pytest.mark.parametrize(
+    "damage", [{"routing": {"route": ["a"], "confidence": 1}}, {"target": 7}, {"full_text": 7}]
+)
+def test_a_case_with_a_field_of_the_wrong_type_is_passed_over(missed, press, damage):
+    press("pnqk")
+    path = Path(".trigmine/cases.jsonl")
+    path.write_text(json.dumps(json.loads(path.read_text().splitlines()[1]) | damage))
+    result = run_cli("gaps")
+    assert result.exit_code == 0
+    assert "cases.jsonl:1: not a whole case" in result.stderr
+
+
+def test_cases_that_cannot_be_read_do_not_stop_the_gap_report(tickets):
+    Path(".trigmine/cases.jsonl").mkdir(parents=True)
+    result = run_cli("gaps")
+    assert result.exit_code == 0
+    assert "ratified corrections are not counted" in result.stderr
+
+
 def test_a_restored_pick_is_checked_again(tickets, press):
     press("pqk")
     run_cli("add", "task-author", "--negative", TICKETS)
