@@ -16,6 +16,7 @@ from miner.store.database import connect, one_value
 from miner.store.events import load_events
 from miner.store.ingest import Ingested, Ingester
 from miner.store.window import day_name, parse_window
+from miner.text.masking import Masker
 
 _MOST_PROBLEMS_NAMED = 10
 _MOST_HASHES = 5_000_000  # held in memory, where DuckDB's grouping can spill
@@ -44,10 +45,14 @@ class RequestStore:
 
     def _ingest(self, cache: Cache, progress: Progress) -> list[Ingested]:
         ingester, ingested = Ingester(self.db, cache, self._query.reading), []
+        masker = Masker(self._query.mask_patterns)
         done, total = 0, sum(file.size for file in self.files)
         for file in self.files:
             progress(f"Reading {file.path.name}", done / total if done else None)
-            ingested.append(ingester.ingest(file))
+            log = ingester.ingest(file)
+            if log.problem and masker.has_own_match(log.problem):  # it may quote the file
+                log = replace(log, problem=masker.mask(log.problem))
+            ingested.append(log)
             done += file.size
         return ingested
 

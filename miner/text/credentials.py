@@ -19,6 +19,7 @@ _VALUE = (
 )
 _OPENS_VALUE = r"(?=[^\s,;)}])"
 _QUERY_SECRET = r"[?&](?i:key|auth|sig|signature|x-amz-signature|jwt|session_?id)="
+_MYSQL = "(?:mysql|mariadb)"
 _PEM_START = "-----BEGIN [A-Z0-9 ]{1,40}-----"
 
 # A vendor's prefix, and the rest of its keys.
@@ -147,6 +148,7 @@ NAMED_CREDENTIALS = (
     Detector(
         "SECRET", rf"{_TOKEN} ([A-Za-z0-9]{{8}}[\w-]*)", f"{_TOKEN} [A-Za-z0-9]{{8}}", _if_keylike
     ),
+    Detector("SECRET", rf"{_MYSQL}\w{{0,9}}(?: [^\s|;&]{{1,80}}){{0,8}}? -p(?! ){_VALUE}", _MYSQL),
     Detector("SECRET", _QUERY_SECRET + _VALUE, _QUERY_SECRET),
     Detector("SECRET", rf"--[a-z-]{{0,20}}{_NAME} (?!-){_VALUE}", f"--[a-z-]{{0,20}}{_NAME} "),
     Detector("SECRET", f"{_NAME} (?:is|là):? {_VALUE}", f"{_NAME} (?:is|là)", _unless_word),

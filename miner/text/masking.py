@@ -13,7 +13,11 @@ DETECTORS = (*NAMED_CREDENTIALS, *PERSONAL_DETAILS, RANDOM_TOKEN)
 
 _MAX_KIND_LENGTH = 40
 _MARK = re.compile(rf"\[REDACTED(?:-[A-Z0-9_-]{{1,{_MAX_KIND_LENGTH}}})?\]")
-_PREFILTER = "|".join(dict.fromkeys(f"(?:{detector.hint})" for detector in DETECTORS))
+# East Asian keyboards type full-width twins of the ASCII characters.
+_FULL_WIDTH = "[０-９＠-Ｚａ-ｚ]"
+_AS_ASCII = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
+_HINTS = (*(detector.hint for detector in DETECTORS), _FULL_WIDTH)
+_PREFILTER = "|".join(dict.fromkeys(f"(?:{hint})" for hint in _HINTS))
 # Colour codes and spelled-out line breaks end in a letter, which hides where a detail starts.
 _ESCAPE = re.compile(r"\x1b\[[0-9;]{0,20}[A-Za-z]|\\[nrt]")
 # A mark can uncover the detail next to it. Real text settles in two passes or three.
@@ -28,6 +32,7 @@ class Masker:
     """The built-in detectors, and the user's own patterns as (name, regex)."""
 
     def __init__(self, patterns: Sequence[tuple[str, str]] = ()) -> None:
+        patterns = [(name, _composed(regex)) for name, regex in patterns]
         self._own = tuple(_own_detector(name, regex) for name, regex in patterns)
         self._own_patterns = [re.compile(regex) for _, regex in patterns]
 
@@ -37,7 +42,8 @@ class Masker:
         return None if self._own else _PREFILTER
 
     def has_own_match(self, text: str) -> bool:
-        return any(own.search(each) for each in _readings(text) for own in self._own_patterns)
+        readings = _readings(text) | _readings(_composed(text))
+        return any(own.search(each) for each in readings for own in self._own_patterns)
 
     def mask(self, text: str) -> str:
         """The text with marks for its details. Marks stay, so masking twice changes nothing."""
@@ -47,6 +53,10 @@ class Masker:
             if re.search(_PREFILTER, text, re.ASCII):
                 text = _mask_with(DETECTORS, text)
             text = _mask_with(self._own, text)
+            # macOS and some keyboards store an accent apart from its letter.
+            if self._own and (composed := _composed(text)) != text:
+                masked = _mask_with(self._own, composed)
+                text = text if masked == composed else masked
             if text == before:
                 return text
         return "[REDACTED-TEXT]"
@@ -67,8 +77,16 @@ def _mask_with(detectors: Iterable[Detector], text: str) -> str:
 
 
 def _readings(text: str) -> set[str]:
-    """The text with spaces over its escapes, and as it is: a Windows path just looks escaped."""
-    return {text, _ESCAPE.sub(lambda escape: " " * len(escape[0]), text)}
+    """The text as it is, and as details may hide in it. All have its length, so spans agree."""
+    # The escapes stay in one reading: a Windows path just looks escaped.
+    readings = {text, _ESCAPE.sub(lambda escape: " " * len(escape[0]), text)}
+    if not text.isascii() and re.search(_FULL_WIDTH, text):
+        readings |= {reading.translate(_AS_ASCII) for reading in readings}
+    return readings
+
+
+def _composed(text: str) -> str:
+    return unicodedata.normalize("NFC", text)
 
 
 def _replace(text: str, spans: Iterable[Span], mark: str) -> str:

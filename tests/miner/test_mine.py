@@ -130,3 +130,9 @@ def test_texts_that_duckdb_hashes_alike_stay_apart():
     assert (traffic.requests, sorted(traffic.rows.phrase)) == (2, [second, first])
     assert [cluster.requests for cluster in traffic.find(first)] == [1]
     assert traffic.describe([[0, 1]])[0].users == 2
+
+
+def test_an_error_that_quotes_a_file_obeys_the_users_masks():
+    Path("bare.csv").write_text("ship bluebird,planner\nship it,planner\n")
+    with pytest.raises(LogError, match=r"ship \[REDACTED-CODE\]"):
+        mine(LogQuery(("bare.csv",), mask_patterns=(("code", "bluebird"),)))

@@ -2,6 +2,7 @@ import base64
 import random
 import subprocess
 import sys
+import unicodedata
 import uuid
 
 import duckdb
@@ -21,6 +22,7 @@ PREFIXES = ["sk-", "sk-ant-", "sk_live_", "ghp_", "github_pat_", "glpat-", "xoxb
 
 # The text before, the detail, the text after, and the kind of mark.
 DETAILS = [
+    ("run mysql -u root -p", "swordfish", " shop", "SECRET"),
     ("mail ", "an.nguyen+qa@mail.example.co.uk", ".", "EMAIL"),
     ("'", "o'neil@example.com", "'", "EMAIL"),
     ("gửi ", "kếtoán@example.vn", "", "EMAIL"),
@@ -226,3 +228,27 @@ def test_phonenumbers_is_not_loaded_for_other_details():
         "sys.exit('phonenumbers' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("pattern_form", ["NFC", "NFD"])
+@pytest.mark.parametrize("text_form", ["NFC", "NFD"])
+def test_own_patterns_match_accents_however_they_are_stored(pattern_form, text_form):
+    masker = Masker([("who", unicodedata.normalize(pattern_form, "Nguyễn"))])
+    named, other = (unicodedata.normalize(text_form, text) for text in ("ask Nguyễn", "tạo task"))
+    assert masker.has_own_match(named)
+    assert (masker.mask(named), masker.mask(other)) == ("ask [REDACTED-WHO]", other)
+
+
+@pytest.mark.parametrize(
+    ("text", "masked"),
+    [
+        ("電話 ０９０－１２３４－５６７８ まで", "電話 [REDACTED-PHONE] まで"),
+        ("宛先 ａｎｎ＠ｅｘａｍｐｌｅ．ｃｏｍ", "宛先 [REDACTED-EMAIL]"),
+        ("ＴＡＳＫ－００７を確認", "ＴＡＳＫ－００７を確認"),
+        ("run mysqldump -u root -p shop", "run mysqldump -u root -p shop"),
+    ],
+)
+def test_full_width_details_and_their_look_alikes(text, masked):
+    assert mask(text) == masked
+    found = duckdb.execute("SELECT regexp_matches(?, ?)", [text, Masker().prefilter]).fetchone()
+    assert found == (True,)
