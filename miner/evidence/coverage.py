@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -27,6 +28,7 @@ class Coverage:
     ) -> None:
         """`also` covers requests but is no fixture's. `beyond` is an earlier coverage to add to."""
         self.traffic = traffic
+        expectations = [_as_routed(expectation, traffic) for expectation in expectations]
         self.expectations: tuple[Expectation, ...] = (
             *(beyond.expectations if beyond else ()),
             *expectations,
@@ -96,6 +98,15 @@ class Coverage:
             gap = Variant(row, traffic.rows.phrase[row], traffic.rows.key[row], requests)
             gaps[traffic.routes[routes[index]]].append(gap)
         return gaps
+
+
+def _as_routed(expectation: Expectation, traffic: Traffic) -> Expectation:
+    """A negative may name `office:pdf` where the logs' route became just `pdf`."""
+    target = expectation.target
+    if target and ":" in target and traffic.route_index(target) is None:
+        bare = target.rpartition(":")[2]
+        return replace(expectation, target=bare) if traffic.route_index(bare) else expectation
+    return expectation
 
 
 def _rate(requests: Ints, covered: Flags) -> Rate:

@@ -34,6 +34,7 @@ class Lead:
     odds: float  # log-odds that it belongs here
     resemblance: float  # to this skill
     rival: str | None  # the likeliest route other than this skill
+    rival_resemblance: float
     rival_nearest: Nearest | None
     nearest_positive: Nearest | None
     nearest_negative: Nearest | None
@@ -88,6 +89,7 @@ class Scout:
                 odds=odds[place],
                 resemblance=float(beliefs.resemblance[place, here]),
                 rival=routes[rival[place]],
+                rival_resemblance=float(beliefs.resemblance[place, rival[place]]),
                 rival_nearest=of_rivals[place],
                 nearest_positive=positives[place],
                 nearest_negative=negatives[place],

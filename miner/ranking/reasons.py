@@ -8,6 +8,7 @@ from miner.ranking.leads import Lead, Nearest
 
 # Below this, two phrases share too little for a reader to see it.
 NOTICEABLE = 0.2
+_FAINT = 0.05  # a resemblance that is no evidence
 _LOW_STANDING = 0.25
 _LONGEST_QUOTE = 60
 _MOST_REASONS = 3
@@ -41,13 +42,14 @@ def _for_positive(lead: Lead, skill: str) -> list[str | None]:
 def _for_missed(lead: Lead, skill: str) -> list[str | None]:
     evidence = [_correction(lead, skill), _runner_up(lead, skill), _likeness_here(lead, skill)]
     if not any(evidence):
-        evidence = [f"its words point to {skill}"]
+        is_faint = lead.resemblance < _FAINT
+        evidence = ["it is little like any skill" if is_faint else f"its words point to {skill}"]
     return [*evidence, "it got no route" if lead.route is None else _low_confidence(lead)]
 
 
 def _for_suspect(lead: Lead, skill: str) -> list[str | None]:
     rival = f"little like the other requests and examples of {skill}"
-    if lead.rival is not None:
+    if lead.rival is not None and lead.rival_resemblance >= _FAINT:
         rival = _like(lead.rival_nearest) or f"worded like requests for {lead.rival}"
     negative, positive = lead.nearest_negative, lead.nearest_positive
     if negative and negative.likeness > max(2 * NOTICEABLE, positive.likeness if positive else 0):

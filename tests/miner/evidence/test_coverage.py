@@ -84,3 +84,9 @@ def test_gaps_are_largest_first_and_led_by_the_most_used_real_phrase():
     gaps = [(gap.phrase, gap.requests) for gap in coverage.gaps(5)["task-author"]]
     assert gaps == [("close tickets 9", 5), ("plan the sprint", 1)]
     assert [gap.phrase for gap in coverage.gaps(5, 2)["task-author"]] == ["close tickets 9"]
+
+
+def test_a_target_with_its_plugin_meets_the_bare_route():
+    rows = [obs_row("sum the column", "sheets"), obs_row("sum teh column", "sheets")]
+    coverage = cover(rows, Expectation("pdf", "sum the column", False, "office:sheets"))
+    assert (coverage.overall.all, coverage.contradictions()) == (Rate(2, 0), [])

@@ -253,3 +253,8 @@ def test_all_skills_at_once_match_one_at_a_time_and_repeat_no_phrase(sample_rank
     for skill in skills:
         assert together[skill] == sample_ranker.for_skill(skill, limit=10).queues()
         assert len(set(offered(together[skill]))) == len(offered(together[skill]))
+
+
+def test_why_claims_no_likeness_where_no_word_is_shared():
+    rows = [obs_row("split the epic", SKILL), obs_row("zzz qqq", "task-audit", confidence=0.3)]
+    assert find(queues_for(rows), "zzz qqq").why.startswith("it is little like any skill")
