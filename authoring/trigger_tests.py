@@ -93,16 +93,12 @@ def run_for_skill(skill_path: Path, classify: Classify | None = None) -> Trigger
 
 
 def run_all(catalog_root: Path, classify: Classify | None = None) -> dict[str, TriggerTestResult]:
-    """A result for each skill with a fixture, by name. An unreadable fixture is a failed one.
-
-    So is one whose skill's name another skill took; its key is the fixture's path.
-    """
+    """A result for each skill with a fixture, by name. An unreadable fixture is a failed one."""
     root = Path(catalog_root)
     _require(root)
     catalog = load_catalog(root)
-    hidden = {s.folder: s.fixture_path.relative_to(root).as_posix() for s in catalog.hidden}
     runs = _run(catalog_suites(catalog), root, classify, catalog.warnings)
-    return {hidden.get(run.skill.folder, run.skill.id): _result(run) for run in runs}
+    return {run.skill.id: _result(run) for run in runs}
 
 
 def validate_confidence_relationship(min_confidence: float, defer_below: float) -> bool:

@@ -108,7 +108,7 @@ def test(
 
     Exits with 1 if a production skill fails, or if nothing was tested. Drafts only warn.
     """
-    suites, without_fixture = _suites(workspace, skill, evals)
+    suites, without_fixture = _suites(workspace, skill, evals, strict=strict)
     specs = router_specs(workspace, routers)
     options = RunOptions(runs, timeout or AGENT_TIMEOUT, jobs, model, fresh, yes)
     with unwinding_on_signals(), ExitStack() as stack:
@@ -147,7 +147,7 @@ def test(
 
 
 def _suites(
-    workspace: Workspace, skill: str | None, evals: Path | None
+    workspace: Workspace, skill: str | None, evals: Path | None, *, strict: bool
 ) -> tuple[list[Suite], list[str]]:
     """What to run, and the skills that are passed over for want of a fixture."""
     if evals:
@@ -162,7 +162,7 @@ def _suites(
         return [fixture_suite(workspace.skill(skill))], []
     catalog = workspace.catalog
     bare = [other.id for other in catalog.skills.values() if not has_fixture(other)]
-    return catalog_suites(catalog), bare
+    return catalog_suites(catalog, strict=strict), bare
 
 
 def _warn(report: Record) -> None:

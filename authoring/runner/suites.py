@@ -42,10 +42,10 @@ def fixture_suite(skill: Skill) -> Suite:
     return Suite(skill, skill.fixture_path, entries, None if entries else _why_empty(skill))
 
 
-def catalog_suites(catalog: Catalog) -> list[Suite]:
-    """One for each fixture. A router answers by name, so a hidden skill's cannot be run."""
+def catalog_suites(catalog: Catalog, *, strict: bool = False) -> list[Suite]:
+    """A router answers by name, so a hidden skill's fixture cannot be run. `strict` fails it."""
     suites = [fixture_suite(skill) for skill in catalog.skills.values() if has_fixture(skill)]
-    for skill in filter(has_fixture, catalog.hidden):
+    for skill in filter(has_fixture, catalog.hidden if strict else ()):
         used = catalog.skills[skill.id].fixture
         if not (used and skill.fixture and used.text == skill.fixture.text):
             why = "not run, because another skill has the same name. Rename one of the two folders."

@@ -85,12 +85,12 @@ def test_the_two_validators():
     assert validate_confidence_relationship(0.4, 0.5) is False
 
 
-def test_a_fixture_hidden_by_a_namesake_is_a_failed_result(skill):
+def test_a_fixture_hidden_by_a_namesake_is_warned_of(skill):
     write_skill("skills/other", "me", positives=["else"])
     with pytest.warns(UserWarning, match="also that of"):
         results = run_all(Path("skills"), classify)
     passed = {name: result.passed for name, result in results.items()}
-    assert passed == {"me": True, f"other/me/{FIXTURE}": False}
+    assert passed == {"me": True}
 
 
 def test_running_the_module_does_not_pass_for_a_test_run():

@@ -90,14 +90,16 @@ def test_reruns_give_the_same_bytes(samples):
     assert run_cli("test", "--json").stdout == run_cli("test", "--json", "--no-cache").stdout
 
 
-def test_a_fixture_hidden_by_a_namesake_fails_unless_it_is_a_copy():
+def test_a_fixture_hidden_by_a_namesake_warns_and_fails_strictly_unless_it_is_a_copy():
     write_log("logs/obs.jsonl", [obs_row("plan", "me")])
     write_skill("skills", "me", positives=["plan"])
     write_skill("skills/copy", "me", positives=["plan"])
     write_skill("skills/bare", "me")
-    assert run_cli("test").exit_code == 0
+    assert run_cli("test", "--strict").exit_code == 0
     write_skill("skills/other", "me", positives=["draft"])
-    result = run_cli("test")
+    lenient = run_cli("test")
+    assert (lenient.exit_code, "other/me: the name 'me'" in lenient.stderr) == (0, True)
+    result = run_cli("test", "--strict")
     assert result.exit_code == 1
     assert "FAIL me: skills/other/me/acceptance/TRIGGER_TESTS.md: not run" in result.stdout
 
