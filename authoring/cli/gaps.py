@@ -91,6 +91,8 @@ def gaps(
         raise click.UsageError("--rate chooses for a gate: add --fail-over or --fail-on-increase.")
     if baseline and form in ("csv", "prometheus") and not (fail_on_increase or html):
         terminal.warn(f"--{form} does not show changes; --markdown and --json do.")
+    if html and baseline and html.exists() and html.samefile(baseline):
+        raise click.UsageError("--html would overwrite the baseline. Name another file.")
     old = read_baseline(baseline) if baseline else None
     limit = limit or (_ROWS if form or skill else _TERMINAL_ROWS)
 

@@ -109,3 +109,10 @@ def test_a_broken_baseline_says_how_to_make_one(damage):
     assert result.exit_code == 2
     assert "old.json" in result.stderr
     assert "gaps --json" in result.stderr
+
+
+def test_the_page_never_replaces_the_baseline():
+    save_baseline()
+    before = Path("old.json").read_bytes()
+    assert run_cli("gaps", "--baseline", "old.json", "--html", "./old.json").exit_code == 2
+    assert Path("old.json").read_bytes() == before
