@@ -25,3 +25,8 @@ def samples(tmp_path, monkeypatch) -> Path:
     copy_samples(project)
     monkeypatch.chdir(project)
     return project
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Packed bytes hold the time of packing, and parallel workers must agree on every name."""
+    return argname if isinstance(val, bytes) else None
