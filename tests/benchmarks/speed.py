@@ -34,6 +34,9 @@ class Project:
     def run(self, *command):
         return run(list(map(str, command)), self.folder, self._env)
 
+    def floor(self, *options):
+        return self.run(sys.executable, HERE / "floor.py", self.log, *options)
+
     def gaps(self, log=None, options=()):
         return self.run(TRIGMINE, "gaps", *self._inputs(log), *options)
 
@@ -57,11 +60,10 @@ class Project:
         return ["--logs", str(log or self.log), "--skills", "skills"]
 
 
-# A case yields (label, cost), or (label, cost, the label of the row that it grew from).
+# A case yields (label, cost), or (label, cost, the label of the row that is its base).
 def floor(project):
-    command = (sys.executable, HERE / "floor.py", project.log)
-    yield "Floor", project.run(*command)
-    yield "Floor, needed columns declared", project.run(*command, "--declared")
+    yield "Floor", project.floor()
+    yield "Floor, needed columns declared", project.floor("--declared")
 
 
 def gaps(project):
@@ -135,7 +137,7 @@ def transcripts(project):
         claude_sessions.write_sessions(folder, megabytes)
     scan = f"Bare scan of {megabytes:,} MB of transcripts"
     yield scan, project.run(sys.executable, "-c", claude_sessions.BARE_SCAN, folder)
-    yield "First `gaps` on them (last column: × their scan)", project.first_gaps(folder), scan
+    yield "First `gaps` on them", project.first_gaps(folder), scan
     yield "Warm `gaps` on them", project.gaps(folder), scan
 
 
@@ -157,18 +159,28 @@ def median(costs):
     return Cost(statistics.median(c.seconds for c in costs), max(c.megabytes for c in costs))
 
 
+def measure(project, case):
+    """Each row's cost and ratios. A machine's speed drifts, so the floor is timed beside them."""
+    before = project.floor()
+    rows = list(case(project))
+    floor_seconds = (before.seconds + project.floor().seconds) / 2
+    seconds = {label: cost.seconds for label, cost, *_ in rows}
+    return [
+        (label, cost, cost.seconds / floor_seconds, any(base) and cost.seconds / seconds[base[0]])
+        for label, cost, *base in rows
+    ]
+
+
 def report(project, names):
-    print_header(f"Case ({project.rows:,} rows)", "Seconds", "× floor", "Peak MB", "× a tenth")
-    seconds = {}
-    for name in dict.fromkeys(["floor", *names]):
-        runs = [list(CASES[name](project)) for _ in range(project.options.repeat)]
+    print_header(f"Case ({project.rows:,} rows)", "Seconds", "× floor", "Peak MB", "× its base")
+    for name in dict.fromkeys(names):
+        runs = [measure(project, CASES[name]) for _ in range(project.options.repeat)]
         for repeats in zip(*runs, strict=True):
-            label, _, *base = repeats[0]
-            cost = median([row[1] for row in repeats])
-            seconds[label] = cost.seconds
-            growth = f"{cost.seconds / seconds[base[0]]:.1f}" if any(base) else ""
-            ratio = cost.seconds / seconds["Floor"]
-            print_row(label, f"{cost.seconds:.3f}", f"{ratio:.2f}", f"{cost.megabytes:.0f}", growth)
+            labels, costs, ratios, growths = zip(*repeats, strict=True)
+            cost, ratio = median(costs), statistics.median(ratios)
+            growth = f"{statistics.median(growths):.1f}" if any(growths) else ""
+            cells = f"{cost.seconds:.3f}", f"{ratio:.2f}", f"{cost.megabytes:.0f}", growth
+            print_row(labels[0], *cells)
 
 
 def positive(text):
@@ -182,7 +194,7 @@ def main():
     add = parser.add_argument
     add("--workload", type=Path, required=True, metavar="DIR", help="built if it is absent")
     add("--rows", type=positive, default=2_000_000, help="of a workload that has to be built")
-    add("--only", action="append", choices=CASES, help="this case and the floor; repeatable")
+    add("--only", action="append", choices=CASES, help="just this case; repeatable")
     add("--repeat", type=positive, default=3, help="runs of each case (default 3)")
     add("--large", action="store_true", help="scale up to 10 times the workload")
     add("--skill", help="the skill to review (default: the first by name)")
