@@ -1,5 +1,6 @@
 """The `trigmine` command: its table of commands, and the one place where failures are reported."""
 
+import atexit
 import difflib
 import gc
 import importlib
@@ -80,6 +81,7 @@ class _Trigmine(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         _escape_unencodable_output()
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        atexit.register(gc.freeze)  # spares the last search, which frees only what exit would
         try:
             try:
                 return super().invoke(ctx)

@@ -1,6 +1,7 @@
 """Named arrays in one sealed file. numpy's own archive takes five times as long to load."""
 
 import json
+import mmap
 from pathlib import Path
 from typing import Any
 
@@ -32,13 +33,16 @@ def write_arrays(path: Path, arrays: Arrays) -> None:
 
 def read_arrays(path: Path) -> Arrays | None:
     """None if the file is damaged."""
-    content = np.fromfile(path, np.uint8)
-    if xxhash.xxh3_128_digest(content.data[_SEAL:]) != content[:_SEAL].tobytes():
+    with path.open("rb") as file:
+        if not file.read(1):  # an empty file cannot be mapped
+            return None
+        content = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY))
+    if xxhash.xxh3_128_digest(content[_SEAL:]) != content[:_SEAL]:
         return None
-    end = _INDEX_START + int.from_bytes(content[_SEAL:_INDEX_START].tobytes())
+    end = _INDEX_START + int.from_bytes(content[_SEAL:_INDEX_START])
     arrays: Arrays = {}
     for name, dtype, shape in json.loads(content[_INDEX_START:end].tobytes()):
         start = end + -end % _ALIGNMENT
-        arrays[name] = np.ndarray(shape, dtype, content.data, start)
+        arrays[name] = np.ndarray(shape, dtype, content, start)
         end = start + arrays[name].nbytes
     return arrays

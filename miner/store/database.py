@@ -24,10 +24,14 @@ def connect(spill_under: Path) -> Database:
             "temp_directory": str(temporary_folder(spill_under)),
         }
     )
-    threads = min(_MOST_THREADS, one_value(db, "SELECT current_setting('threads')") or 1)
+    threads = min(_MOST_THREADS, threads_of(db))
     db.execute(f"SET threads = {threads}; SET enable_progress_bar = false; SET TimeZone = 'UTC'")
     db.execute(f"SET memory_limit = '{max(2, threads) * _MEGABYTES_A_THREAD}MB'")
     return db
+
+
+def threads_of(db: Database) -> int:
+    return one_value(db, "SELECT current_setting('threads')") or 1
 
 
 def one_value(db: Database, sql: str) -> int | None:

@@ -3,9 +3,11 @@
 import json
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +19,7 @@ from miner.logs.encoding import may_be_mended
 from miner.logs.formats import recognise
 from miner.logs.json_lines import line_at, numbered_lines, parse_object
 from miner.query import ReadOptions
-from miner.store.cache import Cache, digest
+from miner.store.cache import Cache, digest, temporary_folder
 from miner.store.database import Database
 from miner.store.segments import Segment, checksum, write_segment
 
@@ -62,13 +64,16 @@ class Ingester:
         self._db = db
         self._cache = cache
 
+    def has_met(self, file: LogFile) -> bool:
+        return self._record_of(file).exists()
+
     def ingest(self, file: LogFile) -> Ingested:
-        record = self._cache.path(digest(file.path, self._options), ".json")
+        record = self._record_of(file)
         known = self._load(record)
         if known and known.stamp == file.stamp:
             return known
         try:
-            with self._cache.scratch() as scratch:
+            with self._emptied_scratch() as scratch:
                 fresh = (known and self._append(file, known, scratch)) or self._read(file, scratch)
         except UnreadableError as error:
             return Ingested(file.stamp, "unknown", problem=str(error))
@@ -81,6 +86,22 @@ class Ingester:
             text = json.dumps(fresh, default=_fields_of)
             draft.write_text(f"{digest(text)}\n{text}")
         return fresh
+
+    def _record_of(self, file: LogFile) -> Path:
+        return self._cache.path(digest(file.path, self._options), ".json")
+
+    @cached_property
+    def _scratch(self) -> Path:
+        """One for all files: removing a folder can take as long as reading a transcript."""
+        return temporary_folder(self._cache.folder)
+
+    @contextmanager
+    def _emptied_scratch(self) -> Iterator[Path]:
+        try:
+            yield self._scratch
+        finally:
+            for copy in self._scratch.iterdir():
+                copy.unlink()
 
     def _load(self, record: Path) -> Ingested | None:
         try:

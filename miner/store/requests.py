@@ -14,9 +14,9 @@ from miner.query import LogQuery, Progress
 from miner.store.cache import Cache
 from miner.store.database import connect, one_value
 from miner.store.events import load_events
-from miner.store.ingest import Ingested, Ingester
+from miner.store.ingest import Ingested
+from miner.store.intake import ingest_all
 from miner.store.window import day_name, parse_window
-from miner.text.masking import Masker
 
 _MOST_PROBLEMS_NAMED = 10
 _MOST_HASHES = 5_000_000  # held in memory, where DuckDB's grouping can spill
@@ -37,24 +37,11 @@ class RequestStore:
         self.db = connect(cache.folder)
         self.files = files
         self._query = query
-        self._ingested = self._ingest(cache, progress)
+        self._ingested = ingest_all(self.db, files, query, cache, progress)
         self._view_readable(cache)
         self._refuse_useless_logs()
         self.has_repeats = may_repeat and self._find_repeats()
         self._view_requests()
-
-    def _ingest(self, cache: Cache, progress: Progress) -> list[Ingested]:
-        ingester, ingested = Ingester(self.db, cache, self._query.reading), []
-        masker = Masker(self._query.mask_patterns)
-        done, total = 0, sum(file.size for file in self.files)
-        for file in self.files:
-            progress(f"Reading {file.path.name}", done / total if done else None)
-            log = ingester.ingest(file)
-            if log.problem and masker.has_own_match(log.problem):  # it may quote the file
-                log = replace(log, problem=masker.mask(log.problem))
-            ingested.append(log)
-            done += file.size
-        return ingested
 
     def _view_readable(self, cache: Cache) -> None:
         scans = []
