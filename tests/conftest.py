@@ -1,3 +1,4 @@
+import signal
 from pathlib import Path
 
 import pytest
@@ -30,3 +31,9 @@ def samples(tmp_path, monkeypatch) -> Path:
 def pytest_make_parametrize_id(val, argname):
     """Packed bytes hold the time of packing, and parallel workers must agree on every name."""
     return argname if isinstance(val, bytes) else None
+
+
+def pytest_configure():
+    """A shell's background job, as in some CI, ignores SIGINT, and so would its children."""
+    if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.default_int_handler)

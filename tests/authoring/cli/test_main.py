@@ -103,7 +103,6 @@ def test_ctrl_c_exits_with_130():
         [*TRIGMINE, "gaps"],
         stderr=subprocess.PIPE,
         text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     with Path("trigmine.yaml").open("w"):
         process.send_signal(signal.SIGINT)

@@ -84,7 +84,6 @@ def test_ctrl_c_reports_the_finished_runs_and_ends_the_agent(agent):
         [*TRIGMINE, "scenario", *RUN],
         stdout=subprocess.PIPE,
         text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         while len(fake.calls) < 2 and process.poll() is None:
             time.sleep(0.05)

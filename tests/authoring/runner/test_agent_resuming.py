@@ -27,8 +27,6 @@ def test_ctrl_c_ends_every_tree_and_only_missing_runs_follow(tmp_path, monkeypat
     fake = install_fake_agent(tmp_path, monkeypatch, "claude", {"a": "pdf", "*": HANG})
     with subprocess.Popen(
         [*TRIGMINE, *TEST, "--jobs", "2"],
-        # A shell's background job, as in some CI, inherits an ignored SIGINT.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         while len(fake.calls) < 3 and process.poll() is None:
             time.sleep(0.02)
