@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from authoring.fixtures.encoding import BOM, read_text
-from authoring.fixtures.errors import FixtureError
+from authoring.project.json_files import load_json
 from authoring.project.skill import Skill, is_skill
 from miner.errors import TrigmineError
 from miner.evidence.records import Expectation
@@ -57,7 +56,7 @@ class TriggerSet:
 
 def read_trigger_set(path: Path) -> TriggerSet:
     """All of the file or an error: no item is passed over."""
-    document = _load(path)
+    document = load_json(path, TriggerSetError, _SHAPES, ("query", "should_trigger", "evals"))
     items = document.get("evals") if isinstance(document, dict) else document
     if isinstance(document, dict) and items is None and "results" in document:
         raise NotATriggerSetError(f"{path}: these are the results of a run. Give the set it ran.")
@@ -132,33 +131,6 @@ def _may_be_set(path: Path) -> bool:
     except OSError:
         return True  # reading it gives the warning
     return b'"should_trigger"' in start.replace(b"\0", b"")  # UTF-16 pads ASCII with NUL
-
-
-def _load(path: Path) -> object:
-    def without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
-        fields: dict[str, object] = {}
-        for key, value in pairs:
-            is_repeat = key in ("query", "should_trigger", "evals") and key in fields
-            if is_repeat and fields[key] != value:
-                raise TriggerSetError(f'{path}: an object has two values for "{key}". Keep one.')
-            fields[key] = value
-        return fields
-
-    try:
-        text = read_text(path)[0].lstrip(BOM)
-    except FixtureError as error:
-        raise TriggerSetError(str(error)) from error
-    if not text.strip():
-        raise TriggerSetError(f"{path}: the file is empty. {_SHAPES}")
-    try:
-        return json.loads(text, object_pairs_hook=without_repeats)
-    except json.JSONDecodeError as error:
-        raise TriggerSetError(
-            f"{path}:{error.lineno}:{error.colno}: not valid JSON ({error.msg}). Write one JSON "
-            "value, with straight double quotes and no comments or trailing commas."
-        ) from error
-    except (RecursionError, ValueError) as error:
-        raise TriggerSetError(f"{path}: too deeply nested, or a huge number. {_SHAPES}") from error
 
 
 def _is_task_eval(item: object) -> bool:

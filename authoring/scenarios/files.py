@@ -1,7 +1,6 @@
 """Scenario files: all of a file is understood, or it is refused with the place and the cause."""
 
 import difflib
-import json
 import re
 import unicodedata
 import warnings
@@ -9,8 +8,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-from authoring.fixtures.encoding import BOM, read_text
-from authoring.fixtures.errors import FixtureError
+from authoring.project.json_files import load_json
 from miner.errors import TrigmineError
 
 TEXT_TYPES = ("regex", "contains", "not_contains")
@@ -67,7 +65,9 @@ class Scenario:
 
 def read_scenario(path: Path, skills: Collection[str]) -> Scenario:
     """`skills` are the names an assertion may use: a misspelt `not_skill` would always pass."""
-    fields = _Fields(_load(path), str(path), ("name", "description", "steps"))
+    fields = _Fields(
+        load_json(path, ScenarioError, _SHAPE), str(path), ("name", "description", "steps")
+    )
     steps = tuple(
         _step(item, f"{path}: step {number}", skills)
         for number, item in enumerate(fields.items("steps"), 1)
@@ -153,32 +153,6 @@ def _assertion(item: object, place: str, skills: Collection[str]) -> Assertion:
         advice = f'Did you mean "{nearest[0]}"?' if nearest else "Write one skill's name."
         raise fields.error(f'"pattern" names no skill in the catalog. {advice}')
     return Assertion(kind, pattern, fields.label("description"), ignore_case)
-
-
-def _load(path: Path) -> object:
-    def without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
-        fields: dict[str, object] = {}
-        for key, value in pairs:
-            if key in fields and fields[key] != value:
-                raise ScenarioError(f'{path}: an object has two values for "{key}". Keep one.')
-            fields[key] = value
-        return fields
-
-    try:
-        text = read_text(path)[0].lstrip(BOM)
-    except FixtureError as error:
-        raise ScenarioError(str(error)) from error
-    if not text.strip():
-        raise ScenarioError(f"{path}: the file is empty. {_SHAPE}")
-    try:
-        return json.loads(text, object_pairs_hook=without_repeats)
-    except json.JSONDecodeError as error:
-        raise ScenarioError(
-            f"{path}:{error.lineno}:{error.colno}: not valid JSON ({error.msg}). Use straight "
-            "double quotes, doubled backslashes, and no comments or trailing commas."
-        ) from error
-    except (RecursionError, ValueError) as error:
-        raise ScenarioError(f"{path}: too deeply nested, or a huge number. {_SHAPE}") from error
 
 
 def _composed(text: str) -> str:
