@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from rapidfuzz import process
 from rapidfuzz.distance import Levenshtein
 
+from miner.evidence.records import match_of
+
 _TYPO_DISTANCE = 2
 
 
@@ -14,8 +16,7 @@ class SkillNames:
     aliases: dict[str, str]
 
     def lacks(self, name: str) -> bool:
-        # `plugin:skill` is how agents name a skill that came with a plugin.
-        return bool(self.ids) and name not in self.ids and name.rpartition(":")[2] not in self.ids
+        return bool(self.ids) and match_of(name, self.ids) is None
 
     def no_such_skill(self, name: str) -> str:
         if name in self.aliases:

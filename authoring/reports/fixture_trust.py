@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from authoring.reports.model import SOURCES, Stability, UntypedPhrase
-from miner.evidence.records import Contradiction
+from miner.evidence.records import Contradiction, match_of
 from miner.text.keys import keys_of
 
 if TYPE_CHECKING:
@@ -58,7 +58,8 @@ def untyped_phrases(
     if not traffic.requests:
         return []
     phrases = [masked[entry.phrase] for _, entry in entries]
-    routes = [skill if entry.is_positive else entry.target for skill, entry in entries]
+    expected = (skill if entry.is_positive else entry.target for skill, entry in entries)
+    routes = [match_of(route, traffic.routes) or route for route in expected]
     name = f"typed {phrases} {routes} {np.packbits(coverage.covered).tobytes().hex()}"
     typed = traffic.remember(name, lambda: {"typed": _are_typed(phrases, routes, coverage)})
     return [

@@ -1,13 +1,13 @@
 """The convention's rules for one row, given a router's answer."""
 
 from collections import Counter
-from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
 
 from authoring.fixtures.document import Entry
 from authoring.runner.answers import Answer
 from authoring.runner.suites import SetEntry
+from miner.evidence.records import match_of
 
 Verdict = Literal["pass", "fail", "error", "unknown", "unavailable"]
 VERDICTS: tuple[Verdict, ...] = ("pass", "fail", "error", "unknown")  # any router's
@@ -57,12 +57,6 @@ def judge(
     if answer.confidence is not None and answer.confidence < floor:
         return row("fail", f"confidence is under min_confidence {floor:g}")
     return row("pass")
-
-
-def match_of(expected: str | None, skills: Collection[str]) -> str | None:
-    """The one of `skills` that is meant. The logs and agents call `office:pdf` just `pdf`."""
-    names = (expected, expected.rpartition(":")[2]) if expected else ()
-    return next((name for name in names if name in skills), None)
 
 
 def _majority(runs: list[Row]) -> tuple[Verdict, str | None, int]:

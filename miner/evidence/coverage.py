@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from miner.evidence.contradictions import find_contradictions
-from miner.evidence.records import Contradiction, Expectation, Rate, Rates, Variant
+from miner.evidence.records import Contradiction, Expectation, Rate, Rates, Variant, match_of
 from miner.evidence.tables import NO_ROUTE, Flags, Ints
 from miner.evidence.traffic import Traffic
 from miner.store.cache import digest
@@ -101,12 +101,10 @@ class Coverage:
 
 
 def _as_routed(expectation: Expectation, traffic: Traffic) -> Expectation:
-    """A negative may name `office:pdf` where the logs' route became just `pdf`."""
-    target = expectation.target
-    if target and ":" in target and traffic.route_index(target) is None:
-        bare = target.rpartition(":")[2]
-        return replace(expectation, target=bare) if traffic.route_index(bare) else expectation
-    return expectation
+    route = match_of(expectation.target, traffic.routes)
+    return (
+        expectation if route in (None, expectation.target) else replace(expectation, target=route)
+    )
 
 
 def _rate(requests: Ints, covered: Flags) -> Rate:

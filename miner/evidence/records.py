@@ -1,5 +1,6 @@
 """The plain values that go into the miner and come out of it. Every phrase here is masked."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -115,3 +116,9 @@ class Source:
     def request_rows(self) -> int:
         """Equal to `requests`, unless the log has a count column."""
         return self.rows - self.used - sum(self.left_out.values())
+
+
+def match_of(expected: str | None, skills: Collection[str | None]) -> str | None:
+    """The one of `skills` that is meant. The logs and agents call `office:pdf` just `pdf`."""
+    names = (expected, expected.rpartition(":")[2]) if expected else ()
+    return next((name for name in names if name in skills), None)

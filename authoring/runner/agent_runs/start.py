@@ -10,8 +10,8 @@ from authoring.project.workspace import Workspace
 from authoring.runner.agent_runs.options import RunOptions
 from authoring.runner.agent_runs.router import AgentRouter
 from authoring.runner.answers import RouterError
-from authoring.runner.judging import match_of
 from authoring.runner.suites import Suite
+from miner.evidence.records import match_of
 
 
 @contextmanager

@@ -127,3 +127,9 @@ def test_a_log_without_times_has_no_trend():
     report = build_gap_report(Workspace(logs=("log.csv",)), limit=1)
     assert (report.rates.all, report.weeks, report.new_phrasings.count) == (Rate(1, 1), (), 0)
     assert run_cli("gaps", "--logs", "log.csv", "--markdown").exit_code == 0
+
+
+def test_a_negative_whose_target_names_a_plugin_counts_as_typed():
+    write_skill("skills", "author", negatives=[("Grade the tickets", "office:audit")])
+    untyped = report_of([obs_row("Grade teh tickets", "audit")]).untyped.items
+    assert [p.phrase for p in untyped] == ["Audit the backlog", "Find vague criteria"]
