@@ -14,10 +14,11 @@ from authoring.runner.agent_runs.options import AGENT_TIMEOUT, DEFAULT_RUNS, Run
 from authoring.runner.answers import Router
 from authoring.runner.junit import junit_xml
 from authoring.runner.report import Record, build_report
-from authoring.runner.routers import AGENTS, DEFAULT_TIMEOUT, make_router, router_specs
+from authoring.runner.routers import DEFAULT_TIMEOUT, make_router, router_specs
 from authoring.runner.run import run_suites
 from authoring.runner.suites import Suite, catalog_suites, fixture_suite, has_fixture, set_suite
 from authoring.runner.text import report_lines
+from miner.query import AGENTS
 
 _LONGEST_TIMEOUT = 86_400
 

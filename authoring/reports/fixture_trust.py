@@ -86,4 +86,4 @@ def _are_typed(phrases: list[str], routes: list[str | None], coverage: Coverage)
 
 
 def _entries(skill: Skill | None) -> tuple[Entry, ...]:
-    return (*skill.fixture.positives, *skill.fixture.negatives) if skill and skill.fixture else ()
+    return skill.fixture.entries if skill and skill.fixture else ()

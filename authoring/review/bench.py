@@ -8,7 +8,6 @@ from authoring.project.catalog import Skill
 from authoring.project.workspace import Workspace
 from authoring.review.cards import CardMaker
 from authoring.review.writing import rows_loaded, rows_on_disk
-from miner.evidence.records import SkillProfile
 from miner.query import Progress
 from miner.ranking.ranker import Ranker
 
@@ -21,9 +20,7 @@ class Bench:
         self.traffic = workspace.traffic(required=needs_logs)
         self.card_maker = CardMaker(self.traffic, workspace.config.min_users)
         self._skills = skills
-        # A skill named by its path need not be in the catalog.
-        named = workspace.catalog.skills | {skill.id: skill for skill in skills}
-        self.profiles = [SkillProfile(s.id, s.description, s.personas) for s in named.values()]
+        self.profiles = workspace.catalog.profiles()
         self.coverage = workspace.coverage_of(self.traffic, rows_loaded(workspace, skills))
 
     def refresh(self) -> None:

@@ -7,10 +7,9 @@ from pathlib import Path
 
 from authoring.project.workspace import Workspace
 from authoring.runner.answers import Router, RouterError
+from miner.query import AGENTS
 
 DEFAULT_TIMEOUT = 30.0
-# Spelt out, so that the other routers need not import the drivers.
-AGENTS = ("claude", "gemini", "opencode", "codex", "copilot")
 
 
 def router_specs(workspace: Workspace, given: Sequence[str]) -> list[str]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import click
 
 from authoring import terminal
+from authoring.agents.consent import confirm_spending
 from authoring.agents.preflight import check_agent
 from authoring.agents.session import settings_for
 from authoring.project.skill import Skill
@@ -96,18 +97,9 @@ class Plan:
         for agent in self.agents:
             runs = terminal.plural(len(self._order), "run")
             click.echo(f"{agent.name}: {terminal.plural(self._turns, 'turn')} in {runs}.", err=True)
-        if self._options.yes:
-            return
-        turns = terminal.plural(self._turns * len(self.agents), "turn")
-        if not terminal.is_interactive():
-            raise ScenarioError(
-                f"This would take {turns} on your account with the agent, and there is no "
-                "terminal to ask in. Pass --yes to go ahead."
-            )
-        import questionary
-
-        if not questionary.confirm(f"Take {turns} on your account?", default=False).unsafe_ask():
-            raise ScenarioError("No run was made. For fewer, lower --runs.")
+        if not self._options.yes:
+            turns = terminal.plural(self._turns * len(self.agents), "turn")
+            confirm_spending(f"take {turns}", "lower --runs")
 
     def _run(self, agent: Agent) -> None:
         runs = self.runs[agent.name]

@@ -4,11 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
-from rapidfuzz import process
-from rapidfuzz.distance import Levenshtein
 
 from miner.evidence.tables import Ints
-from miner.text.similar import Pairs
+from miner.text.similar import Pairs, close_among
 
 _REACH = 3  # neighbours on each side, in each order
 
@@ -39,16 +37,7 @@ class NeighbourIndex:
         possible = np.minimum(first, second) + 1e-6 >= self._threshold * np.maximum(first, second)
         possible &= choice < query
         query, choice = query[possible], choice[possible]
-        scores = process.cpdist(
-            self._keys[query].tolist(),
-            self._keys[choice].tolist(),
-            scorer=Levenshtein.normalized_similarity,
-            score_cutoff=self._threshold,
-            dtype=np.float32,
-            workers=-1,
-        )
-        close = scores > 0
-        return query[close], choice[close], scores[close]
+        return close_among(self._keys, self._keys, query, choice, self._threshold, workers=-1)
 
 
 def _ranks(texts: list[str]) -> Ints:

@@ -14,6 +14,12 @@ _LATEST_NS = 2**63 - 1
 _UNITS_NS = {"h": DAY_NS // 24, "d": DAY_NS, "w": 7 * DAY_NS}
 
 
+def epoch_ns(moment: datetime) -> int:
+    """A moment with no zone is in UTC."""
+    elapsed = moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH
+    return elapsed // timedelta(microseconds=1) * 1000
+
+
 def week_name(week: int) -> str:
     year, number, _ = (_EPOCH + timedelta(days=7 * week - 3)).isocalendar()
     return f"{year}-W{number:02d}"
@@ -57,5 +63,4 @@ def _parse(option: str, text: str, *, ending: bool) -> Bound:
             f"{option} {text!r} is not a time. Give a date (2026-05-01), a week (2026-W18), "
             "or a span back from the newest request (30d)."
         ) from error
-    elapsed = moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH
-    return Bound(elapsed // timedelta(microseconds=1) * 1000 + (length if ending else 0))
+    return Bound(epoch_ns(moment) + (length if ending else 0))

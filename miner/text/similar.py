@@ -53,15 +53,8 @@ class Similarity:
             dtype=np.float32,
         )
         query, choice = np.divmod(np.flatnonzero(bounds > 0), max(1, len(choices)))
-        scores = process.cpdist(
-            np.array(queries, object)[query].tolist(),
-            np.array(choices, object)[choice].tolist(),
-            scorer=Levenshtein.normalized_similarity,
-            score_cutoff=self.threshold,
-            dtype=np.float32,
-        )
-        close = scores > 0
-        return query[close], choice[close], scores[close]
+        first, second = np.array(queries, object), np.array(choices, object)
+        return close_among(first, second, query, choice, self.threshold)
 
     def false_typos(self, key: str) -> list[str]:
         """A shortcut for `agree`: every other key one edit from an ASCII key agrees with it."""
@@ -97,6 +90,27 @@ class Similarity:
             else _is_mistyped(word, others, words, changed)
             for word in guarded
         )
+
+
+def close_among(
+    queries: NDArray[np.object_],
+    choices: NDArray[np.object_],
+    query: Indexes,
+    choice: Indexes,
+    threshold: float,
+    workers: int = 1,
+) -> Pairs:
+    """Those of the pairs (query, choice) that reach the threshold, with their scores."""
+    scores = process.cpdist(
+        queries[query].tolist(),
+        choices[choice].tolist(),
+        scorer=Levenshtein.normalized_similarity,
+        score_cutoff=threshold,
+        dtype=np.float32,
+        workers=workers,
+    )
+    close = scores > 0
+    return query[close], choice[close], scores[close]
 
 
 def _opening(words: Sequence[str]) -> str:

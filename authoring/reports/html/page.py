@@ -14,6 +14,7 @@ from markupsafe import Markup
 from authoring import terminal
 from authoring.reports.html import charts
 from authoring.reports.model import BEST_PICKS, FEW_REQUESTS, Confusion, GapReport
+from authoring.reports.sections import route_name
 
 if TYPE_CHECKING:
     from authoring.reports.baseline import Comparison
@@ -66,7 +67,7 @@ def _environment() -> jinja2.Environment:
         percent=terminal.percent,
         plural=terminal.plural,
         rate_text=terminal.rate_text,
-        route_name=lambda route: "(no route)" if route is None else route,
+        route_name=route_name,
         trend_path=charts.trend_path,
     )
     environment.globals.update(

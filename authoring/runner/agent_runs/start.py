@@ -6,10 +6,10 @@ from contextlib import contextmanager
 import click
 
 from authoring import terminal
+from authoring.agents.consent import confirm_spending
 from authoring.project.workspace import Workspace
 from authoring.runner.agent_runs.options import RunOptions
 from authoring.runner.agent_runs.router import AgentRouter
-from authoring.runner.answers import RouterError
 from authoring.runner.suites import Suite
 from miner.evidence.records import match_of
 
@@ -25,7 +25,8 @@ def agent_routers(
         for router in routers.values():
             click.echo(terminal.visible(router.plan), err=True)
         if not options.yes:
-            _confirm(terminal.plural(count, "run"))
+            runs = terminal.plural(count, "run")
+            confirm_spending(f"make {runs}", "name a SKILL or lower --runs")
     yield routers
     for router in routers.values():
         router.finish()
@@ -39,15 +40,3 @@ def _warn_of_absent_targets(workspace: Workspace, suites: Sequence[Suite]) -> No
                 f"{workspace.show_path(suite.path)}: negatives expect {', '.join(absent)}, which "
                 "the catalog lacks, so they will fail. Correct the name, or pass --skills DIR."
             )
-
-
-def _confirm(runs: str) -> None:
-    if not terminal.is_interactive():
-        raise RouterError(
-            f"This would make {runs} on your account with the agent, and there is no terminal "
-            "to ask in. Pass --yes to go ahead."
-        )
-    import questionary
-
-    if not questionary.confirm(f"Make {runs} on your account?", default=False).unsafe_ask():
-        raise RouterError("No run was made. For fewer, name a SKILL or lower --runs.")

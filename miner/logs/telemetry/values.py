@@ -1,17 +1,18 @@
 """Loosely typed telemetry values: text, times, JSON inside strings, chat messages."""
 
 import re
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from typing import Any
 
 import orjson
+
+from miner.store.window import epoch_ns
 
 Row = dict[str, Any]
 
 SKILL_TOOLS = ("skill", "activate_skill")
 _SKILL_KEYS = ("skill", "skill_name", "name", "command")
 _TEXT_KEYS = ("messages", "query", "prompt", "question", "input", "message", "text", "content")
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MOST_NESTING = 8
 
 
@@ -60,8 +61,7 @@ def time_ns(value: Any) -> int | None:
             parsed = datetime.fromisoformat(text)
         except ValueError:
             return None
-        elapsed = parsed.replace(tzinfo=parsed.tzinfo or UTC) - _EPOCH
-        moment = elapsed // timedelta(microseconds=1) * 1000
+        moment = epoch_ns(parsed)
     return moment if 0 < moment < 2**63 else None
 
 

@@ -1,15 +1,14 @@
 """Taking values out of rows whose shape no vendor promises. A wrong type counts as absent."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from miner.errors import UnreadableError
 from miner.logs.content import Content
 from miner.logs.json_lines import MAX_LINE_BYTES, parse_object
+from miner.store.window import epoch_ns
 
 Row = dict[str, Any]
-
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def text_at(row: Row, key: str) -> str:
@@ -38,15 +37,13 @@ def nanoseconds(time: object) -> int | None:
     """From ISO 8601 text or epoch milliseconds."""
     try:
         if isinstance(time, str):
-            moment = datetime.fromisoformat(time)
-            elapsed = moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH
+            count = epoch_ns(datetime.fromisoformat(time))
         elif isinstance(time, int | float):
-            elapsed = timedelta(milliseconds=time)
+            count = timedelta(milliseconds=time) // timedelta(microseconds=1) * 1000
         else:
             return None
     except (ValueError, OverflowError):
         return None
-    count = elapsed // timedelta(microseconds=1) * 1000
     return count if 0 <= count < 2**63 else None
 
 
