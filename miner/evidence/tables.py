@@ -28,7 +28,6 @@ class Rows:
     requests: Ints
     confidence: Floats  # the mean; NaN where the log gives none
     lowest_confidence: Floats
-    highest_confidence: Floats
     hesitated: Ints
     runner_up: Ints  # the best-scored skill that was not the route; NO_ROUTE if there was none
     runner_up_confidence: Floats

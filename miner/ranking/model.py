@@ -11,9 +11,6 @@ from miner.ranking.likeness import Arrays, Embed, Space, embedded
 from miner.ranking.meaning import Lens, route_sums
 from miner.ranking.sparse import Matrix
 
-# Raise it when ngrams.py, meaning.py, likeness.py or fit.py would give other numbers.
-MODEL_VERSION = 5
-
 
 @dataclass(frozen=True, slots=True)
 class LogModel:
@@ -45,7 +42,7 @@ def log_model(traffic: Traffic, embed: Embed | None, progress: Progress) -> LogM
         return {**space.to_arrays(), **fitted, "standing": standing, "closeness": closeness}
 
     view = embed.identity if embed else "wording"
-    arrays = traffic.remember(f"ranking-{MODEL_VERSION}-{view}", compute)
+    arrays = traffic.remember(f"ranking-{view}", compute)
     return LogModel(
         Space.from_arrays(arrays, embed),
         arrays["standing"],

@@ -39,7 +39,7 @@ class Rollup:
                 sum(if(hesitated, weight, 0))::BIGINT AS hesitated,
                 sum(if(confidence IS NULL, 0, weight))::BIGINT AS scored,
                 sum((confidence * {_SCALE})::BIGINT * weight)::BIGINT AS score,
-                min(confidence) AS lowest, max(confidence) AS highest,
+                min(confidence) AS lowest,
                 sum((runner_up_confidence * {_SCALE})::BIGINT * weight)::BIGINT AS rival_score
             FROM requests GROUP BY ALL""")
         self._db.execute("""
@@ -96,8 +96,7 @@ class Rollup:
                 SELECT phrase, route,
                     sum(requests)::BIGINT AS requests, sum(hesitated)::BIGINT AS hesitated,
                     coalesce(sum(score) / sum(scored) / {_SCALE}, 'nan') AS confidence,
-                    coalesce(min(lowest), 'nan') AS lowest_confidence,
-                    coalesce(max(highest), 'nan') AS highest_confidence
+                    coalesce(min(lowest), 'nan') AS lowest_confidence
                 FROM routed GROUP BY ALL)""")
         self._db.execute("""
             CREATE VIEW placed AS
