@@ -7,3 +7,10 @@
   pass_filenames: false
   # A commit that only deletes a skill matches no file pattern, and can leave targets dangling.
   always_run: true
+- id: trigmine-check
+  name: trigmine check
+  description: Fail for lint errors and faults in trees that the baseline does not know.
+  entry: trigmine check --only lint --only trees
+  language: python
+  pass_filenames: false
+  always_run: true

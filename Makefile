@@ -2,9 +2,12 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 WORKLOAD ?= $(or $(TMPDIR),/tmp)/trigmine-workload
+SPARK_VENV ?= .spark-venv
+LOWEST_VENV ?= .lowest-venv
+TESTS ?=
 AGENTS ?= claude gemini opencode codex copilot
 
-.PHONY: help venv demo test test-agents lint wheel-check check bench
+.PHONY: help venv demo test test-agents test-lowest test-spark lint wheel-check check bench docs
 
 help:
 	@echo "make demo   install into $(VENV) and walk through a review on the samples"
@@ -12,8 +15,11 @@ help:
 	@echo "make test   run the tests"
 	@echo "make lint   check style, formatting, types and import contracts"
 	@echo "make check  tests, lint, and the demo from a freshly installed wheel"
-	@echo "make bench  measure ranking and speed (needs ../shared; see docs/benchmarks.md)"
-	@echo "make test-agents  test with the real agent CLIs (needs Node; see docs/agent-tests.md)"
+	@echo "make docs   write docs/reference/commands.md from the commands' help"
+	@echo "make bench  measure speed, then ranking and accuracy (which need ../shared)"
+	@echo "make test-agents  test with the real agent CLIs (needs Node; see CONTRIBUTING.md)"
+	@echo "make test-lowest  test with the oldest dependencies that pyproject.toml allows"
+	@echo "make test-spark   test the warehouse recipe with PySpark (needs Java)"
 
 venv: $(VENV)/.dev-installed
 
@@ -29,6 +35,12 @@ test-agents: venv
 	scripts/install_agents.sh $(AGENTS)
 	VENV="$(VENV)" scripts/in_agent_sandbox.sh pytest -q tests/agents $(addprefix --agent=,$(AGENTS))
 
+test-lowest: $(LOWEST_VENV)/.installed
+	$(LOWEST_VENV)/bin/pytest -q $(TESTS)
+
+test-spark: venv $(SPARK_VENV)/bin/spark-submit
+	TRIGMINE_SPARK_VENV="$(abspath $(SPARK_VENV))" $(BIN)/pytest -q tests/spark
+
 lint: venv
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -40,16 +52,33 @@ wheel-check: venv
 
 check: test lint wheel-check
 
+docs: venv
+	$(BIN)/python scripts/make_command_reference.py
+
 bench: venv
-	$(BIN)/python -m tests.benchmarks.review
-	$(BIN)/python -m tests.benchmarks.positives
 	$(BIN)/python -m tests.benchmarks.speed --workload "$(WORKLOAD)"
+	$(BIN)/python -m tests.benchmarks.ranking "$(WORKLOAD)-labelled"
+	$(BIN)/python -m tests.benchmarks.accuracy
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || { \
 	  echo "trigmine needs Python 3.11 or newer, and '$(PYTHON)' is $$($(PYTHON) -V 2>&1)." >&2; \
 	  echo "Name a newer one, as in: make $(MAKECMDGOALS) PYTHON=python3.12" >&2; exit 2; }
 	$(PYTHON) -m venv $(VENV)
+
+$(SPARK_VENV)/bin/spark-submit:
+	$(PYTHON) -m venv $(SPARK_VENV)
+	$(SPARK_VENV)/bin/pip install --quiet --disable-pip-version-check 'pyspark==4.3.*'
+
+# Only trigmine's own dependencies are held down; the development tools have no lower bounds.
+$(LOWEST_VENV)/.installed: pyproject.toml
+	$(PYTHON) -m venv --clear $(LOWEST_VENV)
+	$(LOWEST_VENV)/bin/pip install --quiet --disable-pip-version-check uv
+	cd $(LOWEST_VENV) && bin/uv pip compile --quiet --python bin/python --resolution lowest-direct \
+	  "$(CURDIR)/pyproject.toml" --output-file lowest.txt
+	cd $(LOWEST_VENV) && bin/uv pip install --quiet --python bin/python --constraint lowest.txt \
+	  --editable "$(CURDIR)[dev]"
+	@touch $@
 
 $(VENV)/.installed: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable .

@@ -1,26 +1,31 @@
-"""Trigger tests from Python. This is trigmine's one public module."""
+"""Trigger tests from Python, under the names that the fixture convention gives them."""
 
 import errno
+import logging
 import os
-import sys
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from authoring.fixtures.document import Fixture, FixtureError, read_fixture
-from authoring.fixtures.encoding import read_text
+from authoring.catalog.skills import FIXTURE_FILE, load_catalog, load_skill
+from authoring.catalog.workspace import Workspace
+from authoring.files import FileError, read_text
+from authoring.fixtures.document import Fixture, read_fixture
 from authoring.fixtures.rules import are_paraphrase_distinct
-from authoring.project.catalog import load_catalog
-from authoring.project.skill import FIXTURE_FILE, load_skill
-from authoring.project.workspace import Workspace
-from authoring.runner.answers import Answer, Router, RouterError, read_answer
-from authoring.runner.judging import Row
-from authoring.runner.python_worker import call
-from authoring.runner.routers import DEFAULT_TIMEOUT, choose_routers
-from authoring.runner.run import SkillRun, run_suites
-from authoring.runner.suites import Suite, catalog_suites, fixture_suite
+from authoring.testing.answers import ByIds, Router, RouterError
+from authoring.testing.judging import (
+    JudgedRow,
+    Suite,
+    SuiteRun,
+    catalog_suites,
+    fixture_suite,
+    run_suites,
+)
+from authoring.testing.routers import Classify, FunctionRouter, make_router
+from authoring.testing.run import choose_routers
+from miner.records import Decision
 
 __all__ = [
     "ClassificationResult",
@@ -33,8 +38,6 @@ __all__ = [
     "run_for_skill",
     "validate_confidence_relationship",
 ]
-
-Classify = Callable[[str], object]
 
 # Used when a call names none. The convention's own tests replace this attribute.
 classify: Classify | None = None
@@ -97,24 +100,14 @@ def run_all(catalog_root: Path, classify: Classify | None = None) -> dict[str, T
     root = Path(catalog_root)
     _require(root)
     catalog = load_catalog(root)
-    runs = _run(catalog_suites(catalog), root, classify, catalog.warnings)
-    return {run.skill.id: _result(run) for run in runs}
+    warned = (*catalog.warnings, *catalog.namesake_warnings(catalog.skills))
+    runs = _run(catalog_suites(catalog), root, classify, warned, catalog.aliases())
+    return {run.suite.skill.id: _result(run) for run in runs}
 
 
 def validate_confidence_relationship(min_confidence: float, defer_below: float) -> bool:
     """A fixture must not accept a confidence at which its skill would defer."""
     return min_confidence >= defer_below
-
-
-@dataclass(frozen=True)
-class _FunctionRouter:
-    """Called in this thread, so that mocks, breakpoints and pytest's own timeouts work."""
-
-    function: Classify
-    name: str = "classify"
-
-    def ask(self, phrases: Sequence[str]) -> list[Answer]:
-        return [read_answer(call(self.function, phrase)) for phrase in phrases]
 
 
 def _require(path: Path) -> None:
@@ -126,7 +119,7 @@ def _read(path: Path) -> Fixture:
     _require(path)
     try:
         fixture = read_fixture(path)
-    except FixtureError as error:
+    except FileError as error:
         raise ValueError(_no_frontmatter(path) if _lacks_fence(path) else str(error)) from error
     if fixture.block is None:
         raise ValueError(_no_frontmatter(path))
@@ -135,8 +128,8 @@ def _read(path: Path) -> Fixture:
 
 def _lacks_fence(path: Path) -> bool:
     try:
-        return not read_text(path)[0].lstrip("\ufeff \t\r\n").startswith("---")
-    except FixtureError:
+        return not read_text(path).lstrip().startswith("---")
+    except FileError:
         return False
 
 
@@ -145,39 +138,46 @@ def _no_frontmatter(path: Path) -> str:
 
 
 def _run(
-    suites: list[Suite], start: Path, function: Classify | None, doubts: Sequence[str]
-) -> Sequence[SkillRun]:
+    suites: list[Suite],
+    start: Path,
+    function: Classify | None,
+    doubts: Sequence[str],
+    ids: dict[str, str] | None = None,
+) -> Sequence[SuiteRun]:
     router: Router
     version = None
     if function := function or classify:
-        router = _FunctionRouter(function)
+        # The convention asks for a confidence, so a function that returns nothing is at fault.
+        router = FunctionRouter(function, takes_names=False)
     else:
-        workspace = Workspace(start)
-        router = choose_routers(workspace, (), DEFAULT_TIMEOUT)[0]
-        version = workspace.config.classifier_version
-    runs = run_suites(suites, router, default_version=version).skills
-    for doubt in (*doubts, *(f"{run.skill.id}: {text}" for run in runs for text in run.warnings)):
+        # Logged, since a doubt about some other file must not fail a run under `-W error`.
+        workspace = Workspace(start, warn=logging.getLogger("trigmine").warning)
+        specs, setting = choose_routers(workspace, ())
+        router, version = make_router(specs[0], setting), workspace.config.classifier_version
+    runs = run_suites(suites, ByIds(router, ids or {}), default_version=version).suites
+    own = (f"{run.suite.skill.id}: {text}" for run in runs for text in run.warnings)
+    for doubt in (*doubts, *own):
         warnings.warn(doubt, stacklevel=3)
     return runs
 
 
-def _result(run: SkillRun) -> TriggerTestResult:
-    skill = run.skill
+def _result(run: SuiteRun) -> TriggerTestResult:
+    skill, rows = run.suite.skill, list(map(_row, run.rows))
     if skill.fixture and skill.fixture.block is None:
         return TriggerTestResult(skill.id, "unknown", [], _no_frontmatter(skill.fixture_path))
-    return TriggerTestResult(skill.id, run.classifier_version, list(map(_row, run.rows)), run.error)
+    return TriggerTestResult(skill.id, run.classifier_version, rows, run.suite.error)
 
 
-def _row(row: Row) -> tuple[TriggerTestRow, ClassificationResult, bool]:
+def _row(row: JudgedRow) -> tuple[TriggerTestRow, ClassificationResult, bool]:
     error = row.reason if row.verdict in ("error", "unknown") else None
     return (
-        TriggerTestRow(row.entry.phrase, row.expected_skill, row.entry.is_positive),
-        ClassificationResult(row.routed_to, row.answer.confidence, error),
+        TriggerTestRow(row.expected.phrase, row.expected.route, row.expected.is_positive),
+        ClassificationResult(row.routed_to, (row.answer.decision or Decision()).confidence, error),
         row.verdict == "pass",
     )
 
 
 if __name__ == "__main__":
-    # The convention's CI gate runs its module this way. Doing nothing would pass that gate.
-    sys.stderr.write("error: this module is for importing. Run: trigmine test --skills DIR\n")
-    sys.exit(2)
+    from authoring.cli.test import convention_gate
+
+    convention_gate()

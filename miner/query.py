@@ -1,10 +1,12 @@
 """What to mine: the logs, the window, and the rules that shape their phrases."""
 
+import codecs
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 DEFAULT_SIMILARITY = 0.8
 AGENTS = ("claude", "codex", "gemini", "opencode", "copilot")
+ENCODING_ADVICE = "Give the name of an encoding, such as cp1250, shift_jis or utf-16-le."
 # What --map can name a column for.
 MAPPED_FIELDS = (
     *("phrase", "route", "confidence", "runner_up", "runner_up_confidence", "time", "user"),
@@ -19,12 +21,23 @@ def no_progress(step: str, done: float | None) -> None:
     """The `Progress` of a caller that shows none."""
 
 
+def text_encoding(name: str) -> str | None:
+    """Python's own spelling of an encoding's name; None if it names no encoding of text."""
+    try:
+        "a".encode(name).decode(name, errors="replace")
+    except (LookupError, ValueError):
+        return None
+    return codecs.lookup(name).name.removesuffix("-sig")
+
+
 @dataclass(frozen=True, slots=True)
 class ReadOptions:
     """The settings that change how a file's rows are read."""
 
     mapping: tuple[tuple[str, str], ...] = ()  # --map, as (field, column or dotted path)
     include_headless: bool = False
+    encoding: str | None = None  # of files that are not UTF-8, as `text_encoding` spells it
+    project: str | None = None  # keep only the conversations held in this real path, or below
 
 
 @dataclass(frozen=True, slots=True)

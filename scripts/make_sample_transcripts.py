@@ -1,16 +1,21 @@
-"""Write one synthetic conversation in each agent's format to sample_logs/transcripts."""
+"""Write the synthetic conversations in sample_logs/transcripts and sample_logs/prompts."""
 
 import json
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-Row = dict[str, Any]
+import yaml
 
-FOLDER = Path(__file__).resolve().parent.parent / "sample_logs" / "transcripts"
+Row = dict[str, Any]
+Turn = tuple[str, str | None]
+
+HERE = Path(__file__).resolve().parent
+FOLDER = HERE.parent / "sample_logs" / "transcripts"
+PROMPTS = HERE.parent / "sample_logs" / "prompts"
 # What was typed, and the skill that was loaded. A leading slash invokes it by hand.
 TURNS = (
     ("carve the checkout PRD into work items", "task-author"),
@@ -25,8 +30,8 @@ TURNS = (
 START = int(datetime(2026, 6, 1, 9, tzinfo=UTC).timestamp())
 
 
-def turns(day: int) -> Iterator[tuple[int, int, str, str | None]]:
-    for number, (text, skill) in enumerate(TURNS):
+def turns(day: int, typed: Iterable[Turn] = TURNS) -> Iterator[tuple[int, int, str, str | None]]:
+    for number, (text, skill) in enumerate(typed):
         yield number, START + day * 86_400 + number * 120, text, skill
 
 
@@ -34,8 +39,9 @@ def iso(seconds: int) -> str:
     return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%S.000Z")
 
 
-def claude() -> Iterator[Row]:
-    for number, time, text, skill in turns(0):
+def claude(day: int = 0, typed: Iterable[Turn] = TURNS) -> Iterator[Row]:
+    for number, time, text, skill in turns(day, typed):
+        turn = f"u{number + 100 * day}"
         rows: list[tuple[str, Any, Row]] = [("user", text, {"promptSource": "typed"})]
         if text.startswith("/"):
             name, arguments = text.split(" ", 1)
@@ -52,7 +58,8 @@ def claude() -> Iterator[Row]:
             rows += [("assistant", [call], {}), ("user", [result], {})]
         rows.append(("assistant", [{"type": "text", "text": "Done."}], {}))
         for step, (kind, content, more) in enumerate(rows):
-            place = {"uuid": f"u{number}-{step}", "sessionId": "s1", "timestamp": iso(time + step)}
+            place = {"uuid": f"{turn}-{step}", "sessionId": f"s{day + 1}"}
+            place["timestamp"] = iso(time + step)
             message = {"role": kind, "content": content}
             yield {"type": kind, **place, "entrypoint": "cli", "message": message, **more}
 
@@ -142,11 +149,18 @@ def write_database(path: Path) -> None:
                 db.execute("INSERT INTO part VALUES (?, ?, 'ses_2', ?)", values)
 
 
+def write_lines(path: Path, rows: Iterable[Row]) -> None:
+    path.parent.mkdir(exist_ok=True)
+    path.write_bytes("".join(json.dumps(row) + "\n" for row in rows).encode())
+
+
 def main() -> None:
-    FOLDER.mkdir(exist_ok=True)
+    conversations = yaml.safe_load((HERE / "sample_prompts.yaml").read_text(encoding="utf-8"))
+    for day, prompts in enumerate(conversations, 1):
+        typed = [(prompt, None) if isinstance(prompt, str) else prompt for prompt in prompts]
+        write_lines(PROMPTS / f"day-{day:02}.jsonl", claude(day, typed))
     for rows in (claude, codex, gemini, copilot):
-        lines = "".join(json.dumps(row) + "\n" for row in rows())
-        (FOLDER / f"{rows.__name__}.jsonl").write_bytes(lines.encode())
+        write_lines(FOLDER / f"{rows.__name__}.jsonl", rows())
     export = {"info": {"id": "ses_1"}, "messages": list(opencode(4))}
     (FOLDER / "opencode-export.json").write_bytes(json.dumps(export, indent=1).encode() + b"\n")
     write_database(FOLDER / "opencode.db")

@@ -16,8 +16,13 @@ import json
 import shlex
 import shutil
 import sys
+import time
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
+
+import psutil
+import pytest
 
 _PROGRAM = Path(__file__).with_name("fake_agent.py")
 _ORDINARY = {name: shutil.which(name) for name in ("sh", "env", "git", "tmux", "sleep", "cat")}
@@ -82,3 +87,17 @@ def install_fake_agent(folder, monkeypatch, agent, script=None, *, blind_to=(), 
 def _replies(value):
     values = value if isinstance(value, list) else [value]
     return [asdict(one if isinstance(one, Reply) else Reply(one or ())) for one in values]
+
+
+def wait_until(condition):
+    for _ in range(3000):
+        if condition():
+            return
+        time.sleep(0.01)
+    pytest.fail("waited in vain")
+
+
+def is_gone(pid):
+    with suppress(psutil.NoSuchProcess):
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    return True

@@ -1,9 +1,10 @@
+import os
 import signal
 from pathlib import Path
 
 import pytest
 
-from authoring.project.samples import copy_samples
+from authoring.catalog.samples import copy_samples
 
 
 @pytest.fixture(autouse=True)
@@ -16,6 +17,7 @@ def isolated(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     for name in ("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "FORCE_COLOR", "NO_COLOR", "TTY_COMPATIBLE"):
         monkeypatch.delenv(name, raising=False)
+    monkeypatch.delenv("XDG_STATE_HOME", raising=False)
     monkeypatch.chdir(tmp_path)
 
 
@@ -34,6 +36,8 @@ def pytest_make_parametrize_id(val, argname):
 
 
 def pytest_configure():
-    """A shell's background job, as in some CI, ignores SIGINT, and so would its children."""
+    # The hub's client reads these when it is imported. No test finds or is offered a real model.
+    os.environ |= {"HF_HUB_CACHE": os.devnull, "HF_HUB_OFFLINE": "1"}
+    # A shell's background job, as in some CI, ignores SIGINT, and so would its children.
     if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
         signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -1,36 +1,21 @@
-import re
 import subprocess
 import tomllib
 
-import pytest
-
-from authoring.cli.main import COMMANDS
-from authoring.project.config import read_config
-from tests.support import REPO, run_cli
+from tests.support import REPO
 
 
 def test_every_package_is_listed_for_the_wheel():
-    listed = tomllib.loads((REPO / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
-    on_disk = {
-        ".".join(module.parent.relative_to(REPO).parts)
-        for top in ("authoring", "miner")
-        for module in (REPO / top).rglob("*.py")
-    }
-    assert sorted(listed) == sorted(on_disk | {"miner.sample_logs"})
-
-
-@pytest.mark.parametrize("command", COMMANDS)
-def test_every_option_is_documented(command):
-    manual = "".join(page.read_text("utf-8") for page in (REPO / "docs").glob("*.md"))
-    options = set(re.findall(r"^  (--[a-z-]+)", run_cli(command, "--help").stdout, re.MULTILINE))
-    assert {option for option in options if option not in manual} == set()
-
-
-def test_the_documented_configuration_is_valid(tmp_path):
-    page = (REPO / "docs/configuration.md").read_text("utf-8")
-    path = tmp_path / "trigmine.yaml"
-    path.write_text(page.split("```yaml\n")[1].split("```")[0])
-    assert read_config(path).mask == (("customer", r"CUST-\d{6}"),)
+    """setuptools finds the packages under each root. Any other file needs a pattern."""
+    settings = tomllib.loads((REPO / "pyproject.toml").read_text())["tool"]["setuptools"]
+    roots = {name: REPO / folder for name, folder in settings["package-dir"].items()}
+    assert set(roots.values()) == {marker.parent for marker in REPO.glob("*/__init__.py")}
+    del roots["miner.sample_logs"]  # `make wheel-check` compares the samples one by one
+    shipped = {path for root in roots.values() for path in root.rglob("*.py")}
+    for package, patterns in settings["package-data"].items():
+        folders = roots.values() if package == "*" else [REPO / package.replace(".", "/")]
+        shipped.update(path for f in folders for pattern in patterns for path in f.glob(pattern))
+    files = {path for root in roots.values() for path in root.rglob("*") if path.is_file()}
+    assert {path for path in files - shipped if "__pycache__" not in path.parts} == set()
 
 
 def test_make_explains_a_python_that_is_too_old(tmp_path):

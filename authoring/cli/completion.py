@@ -1,4 +1,4 @@
-"""`trigmine completion`: Tab completion of commands, options and skills."""
+"""`trigmine completion`: Tab completion for a shell."""
 
 import click
 from click.shell_completion import get_completion_class

@@ -1,71 +1,114 @@
-"""`trigmine demo`: the gaps and a review, on a copy of the samples."""
+"""`trigmine demo`: once through the loop, on the samples."""
 
 import shlex
+from contextlib import chdir, suppress
 from pathlib import Path
 
 import click
 
-from authoring import terminal
-from authoring.project.samples import copy_samples
-from authoring.project.workspace import Workspace
-from authoring.reports.gaps import build_gap_report
-from authoring.reports.gaps_terminal import print_gap_report
+from authoring.catalog.outcomes import Outcome
+from authoring.catalog.samples import ROUTER, copy_samples, quote_in_description
+from authoring.catalog.skills import SKILL_FILE
+from authoring.cli import display, terminal
+from authoring.cli.measure import print_gaps
+from authoring.cli.terminal import line, say
+from authoring.project import Project
+from authoring.wording import visible
 
-_SKILL = "task-author"
-# Short lists: a first review should take a couple of minutes.
-_LIMIT = 5
+_LIMIT = 3  # short lists: the walk should take a couple of minutes
+_MORE = {
+    "trigmine suggest task-author": "review one skill's real phrases",
+    "trigmine gaps --html report.html": "the report as a page",
+    "trigmine triage --logs transcripts": "long prompts to an agent, most for no skill",
+    "trigmine gaps --skills DIR --logs LOG": "your own skills and logs",
+}
 
 
 @click.command()
 @click.argument("folder", metavar="[DIR]", default="trigmine-demo", type=click.Path(path_type=Path))
 def demo(folder: Path) -> None:
-    """Copy the samples to DIR (trigmine-demo), show the gaps and review task-author there.
+    """Copy synthetic samples to DIR (trigmine-demo), then find, mend and prove one misroute.
 
-    The samples are synthetic. A second run carries on in the same folder; delete the folder to
-    start again. Without a terminal, the candidates are listed and no fixture is changed.
+    A second run carries on in the same folder; delete it to start again. Without a terminal, the
+    gaps and the first cards are listed, and no skill is changed.
     """
-    console = terminal.out()
-    shown = terminal.visible(shlex.quote(str(folder)))
+    shown = visible(shlex.quote(str(folder)))
     if copy_samples(folder):
-        console.print(f"Copied synthetic skills and routing logs to {shown}", soft_wrap=True)
+        line(f"Copied synthetic skills, logs and a small router to {shown}")
     else:
-        console.print(f"Carrying on in {shown} (delete it to start again)", soft_wrap=True)
-    workspace = Workspace(folder)
-
-    _announce("trigmine gaps")
-    print_gap_report(console, build_gap_report(workspace, limit=_LIMIT), _LIMIT)
-
-    _announce(f"trigmine suggest {_SKILL} --limit {_LIMIT}")
-    _review(workspace, resume=f"trigmine demo {shown}")
-
-    console.print("\nTry next", style="bold")
-    console.print(f"  cd {shown}", soft_wrap=True)
-    for command, purpose in _next_steps(workspace):
-        console.print(f"  {command:<39}# {purpose}", soft_wrap=True)
-
-
-def _announce(command: str) -> None:
-    terminal.out().print(f"\n$ {command}\n", style="bold")
-
-
-def _review(workspace: Workspace, resume: str) -> None:
-    skill = workspace.skill(_SKILL)
-    if terminal.is_interactive():
-        from authoring.review.flow import review_skill
-
-        review_skill(workspace, skill, limit=_LIMIT, resume=resume)
-    else:
-        from authoring.review.listing import print_candidates
-
-        print_candidates(workspace, [skill], limit=_LIMIT)
+        line(f"Carrying on in {shown} (delete it to start again)")
+    with chdir(folder):
+        # By wording, so that the demo is the same everywhere and needs no network.
+        project = Project(semantic=False, warn=terminal.warn, progress=terminal.progress)
+        _step("1. See what goes astray")
+        _announce("gaps")
+        print_gaps(terminal.out(), project.gaps(limit=_LIMIT), _LIMIT)
+        if terminal.is_interactive():
+            _walk(project, resume=f"trigmine demo {shown}")
+        else:
+            _step("2. Decide")
+            _announce("triage")
+            display.triage_listing(project.triage(limit=_LIMIT))
+    _step("Try next")
+    line(f"  cd {shown}")
+    for command, purpose in _MORE.items():
+        line(f"  {command:<39}# {purpose}")
 
 
-def _next_steps(workspace: Workspace) -> list[tuple[str, str]]:
-    steps = [
-        (f"trigmine gaps {_SKILL}", "what is still untested"),
-        ("trigmine suggest task-audit", "review another skill"),
-    ]
-    without_fixture = workspace.catalog.skills.get("task-to-tech-spec")
-    if without_fixture and not without_fixture.fixture:
-        steps.append((f"trigmine init {without_fixture.id}", "start a fixture from the logs"))
-    return [*steps, ("trigmine gaps --skills DIR --logs LOG", "your own skills and logs")]
+def _walk(project: Project, resume: str) -> None:
+    from authoring.cli import prompts
+    from authoring.cli.triage import run_triage
+
+    say()
+    if prompts.ask_key("Go on and mend one?", {"y": "yes", "n": "no"}) == "n":
+        return
+    _step("2. Decide", "Place one request (1 takes the first guess), then q to finish, w to write.")
+    _announce("triage")
+    run_triage(project.triage(), resume=resume)
+    if (misroute := _known_misroute(project)) is None:
+        say(f"No misroute waits to be mended. To try again: {resume}")
+        return
+    skill = project.workspace.catalog.skills[str(misroute.skill)]
+    _step("3. Mend", f'The router fails your test "{misroute.name}", as .trigmine/ now records.')
+    say(f"{skill.id} says: {skill.description}", "dim")
+    say("This router follows phrases that a description quotes. Keep the words that matter.")
+    words = prompts.ask_masked("Words to quote", misroute.name, project.workspace.masker)
+    if not words:
+        return
+    quote_in_description(skill, words)
+    line(f"Added them to {project.workspace.show_path(skill.folder / SKILL_FILE)}", "green")
+    _step("4. Prove it", "Did the tests pass, and which logged requests would move?")
+    _run("check", "--router", ROUTER)
+    say()
+    _run("impact", "--router", ROUTER)
+
+
+def _known_misroute(project: Project) -> Outcome | None:
+    """A picked positive that the router fails. Every result is recorded as the baseline."""
+    report = project.check(router=ROUTER, update_baseline=True)
+    outcomes = (outcome for layer in report.layers for outcome in layer.outcomes)
+    failing = (one for one in outcomes if one.failed and one.is_expected_to_fail)
+    return next((one for one in failing if one.expects.startswith("positive")), None)
+
+
+def _step(title: str, hint: str = "") -> None:
+    say()
+    say(title, "bold cyan")
+    if hint:
+        say(hint)
+
+
+def _announce(*words: str) -> None:
+    line(f"$ trigmine {' '.join(words)}", "bold")
+    say()
+
+
+def _run(name: str, *arguments: str) -> None:
+    _announce(name, *arguments)
+    root = click.get_current_context().find_root()
+    assert isinstance(root.command, click.Group)
+    command = root.command.get_command(root, name)
+    assert command
+    # A mend that breaks a test is part of the lesson, and no failure of the demo.
+    with suppress(SystemExit), command.make_context(name, list(arguments), root) as context:
+        command.invoke(context)

@@ -1,22 +1,26 @@
 """`trigmine lint`: check fixtures and skills, and mend the layout of fixtures."""
 
+import json
 import os
 import sys
-from collections.abc import Iterable
-from functools import partial
+from collections.abc import Iterable, Iterator
 
 import click
 
-from authoring import terminal
+from authoring.catalog.outcomes import SHIFT_TITLES, shift_counts
+from authoring.cli import terminal
 from authoring.cli.options import project_options, skill_argument
-from authoring.fixtures.encoding import read_text
-from authoring.fixtures.errors import FixtureError
-from authoring.lint import formats
-from authoring.lint.codes import ignored_codes
-from authoring.lint.run import run_lint
-from authoring.lint.scope import Scope, load_scope
-from authoring.project.workspace import Workspace
+from authoring.fixtures.lint.findings import Finding, LintReport
+from authoring.project import Project
+from authoring.wording import plural, visible
 
+SHORT_REPORT = 40  # up to this many findings, every one is listed
+SHOWN_FOR_A_CODE = 3
+_SHOWN_FOR_A_SHIFT = 10
+_EVIDENCE_WIDTH = 100
+_COLORS = {"error": "red", "warning": "yellow"}
+_GITHUB_MESSAGE = str.maketrans({"%": "%25"})
+_GITHUB_PROPERTY = str.maketrans({"%": "%25", ":": "%3A", ",": "%2C", "\r": "%0D", "\n": "%0A"})
 CHECK_FAILED = 1
 
 
@@ -26,6 +30,12 @@ CHECK_FAILED = 1
 @click.option("--diff", is_flag=True, help="Print what --fix would change, and write nothing.")
 @click.option(
     "--strict", is_flag=True, help="Report SKILL.md keys outside the Agent Skills format."
+)
+@click.option(
+    "--baseline",
+    metavar="FILE",
+    type=click.Path(dir_okay=False),
+    help="Compare with an earlier --json: report, and fail for, only what is new.",
 )
 @click.option("--all", "show_all", is_flag=True, help="List every finding of a long report.")
 @click.option(
@@ -37,12 +47,13 @@ CHECK_FAILED = 1
 @click.option("--json", "as_json", is_flag=True, help="Print the findings as one JSON object.")
 @project_options
 def lint(
-    workspace: Workspace,
+    project: Project,
     *,
     skill: str | None,
     fix: bool,
     diff: bool,
     strict: bool,
+    baseline: str | None,
     show_all: bool,
     form: str | None,
     as_json: bool,
@@ -54,58 +65,113 @@ def lint(
     """
     if sum((diff, as_json, form is not None)) > 1:
         raise click.UsageError("--diff, --json and --format each choose the output. Give one.")
-    ignored_codes(workspace.config)  # a mistyped code stops the run before anything is written
-    scope = load_scope(workspace, skill)
-    if fix or diff:
-        mended = terminal.plural(_mend(workspace, scope, write=not diff), "fixture")
-        click.echo(f"{'Would mend' if diff else 'Mended'} the layout of {mended}.", err=True)
-        if diff:
-            return
-        scope = load_scope(workspace, skill)
-
-    report = run_lint(workspace, scope, strict=strict)
+    if diff:
+        diffs = project.lint_diff(skill).diffs
+        _print(map(visible, "".join(diffs.values()).split("\n")[:-1]))
+        click.echo(f"Would mend the layout of {plural(len(diffs), 'fixture')}.", err=True)
+        return
+    report = project.lint(skill, strict=strict, fix=fix, baseline=baseline)
+    if report.repairs:
+        mended = plural(len(report.repairs.diffs), "fixture")
+        click.echo(f"Mended the layout of {mended}.", err=True)
     if as_json:
-        terminal.print_json(formats.as_json(report))
+        terminal.print_json(report.to_dict())
     elif form in (None, "text"):
-        _print(formats.text_lines(report, show_all=show_all))
+        _print(text_lines(report, show_all=show_all))
     else:
-        _print(formats.issue_lines(report) if form == "issues" else formats.github_lines(report))
-        click.echo(formats.summary(report), err=True)
-    if report.count("error"):
+        _print(issue_lines(report) if form == "issues" else github_lines(report))
+        click.echo(summary(report), err=True)
+    if not report.passed:
         sys.exit(CHECK_FAILED)
-
-
-def _mend(workspace: Workspace, scope: Scope, *, write: bool) -> int:
-    """How many fixtures changed, or would. One that cannot be mended does not stop the rest."""
-    from authoring.fixtures.files import unified_diff, update_file
-    from authoring.lint.repair import repair
-
-    mask = workspace.masker.mask
-    changed = 0
-    for skill in scope.chosen:
-        path, name = skill.fixture_path, workspace.show_path(skill.fixture_path)
-        try:
-            if skill.fixture is None and not skill.fixture_error:
-                continue
-            before, encoding = read_text(path)  # some that cannot be parsed can still be mended
-            if encoding != "utf-8":
-                # It would be written back in its encoding, without the mark that names it.
-                raise FixtureError(f"{name}: it is {encoding.upper()}. Save it as UTF-8.")
-            after = repair(before, path)
-            if write and after != before:
-                before, after = update_file(path, partial(repair, path=path))
-        except FixtureError as error:
-            terminal.warn(f"not mended: {mask(str(error).replace(str(skill.fixture_path), name))}")
-            continue
-        changed += after != before
-        if not write:
-            lines = unified_diff(before, after, terminal.visible(name)).split("\n")[:-1]
-            _print(
-                [*lines[:2], *(terminal.visible(line[0] + mask(line[1:])) for line in lines[2:])]
-            )
-    return changed
 
 
 def _print(lines: Iterable[str]) -> None:
     text = "".join(f"{line}\n" for line in lines)
     click.echo(text, nl=False, color=False if os.environ.get("NO_COLOR") else None)
+
+
+def summary(report: LintReport) -> str:
+    counts = (
+        f"{plural(report.count('error'), 'error')}, {plural(report.count('warning'), 'warning')}"
+    )
+    ignored = f" {report.ignored:,} more ignored by lint_ignore." if report.ignored else ""
+    since = ""
+    if (outcomes := report.outcomes) is not None:
+        since = f" Since the baseline: {shift_counts(outcomes) or 'no change'}."
+    return f"Checked {plural(report.skills, 'skill')}: {counts}.{ignored}{since}"
+
+
+def text_lines(report: LintReport, *, show_all: bool) -> Iterator[str]:
+    """By code, so that a fault of two hundred files takes a few lines; errors last, in sight."""
+    groups: dict[tuple[bool, str], list[Finding]] = {}
+    for finding in (new := report.new_findings):
+        groups.setdefault((finding.severity == "error", finding.code), []).append(finding)
+    is_cut = not show_all and len(new) > SHORT_REPORT
+    for shift in ("still_failing", "fixed"):
+        titles = [outcome.title for outcome in report.outcomes or () if outcome.shift == shift]
+        if titles:
+            yield f"{SHIFT_TITLES[shift].capitalize()} ({len(titles):,})"
+            shown = (
+                titles
+                if show_all or len(titles) <= _SHOWN_FOR_A_SHIFT
+                else titles[:SHOWN_FOR_A_CODE]
+            )
+            yield from (visible(f"  {title}") for title in shown)
+            if more := len(titles) - len(shown):
+                yield f"  ... and {more:,} more (--all lists them)"
+            yield ""
+    for _, findings in sorted(groups.items()):
+        first = findings[0]
+        title = click.style(f"{first.severity}: {first.code}", _COLORS[first.severity], bold=True)
+        yield f"{title} ({len(findings):,})"
+        is_long = is_cut and len(findings) > SHOWN_FOR_A_CODE + 1
+        for finding in findings[:SHOWN_FOR_A_CODE] if is_long else findings:
+            yield visible(f"  {finding.path}:{finding.line}: {_sentence(finding)}")
+        if is_long:
+            yield f"  ... and {len(findings) - SHOWN_FOR_A_CODE:,} more (--all lists them)"
+        yield f"  {first.suggestion}"
+        yield ""
+    yield summary(report)
+
+
+def issue_lines(report: LintReport) -> Iterator[str]:
+    for number, finding in enumerate(report.new_findings, 1):
+        fields = {
+            "id": f"ISS-{number:03}",
+            "rule_id": finding.rule_id,
+            "severity": finding.severity,
+            "category": finding.code,
+            "location": _quoted(f"{finding.path}:{finding.line}"),
+            "evidence": _quoted(finding.evidence or finding.message),
+            "description": _quoted(finding.message),
+            "suggestion": _quoted(finding.suggestion),
+            "verdict": finding.verdict,
+            "auto_fix_applied": "false",
+            "resolution": "null",
+            # A clock would make two runs differ.
+            "opened_at": "null",
+            "updated_at": "null",
+        }
+        yield "ISSUE"
+        yield from (f"{key + ':':<16} {value}" for key, value in fields.items())
+        yield ""
+
+
+def github_lines(report: LintReport) -> Iterator[str]:
+    for finding in report.new_findings:
+        file = visible(finding.path.translate(_GITHUB_PROPERTY))
+        place = f"file={file},line={finding.line},title={finding.rule_id} {finding.code}"
+        message = visible(f"{_sentence(finding).removesuffix('.')}. {finding.suggestion}")
+        yield f"::{finding.severity} {place}::{message.translate(_GITHUB_MESSAGE)}"
+
+
+def _sentence(finding: Finding) -> str:
+    evidence = finding.evidence
+    if len(evidence) > _EVIDENCE_WIDTH:
+        evidence = f"{evidence[:_EVIDENCE_WIDTH]}..."
+    return f"{finding.message}: {evidence}" if evidence else finding.message
+
+
+def _quoted(text: str) -> str:
+    """A double-quoted string on one line, which JSON and YAML both read."""
+    return json.dumps(visible(text), ensure_ascii=False)

@@ -1,7 +1,6 @@
 """The `trigmine` command: its table of commands, and the one place where failures are reported."""
 
 import atexit
-import difflib
 import gc
 import importlib
 import io
@@ -12,35 +11,44 @@ from typing import Any, NoReturn
 
 import click
 
-from miner.errors import TrigmineError
+from miner.errors import TrigmineError, did_you_mean
 
-# Command NAME is the click command NAME in authoring/cli/NAME.py. The summaries are here so that
-# `--help` imports none of them.
+# The summaries are here so that `--help` imports no command.
 SECTIONS = {
-    "Turn real phrases into trigger tests": {
-        "suggest": "Review phrases from the logs and add your picks to a fixture.",
-        "init": "Start a fixture for a skill that has none.",
-        "add": "Add one phrase to a fixture, without prompts.",
-    },
-    "Measure": {
-        "gaps": "Show the traffic that no fixture covers.",
-        "logs": "Show what was read from the logs, and what was left out.",
-        "trust": "Record audit verdicts, and show each skill's pass rate.",
-    },
-    "Check and run fixtures": {
-        "lint": "Check fixtures and skills; --fix mends their layout.",
-        "test": "Run fixtures against a router, or against the logs.",
-        "scenario": "Run multi-turn scenarios against an agent.",
-        "compare": "Run a skill's scenarios with and without it.",
-    },
-    "Exchange with other tools": {
-        "export": "Write fixtures as trigger sets, or as promptfoo tests.",
-        "import": "Review a trigger set and add your picks to a fixture.",
+    "The loop: see, decide, mend, prove": {
+        "gaps": "See which requests go astray, and what no test covers.",
+        "triage": "Say where likely misroutes belong, one key each.",
+        "suggest": "Pick one skill's real phrases as trigger tests.",
+        "check": "Run the tests; fail only for what got worse.",
+        "impact": "List the requests that a change would send elsewhere.",
+        "accuracy": "Label a random sample, and get the router's error rate.",
     },
     "Get started": {
-        "demo": "Walk through the gaps and a review on sample logs.",
+        "demo": "Walk through the loop on synthetic samples.",
+        "logs": "Show what was read from the logs, and what was left out.",
         "completion": "Print the Tab completion script for bash, zsh or fish.",
     },
+    "Fixtures": {
+        "init": "Start a fixture for a skill that has none.",
+        "add": "Add one phrase to a fixture, without prompts.",
+        "lint": "Check fixtures and skills; --fix mends their layout.",
+        "test": "Run fixtures against a router, or against the logs.",
+        "import": "Review the report's marks, or a trigger set, into fixtures.",
+        "export": "Write fixtures as trigger sets, or as promptfoo tests.",
+        "settle": "Choose between decisions that conflict after a merge.",
+    },
+    "What a skill does once it fires": {
+        "scenario": "Run multi-turn scenarios against an agent.",
+        "compare": "Run a skill's scenarios with and without it.",
+        "trust": "Record audit verdicts, and show each skill's pass rate.",
+        "temper": "Grow, review, check and export a skill's decision trees.",
+    },
+}
+# The module of authoring/cli that holds a command, where it has another name than the command.
+_MODULE_OF = {
+    **dict.fromkeys(("triage", "suggest", "init", "add", "import", "export"), "phrases"),
+    **dict.fromkeys(("gaps", "logs"), "measure"),
+    "compare": "scenario",
 }
 COMMANDS = [name for section in SECTIONS.values() for name in section]
 
@@ -59,7 +67,7 @@ class _Trigmine(click.Group):
         if cmd_name not in COMMANDS:
             return None
         name = f"{cmd_name}_" if keyword.iskeyword(cmd_name) else cmd_name
-        module = importlib.import_module(f"authoring.cli.{name}")
+        module = importlib.import_module(f"authoring.cli.{_MODULE_OF.get(cmd_name, name)}")
         command: click.Command = getattr(module, name)
         return command
 
@@ -67,9 +75,8 @@ class _Trigmine(click.Group):
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
         if args[0] not in COMMANDS and not ctx.resilient_parsing:
-            nearest = difflib.get_close_matches(args[0].lower(), COMMANDS, n=1)
-            hint = f"Did you mean {nearest[0]!r}?" if nearest else f"Use {', '.join(COMMANDS)}."
-            ctx.fail(f"No such command {args[0]!r}. {hint}")
+            hint = did_you_mean(args[0], COMMANDS, most=1) or f"Use {', '.join(COMMANDS)}."
+            ctx.fail(f"No such command {args[0]!r}. {hint.strip()}")
         return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -88,7 +95,7 @@ class _Trigmine(click.Group):
             finally:
                 sys.stdout.flush()  # a full disk or a closed pipe shows here, not at exit
         except TrigmineError as error:
-            _fail(str(error))
+            fail(str(error))
         except (KeyboardInterrupt, click.Abort):
             click.echo("\nInterrupted.", err=True)
             sys.exit(INTERRUPTED)
@@ -98,7 +105,7 @@ class _Trigmine(click.Group):
         except OSError as error:
             _drop_unwritten_output()
             where = f"{error.filename}: " if error.filename else ""
-            _fail(
+            fail(
                 f"{where}{error.strerror or error}. "
                 "Check the path, its permissions and the free disk space, then try again."
             )
@@ -109,8 +116,8 @@ class _Trigmine(click.Group):
             raise
 
 
-def _fail(message: str) -> NoReturn:
-    from authoring.terminal import visible
+def fail(message: str) -> NoReturn:
+    from authoring.wording import visible
 
     lines = "\n".join(map(visible, message.split("\n")))
     click.echo(f"{click.style('error:', bold=True)} {lines}", err=True)
@@ -139,4 +146,4 @@ def _drop_unwritten_output() -> None:
 )
 @click.version_option(package_name="trigmine", message="trigmine %(version)s")
 def main() -> None:
-    """Mine routing logs for what users really typed, and turn it into trigger tests for skills."""
+    """Find the requests that reach the wrong skill, make them tests, and prove the mend."""

@@ -1,6 +1,7 @@
-"""Options that commands share. They reach a command as one `workspace` argument."""
+"""Options that commands share. They reach a command as one `project` argument."""
 
 import functools
+import os
 import re
 import shlex
 from collections.abc import Callable
@@ -10,9 +11,11 @@ from typing import Any
 
 import click
 
-from authoring.project.catalog import load_catalog
-from authoring.project.config_keys import parse_similarity
-from authoring.project.workspace import Workspace
+from authoring.catalog.config import parse_similarity
+from authoring.catalog.workspace import Workspace
+from authoring.cli import terminal
+from authoring.project import Project
+from authoring.wording import visible
 from miner.errors import TrigmineError
 from miner.query import AGENTS, MAPPED_FIELDS
 
@@ -36,7 +39,7 @@ def _not_blank(context: click.Context, option: click.Parameter, value: Any) -> A
 
 def _mapping(
     context: click.Context, option: click.Parameter, texts: tuple[str, ...]
-) -> tuple[tuple[str, str], ...]:
+) -> dict[str, str]:
     mapping: dict[str, str] = {}
     # A column's name may hold a comma, so only one before `field=` separates.
     for pair in (pair for text in texts for pair in re.split(r",(?=\s*\w+\s*=)", text)):
@@ -47,10 +50,10 @@ def _mapping(
                 f"phrase=text,route=intent.name. Fields: {', '.join(MAPPED_FIELDS)}."
             )
         mapping[field] = column
-    return tuple(mapping.items())
+    return mapping
 
 
-# By the name of the `Workspace` argument that each one sets.
+# By the name of the `Project` argument that each one sets.
 _PROJECT_OPTIONS = {
     "skills": click.option(
         "--skills",
@@ -65,14 +68,14 @@ _LOG_OPTIONS = {
         metavar="PATH",
         multiple=True,
         callback=_not_blank,
-        help="A log file, folder or glob. Repeat it for more.",
+        help="A log file, folder or glob. Repeatable.",
     ),
-    "agents": click.option(
+    "from_": click.option(
         "--from",
-        "agents",
+        "from_",
         multiple=True,
         type=click.Choice(AGENTS),
-        help="Read this agent's transcripts from its usual folder. Repeatable.",
+        help="Read this agent's own transcripts and skills. Repeatable.",
     ),
     "loki": click.option(
         "--loki", metavar="URL", callback=_not_blank, help="Read from this Loki; needs --query."
@@ -88,12 +91,25 @@ _LOG_OPTIONS = {
         help="A table's columns, as in phrase=text,route=intent.name,confidence=score.",
     ),
     "no_route": click.option(
-        "--no-route", metavar="VALUE", multiple=True, help="The logs' word for no route."
+        "--no-route",
+        metavar="VALUE",
+        multiple=True,
+        help="The logs' word for no route. Repeatable.",
     ),
     "include_headless": click.option(
         "--include-headless",
         is_flag=True,
         help="Keep prompts that a script or an SDK sent to an agent.",
+    ),
+    "project": click.option(
+        "--project",
+        is_flag=True,
+        help="Of agents' transcripts, keep only the conversations held in this project.",
+    ),
+    "encoding": click.option(
+        "--encoding",
+        metavar="NAME",
+        help="The encoding of logs that are not UTF-8, as in cp1250 (default: detected).",
     ),
     "since": click.option(
         "--since",
@@ -117,21 +133,21 @@ _LOG_OPTIONS = {
         "--min-users",
         metavar="N",
         type=click.IntRange(min=1),
-        help="Hide phrases that fewer people typed (default 1).",
+        help="Hide phrases that fewer people typed (default 1). They still count in the rates.",
     ),
-    "use_cache": click.option(
+    "no_cache": click.option(
         "--no-cache",
-        "use_cache",
-        flag_value=False,
-        default=True,
+        is_flag=True,
         help="Read the logs afresh, without the cache.",
     ),
 }
+_RANKING_COMMANDS = ("gaps", "accuracy", "triage", "suggest", "init")
 _RANKING_OPTIONS = {
     "semantic": click.option(
-        "--semantic",
-        is_flag=True,
-        help="Rank by meaning too, with an embedding model (needs the extra `semantic`).",
+        "--semantic/--no-semantic",
+        default=None,
+        help="Rank by meaning, downloading the model if need be, or by wording alone "
+        "(default: by meaning if the model is there).",
     ),
 }
 
@@ -145,11 +161,44 @@ def skill_argument(name: str, *, required: bool = True) -> Callable[[Command], C
 def complete_skill(context: click.Context, argument: click.Parameter, start: str) -> list[str]:
     # Quietly: a warning or an error would land in the middle of the line being typed.
     with suppress(TrigmineError):
-        if folder := Workspace(skills=context.params.get("skills")).skills_folder:
-            names = load_catalog(folder).skills
-            # bash puts a completion on the line unquoted.
-            return [name for name in names if name.startswith(start) and shlex.quote(name) == name]
+        names = Workspace(skills=context.params.get("skills")).read_catalog().skills
+        # bash puts a completion on the line unquoted.
+        return [name for name in names if name.startswith(start) and shlex.quote(name) == name]
     return []
+
+
+def command_line(*words: str, relative: bool = False) -> str:
+    """A command to suggest, with the options that make it see what this one sees.
+
+    One that others will read is `relative`: it holds no absolute path.
+    """
+    given = click.get_current_context().params
+    path = _relative if relative else shlex.quote
+    arguments = ["trigmine", *map(path, words)]
+    for name in _PROJECT_OPTIONS | _LOG_OPTIONS:
+        if name == "no_cache" or not (values := given.get(name)):
+            continue
+        option = f"--{name.strip('_').replace('_', '-')}"
+        if isinstance(values, dict):
+            values = tuple(map("=".join, values.items()))
+        elif name == "loki":
+            values = re.sub(r"(?<=//)[^/]*@", "", values)  # the password
+        for value in values if isinstance(values, tuple) else [values]:
+            quote = path if name in ("skills", "logs") else shlex.quote
+            arguments += [option] if value is True else [option, quote(str(value))]
+    if given.get("semantic") is not None and words[0] in _RANKING_COMMANDS:
+        arguments.append("--semantic" if given["semantic"] else "--no-semantic")
+    return visible(" ".join(arguments))
+
+
+def _relative(word: str) -> str:
+    """Quoted. The way into the home folder would name its owner."""
+    path, home = Path(word), Path.home()
+    if not path.is_absolute():
+        return shlex.quote(word)
+    if path.is_relative_to(home) and not Path.cwd().is_relative_to(home):
+        return f"~/{shlex.quote(str(path.relative_to(home)))}"
+    return shlex.quote(os.path.relpath(path))
 
 
 def project_options(command: Command) -> Command:
@@ -170,8 +219,10 @@ def ranking_options(command: Command) -> Command:
 def _with_workspace(command: Command, options: dict[str, Any]) -> Command:
     @functools.wraps(command)
     def run(*args: Any, **arguments: Any) -> Any:
-        workspace = Workspace(**{name: arguments.pop(name) for name in options})
-        return command(*args, workspace=workspace, **arguments)
+        given = {name: arguments.pop(name) for name in options}
+        ask = terminal.confirm if terminal.can_confirm() else None
+        project = Project(**given, warn=terminal.warn, progress=terminal.progress, ask=ask)
+        return command(*args, project=project, **arguments)
 
     decorated: Command = run
     for option in reversed(options.values()):

@@ -1,28 +1,168 @@
-"""`trigmine scenario`: hold multi-turn conversations with an agent, and check its replies."""
+"""`trigmine scenario` and `trigmine compare`: multi-turn conversations with an agent."""
 
-import functools
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Callable, Iterator
+from functools import partial, reduce
 from typing import Any
 
 import click
 
-from authoring import terminal
-from authoring.cli.options import Command, complete_skill, project_options
-from authoring.processes import unwinding_on_signals
-from authoring.project.workspace import Workspace
-from authoring.scenarios.plan import Plan, PlanOptions
-from authoring.scenarios.report import Record, scenario_records
-from authoring.scenarios.selection import choose_scenarios, skills_tested
-from authoring.scenarios.text import scenario_lines
+from authoring.cli import terminal
+from authoring.cli.options import Command, complete_skill, project_options, skill_argument
+from authoring.project import Project
+from authoring.testing.comparison import verdict_for
+from authoring.testing.options import DEFAULT_RUNS, MOST_RUNS
+from authoring.testing.report import RunsInterrupted, ScenarioReport
+from authoring.wording import Json, percent, plural, visible
 from miner.query import AGENTS
+
+_LINES_SHOWN = 12
+_CHARACTERS_SHOWN = 300
+_STATUSES = {
+    "passed": "passed",
+    "failed": "failed",
+    "unchecked": "not checked",
+    "timeout": "timed out after {timeout:g} s",
+    "error": "error",
+    "not_run": "not run, as an earlier step ended the conversation",
+}
+_MEANINGS = {
+    "valuable": "more than +10 points",
+    "marginal": "+1 to +10 points; weigh that against the context it takes",
+    "redundant": "0 to under +1 point",
+    "harmful": "below 0",
+}
+_OTHER_OUTCOMES = {
+    "failed": "failed",
+    "unanswered": "had no reply to check",
+    "unchecked": "on skills not checked (--tmux cannot)",
+}
+
+
+def scenario_lines(report: ScenarioReport, verbose: bool) -> Iterator[str]:
+    for router in report.routers:
+        yield _heading(router)
+        scenarios = router["scenarios"]
+        for scenario in scenarios:
+            runs = scenario["runs"]
+            mark = "PASS" if scenario["passed"] else "FAIL" if runs else "NOT RUN"
+            count = f"{scenario['passed_runs']} of {plural(len(runs), 'run')} passed"
+            yield f"{mark}  {scenario['name']}  {count}  ({scenario['path']})"
+            for number, run in enumerate(runs, 1):
+                if verbose or not run["passed"]:
+                    yield from [f"  run {number}"] if len(runs) > 1 else []
+                    yield from _run_lines(run, verbose)
+        steps = (step for one in scenarios for run in one["runs"] for step in run["steps"])
+        counts = Counter(check["outcome"] for step in steps for check in step["assertions"])
+        others = (f", {counts[key]} {text}" for key, text in _OTHER_OUTCOMES.items() if counts[key])
+        passes = sum(scenario["passed"] for scenario in scenarios)
+        yield (
+            f"{passes} of {plural(len(scenarios), 'scenario')} passed. "
+            f"Assertions: {counts['passed']} passed{''.join(others)}."
+        )
+
+
+def comparison_lines(report: ScenarioReport, verbose: bool) -> Iterator[str]:
+    skill = report.skill or ""
+    for router in report.routers:
+        yield _heading(router)
+        sides = {"With": router["with_skill"], "Without": router["without_skill"]}
+        for title, side in sides.items():
+            for run in side["runs"]:
+                if verbose or any(step["status"] in ("timeout", "error") for step in run["steps"]):
+                    yield f"  {run['scenario']}, {title.lower()} {skill}"
+                    yield from _run_lines(run, verbose)
+        if router["verdict"]:
+            for title, side in sides.items():
+                yield (
+                    f"{f'{title} {skill}:':<{len(skill) + 10}}{percent(side['pass_rate'])} "
+                    f"({side['passed']} of {plural(side['assertions'], 'assertion')}, "
+                    f"{plural(side['compared_runs'], 'run')})"
+                )
+        yield from _verdict_lines(router, skill)
+
+
+def _verdict_lines(router: Json, skill: str) -> Iterator[str]:
+    present, absent = router["with_skill"], router["without_skill"]
+    if present["cut_short"] or absent["cut_short"]:
+        yield (
+            f"Cut short by a timeout or an error: {plural(present['cut_short'], 'run')} with the "
+            f"skill, {absent['cut_short']} without. Each is left out, with its partner."
+        )
+    if absent["skill_fired"]:
+        yield (
+            f"No verdict: {skill} fired in runs that did not have it, so the CLI has another "
+            "copy. Move that out of your own skills folder, and compare again."
+        )
+        return
+    if not (verdict := router["verdict"]):
+        yield "No verdict: no scenario was completed both with and without the skill."
+        return
+    if present["skill_fired"] is not None:
+        fired = (
+            f"{skill} fired in {present['skill_fired']} of {plural(len(present['runs']), 'run')}"
+        )
+        advice = "" if present["skill_fired"] else " So this says nothing of its instructions."
+        yield f"{fired} that had it.{advice}"
+    low, high = router["interval"]
+    yield (
+        f"Difference: {_points(router['difference'])} points "
+        f"(95% interval {_points(low)} to {_points(high)})"
+    )
+    yield f"Verdict: {verdict} ({_MEANINGS[verdict]})"
+    if not router["conclusive"]:
+        yield (
+            f"Too few runs to tell: the interval reaches from {verdict_for(low)} to "
+            f"{verdict_for(high)}. Raise --runs, or add scenarios."
+        )
+
+
+def _points(fraction: float) -> str:
+    """With more decimals where rounding would cross a verdict's boundary."""
+    is_near = any(0 < abs(fraction - edge) < 0.0005 for edge in (0, 0.01, 0.1))
+    return f"{fraction * 100:+.{4 if is_near else 1}f}"
+
+
+def _heading(router: Json) -> str:
+    details = filter(None, (router["version"], router["model"], router["mode"]))
+    return f"{router['router']} ({', '.join(details)})"
+
+
+def _run_lines(run: Json, verbose: bool) -> Iterator[str]:
+    for number, step in enumerate(run["steps"], 1):
+        title = f"step {number} {step['name']}".strip()
+        fired = f" (fired: {', '.join(step['skills'])})" if step["skills"] else ""
+        yield f"    {title}: {_STATUSES[step['status']].format_map(step)}{fired}"
+        for check in step["assertions"]:
+            if verbose or check["outcome"] == "failed":
+                why = f": {check['description']}" if check["description"] else ""
+                yield f'      {check["outcome"]}: {check["type"]} "{check["pattern"]}"{why}'
+        if step["error"]:
+            cause, _, screen = step["error"].partition("\n")
+            yield f"      {cause}"
+            yield from _quoted([line for line in screen.split("\n") if line.strip()][-30:])
+        elif step["reply"] is not None and (verbose or step["status"] == "failed"):
+            lines = step["reply"].split("\n")
+            shown = lines if verbose else [_cut(line) for line in lines[:_LINES_SHOWN]]
+            yield from _quoted(shown)
+            if shown != lines:
+                yield "      (--verbose shows the whole reply)"
+
+
+def _cut(line: str) -> str:
+    return line if len(line) <= _CHARACTERS_SHOWN else f"{line[:_CHARACTERS_SHOWN]}..."
+
+
+def _quoted(lines: list[str]) -> Iterator[str]:
+    """The bar keeps an agent's words from passing for a line of the report."""
+    return (f"      | {line}".rstrip() for line in lines)
 
 
 def plan_options(default_runs: int) -> Callable[[Command], Command]:
-    """What `scenario` and `compare` share. All but --verbose and --json arrive as `options`."""
+    """What `scenario` and `compare` share."""
     decorators = [
         click.option(
             "--router",
-            "agents",
             multiple=True,
             required=True,
             type=click.Choice(AGENTS),
@@ -32,7 +172,7 @@ def plan_options(default_runs: int) -> Callable[[Command], Command]:
         click.option(
             "--runs",
             metavar="N",
-            type=click.IntRange(1, 1000),
+            type=click.IntRange(1, MOST_RUNS),
             default=default_runs,
             help=f"Runs for each scenario (default {default_runs}).",
         ),
@@ -41,31 +181,32 @@ def plan_options(default_runs: int) -> Callable[[Command], Command]:
         click.option("--verbose", "-v", is_flag=True, help="Show every assertion and reply."),
         click.option("--json", "as_json", is_flag=True, help="Print one JSON object."),
     ]
-
-    def decorate(command: Command) -> Command:
-        @functools.wraps(command)
-        def run(**arguments: Any) -> Any:
-            names = ("agents", "model", "runs", "tmux", "yes")
-            options = PlanOptions(**{name: arguments.pop(name) for name in names})
-            return command(options=options, **arguments)
-
-        decorated: Command = run
-        for decorator in reversed(decorators):
-            decorated = decorator(decorated)
-        return decorated
-
-    return decorate
+    return lambda command: reduce(lambda inner, option: option(inner), decorators[::-1], command)
 
 
-def finish(plan: Plan, report: Record, lines: Iterable[str], *, as_json: bool) -> None:
-    if as_json:
-        terminal.print_json(report)
-    else:
-        for line in lines:
-            click.echo(terminal.visible(line))
-    if plan.was_interrupted:
-        raise click.Abort
-    if not report["passed"]:
+def _run(
+    operation: Callable[..., ScenarioReport],
+    lines: Callable[[ScenarioReport, bool], Iterator[str]],
+    yes: bool,
+    verbose: bool,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    def show(report: ScenarioReport) -> None:
+        if as_json:
+            terminal.print_json(report.to_dict())
+        else:
+            for line in lines(report, verbose):
+                click.echo(visible(line))
+
+    try:
+        with terminal.unwinding_on_signals():
+            report = operation(**options, yes=terminal.consent(yes, "lower --runs"))
+    except RunsInterrupted as interruption:
+        show(interruption.report)
+        raise
+    show(report)
+    if not report.passed:
         raise SystemExit(1)
 
 
@@ -73,27 +214,22 @@ def finish(plan: Plan, report: Record, lines: Iterable[str], *, as_json: bool) -
 @click.argument("targets", metavar="[SKILL|FILE]...", nargs=-1, shell_complete=complete_skill)
 @plan_options(default_runs=1)
 @project_options
-def scenario(
-    workspace: Workspace,
-    targets: tuple[str, ...],
-    options: PlanOptions,
-    verbose: bool,
-    as_json: bool,
-) -> None:
+def scenario(project: Project, targets: tuple[str, ...], **options: Any) -> None:
     """Run multi-turn scenarios: all of them, those of a SKILL, or those in a .json FILE.
 
     Each run is one conversation. Exits with 1 unless every scenario passes most of its runs.
     """
-    scenarios = choose_scenarios(workspace, targets)
-    plan = Plan(workspace, scenarios, [list(workspace.catalog.skills.values())], options)
-    with unwinding_on_signals():
-        plan.carry_out(skills_tested(workspace, scenarios))
-    mask = workspace.masker.mask
-    routers = [
-        plan.describe(agent)
-        | {"scenarios": scenario_records(scenarios, plan.runs[agent.name], options.runs, mask)}
-        for agent in plan.agents
-    ]
-    passed = all(record["passed"] for router in routers for record in router["scenarios"])
-    report = {"passed": passed, "routers": routers}
-    finish(plan, report, scenario_lines(report, verbose=verbose), as_json=as_json)
+    _run(partial(project.scenario, *targets), scenario_lines, **options)
+
+
+@click.command()
+@skill_argument("skill")
+@click.argument("files", metavar="[FILE]...", nargs=-1, type=click.Path(dir_okay=False))
+@plan_options(default_runs=DEFAULT_RUNS)
+@project_options
+def compare(project: Project, skill: str, files: tuple[str, ...], **options: Any) -> None:
+    """Run SKILL's scenarios, or those in each FILE, with and without it, and compare pass rates.
+
+    Exits with 1 if there is no verdict, or if the runs are enough to call the skill harmful.
+    """
+    _run(partial(project.compare, skill, *files), comparison_lines, **options)

@@ -1,79 +1,185 @@
 """`trigmine test`: run fixtures against a router."""
 
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Mapping
+from functools import reduce
 from pathlib import Path
+from typing import Any
 
 import click
 
-from authoring import terminal
-from authoring.cli.options import mining_options, skill_argument
-from authoring.processes import unwinding_on_signals
-from authoring.project.trigger_sets import read_trigger_set
-from authoring.project.workspace import Workspace
-from authoring.runner.agent_runs.options import AGENT_TIMEOUT, DEFAULT_RUNS, RunOptions
-from authoring.runner.answers import Router
-from authoring.runner.junit import junit_xml
-from authoring.runner.report import Record, build_report
-from authoring.runner.routers import DEFAULT_TIMEOUT, make_router, router_specs
-from authoring.runner.run import run_suites
-from authoring.runner.suites import Suite, catalog_suites, fixture_suite, has_fixture, set_suite
-from authoring.runner.text import report_lines
-from miner.query import AGENTS
+from authoring.catalog.outcomes import shift_counts, shift_lines
+from authoring.cli import terminal
+from authoring.cli.main import fail
+from authoring.cli.options import Command, mining_options, skill_argument
+from authoring.fixtures.lint.findings import FIXTURE
+from authoring.project import Project
+from authoring.testing.advice import advice_lines
+from authoring.testing.options import AGENT_TIMEOUT, DEFAULT_RUNS, MOST_JOBS, MOST_RUNS
+from authoring.testing.report import MISMATCH, TriggerReport, counts_text, explain, score_lines
+from authoring.testing.routers import DEFAULT_TIMEOUT, ROUTER_FORMS
+from authoring.wording import Json, plural, shortened, visible
+from miner.errors import TrigmineError
 
-_LONGEST_TIMEOUT = 86_400
+_MOST_NAMED = 10
+
+Decorator = Callable[[Command], Command]
 
 
-def _seconds(
-    context: click.Context, option: click.Parameter, seconds: float | None
-) -> float | None:
-    # click's FloatRange lets NaN through.
-    if seconds is not None and not 0 < seconds <= _LONGEST_TIMEOUT:
-        raise click.BadParameter(f"give a number above 0 and at most {_LONGEST_TIMEOUT}.")
-    return seconds
+def report_lines(report: TriggerReport, *, list_passes: bool) -> Iterator[str]:
+    """Against a baseline, only the changes are listed, unless `list_passes` asks for all."""
+    for router in report.routers:
+        yield f"Router: {router['router']}"
+        yield ""
+        skills = report.skills_of(router)
+        if list_passes or not report.has_baseline:
+            for skill in skills:
+                yield from _skill_lines(skill, list_passes)
+            yield ""
+        own = [outcome for outcome in report.outcomes if outcome.router == router["router"]]
+        yield from shift_lines(own)
+        yield from _summary(router, skills)
+        if report.has_baseline:
+            yield f"Since the baseline: {shift_counts(own) or 'no change'}."
+        yield ""
+    if names := report.without_fixture:
+        more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+        yield f"No fixture, so not run: {', '.join(names[:_MOST_NAMED])}{more}."
+    if report.swept is not None:
+        yield f"Set classifier_version in {plural(len(report.swept), 'fixture')}."
+    has_mismatch = any(one.blocks and one.verdict == "fail" for one in report.outcomes)
+    yield "Passed." if report.passed else f"Failed: {MISMATCH}." if has_mismatch else "Failed."
+
+
+def _skill_lines(skill: Json, list_passes: bool) -> Iterator[str]:
+    rows = skill["rows"]
+    status = "PASS" if skill["passed"] else "UNTESTED"
+    if skill["failed"]:
+        status = "FAIL" if skill["is_production"] else "WARN"
+    draft = "" if skill["is_production"] else " (draft)"
+    passes = sum(row["passed"] for row in rows)
+    counted = sum(row["verdict"] != "unavailable" for row in rows)
+    tally = skill["error"] or f"{passes} of {plural(counted, 'phrase')} passed"
+    yield f"{status} {skill['skill_id']}{draft}: {tally}"
+    for row in rows:
+        has_warning = row["passed"] and row["reason"]
+        if list_passes or has_warning or not row["passed"]:
+            label = "warning" if has_warning else row.get("status", row["verdict"])
+            counts = counts_text(row)
+            yield f'  {label:<7} "{shortened(row["phrase"], 200)}"' + (counts and f" ({counts})")
+        if (has_warning or row["failed"]) and "status" not in row:
+            yield from (f"          {line}" for line in explain(skill, row))
+    yield from (f"  {line}" for line in (*advice_lines(skill["advice"]), *score_lines(skill)))
+    if "results_file" in skill:
+        yield f"  results: {skill['results_file']}"
+
+
+def _summary(router: Json, skills: list[Json]) -> Iterator[str]:
+    counts = router["counts"]
+    yield (
+        f"{plural(sum(counts.values()), 'phrase')}: {counts['pass']:,} passed, "
+        f"{counts['fail']:,} failed, {plural(counts['error'], 'error')}, "
+        f"{counts['unknown']:,} unknown."
+    )
+    if broken := sum(bool(skill["error"]) for skill in skills):
+        yield f"{plural(broken, 'fixture')} could not be run."
+    if counts["unknown"]:
+        yield "Unknown phrases are not in the logs. To test them, name a live router with --router."
+    if late := router.get("unavailable"):
+        yield (
+            f"{plural(late, 'phrase')} unavailable and left out of the totals: every run timed "
+            "out. Try a longer --timeout."
+        )
+    if cause := router.get("cli_error"):
+        yield f"Stopped, so this run does not pass: {cause}"
+    if not router["tested"]:
+        yield "Nothing was tested, so this run does not pass."
+
+
+def _with_router(command: Command, router: Decorator, runs: int, *more: Decorator) -> Command:
+    options = (
+        router,
+        click.option(
+            "--timeout",
+            metavar="SECONDS",
+            type=float,
+            help=f"How long a live router may take over one phrase (default {DEFAULT_TIMEOUT:g}; "
+            f"{AGENT_TIMEOUT:g} for an agent).",
+        ),
+        click.option(
+            "--jobs",
+            metavar="N",
+            type=click.IntRange(1, MOST_JOBS),
+            default=1,
+            help="Phrases, or runs of an agent, at once (default 1).",
+        ),
+        click.option(
+            "--runs",
+            metavar="N",
+            type=click.IntRange(1, MOST_RUNS),
+            default=runs,
+            help=f"Agents: runs of each phrase, of which most decide (default {runs}).",
+        ),
+        click.option(
+            "--model", metavar="NAME", help="Agents: the model, in place of the CLI's own."
+        ),
+        *more,
+        click.option("--yes", "-y", is_flag=True, help="Agents: make the runs without asking."),
+    )
+    return reduce(lambda inner, option: option(inner), reversed(options), command)
+
+
+junit_option = click.option(
+    "--junit",
+    metavar="FILE",
+    type=click.Path(dir_okay=False, writable=True, path_type=Path),
+    help="Also write the verdicts as JUnit XML.",
+)
+
+
+def router_options(command: Command) -> Command:
+    about = f"{ROUTER_FORMS}. Repeatable; replay by default."
+    routers = click.option("--router", metavar="ROUTER", multiple=True, help=about)
+    fresh = click.option("--fresh", is_flag=True, help="Agents: start again instead of resuming.")
+    return _with_router(command, routers, DEFAULT_RUNS, fresh)
+
+
+def live_router_options(purpose: str) -> Decorator:
+    """For a command that puts logged requests to one router."""
+    router = click.option("--router", metavar="ROUTER", help=f"{purpose}; as for `test`.")
+    return lambda command: _with_router(command, router, 1)
+
+
+def warn_of_unanswered(errors: Mapping[str, int]) -> None:
+    if errors:
+        first = ", first" if len(errors) > 1 else ""
+        unanswered = plural(sum(errors.values()), "phrase")
+        terminal.warn(f"Left out {unanswered} without an answer{first}: {next(iter(errors))}")
+
+
+def write_junit(path: Path, xml: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(xml)
 
 
 @click.command()
 @skill_argument("skill", required=False)
-@click.option(
-    "--router",
-    "routers",
-    metavar="ROUTER",
-    multiple=True,
-    help="replay (the default), python:MODULE:FUNCTION, cmd:COMMAND, a URL, or an agent: "
-    f"{', '.join(AGENTS)}. Repeatable.",
-)
+@router_options
 @click.option(
     "--evals",
     metavar="FILE",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="Run this JSON trigger set in place of SKILL's fixture.",
 )
-@click.option(
-    "--timeout",
-    metavar="SECONDS",
-    type=float,
-    callback=_seconds,
-    help=f"How long a live router may take over one phrase (default {DEFAULT_TIMEOUT:g}; "
-    f"{AGENT_TIMEOUT:g} for an agent).",
-)
-@click.option(
-    "--runs",
-    metavar="N",
-    type=click.IntRange(1, 1000),
-    default=DEFAULT_RUNS,
-    help=f"Agents: runs for each phrase, of which most must pass (default {DEFAULT_RUNS}).",
-)
-@click.option(
-    "--jobs",
-    metavar="N",
-    type=click.IntRange(1, 64),
-    default=1,
-    help="Agents: runs at once (default 1).",
-)
-@click.option("--model", metavar="NAME", help="Agents: the model, in place of the CLI's own.")
-@click.option("--fresh", is_flag=True, help="Agents: start again instead of resuming.")
-@click.option("--yes", "-y", is_flag=True, help="Agents: make the runs without asking.")
 @click.option("--classifier-version", metavar="VERSION", help="The router's version.")
+@click.option(
+    "--sweep", is_flag=True, help="Write that version into each fixture whose phrases all pass."
+)
+@click.option(
+    "--baseline",
+    metavar="FILE",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Compare with an earlier --json, and fail only for what broke.",
+)
 @click.option(
     "--strict",
     is_flag=True,
@@ -81,102 +187,62 @@ def _seconds(
 )
 @click.option("--verbose", "-v", is_flag=True, help="List the phrases that pass too.")
 @click.option("--json", "as_json", is_flag=True, help="Print the verdicts as one JSON object.")
-@click.option(
-    "--junit",
-    metavar="FILE",
-    type=click.Path(dir_okay=False, writable=True, path_type=Path),
-    help="Also write the verdicts as JUnit XML.",
-)
+@junit_option
 @mining_options
 def test(
-    workspace: Workspace,
-    skill: str | None,
-    routers: tuple[str, ...],
-    evals: Path | None,
-    timeout: float | None,
-    runs: int,
-    jobs: int,
-    model: str | None,
-    fresh: bool,
-    yes: bool,
-    classifier_version: str | None,
-    strict: bool,
-    verbose: bool,
-    as_json: bool,
-    junit: Path | None,
+    project: Project, yes: bool, verbose: bool, as_json: bool, junit: Path | None, **options: Any
 ) -> None:
     """Run every fixture, or that of one SKILL, against a router.
 
-    Exits with 1 if a production skill fails, or if nothing was tested. Drafts only warn.
+    A skill's evals/evals.json runs too, if it is a trigger set. Exits with 1 if a production
+    skill fails, or if nothing was tested. Drafts only warn.
     """
-    suites, without_fixture = _suites(workspace, skill, evals, strict=strict)
-    specs = router_specs(workspace, routers)
-    options = RunOptions(runs, timeout or AGENT_TIMEOUT, jobs, model, fresh, yes)
-    with unwinding_on_signals(), ExitStack() as stack:
-        chosen: dict[str, Router] = {
-            spec: make_router(spec, workspace, timeout or DEFAULT_TIMEOUT, is_given=bool(routers))
-            for spec in specs
-            if spec not in AGENTS
-        }
-        if agents := [spec for spec in specs if spec in AGENTS]:
-            from authoring.runner.agent_runs.start import agent_routers
-
-            chosen |= stack.enter_context(agent_routers(agents, workspace, suites, options))
-        # Agents come last, so that a router that cannot start wastes none of their runs.
-        results = {
-            spec: run_suites(
-                suites,
-                router,
-                strict=strict,
-                version=classifier_version,
-                default_version=None if spec in AGENTS else workspace.config.classifier_version,
-            )
-            for spec, router in chosen.items()
-        }
-    report = build_report([results[spec] for spec in specs], without_fixture, workspace)
-    _warn(report)
+    consent = terminal.consent(yes, "name a SKILL or lower --runs")
+    with terminal.unwinding_on_signals():
+        report = project.test(**options, yes=consent, on_run=terminal.tell)
     if as_json:
-        terminal.print_json(report)
+        terminal.print_json(report.to_dict())
     else:
-        for line in report_lines(report, list_passes=verbose or bool(skill or evals)):
-            click.echo(terminal.visible(line))
+        list_passes = verbose or bool(
+            (options["skill"] or options["evals"]) and not report.has_baseline
+        )
+        for line in report_lines(report, list_passes=list_passes):
+            click.echo(visible(line))
     if junit:
-        junit.parent.mkdir(parents=True, exist_ok=True)
-        junit.write_bytes(junit_xml(report))
-    if not report["passed"]:
+        write_junit(junit, report.junit())
+    if not report.passed:
         raise SystemExit(1)
 
 
-def _suites(
-    workspace: Workspace, skill: str | None, evals: Path | None, *, strict: bool
-) -> tuple[list[Suite], list[str]]:
-    """What to run, and the skills that are passed over for want of a fixture."""
-    if evals:
-        found = read_trigger_set(evals)
-        if not (name := skill or found.skill_name):
-            raise click.UsageError(f"{evals} names no skill. Give one: trigmine test SKILL --evals")
-        tested = workspace.skill(name)
-        if found.skill_name not in (None, tested.id):
-            terminal.warn(f"{evals}: its skill_name is {found.skill_name!r}, not {tested.id}.")
-        return [set_suite(tested, found, workspace.masker.mask)], []
-    if skill is not None:
-        return [fixture_suite(workspace.skill(skill))], []
-    catalog = workspace.catalog
-    bare = [other.id for other in catalog.skills.values() if not has_fixture(other)]
-    return catalog_suites(catalog, strict=strict), bare
+@click.command(context_settings={"help_option_names": ["-h", "--help"]})
+@click.argument("skill", required=False, type=click.Path(exists=True, file_okay=False))
+@click.option("--catalog", metavar="DIR", type=click.Path(exists=True, file_okay=False))
+@click.option("--router", metavar="ROUTER", multiple=True, help="As for `trigmine test`.")
+def convention_gate(skill: str | None, catalog: str | None, router: tuple[str, ...]) -> None:
+    """Run every fixture under --catalog, or apply rule FM-113 to the SKILL folder.
 
-
-def _warn(report: Record) -> None:
-    warnings = [
-        f"{router['router']}: no skill triggered in any run, so the set-up may be at fault rather "
-        "than the descriptions. Check that the CLI and its model use skills when run by hand."
-        for router in report["routers"]
-        if router.get("nothing_triggered")
-    ]
-    is_stopped = any(router.get("cli_error") for router in report["routers"])
-    for skill in report["skills"]:
-        warnings += [f"{skill['path']}: {warning}" for warning in skill["warnings"]]
-        if skill["failed"] and not skill["is_production"] and not is_stopped:
-            warnings.append(f"{skill['skill_id']} fails, but is a draft, so the run can pass.")
-    for warning in dict.fromkeys(warnings):
-        terminal.warn(warning)
+    Exits with 1 if a production skill fails. The codes of what failed go to stderr.
+    """
+    if (skill is None) == (catalog is None):
+        raise click.UsageError("Give a skill's folder or --catalog DIR.")
+    folder = Path(skill or catalog or "").resolve()
+    # As in `run_all`, a folder outside this one has its own trigmine.yaml.
+    root = None if router or folder.is_relative_to(Path.cwd()) else folder
+    try:
+        project = Project(root, skills=catalog and folder, warn=terminal.warn)
+        findings = project.lint(folder).findings if skill else ()
+        errors = [f for f in findings if (f.rule_id, f.severity) == (FIXTURE, "error")]
+        for finding in errors:
+            terminal.tell(f"{finding.code}: {finding.path}:{finding.line}: {finding.message}")
+        if errors:
+            raise SystemExit(1)
+        with terminal.unwinding_on_signals():
+            report = project.test(skill and folder, router)
+    except TrigmineError as error:
+        fail(str(error))
+    for line in report_lines(report, list_passes=False):
+        click.echo(visible(line))
+    for outcome in report.outcomes:
+        if outcome.blocks and outcome.verdict == "fail":
+            terminal.tell(f"{MISMATCH}: {outcome.title}")
+    raise SystemExit(0 if report.passed else 1)

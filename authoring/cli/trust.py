@@ -1,30 +1,22 @@
 """`trigmine trust`: record audit verdicts, and show each skill's pass rate."""
 
-from pathlib import Path
-
 import click
 from click.core import ParameterSource
 
-from authoring import terminal
-from authoring.cli.options import project_options, skill_argument
-from authoring.project.catalog import CatalogError
-from authoring.project.ledger import (
-    DEFAULT_LEDGER,
+from authoring.catalog.ledger import (
     VERDICTS,
     Standing,
-    check_cell,
-    read_ledger,
-    record_verdict,
 )
-from authoring.project.workspace import Workspace
-
-_LISTED_FAULTS = 20
+from authoring.cli import terminal
+from authoring.cli.options import project_options, skill_argument
+from authoring.project import Project
+from authoring.wording import percent, plural, visible
 
 
 @click.group(invoke_without_command=True, subcommand_metavar="[record SKILL pass|fail TASK_ID]")
 @click.option("--json", "as_json", is_flag=True, help="Print the table as one JSON object.")
 @project_options
-def trust(workspace: Workspace, as_json: bool) -> None:
+def trust(project: Project, as_json: bool) -> None:
     """Show each skill's runs, passes, pass rate and tier, from the ledger of audit verdicts.
 
     A tier is information only: nothing reads it to decide anything, and it never changes the
@@ -41,18 +33,11 @@ def trust(workspace: Workspace, as_json: bool) -> None:
         if ParameterSource.COMMANDLINE in map(context.get_parameter_source, context.params):
             context.fail("Put options after `record`, as in: trust record ... --skills DIR")
         return
-    path = _ledger_path(workspace)
-    tally = read_ledger(path, workspace.skill_names)
-    _warn_of(tally.malformed, workspace.show_path(path))
+    report = project.trust()
     if as_json:
-        skills = [
-            {"skill": s.skill, "runs": s.runs, "passes": s.passes, "rate": s.rate, "tier": s.tier}
-            for s in tally.standings
-        ]
-        malformed = [{"line": line, "message": fault} for line, fault in tally.malformed]
-        terminal.print_json({"skills": skills, "malformed": malformed})
+        terminal.print_json(report.to_dict())
     else:
-        _print_table(tally.standings, workspace.show_path(path))
+        _print_table(report.standings, project.workspace.show_path(report.ledger))
 
 
 @trust.command(short_help="Append one audit verdict to the ledger.")
@@ -60,45 +45,22 @@ def trust(workspace: Workspace, as_json: bool) -> None:
 @click.argument("verdict", type=click.Choice(VERDICTS), metavar="pass|fail")
 @click.argument("task_id")
 @project_options
-def record(workspace: Workspace, skill: str, verdict: str, task_id: str) -> None:
+def record(project: Project, skill: str, verdict: str, task_id: str) -> None:
     """Append one audit verdict on SKILL to the ledger.
 
     Record nothing for a run that broke off: it reached no verdict, so it is no failure.
     """
-    check_cell("skill", skill)
-    check_cell("task id", task_id)
-    doubt = None
-    try:
-        skill = workspace.skill(skill.strip()).id
-    except CatalogError as error:
-        skill = workspace.masker.mask(skill.strip())
-        doubt = f"'{skill}' was recorded as typed. {workspace.masker.mask(str(error))}"
-    task_id = workspace.masker.mask(task_id)
-    path = _ledger_path(workspace)
-    record_verdict(path, skill, task_id, passed=verdict == "pass")
-    if doubt:
-        terminal.warn(doubt)
-    done = f"Recorded {verdict} for {skill} ({task_id}) in {workspace.show_path(path)}"
-    click.echo(terminal.visible(done))
-
-
-def _ledger_path(workspace: Workspace) -> Path:
-    return workspace.config.ledger or workspace.root / DEFAULT_LEDGER
-
-
-def _warn_of(malformed: tuple[tuple[int, str], ...], ledger: str) -> None:
-    for line, fault in malformed[:_LISTED_FAULTS]:
-        terminal.warn(f"{ledger}:{line}: not counted: {fault}. Mend or delete the line.")
-    if more := malformed[_LISTED_FAULTS:]:
-        terminal.warn(f"{ledger}: {len(more):,} more not counted; --json lists every line.")
+    row = project.record_verdict(skill, task_id, passed=verdict == "pass")
+    ledger = project.workspace.show_path(row.ledger)
+    click.echo(visible(f"Recorded {verdict} for {row.skill} ({row.task_id}) in {ledger}"))
 
 
 def _print_table(standings: tuple[Standing, ...], ledger: str) -> None:
-    from authoring.reports.layout import print_rows
+    from authoring.cli.terminal import print_rows
 
     console = terminal.out()
     runs = sum(standing.runs for standing in standings)
-    title = f"{terminal.plural(runs, 'verdict')} in {terminal.visible(ledger)}"
+    title = f"{plural(runs, 'verdict')} in {visible(ledger)}"
     console.print(title, style="bold", soft_wrap=True)
     if standings:
         console.print()
@@ -111,10 +73,7 @@ def _print_table(standings: tuple[Standing, ...], ledger: str) -> None:
                 ("rate", "right"),
                 ("tier", "left"),
             ],
-            [
-                (s.skill, f"{s.runs:,}", f"{s.passes:,}", terminal.percent(s.rate), s.tier)
-                for s in standings
-            ],
+            [(s.skill, f"{s.runs:,}", f"{s.passes:,}", percent(s.rate), s.tier) for s in standings],
         )
     if runs:
         console.print("\nA tier is information only: nothing reads it to decide anything.")

@@ -1,15 +1,16 @@
-"""What has changed since an earlier `gaps --json`."""
+"""What has changed since an earlier `gaps --json`, and the gates that CI can fail on."""
 
 import json
 from dataclasses import dataclass
+from decimal import Decimal
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
-from authoring.reports.model import GapReport
-from authoring.terminal import JSON_SCHEMA
+from authoring.reports.model import BaselineChanges, Change, GapReport
+from authoring.wording import JSON_SCHEMA, rate_text
 from miner.errors import TrigmineError
-from miner.evidence.records import Rate, Rates
+from miner.records import Rate, Rates
 
 _MAKE_ONE = "Write one with: trigmine gaps --json > FILE"
 _NO_TRAFFIC = Rate(0, 0)
@@ -20,50 +21,20 @@ class BaselineError(TrigmineError):
 
 
 @dataclass(frozen=True, slots=True)
-class Change:
-    before: Rate
-    after: Rate
-
-    @property
-    def difference(self) -> Fraction | None:
-        """Exact. None if either side has no data."""
-        old, new = self.before, self.after
-        if not old.requests or not new.requests:
-            return None
-        return Fraction(new.untested, new.requests) - Fraction(old.untested, old.requests)
-
-    @property
-    def text(self) -> str:
-        """As in `up 1.2 points`."""
-        if self.difference is None:
-            return "no data before" if self.after.requests else "no data now"
-        if not self.difference:
-            return "unchanged"
-        points = float(abs(self.difference)) * 100
-        size = f"{points:.1f}" if points >= 0.1 else "<0.1"
-        return f"{'up' if self.difference > 0 else 'down'} {size} points"
-
-
-@dataclass(frozen=True, slots=True)
-class Comparison:
-    all: Change
-    routed: Change
-    recurring: Change
-    # Routes whose untested rate moved: the largest rise first, then those that came or went.
-    routes: tuple[tuple[str | None, Change], ...]
-
-
-@dataclass(frozen=True, slots=True)
 class Baseline:
     path: Path
     skill: str | None
     rates: Rates
     routes: dict[str | None, Rate]
     settings: dict[str, object]  # empty if the file does not record them
+    weeks: tuple[str, ...]
 
 
 def read_baseline(path: Path) -> Baseline:
-    data = path.read_bytes()
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise BaselineError(f"{path}: {error.strerror}. {_MAKE_ONE}") from error
     if not data.strip():
         raise BaselineError(
             f"{path}: the baseline is empty; `>` to the same file empties it first. {_MAKE_ONE}"
@@ -78,6 +49,7 @@ def read_baseline(path: Path) -> Baseline:
             Rates(_rate(old), _rate(old, "routed_"), _rate(old, "recurring_")),
             {_name(entry): _rate(entry) for entry in old["skills"]},
             dict(old.get("settings", {})),
+            tuple(map(str, old.get("weeks", ()))),
         )
     except KeyError as error:
         problem = f"it lacks {error}"
@@ -88,7 +60,7 @@ def read_baseline(path: Path) -> Baseline:
     raise BaselineError(f"{path}: not a gap report in JSON ({problem}). {_MAKE_ONE}")
 
 
-def compare(baseline: Baseline, report: GapReport) -> Comparison:
+def compare(baseline: Baseline, report: GapReport) -> BaselineChanges:
     _check_scope(baseline, report)
     now = {route.skill: route.rates.all for route in report.routes}
     changes = [
@@ -98,11 +70,12 @@ def compare(baseline: Baseline, report: GapReport) -> Comparison:
     moved = [(name, c) for name, c in changes if c.before != c.after and c.difference != 0]
     moved.sort(key=lambda m: (m[1].difference is None, -(m[1].difference or 0), m[0] or ""))
     old, new = baseline.rates, report.rates
-    return Comparison(
+    return BaselineChanges(
         Change(old.all, new.all),
         Change(old.routed, new.routed),
         Change(old.recurring, new.recurring),
         tuple(moved),
+        baseline.weeks,
     )
 
 
@@ -129,3 +102,27 @@ def _rate(figures: Any, prefix: str = "") -> Rate:
     if type(requests) is not int or type(untested) is not int or not 0 <= untested <= requests:
         raise ValueError(f"{prefix}untested is not a count within {prefix}requests")
     return Rate(requests, untested)
+
+
+# By the field of `Rates`, which is also the value of --rate.
+RATE_NAMES = {
+    "all": "untested trigger rate",
+    "routed": "routed untested rate",
+    "recurring": "recurring untested rate",
+}
+
+
+def gate_failures(name: str, rate: Rate, most: Decimal | None, change: Change | None) -> list[str]:
+    """Why the run fails. `most` is --fail-over; `change` is given for --fail-on-increase."""
+    if most is None and change is None:
+        return []
+    if not rate.requests:
+        return [f"no data for the {name}. Check the logs and the window."]
+    failures = []
+    if most is not None and most < Fraction(rate.untested, rate.requests):
+        failures.append(f"the {name} is {rate_text(rate)}, over --fail-over {most}.")
+    if change and change.difference is None:
+        failures.append(f"the baseline has no data for the {name}. Write a new baseline.")
+    elif change and change.difference and change.difference > 0:
+        failures.append(f"the {name} rose from {rate_text(change.before)} to {rate_text(rate)}.")
+    return failures

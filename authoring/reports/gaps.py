@@ -3,39 +3,113 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
-import numpy as np
-
-from authoring.project.scenario_files import scenarios_of
-from authoring.reports import fixture_trust
-from authoring.reports.confusions import find_confusions
+from authoring.catalog.cases import Cases
+from authoring.catalog.outcomes import Outcomes, usual_outcomes
+from authoring.catalog.sample_labels import Estimate, SampleFile
+from authoring.catalog.skills import scenarios_of
+from authoring.files import FileError
 from authoring.reports.model import (
     BEST_PICKS,
     SOURCES,
-    ChangedRoute,
-    Confusion,
     FixtureState,
-    Gap,
     GapReport,
     Inventory,
-    Phrase,
     RouteGaps,
-    Top,
+    Stability,
     UntypedPhrase,
 )
-from miner.evidence.records import Rate
-from miner.evidence.tables import NO_ROUTE, Ints
-from miner.evidence.trends import new_clusters, route_changes, weekly_trend
+from miner.evidence.confusion import Objection, confusions
+from miner.evidence.trends import new_phrasings, route_changes, weekly_trend
+from miner.ranking.knowledge import Knowledge
+from miner.ranking.mistakes import find_mistakes
+from miner.records import ChangedRoute, Contradiction, Mistakes, Nearness, Rate, Top
+from miner.text.keys import key_digest, key_of, keys_of
 
 if TYPE_CHECKING:
-    from authoring.project.catalog import Skill
-    from authoring.project.workspace import Workspace
+    from authoring.catalog.skills import Skill
+    from authoring.catalog.workspace import Workspace
+    from authoring.fixtures.document import FixtureRow
+    from miner.evidence.coverage import Coverage
+    from miner.evidence.traffic import Traffic
 
-# In ranking where to start. An untested request is a risk; a misrouted one has already gone wrong.
-MISTAKE_WEIGHT = 3
+
+def _contradicted(
+    coverage: Coverage, contradictions: Iterable[Contradiction]
+) -> Iterator[Objection]:
+    expected = {(row.skill, row.phrase): row.route for row in coverage.expectations}
+    wrong = [found for found in contradictions if found.kind == "route"]
+    for found, key in zip(wrong, keys_of([found.phrase for found in wrong]), strict=True):
+        yield Objection("contradicted", key, found.route, expected[found.skill, found.phrase])
+
+
+def _cases(workspace: Workspace) -> Cases:
+    try:
+        return Cases.load(workspace.root, workspace.warn)
+    except FileError as error:  # no rate depends on them
+        workspace.warn(f"{error} Until then, ratified corrections are not counted.")
+        return Cases(workspace.root)
+
+
+def _estimates(workspace: Workspace) -> tuple[Estimate, ...]:
+    try:
+        file = SampleFile.load(workspace.root, workspace.warn)
+    except FileError as error:
+        workspace.warn(f"{error} Until then, no error rate is shown.")
+        return ()
+    return tuple(file.estimates(workspace.config.tenant))
+
+
+def _ratified(cases: Cases, traffic: Traffic) -> Iterator[Objection]:
+    for case in cases.all():
+        if not (pick := case.pick) or not pick.routing:
+            continue
+        route, wanted = pick.routing.route, pick.route
+        # `→ none` on a phrase that went to a third skill corrects nothing.
+        if route == wanted or not (wanted or route == pick.skill):
+            continue
+        keys = [key_of(pick.full_text or pick.phrase)]
+        if pick.attribution.source == "obs-edited" and not pick.full_text:
+            # Nobody typed the edited phrase, and the case knows the real ones only by digest.
+            members = set(case.members)
+            keys = [k for k in traffic.keys_on(route) if key_digest(k) in members]
+        yield from (Objection("ratified", key, route, wanted) for key in keys)
+
+
+LEAST_QUOTED_TRIGGERS = 2
+_QUICKLY_EMBEDDED = 5000  # clusters
+
+
+def source_of(entry: FixtureRow) -> str:
+    source = entry.attribution.source.removesuffix("-edited") if entry.attribution else ""
+    return source if source in SOURCES else "unstated"
+
+
+def count_sources(skill: Skill | None) -> dict[str, int]:
+    counts = Counter(map(source_of, _entries(skill)))
+    return {source: counts[source] for source in SOURCES}
+
+
+def stability(skill: Skill, contradictions: Iterable[Contradiction], has_passed: bool) -> Stability:
+    quoted = len(skill.triggers)
+    reasons = []
+    if quoted < LEAST_QUOTED_TRIGGERS:
+        reasons.append("its description quotes fewer than two trigger phrases")
+    if not _entries(skill):
+        reasons.append("it has no fixture to run")
+    if any(contradiction.skill == skill.id for contradiction in contradictions):
+        reasons.append("production contradicts its fixture")
+    elif _entries(skill) and not has_passed:
+        reasons.append("no passing run is on record (trigmine check --update-baseline)")
+    return Stability(quoted, tuple(reasons))
+
+
+def _entries(skill: Skill | None) -> tuple[FixtureRow, ...]:
+    return skill.fixture.entries if skill and skill.fixture else ()
 
 
 def build_gap_report(
@@ -59,18 +133,38 @@ class _Builder:
             variants,
         )
         self._only = None if skill is None else workspace.skill(skill).id
+        if skill is None:
+            workspace.warn_of_namesakes()
         self._coverage = workspace.coverage()
         self._traffic = self._coverage.traffic
         self._skills = workspace.catalog.skills
         self._min_users = workspace.config.min_users if self._traffic.has_users else 1
-        self._may_show = self._traffic.may_show(self._min_users) & bool(limit)
         self._trend = weekly_trend(self._coverage)
-        self._gaps = self._coverage.gaps(max(limit, BEST_PICKS), self._min_users)
+        self._gaps = self._coverage.gaps(max(limit, BEST_PICKS), self._min_users, variants)
         self._contradictions = self._coverage.contradictions()
-        self._confusions = find_confusions(
-            workspace, self._coverage, self._contradictions, self._may_show
+        cases = _cases(workspace)
+        self._mistakes = self._find_mistakes(cases)
+        objections = [
+            *_contradicted(self._coverage, self._contradictions),
+            *_ratified(cases, self._traffic),
+        ]
+        self._confusions = confusions(
+            self._traffic,
+            objections,
+            self._min_users,
+            examples=bool(limit),
+            settled=self._mistakes.settled,
         )
-        self._mistakes = _requests_by_skill(self._confusions)
+
+    def _find_mistakes(self, cases: Cases) -> Mistakes:
+        workspace = self._workspace
+        # Embedding a large log would take longer than the rest of the report.
+        is_quick = self._traffic.cluster_count <= _QUICKLY_EMBEDDED
+        embed = workspace.embedder if is_quick or workspace.semantic else None
+        profiles = workspace.catalog.profiles()
+        knowledge = Knowledge(self._coverage, profiles, cases.ratified(), cases.labels())
+        with workspace.progress() as progress:
+            return find_mistakes(knowledge, embed, self._min_users, progress)
 
     def report(self) -> GapReport:
         names = dict.fromkeys([*self._traffic.routes, *self._skills])
@@ -86,10 +180,19 @@ class _Builder:
             never_fired=tuple(
                 r for r in described if r.skill in self._skills and not r.rates.all.requests
             ),
-            start=_most_in_need(described),
+            start=_most_in_need(r for r in described if r.stability),
+            misroutes=tuple(
+                replace(misroute, examples=misroute.examples[: self._limit])
+                for misroute in self._mistakes.misroutes
+                if self._concerns(misroute.route, misroute.belongs)
+            ),
+            nearness=sum((route.nearness for route in described), Nearness()),
+            has_signal=self._mistakes.has_signal,
+            is_sampled=self._mistakes.is_sampled,
+            ranking=self._mistakes.ranking,
             weeks=self._trend.weeks,
             weekly=described[0].weekly if self._only else self._trend.overall,
-            new_phrasings=self._new_phrasings(),
+            new_phrasings=new_phrasings(self._coverage, self._only, self._limit, self._min_users),
             changed_routes=self._changed_routes(),
             confusions=tuple(c for c in self._confusions if self._concerns(c.route, c.rival)),
             contradictions=tuple(
@@ -97,11 +200,14 @@ class _Builder:
                 for c in self._contradictions
                 if self._concerns(c.skill, c.route)
             ),
-            unrouted=self._unrouted(),
+            unrouted=Top((), 0)
+            if self._only
+            else self._coverage.recurring_unrouted(self._limit, self._min_users),
             untyped=self._untyped(),
             sources={source: sum(r.sources[source] for r in described) for source in SOURCES},
             left_out={reason: rows for reason, rows in left_out if rows},
             min_users=self._min_users,
+            accuracy=() if self._only else _estimates(self._workspace),
             has_phrases=bool(self._limit),
             settings={"tenant": config.tenant, "similarity": config.similarity},
         )
@@ -113,24 +219,41 @@ class _Builder:
         skill = self._skills.get(route) if route else None
         state = None if route is None else _fixture_state(skill)
         gaps = self._gaps.get(route, [])
-        command = None
-        if route and state in ("present", "missing"):
-            verb = "suggest" if state == "present" else "init"
-            # A skill outside the catalog can be found again only by its path.
-            command = self._workspace.command_line(verb, self._asked or route)
         return RouteGaps(
             skill=route,
             fixture=state,
             rates=self._coverage.rates(route),
             weekly=self._trend.by_route.get(route, (Rate(0, 0),) * len(self._trend.weeks)),
-            gaps=tuple(self._gap(gap.row, gap.requests) for gap in gaps[: self._limit]),
+            gaps=tuple(gaps[: self._limit]),
             best_picks_cover=sum(gap.requests for gap in gaps[:BEST_PICKS]),
-            likely_mistakes=self._mistakes[route],
-            command=command,
-            sources=fixture_trust.count_sources(skill),
-            stability=fixture_trust.stability(skill, self._contradictions) if skill else None,
+            lost=self._mistakes.lost.get(route or "", 0),
+            taken=self._mistakes.taken.get(route, 0),
+            nearness=self._mistakes.nearness.get(route, Nearness()),
+            sources=count_sources(skill),
+            stability=stability(skill, self._contradictions, self._has_passed(skill))
+            if skill and skill.is_invocable
+            else None,
             inventory=self._inventory(skill) if skill else None,
         )
+
+    def _has_passed(self, skill: Skill) -> bool:
+        """By the baseline, or else by replay, if the logs hold every phrase."""
+        phrases = [self._workspace.masker.mask(row.phrase) for row in _entries(skill)]
+        is_logged = self._logged_keys.issuperset(keys_of(phrases))
+        return self._recorded.has_passed(skill, phrases, by_replay=is_logged)
+
+    @cached_property
+    def _logged_keys(self) -> set[str]:
+        keys = keys_of([row.phrase for row in self._coverage.expectations])
+        return {key for key, rows in self._traffic.rows_with(keys).items() if rows}
+
+    @cached_property
+    def _recorded(self) -> Outcomes:
+        try:
+            return usual_outcomes(self._workspace.root)
+        except FileError as error:  # no rate depends on it
+            self._workspace.warn(str(error))
+            return Outcomes()
 
     def _inventory(self, skill: Skill) -> Inventory:
         return Inventory(
@@ -139,77 +262,31 @@ class _Builder:
             scenarios=len(scenarios_of(skill, self._workspace.root, self._skills)),
         )
 
-    def _gap(self, row: int, requests: int) -> Gap:
-        variants = Top[Phrase]((), 0)
-        if self._variants:
-            rows = self._coverage.open_rows(self._traffic.rows.cluster[row])
-            shown = rows[self._may_show[rows]][: self._variants]
-            variants = Top(
-                self._phrases(shown, self._traffic.rows.requests[shown]), len(rows), requests
-            )
-        return Gap(self._traffic.rows.phrase[row], requests, variants)
-
-    def _phrases(self, rows: Ints, requests: Ints) -> tuple[Phrase, ...]:
-        table, routes = self._traffic.rows, self._traffic.routes
-        return tuple(
-            Phrase(table.phrase[row], count, routes[table.route[row]])
-            for row, count in zip(rows.tolist(), requests.tolist(), strict=True)
-        )
-
-    def _top_clusters(self, clusters: Ints, requests: Ints) -> Top[Phrase]:
-        leaders = self._traffic.clusters.leader[clusters]
-        shown = np.flatnonzero(self._may_show[leaders])[: self._limit]
-        return Top(
-            self._phrases(leaders[shown], requests[shown]), len(clusters), int(requests.sum())
-        )
-
-    def _new_phrasings(self) -> Top[Phrase]:
-        new, clusters = new_clusters(self._traffic), self._traffic.clusters
-        if self._only:
-            new = new[clusters.route[new] == self._traffic.route_index(self._only)]
-        return self._top_clusters(new, clusters.requests[new])
-
-    def _unrouted(self) -> Top[Phrase]:
-        untested = self._coverage.untested_by_cluster
-        is_wanted = (self._traffic.clusters.route == NO_ROUTE) & (untested >= 2) & (not self._only)
-        found = np.flatnonzero(is_wanted)
-        found = found[np.argsort(-untested[found], kind="stable")]
-        return self._top_clusters(found, untested[found])
-
     def _changed_routes(self) -> Top[ChangedRoute]:
-        changes = [c for c in route_changes(self._traffic) if self._concerns(c.before, c.after)]
-        shown = [change for change in changes if self._may_show[change.row]][: self._limit]
-        phrase = self._traffic.rows.phrase
-        items = tuple(
-            ChangedRoute(
-                phrase[c.row], c.before, c.after, c.week, c.requests_before, c.requests_after
-            )
-            for c in shown
-        )
-        return Top(items, len(changes), sum(change.requests_after for change in changes))
+        changes = [
+            (change, may_show)
+            for change, may_show in route_changes(self._traffic, self._min_users)
+            if self._concerns(change.before, change.after)
+        ]
+        shown = [change for change, may_show in changes if may_show][: self._limit]
+        return Top(tuple(shown), len(changes), sum(change.requests_after for change, _ in changes))
 
     def _untyped(self) -> Top[UntypedPhrase]:
-        skills = [skill for skill in self._skills.values() if self._concerns(skill.id)]
-        # Coverage has masked every fixture row already, and masking is slow.
-        rows = zip(self._workspace.catalog.expectations(), self._coverage.expectations, strict=True)
-        masked = {written.phrase: row.phrase for written, row in rows}
-        untyped = fixture_trust.untyped_phrases(skills, self._coverage, masked)
+        """Without requests nothing can be said."""
+        written = [row for skill in self._skills.values() for row in _entries(skill)]
+        masked = self._coverage.expectations
+        untyped = [
+            UntypedPhrase(masked[place].skill, masked[place].phrase, source_of(written[place]))
+            for place in self._coverage.untyped()
+            if self._traffic.requests and self._concerns(masked[place].skill)
+        ]
         return Top(tuple(untyped[: self._limit]), len(untyped))
 
 
-def _requests_by_skill(confusions: Iterable[Confusion]) -> Counter[str | None]:
-    requests = Counter[str | None]()
-    for confusion in confusions:
-        requests.update(dict.fromkeys((confusion.route, confusion.rival), confusion.requests))
-    return requests
-
-
 def _most_in_need(routes: Iterable[RouteGaps]) -> tuple[RouteGaps, ...]:
-    def need(route: RouteGaps) -> int:
-        return route.rates.all.untested + MISTAKE_WEIGHT * route.likely_mistakes
-
-    needy = (route for route in routes if route.command and need(route))
-    return tuple(sorted(needy, key=lambda route: (-need(route), route.skill)))
+    """An untested request is a risk; a misrouted one has already gone wrong."""
+    needy = (r for r in routes if r.next_step and (r.likely_mistakes or r.rates.all.untested))
+    return tuple(sorted(needy, key=lambda r: (-r.likely_mistakes, -r.rates.all.untested, r.skill)))
 
 
 def _fixture_state(skill: Skill | None) -> FixtureState:

@@ -1,13 +1,38 @@
-"""A titled table of the gap report, worded once for the terminal and for Markdown."""
+"""The gap report's titled tables, worded once for the terminal and for Markdown."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import astuple, dataclass
 from typing import Literal
 
 from authoring.reports.model import (
+    FEW_REQUESTS,
+    TEST_KINDS,
+    BaselineChanges,
+    Change,
+    FixtureState,
+    GapReport,
     RouteGaps,
 )
-from authoring.terminal import plural
+from authoring.wording import percent, plural, rate_text
+from miner.records import Confusion, Contradiction, Misroute, Phrase, Rate, Top
+from miner.text.asks import ask_of
+
+BARS = "·▁▂▃▄▅▆▇█"  # the first is a week with no data
+SPARK_WEEKS = 12
+_LEAST_MOVE = 0.05
+_LEAST_SPARK_SPAN = 0.2  # so that noise does not look like a trend
+
+
+def sparkline(weekly: Sequence[Rate], bars: str = BARS) -> str:
+    fractions = [rate.fraction for rate in weekly[-SPARK_WEEKS:]]
+    known = [fraction for fraction in fractions if fraction is not None]
+    low, high = min(known, default=0), max(known, default=0)
+    span = max(high - low, _LEAST_SPARK_SPAN)
+    floor = min(max((low + high - span) / 2, 0), 1 - span)
+    return "".join(
+        bars[0 if f is None else 1 + round((f - floor) / span * (len(bars) - 2))] for f in fractions
+    )
+
 
 # `foreign` cells hold text from logs or skills, which a form must keep from being interpreted.
 Kind = Literal["foreign", "words", "number"]
@@ -17,7 +42,7 @@ _LONGEST_PHRASE = 160  # a pasted document would fill the screen; --json has the
 
 
 @dataclass(frozen=True, slots=True)
-class Section:
+class TitledTable:
     title: str
     columns: Sequence[Column]
     rows: Sequence[Sequence[str]]
@@ -32,10 +57,377 @@ def few(route: RouteGaps) -> str:
     return " (few requests)" if route.has_few_requests else ""
 
 
-def quoted(phrase: str) -> str:
-    return f'"{phrase}"' if len(phrase) <= _LONGEST_PHRASE else f'"{phrase[:_LONGEST_PHRASE]}"…'
+def quoted(phrase: str, length: int = _LONGEST_PHRASE) -> str:
+    return f'"{phrase}"' if len(phrase) <= length else f'"{phrase[:length]}"…'
 
 
 def top_of(limit: int, count: int, noun: str = "") -> str:
     whole = plural(count, noun) if noun else f"{count:,}"
     return f" (top {limit:,} of {whole})" if count > limit else ""
+
+
+_FEWEST_ROUTES = 10  # even a short report shows a small catalog whole
+_LEAST_RECURRING = 0.5  # of the requests
+
+
+def headline(report: GapReport, skill: str = "") -> str:
+    """`skill` is the name of the one that was asked for, made safe for the form."""
+    scope, mark = (f" of {skill}", few(report.routes[0])) if report.skill else ("", "")
+    return f"Untested trigger rate{scope}: {rate_text(report.rates.all)}{mark}"
+
+
+def headline_facts(report: GapReport, bars: str = BARS) -> list[tuple[str, str]]:
+    rates, near = report.rates, report.nearness
+    parts = {"requests with a route": rates.routed, "recurring requests": rates.recurring}
+    facts = [
+        (f"among {name}", rate_text(rate))
+        for name, rate in parts.items()
+        if rate.requests and rate.fraction != rates.all.fraction
+    ]
+    if moves(report.weekly):
+        weeks = report.weeks[-SPARK_WEEKS:]
+        trend = f"{sparkline(report.weekly, bars)} last {rate_text(report.weekly[-1])}"
+        facts.append((f"{weeks[0]} to {weeks[-1]}", trend))
+    if near.agreeing or near.disagreeing:
+        names = ("near a test that agrees", "near one that disagrees", "far from any test")
+        counts = astuple(near)
+        facts += [(name, percent(n / sum(counts))) for name, n in zip(names, counts, strict=True)]
+    return facts
+
+
+def moves(weekly: Sequence[Rate]) -> bool:
+    """Whether a sparkline would be anything but flat."""
+    known = [r.untested / r.requests for r in weekly[-SPARK_WEEKS:] if r.requests >= FEW_REQUESTS]
+    return max(known, default=0) - min(known, default=0) >= _LEAST_MOVE
+
+
+def no_data(report: GapReport) -> str:
+    where = "was routed to this skill" if report.skill else "was found"
+    return f"No request in the window {where}."
+
+
+def misroutes_title(report: GapReport, limit: int) -> str:
+    if not report.has_signal and not report.misroutes:
+        return "Likely misroutes: no sign either way, with so little to compare."
+    if not report.misroutes:
+        return f"Likely misroutes: none stands out by {report.ranking}."
+    source = f"by {report.ranking}{', estimated from a sample' * report.is_sampled}"
+    return f"Likely misroutes, {source}{top_of(limit, len(report.misroutes), 'pair')}"
+
+
+def misroute_text(misroute: Misroute) -> str:
+    """As in `went to no skill, not to task-author (confirmed)`."""
+    went = f"went to {misroute.route or 'no skill'}"
+    belongs = f"not to {misroute.belongs}" if misroute.belongs else "though no skill fits"
+    return f"{went}, {belongs}{_confirmed(misroute)}"
+
+
+def _confirmed(misroute: Misroute) -> str:
+    if misroute.confirmed == misroute.requests:
+        return " (confirmed)"
+    return f" ({misroute.confirmed:,} confirmed)" if misroute.confirmed else ""
+
+
+def example_of(misroute: Misroute, length: int = _LONGEST_PHRASE) -> str:
+    """Of a long prompt, what it asks."""
+    return quoted(ask_of(misroute.examples[0].phrase), length) if misroute.examples else ""
+
+
+def misroutes(report: GapReport, limit: int) -> TitledTable:
+    return TitledTable(
+        misroutes_title(report, limit),
+        [("requests", "number"), ("", "foreign"), ("example", "foreign")],
+        [(f"{m.requests:,}", misroute_text(m), example_of(m)) for m in report.misroutes[:limit]],
+    )
+
+
+def mistakes_text(report: GapReport, route: RouteGaps) -> str:
+    if route.likely_mistakes:
+        return f"about {route.lost:,} lost, {route.taken:,} wrongly taken"
+    return "none stands out" if report.has_signal else "no sign"
+
+
+def where_to_start(report: GapReport, limit: int) -> TitledTable:
+    return TitledTable(
+        f"Where to start{top_of(limit, len(report.start), 'skill')}",
+        [("skill", "foreign"), ("likely mistakes", "words"), ("untested", "number")],
+        [
+            (route_name(route.skill), mistakes_text(report, route), _share(route.rates.all))
+            for route in report.start[:limit]
+        ],
+    )
+
+
+def since_baseline(report: GapReport, limit: int) -> list[TitledTable]:
+    return [_changes(report.baseline, report, limit)] if report.baseline else []
+
+
+def tables(report: GapReport, limit: int, bars: str = BARS) -> list[TitledTable]:
+    """All that follows the misroutes, less what has nothing to say on this log."""
+    has_traffic = bool(report.rates.all.requests)
+    sections = [
+        *since_baseline(report, limit),
+        *([_error_rates(report, limit)] if len(report.accuracy) > 1 else []),
+        where_to_start(report, limit),
+        _routes(report, max(limit, _FEWEST_ROUTES), bars),
+        largest_gaps(report, limit),
+        _new_phrasings(report),
+        _changed_routes(report),
+        _confusions(report, limit),
+        _contradictions(report, limit),
+        *_without_fixture(report, limit),
+        _missing(report, limit),
+        # Without traffic, "not contradicted" says nothing.
+        *([_trust(report, limit)] if has_traffic and any(report.sources.values()) else []),
+        _inventory(report, limit),
+    ]
+    return [section for section in sections if section.rows or section.note]
+
+
+def error_rate(report: GapReport) -> tuple[str, str, str]:
+    """The latest estimate, what it is about, and its in-skill accuracy."""
+    latest = report.accuracy[-1]
+    about = f"from {plural(latest.labelled, 'label')} on a random sample of {latest.about}"
+    earlier = (f"{percent(e.error_rate)} in {e.span or 'a sample'}" for e in report.accuracy[-3:-1])
+    trend = f"; before: {', '.join(earlier)}" if len(report.accuracy) > 1 else ""
+    return f"Error rate: {latest.text}", about + trend, latest.in_skill_text
+
+
+def _error_rates(report: GapReport, limit: int) -> TitledTable:
+    def ranged(rate: float | None, low: float | None, high: float | None) -> str:
+        return percent(rate) + ("" if rate is None else f" ({percent(low)} to {percent(high)})")
+
+    rows = [
+        (
+            e.span or "no times",
+            ranged(e.error_rate, e.low, e.high),
+            ranged(e.in_skill_accuracy, e.in_skill_low, e.in_skill_high),
+            f"{e.labelled:,}",
+        )
+        for e in report.accuracy[-limit:]
+    ]
+    numbers = ("errors", "right in-skill", "labels")
+    columns: list[Column] = [("sample", "words"), *((title, "number") for title in numbers)]
+    return TitledTable("Error rate by sample, with 95% intervals", columns, rows)
+
+
+def _changes(comparison: BaselineChanges, report: GapReport, limit: int) -> TitledTable:
+    def row(name: str, change: Change) -> tuple[str, ...]:
+        return name, _share(change.before), _share(change.after), change.text
+
+    rows = [row("all requests", comparison.all)]
+    if not report.skill:
+        rows.append(row("with a route", comparison.routed))
+    rows.append(row("recurring", comparison.recurring))
+    moved = () if report.skill else comparison.routes
+    rows += [row(route_name(name), change) for name, change in moved[:limit]]
+    columns: list[Column] = [("", "foreign"), ("before", "number"), ("now", "number")]
+    title = f"Since the baseline{top_of(limit, len(moved), 'route')}"
+    return TitledTable(title, [*columns, ("change", "words")], rows)
+
+
+def left_out(report: GapReport) -> str:
+    reasons = (f"{rows:,} {reason.replace('_', ' ')}" for reason, rows in report.left_out.items())
+    return f"Left out: {plural(sum(report.left_out.values()), 'log row')} ({', '.join(reasons)})"
+
+
+def _routes(report: GapReport, limit: int, bars: str) -> TitledTable:
+    routes = () if report.skill else report.routes
+    shown = routes[:limit]
+    # A route's routed rate is its untested rate, so it needs no column.
+    columns: list[Column] = [("route", "foreign"), ("untested", "number")]
+    cells = [
+        [route_name(r.skill) + (" *" if r.has_few_requests else "") for r in shown],
+        _aligned([route.rates.all for route in shown]),
+    ]
+    if recurs(report):
+        columns.append(("recurring", "number"))
+        cells.append(_aligned([route.rates.recurring for route in shown]))
+    if any(moves(route.weekly) for route in shown):
+        columns.append(("by week", "words"))
+        cells.append([sparkline(route.weekly, bars) for route in shown])
+    has_few = any(route.has_few_requests for route in shown)
+    return TitledTable(
+        f"Requests that no fixture covers, by route{top_of(limit, len(routes))}",
+        columns,
+        list(zip(*cells, strict=True)),
+        f"An asterisk marks few requests (under {FEW_REQUESTS})." if has_few else "",
+    )
+
+
+def recurs(report: GapReport) -> bool:
+    """Where nearly every phrase is typed once, it is no news that one is new, or never typed."""
+    return report.rates.recurring.requests > _LEAST_RECURRING * report.rates.all.requests
+
+
+def largest_gaps(report: GapReport, limit: int) -> TitledTable:
+    gaps = [(gap, route.skill) for route in report.routes for gap in route.gaps]
+    # Of phrases typed once none is the largest, but one skill's are few enough to be worth a look.
+    gaps = [(gap, skill) for gap, skill in gaps if gap.requests > 1 or report.skill]
+    gaps.sort(key=lambda pair: -pair[0].requests)
+    rows = [(f"{g.requests:,}", route_name(skill), quoted(g.phrase)) for g, skill in gaps[:limit]]
+    columns: list[Column] = [("requests", "number"), ("route", "foreign"), ("phrase", "foreign")]
+    hides = report.min_users > 1 and report.has_phrases and report.rates.all.untested
+    step = 2 if report.skill else 1  # one skill needs no route column
+    return TitledTable(
+        "Largest uncovered clusters",
+        columns[::step],
+        [row[::step] for row in rows],
+        f"Phrases typed by fewer than {report.min_users} users are not listed." if hides else "",
+    )
+
+
+def _share(rate: Rate) -> str:
+    return _aligned([rate])[0]
+
+
+def _aligned(rates: Sequence[Rate]) -> list[str]:
+    counts = [f"{r.untested:,}/{r.requests:,}" for r in rates]
+    width = max(map(len, counts), default=0)
+    return [
+        f"{percent(rate.fraction)} {count:>{width}}" if rate.requests else percent(None)
+        for rate, count in zip(rates, counts, strict=True)
+    ]
+
+
+_FIXTURE_HEADINGS: dict[FixtureState, str] = {
+    "missing": "Skills with traffic and no fixture",
+    "unreadable": "Skills whose fixture cannot be read",
+    "not in catalog": "Routes that are not in the catalog",
+}
+
+
+def _new_phrasings(report: GapReport) -> TitledTable:
+    new = report.new_phrasings if recurs(report) else Top[Phrase]((), 0)
+    rows = [(f"{p.requests:,}", route_name(p.route), quoted(p.phrase)) for p in new.items]
+    week = report.weeks[-1] if report.weeks else ""
+    return TitledTable(
+        f"New in {week}: {plural(new.count, 'phrasing')}, {plural(new.requests, 'request')}",
+        [("", "number"), ("", "foreign"), ("", "foreign")],
+        rows,
+        _hidden(new.count, rows),
+    )
+
+
+def _changed_routes(report: GapReport) -> TitledTable:
+    changed = report.changed_routes
+    rows = [
+        (
+            c.week,
+            f"{quoted(c.phrase)} from {route_name(c.before)} ({c.requests_before:,}) "
+            f"to {route_name(c.after)} ({c.requests_after:,})",
+        )
+        for c in changed.items
+    ]
+    title = f"Changed route: {plural(changed.count, 'phrase')}"
+    return TitledTable(title, [("", "words"), ("", "foreign")], rows, _hidden(changed.count, rows))
+
+
+def _confusions(report: GapReport, limit: int) -> TitledTable:
+    def pair(c: Confusion) -> str:
+        example = f": {quoted(c.examples[0].phrase)}" if c.examples else ""
+        return f"{route_name(c.route)} over {route_name(c.rival)}{example}"
+
+    return TitledTable(
+        f"Who takes requests from whom{top_of(limit, len(report.confusions), 'pair')}",
+        [("requests", "number"), ("route over rival", "foreign"), ("chief sign", "words")],
+        [(f"{c.requests:,}", pair(c), _chief_sign(c)) for c in report.confusions[:limit]],
+    )
+
+
+def _chief_sign(confusion: Confusion) -> str:
+    signs = {
+        "ratified": confusion.ratified_corrections,
+        "contradicted": confusion.contradictions,
+        "corrected": confusion.user_corrections,
+        "hesitated": confusion.hesitations,
+        "close": confusion.close_runners_up,
+    }
+    sign = max(signs, key=signs.__getitem__)
+    return f"{signs[sign]:,} {sign}"
+
+
+def _contradictions(report: GapReport, limit: int) -> TitledTable:
+    def what_happened(c: Contradiction) -> str:
+        phrase = quoted(c.phrase) if c.phrase else "a phrase"
+        if c.kind == "confidence":
+            return f"{phrase} was under min_confidence"
+        return f"{phrase} went to {c.route}" if c.route else f"{phrase} had no route"
+
+    found = report.contradictions
+    return TitledTable(
+        f"Contradictions: real requests that would fail a fixture{top_of(limit, len(found))}",
+        [("", "number"), ("", "foreign"), ("", "foreign")],
+        [(f"{c.requests:,}", c.skill, what_happened(c)) for c in found[:limit]],
+    )
+
+
+def _without_fixture(report: GapReport, limit: int) -> Iterator[TitledTable]:
+    for state, heading in _FIXTURE_HEADINGS.items():
+        routes = report.routes_with(state)
+        rows = [(route_name(r.skill), plural(r.rates.all.requests, "request")) for r in routes]
+        title = heading + top_of(limit, len(rows))
+        yield TitledTable(title, [("", "foreign"), ("", "number")], rows[:limit])
+
+
+def _missing(report: GapReport, limit: int) -> TitledTable:
+    unrouted, untyped, idle = report.unrouted, report.untyped, report.never_fired
+    lists = [
+        (
+            f"{plural(unrouted.count, 'cluster')} that no skill takes",
+            unrouted.count,
+            [f"{quoted(p.phrase)} ({p.requests:,})" for p in unrouted.items],
+        ),
+        (
+            f"{plural(len(idle), 'skill')} that never fired",
+            # With no traffic at all, every skill is idle and none is to blame.
+            len(idle) if report.rates.all.requests else 0,
+            [route_name(route.skill) for route in idle[:limit]],
+        ),
+        (
+            f"{plural(untyped.count, 'fixture phrase')} nobody typed",
+            untyped.count if recurs(report) else 0,
+            [quoted(p.phrase) + ("" if report.skill else f" ({p.skill})") for p in untyped.items],
+        ),
+    ]
+    rows = [
+        ("" if place else label, item)
+        for label, count, items in lists
+        if count
+        for place, item in enumerate(items[: limit if report.skill else limit // 2 or 1] or [""])
+    ]
+    return TitledTable("What is missing", [("", "words"), ("", "foreign")], rows)
+
+
+def _trust(report: GapReport, limit: int) -> TitledTable:
+    total = sum(report.sources.values())
+    shares = [f"{s} {percent(n / total)} ({n:,})" for s, n in report.sources.items() if n]
+    judged = [(route, route.stability) for route in report.every_route if route.stability]
+    unstable = [(route_name(r.skill), "; ".join(s.reasons)) for r, s in judged if s.reasons]
+    return TitledTable(
+        f"Trust: {len(judged) - len(unstable):,} of {plural(len(judged), 'skill')} routing-stable",
+        [("", "foreign"), ("", "words")],
+        unstable[:limit],
+        f"{plural(total, 'fixture phrase')}: {', '.join(shares)}" if total else "",
+    )
+
+
+def _inventory(report: GapReport, limit: int) -> TitledTable:
+    inventory = report.inventory
+    every, rows = inventory["skills"], []
+    for kind, label in TEST_KINDS.items():
+        having = inventory[kind]
+        lacking = [name for name in every if name not in having]
+        # The shorter list says more.
+        word, names = ("not ", lacking) if len(lacking) < len(having) else ("", having)
+        more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
+        listed = f"{word}{', '.join(names[:limit])}{more}" if names else ""
+        rows.append((label, f"{len(having):,} of {len(every):,}", listed))
+    columns: list[Column] = [("", "words"), ("", "number"), ("", "foreign")]
+    has_other_kinds = inventory["eval_set"] or inventory["scenarios"]
+    title = "Inventory: skills with each kind of test"
+    return TitledTable(title, columns, rows if has_other_kinds else [])
+
+
+def _hidden(count: int, rows: Sequence[object]) -> str:
+    return "The phrases are hidden." if count and not rows else ""

@@ -1,15 +1,15 @@
 """What a person is asked about: a phrase, and the evidence that may be shown for it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from math import isnan
 from typing import TYPE_CHECKING
 
-from authoring.fixtures.attribution import Attribution
+from authoring.catalog.case_records import Case
+from authoring.catalog.cases import Cases
+from authoring.fixtures.attribution import Attribution, Pick
+from authoring.fixtures.edit import as_written
 from authoring.fixtures.rules import MAX_PHRASE_LENGTH
-from authoring.project.case_records import Case, Pick, Routing
-from authoring.project.cases import Cases
-from miner.evidence.records import Candidate, Cluster, Variant
+from miner.records import Candidate, Cluster, Decision, Variant
 from miner.text.keys import key_of
 from miner.text.masking import has_mask
 
@@ -37,12 +37,22 @@ class Card:
     original: str  # the phrase before any edit
     candidate: Candidate | None = None
     variants: tuple[Variant, ...] = ()  # those that `min_users` lets a person see
-    routing: Routing | None = None
+    routing: Decision | None = None
     imported: Imported | None = None
 
     @property
     def cluster(self) -> Cluster | None:
         return self.candidate.cluster if self.candidate else None
+
+    @property
+    def route(self) -> str | None:
+        """Where the logs say that it went."""
+        return self.cluster.route if self.cluster else self.routing.route if self.routing else None
+
+    @property
+    def guesses(self) -> tuple[str, ...]:
+        """Up to three likely skills other than its route, best first."""
+        return self.candidate.guesses if self.candidate else ()
 
     @property
     def other_variants(self) -> list[Variant]:
@@ -56,12 +66,12 @@ class Card:
         shortened = len(self.original) > MAX_PHRASE_LENGTH and self.original != self.phrase
         return Pick(
             skill,
-            self.phrase,
+            as_written(self.phrase),
             is_positive,
             target,
-            self._attribution(),
-            self.routing,
-            self.original if shortened else None,
+            attribution=self._attribution(),
+            routing=self.routing,
+            full_text=self.original if shortened else None,
         )
 
     def case(self, cases: Cases, skill: str, *, review: str) -> Case:
@@ -91,28 +101,19 @@ class CardMaker:
     """Makes cards from one traffic, and keeps phrases of too few users off them."""
 
     def __init__(self, traffic: "Traffic", min_users: int) -> None:
-        self._traffic = traffic
-        self._min_users = min_users if traffic.has_users else 1
-        self._users: dict[int, int] = {}
+        self._traffic, self._min_users = traffic, min_users
 
     def cards(self, candidates: Sequence[Candidate]) -> list[Card]:
         """A candidate with no variant to show gets no card."""
-        self.count_users(candidate.cluster for candidate in candidates)
         cards = []
         for candidate in candidates:
-            if shown := self._shown(candidate.cluster):
+            if shown := tuple(v for v in candidate.cluster.variants if v.may_show(self._min_users)):
                 cards.append(self.with_variant(Card("", "obs", "", candidate, shown), shown[0]))
         return cards
 
-    def count_users(self, clusters: Iterable[Cluster]) -> None:
-        """One query for all of these, so that their cards need none."""
-        if self._min_users > 1:
-            rows = sorted({v.row for c in clusters for v in c.variants} - self._users.keys())
-            if rows:
-                self._users.update(zip(rows, self._traffic.users_of_rows(rows), strict=True))
-
     def with_variant(self, card: Card, variant: Variant) -> Card:
-        routing = self._routing(variant.row)
+        confidence = variant.decision.confidence
+        routing = replace(variant.decision, confidence=confidence and round(confidence, 4))
         return replace(
             card, phrase=variant.phrase, original=variant.phrase, source="obs", routing=routing
         )
@@ -126,8 +127,7 @@ class CardMaker:
     def split(self, card: Card, variant: Variant) -> list[Card]:
         """The variant as a question of its own, then the rest; each with its own counts."""
         assert card.candidate is not None
-        rest = [v.row for v in card.candidate.cluster.variants if v.row != variant.row]
-        alone, others = self._traffic.describe([[variant.row], rest])
+        alone, others = self._traffic.split(card.candidate.cluster, variant)
         cards = self.cards(
             [
                 replace(card.candidate, cluster=alone, why="split off from a cluster"),
@@ -140,36 +140,14 @@ class CardMaker:
 
     def typed(self, phrase: str, source: str) -> Card:
         """A phrase from outside the logs. If they hold it too, they say how it is routed."""
-        found = self._find(phrase)
-        routing = self._routing(found.variants[0].row) if found else None
-        return Card(phrase, source, phrase, routing=routing)
+        found = self.logged(phrase)
+        return Card(phrase, source, phrase, routing=found.routing if found else None)
 
     def logged(self, phrase: str) -> Card | None:
         """The card for exactly this phrase, with its cluster's counts, if it may be shown."""
-        found = self._find(phrase)
-        if found is None:
-            return None
-        variant = found.variants[0]
-        members = self._traffic.members(int(self._traffic.rows.cluster[variant.row]))
-        (cluster,) = self._traffic.describe([members.tolist()])
-        (card,) = self.cards([Candidate("positive", cluster, why="", score=0.0)])
-        return self.with_variant(card, variant)
-
-    def _find(self, phrase: str) -> Cluster | None:
-        found = self._traffic.find(phrase) if self._traffic.requests else []
-        self.count_users(found)
-        return next((cluster for cluster in found if self._shown(cluster)), None)
-
-    def _shown(self, cluster: Cluster) -> tuple[Variant, ...]:
-        if self._min_users <= 1:
-            return cluster.variants
-        # No users at all: the phrase is from a log that names none, beside one that does.
-        return tuple(v for v in cluster.variants if not 0 < self._users[v.row] < self._min_users)
-
-    def _routing(self, row: int) -> Routing:
-        rows = self._traffic.rows
-        confidence = float(rows.confidence[row])
-        return Routing(
-            self._traffic.routes[rows.route[row]],
-            None if isnan(confidence) else round(confidence, 4),
-        )
+        clusters = self._traffic.find(phrase) if self._traffic.requests else []
+        for card in self.cards([Candidate("positive", one, why="", score=0.0) for one in clusters]):
+            for variant in card.variants:
+                if variant.phrase == phrase:
+                    return self.with_variant(card, variant)
+        return None

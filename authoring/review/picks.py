@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from difflib import get_close_matches
 from typing import TYPE_CHECKING
 
+from authoring.fixtures.attribution import Pick
 from authoring.fixtures.rules import Violation, check_pick
-from authoring.project.case_records import Pick
-from miner.evidence.records import Expectation
+from miner.errors import did_you_mean
+from miner.records import Decision, Expectation, failure_of
 from miner.text.keys import key_of
 
 if TYPE_CHECKING:
@@ -25,39 +25,30 @@ def is_among(pick: Pick, known: Iterable[Expectation]) -> bool:
 
 def router_failure(pick: Pick, min_confidence: float, traffic: "Traffic | None") -> str | None:
     """Why this row would fail with the routing in the logs; None if it would pass or is unseen."""
-    if pick.routing:
-        route, confidence = pick.routing.route, pick.routing.confidence
-        if failure := _failure(pick, [route], confidence, min_confidence):
-            it = "the unedited phrase" if pick.attribution.source == "obs-edited" else "it"
-            return f"{it} {failure}"
+    if pick.routing and (failure := _failure(pick, pick.routing, min_confidence)):
+        it = "the unedited phrase" if pick.attribution.source == "obs-edited" else "it"
+        return f"{it} {failure}"
     return _latest_failure(pick, min_confidence, traffic) if traffic and traffic.requests else None
 
 
 def _latest_failure(pick: Pick, min_confidence: float, traffic: "Traffic") -> str | None:
     """`trigmine test` replays the newest request, which need not be like the usual one."""
-    key, rows = key_of(pick.phrase), traffic.rows
+    key = key_of(pick.phrase)
     # Finding the newest scans the logs, so look only if some request would fail.
-    if not any(
-        _failure(pick, [traffic.routes[rows.route[r]]], rows.lowest_confidence[r], min_confidence)
-        for r in traffic.rows_with_keys([key])
-    ):
+    if not any(_failure(pick, least, min_confidence) for least in traffic.least_decisions(key)):
         return None
-    failure = _failure(pick, *traffic.latest_decisions([key])[key], min_confidence)
+    failure = _failure(pick, traffic.latest_decisions([key])[key], min_confidence)
     return failure and f"its latest request {failure}"
 
 
-def _failure(
-    pick: Pick, routes: Sequence[str | None], confidence: float | None, min_confidence: float
-) -> str | None:
-    expected = pick.expectation.route
-    if not pick.is_positive and pick.skill in routes:
-        return f"went to {pick.skill}"
-    if expected is None:  # `→ none` fails only when the phrase comes here
-        return None
-    if expected not in routes:
-        return f"went to {next(filter(None, routes), 'no skill')}"
-    if confidence is not None and confidence < min_confidence:
-        return f"scored {confidence:g}, under min_confidence {min_confidence:g}"
+def _failure(pick: Pick, decision: Decision, min_confidence: float) -> str | None:
+    match failure_of(replace(pick, min_confidence=min_confidence), decision):
+        case "came here":
+            return f"went to {pick.skill}"
+        case "went astray":
+            return f"went to {decision.route or 'no skill'}"
+        case "low confidence":
+            return f"scored {decision.confidence:g}, under min_confidence {min_confidence:g}"
     return None
 
 
@@ -78,6 +69,4 @@ def target_problem(skill: str, target: str, targets: Sequence[str]) -> str | Non
     if target == "none" or target in targets:
         return None
     others = [name for name in (*targets, "none") if name != skill]
-    nearest = get_close_matches(target, others, n=3, cutoff=0.5)
-    hint = f"Nearest: {', '.join(nearest)}." if nearest else "Name a skill, or none."
-    return f"No skill is named {target!r}. {hint}"
+    return f"No skill is named {target!r}. {did_you_mean(target, others)}Name a skill, or none."

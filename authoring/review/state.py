@@ -1,21 +1,21 @@
-"""The state of one review: the next question, the picks, and undo. It never prompts or prints."""
+"""The state of one skill's review: the next question, the picks, undo, and the writing."""
 
-from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from authoring.fixtures.rules import MIN_PHRASES, Violation
-from authoring.project.case_records import Case, Label, Pick
-from authoring.review.bench import Bench
+from authoring.catalog.case_records import Case, Verdict
+from authoring.catalog.skills import Skill
+from authoring.fixtures.attribution import Pick
+from authoring.fixtures.edit import new_fixture
+from authoring.fixtures.rules import Violation
+from authoring.review import writing
+from authoring.review.candidates import Queues, ReviewContext
 from authoring.review.cards import Card
-from authoring.review.picks import is_among, violations
+from authoring.review.picks import router_failure
+from authoring.review.waiting import close, is_whole, lacking, picks_of, take_up
 from miner.evidence.coverage import Coverage
-from miner.evidence.records import Candidate, Expectation, Pool, Queue
 from miner.ranking.pools import Pools
-from miner.ranking.ranker import Answer
-from miner.text.masking import has_mask
-
-Queues = Callable[[Sequence[Answer]], Mapping[Queue, Sequence[Candidate]]]
+from miner.records import Answer, Expectation, Pool, Queue
 
 # Likely mistakes come first: they are what a fixture is for.
 STAGES: tuple[tuple[Queue, ...], ...] = (("missed", "suspect"), ("positive",), ("negative",))
@@ -32,41 +32,51 @@ class _Position:
 @dataclass(frozen=True, slots=True)
 class _Step:
     before: _Position
-    cases_before: tuple[Case, ...]
+    decisions: tuple[Case, ...]
     summary: str
 
 
 class Review:
-    def __init__(self, bench: Bench, skill: str, queues: Queues, cards: Sequence[Card] = ()):
-        self.bench = bench
+    def __init__(
+        self, context: ReviewContext, skill: Skill, queues: Queues, cards: Sequence[Card] = ()
+    ):
+        self.context = context
         self.skill = skill
+        self._workspace = context.workspace
+        routes = filter(None, context.traffic.routes)
+        self.targets = sorted({*self._workspace.catalog.skills, *routes} - {skill.id})
+        self._min_confidence = skill.fixture.min_confidence if skill.fixture else 0.0
+        self._scaffold: str | None = None
         self._queues = queues
         self._steps: list[_Step] = []
-        self._pools = Pools(bench.profiles, bench.traffic.personas)
+        self._pools = Pools(context.profiles, context.traffic.personas)
         self._at = _Position(held=tuple(cards))
         self._stages: list[list[Card]] = []
         self._move(self._at)
 
+    def start_fixture(self, min_confidence: float, classifier_version: str) -> None:
+        """The settings of the fixture that `write` creates for a skill without one."""
+        self._min_confidence = min_confidence
+        self._scaffold = new_fixture(self.skill.id, min_confidence, classifier_version)
+
     def restore(self) -> list[tuple[Pick, Violation]]:
         """Take up the picks that an earlier run left unwritten; return those no longer allowed."""
-        dropped = []
-        for case in map(self._masked_anew, self.bench.cases.unwritten(self.skill)):
-            assert case.pick is not None
-            if is_among(case.pick, self.known):
-                self.bench.cases.append([replace(case, written=True)])
-            elif broken := [v for v in violations(case.pick, self.known) if v.blocking]:
-                self.bench.cases.append([case.undecided()])
-                dropped.append((case.pick, broken[0]))
-            else:
-                summary = f'{case.label} of {case.skill}: "{case.pick.phrase}"'
-                self._steps.append(_Step(self._at, (case.undecided(),), summary))
-                self._at = replace(self._at, picked=(*self._at.picked, case))
+        kept, dropped = take_up(self.context, self._earlier_picks())
+        for case, pick in zip(kept, picks_of(kept), strict=True):
+            summary = f'{pick.label} of {pick.skill}: "{pick.phrase}"'
+            self._steps.append(_Step(self._at, (case,), summary))
+            self._at = replace(self._at, picked=(*self._at.picked, case))
         return dropped
 
     @property
     def card(self) -> Card | None:
         """The question now; None when none is left."""
         return next(iter(self._at.held or self._stages[self._at.stage]), None)
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether there is neither a question nor a pick from an earlier run."""
+        return self.card is None and not self._earlier_picks()
 
     @property
     def stage(self) -> int:
@@ -78,56 +88,68 @@ class Review:
         return [len(cards) for cards in self._stages]
 
     @property
-    def imports_left(self) -> int:
-        return sum(card.imported is not None for card in self._at.held)
+    def given_left(self) -> int:
+        """The imported or quoted phrases that are left."""
+        return sum(card.candidate is None for card in self._at.held)
 
     @property
     def picks(self) -> list[Pick]:
-        return [case.pick for case in self._at.picked if case.pick]
+        return picks_of(self._at.picked)
 
     @property
     def known(self) -> list[Expectation]:
-        return [*self.bench.coverage.expectations, *(pick.expectation for pick in self.picks)]
+        return [*self.context.coverage.expectations, *self.picks]
 
     def coverage_with_picks(self) -> Coverage:
-        return self.bench.coverage.with_added([pick.expectation for pick in self.picks])
+        return self.context.coverage.with_added(self.picks)
 
     def missing(self) -> tuple[int, int]:
         """The positives and the negatives that the fixture would still lack."""
-        counts = Counter(row.is_positive for row in self.known if row.skill == self.skill)
-        return max(0, MIN_PHRASES - counts[True]), max(0, MIN_PHRASES - counts[False])
+        return lacking(self.skill.id, self.known)
 
-    def unused_pools(self, targets: Sequence[str]) -> dict[Pool, list[str]]:
+    def unused_pools(self) -> dict[Pool, list[str]]:
         """The pools that no negative comes from, with their targets. Empty pools are left out."""
-        negatives = [row for row in self.known if row.skill == self.skill and not row.is_positive]
-        used = {self._pools.of(self.skill, row.target) for row in negatives}
+        negatives = [
+            row for row in self.known if row.skill == self.skill.id and not row.is_positive
+        ]
+        used = {self._pools.of(self.skill.id, row.target) for row in negatives}
         unused: dict[Pool, list[str]] = {}
-        for target in (*targets, None):
-            if (pool := self._pools.of(self.skill, target)) not in used:
+        for target in (*self.targets, None):
+            if (pool := self._pools.of(self.skill.id, target)) not in used:
                 unused.setdefault(pool, []).append(target or "none")
         return unused
 
+    def router_failure(self, pick: Pick) -> str | None:
+        floor = self._min_confidence
+        if pick.skill != self.skill.id:
+            other = self._workspace.catalog.skills.get(pick.skill)
+            floor = other.fixture.min_confidence if other and other.fixture else 0
+        return router_failure(pick, floor, self.context.traffic)
+
     def note_offered(self, card: Card) -> None:
         if card.candidate:
-            self.bench.cases.propose(self._case(card, self.skill))
+            self.context.cases.propose(self._case(card, self.skill.id))
 
-    def decide(self, card: Card, label: Label, pick: Pick | None = None) -> None:
+    def decide(self, card: Card, label: Verdict, pick: Pick | None = None) -> None:
         """Record a decision on the current card, or on a typed one."""
-        before = self._case(card, self.skill)
-        case = self.bench.cases.decided(before, label, pick)
-        self.bench.cases.append([case])
-        position = self._past(card, Answer(card.candidate, label) if card.candidate else None)
+        case = self.context.cases.decided(self._case(card, self.skill.id), label, pick)
+        self.context.cases.append([case])
+        answer = None
+        if card.candidate and pick:
+            answer = Answer(card.candidate, "labelled", pick.route)
+        elif card.candidate:
+            answer = Answer(card.candidate, "ambiguous" if label == "ambiguous" else "rejected")
+        position = self._past(card, answer)
         if pick:
             position = replace(position, picked=(*position.picked, case))
-        self._step(position, f'{label}: "{card.phrase}"', (before,))
+        self._step(position, f'{label}: "{card.phrase}"', (case,))
 
     def add_counterpart(self, card: Card, pick: Pick) -> None:
         """Extend the last decision to another skill's fixture; one undo takes back both."""
-        before = self._case(card, pick.skill)
-        case = self.bench.cases.decided(before, pick.label, pick)
-        self.bench.cases.append([case])
+        case = self.context.cases.decided(self._case(card, pick.skill), pick.label, pick)
+        self.context.cases.append([case])
         last = self._steps[-1]
-        self._steps[-1] = replace(last, cases_before=(*last.cases_before, before))
+        self._steps[-1] = replace(last, decisions=(*last.decisions, case))
         self._at = replace(self._at, picked=(*self._at.picked, case))
 
     def skip(self, card: Card) -> None:
@@ -150,55 +172,72 @@ class Review:
         """Take back the last step and say what it was."""
         if not self._steps:
             return None
-        self.bench.cases.append(self._steps[-1].cases_before)
+        self.context.cases.withdraw(self._steps[-1].decisions)
         step = self._steps.pop()
         self._move(step.before)
         return step.summary
 
     def discard(self) -> None:
         """Withdraw every pick. Rejected and ambiguous clusters stay decided."""
-        self.settle(written=(), withdrawn=self.picks)
+        self._settle(written=(), withdrawn=self.picks)
 
-    def settle(self, written: Sequence[Pick], withdrawn: Sequence[Pick]) -> None:
+    def preview(self) -> Iterator[tuple[Skill, writing.Edit]]:
+        """What `write` would do now."""
+        for skill, picks, scaffold in self._by_fixture():
+            yield skill, writing.preview(self._workspace, skill, picks, scaffold)
+
+    def write(self, on_written: Callable[[writing.Edit], None]) -> None:
+        """Each fixture is told of at once, since the next may fail.
+
+        Picks for a skill without a readable fixture stay in `picks`.
+        """
+        for skill, picks, scaffold in self._by_fixture():
+            edit = writing.write(self._workspace, skill, picks, scaffold)
+            kept = [pick for pick in picks if pick not in edit.refused]
+            self._settle(written=kept, withdrawn=list(edit.refused))
+            on_written(edit)
+        self.context.refresh()
+
+    def _by_fixture(self) -> list[tuple[Skill, list[Pick], str | None]]:
+        """The picks for each fixture, this skill's first, with the scaffold of a new one."""
+        others = [s for s in self._workspace.catalog.skills.values() if s.id != self.skill.id]
+        return [
+            (skill, own, self._scaffold if skill is self.skill else None)
+            for skill in (self.skill, *(other for other in others if other.fixture))
+            if (own := [pick for pick in self.picks if pick.skill == skill.id])
+        ]
+
+    def _settle(self, written: Sequence[Pick], withdrawn: Sequence[Pick]) -> None:
         """Close these picks' cases as the review ends."""
-        done = [case for case in self._at.picked if case.pick in (*written, *withdrawn)]
-        # On a revisit, a withdrawn pick gives way to the decision that it replaced.
-        earlier = {case.id: case for step in self._steps for case in step.cases_before}
-        self.bench.cases.append(
-            [replace(c, written=True) if c.pick in written else earlier[c.id] for c in done]
+        self._at = replace(
+            self._at, picked=close(self.context, self._at.picked, written, withdrawn)
         )
-        self._at = replace(self._at, picked=tuple(c for c in self._at.picked if c not in done))
 
-    def _masked_anew(self, case: Case) -> Case:
-        """A pattern may have been added since the pick, perhaps because of it."""
-        assert case.pick is not None
-        mask, pick = self.bench.workspace.masker.mask, case.pick
-        phrase, full_text = mask(pick.phrase), pick.full_text and mask(pick.full_text)
-        attribution = replace(pick.attribution, masked=has_mask(phrase))
-        pick = replace(pick, phrase=phrase, full_text=full_text, attribution=attribution)
-        return replace(case, pick=pick)
+    def _earlier_picks(self) -> list[Case]:
+        """Whole prompts are left to triage, which writes the trigger sets."""
+        waiting = self.context.cases.unwritten(self.skill.id)
+        return [case for case in waiting if case.pick and not is_whole(case.pick)]
 
     def _case(self, card: Card, skill: str) -> Case:
-        return card.case(self.bench.cases, skill, review=self.skill)
+        return card.case(self.context.cases, skill, review=self.skill.id)
 
     def _past(self, card: Card, answer: Answer | None) -> _Position:
         held = self._at.held[1:] if card is self.card else self._at.held
         answers = (*self._at.answers, answer) if answer else self._at.answers
         return replace(self._at, held=held, answers=answers)
 
-    def _step(self, position: _Position, summary: str, cases_before: tuple[Case, ...] = ()) -> None:
-        self._steps.append(_Step(self._at, cases_before, summary))
+    def _step(self, position: _Position, summary: str, decisions: tuple[Case, ...] = ()) -> None:
+        self._steps.append(_Step(self._at, decisions, summary))
         self._move(position)
 
     def _move(self, position: _Position) -> None:
         queues = self._queues(position.answers)
-        self.bench.card_maker.count_users(c.cluster for queue in queues.values() for c in queue)
         self._stages = []
         for stage in STAGES:
             candidates = [candidate for queue in stage for candidate in queues.get(queue, ())]
             if len(stage) > 1:
                 candidates.sort(key=lambda candidate: -candidate.score)
-            self._stages.append(self.bench.card_maker.cards(candidates))
+            self._stages.append(self.context.card_maker.cards(candidates))
         self._at = replace(position, stage=self._first_stage_from(position.stage))
 
     def _first_stage_from(self, start: int) -> int:

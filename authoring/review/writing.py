@@ -1,19 +1,27 @@
 """From picks to fixtures. The rules are checked again on the text that is about to change."""
 
-from collections.abc import Iterable, Sequence
+import json
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from authoring.fixtures.document import Fixture, FixtureError, parse_fixture, read_fixture
-from authoring.fixtures.edit import Addition, add_phrases
-from authoring.fixtures.files import create_file, update_file
+from authoring.catalog.skills import Skill
+from authoring.catalog.trigger_sets import TriggerSetError, add_query, read_trigger_set
+from authoring.catalog.workspace import Workspace
+from authoring.files import create_file, read_text, update_file
+from authoring.fixtures.attribution import Pick
+from authoring.fixtures.document import DEFAULT_MIN_CONFIDENCE, Fixture, parse_fixture, read_fixture
+from authoring.fixtures.edit import add_phrases
+from authoring.fixtures.frontmatter import SEMVER
 from authoring.fixtures.rules import MIN_PHRASES, Violation
-from authoring.project.case_records import Pick
-from authoring.project.catalog import Skill
-from authoring.project.workspace import Workspace
 from authoring.review.picks import is_among, violations
+from authoring.wording import without_hidden
 from miner.errors import TrigmineError
-from miner.evidence.records import Expectation
+from miner.records import Expectation
+
+FIRST_VERSION = "1.0.0"
+NEW_TRIGGER_SET = Path("evals", "trigger-evals.json")
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,36 +35,10 @@ class Edit:
     refused: dict[Pick, Violation]
 
 
-def require_readable(skill: Skill) -> None:
-    if skill.fixture_error:
-        raise FixtureError(skill.fixture_error)
-
-
-def review_command(workspace: Workspace, skill: Skill) -> str:
-    """The command that reviews this skill with the same catalog, logs and options."""
-    name = skill.id
-    catalog = workspace.skills_folder
-    if not (catalog and skill.folder.resolve().is_relative_to(catalog.resolve())):
-        name = workspace.show_path(skill.folder)
-    return workspace.command_line("suggest" if skill.fixture_path.exists() else "init", name)
-
-
-def rows_on_disk(workspace: Workspace, skills: Iterable[Skill]) -> list[Expectation]:
-    """Every fixture row as it is now, masked; `skills` may lie outside the catalog."""
+def rows_on_disk(workspace: Workspace) -> list[Expectation]:
+    """Every fixture row as it is now, masked."""
     workspace.reload_catalog()
-    return rows_loaded(workspace, skills)
-
-
-def rows_loaded(workspace: Workspace, skills: Iterable[Skill]) -> list[Expectation]:
-    """The same, as the catalog was when it was loaded."""
-    rows = workspace.expectations()
-    for skill in skills:
-        listed = workspace.catalog.skills.get(skill.id)
-        if listed is None or listed.folder != skill.folder:
-            rows = [row for row in rows if row.skill != skill.id]
-            if skill.fixture_path.exists():
-                rows += _rows_of(workspace, skill, read_fixture(skill.fixture_path))
-    return rows
+    return workspace.expectations()
 
 
 def preview(
@@ -73,15 +55,19 @@ def write(
     workspace: Workspace, skill: Skill, picks: Sequence[Pick], scaffold: str | None = None
 ) -> Edit:
     """A fixture that someone else created in the meantime is added to, never replaced."""
+    workspace.warn_if_installed(skill)
+    if not skill.is_invocable and any(pick.is_positive for pick in picks):
+        workspace.warn(f"The model may not invoke {skill.id}, so its positives can never pass.")
     if scaffold is not None and not skill.fixture_path.exists():
         edit = preview(workspace, skill, picks, scaffold)
         positives = sum(pick.is_positive for pick in edit.added)
         if min(positives, len(edit.added) - positives) < MIN_PHRASES:
             raise TrigmineError(
                 f"{workspace.show_path(edit.path)} was not created: other fixtures changed, and "
-                f"too few picks still keep the rules. To go on: {review_command(workspace, skill)}"
+                f"too few picks still keep the rules. Review the skill again."
             )
         create_file(edit.path, edit.after)
+        workspace.reload_catalog()
         return edit
 
     others = _other_rows(workspace, skill)
@@ -92,7 +78,35 @@ def write(
         return edits[-1].after
 
     update_file(skill.fixture_path, change)
+    workspace.reload_catalog()
     return edits[-1]
+
+
+def trigger_set_path(workspace: Workspace, skill: Skill) -> Path:
+    """Where prompts go that are kept whole: the skill's first trigger set, or a new one."""
+    sets = workspace.trigger_sets(skill)
+    return sets[0].path if sets else skill.folder / NEW_TRIGGER_SET
+
+
+def write_whole(workspace: Workspace, skill: Skill, picks: Sequence[Pick]) -> Edit:
+    """Add to the skill's trigger set, which has no limit of length and no least size."""
+    workspace.warn_if_installed(skill)
+    path = trigger_set_path(workspace, skill)
+    if not path.exists():
+        first = {"query": without_hidden(picks[0].phrase), "should_trigger": picks[0].is_positive}
+        create_file(path, json.dumps([first], indent=2, ensure_ascii=False) + "\n")
+        before, added = "", [picks[0]]
+    else:
+        before, added = read_text(path), []
+    found, refused = read_trigger_set(path, skill.id), {}
+    for pick in picks:
+        try:
+            if add_query(found, pick.phrase, pick.is_positive):
+                added.append(pick)
+        except TriggerSetError as error:
+            refused[pick] = Violation("trigger_set", str(error), "")
+    workspace.reload_trigger_sets()
+    return Edit(path, before, read_text(path), tuple(added), refused)
 
 
 def _edit(
@@ -112,14 +126,13 @@ def _edit(
             refused[pick] = broken[0]
         else:
             added.append(pick)
-            known.append(pick.expectation)
-    additions = [Addition(p.phrase, p.is_positive, p.target, p.attribution) for p in added]
-    after = add_phrases(text, additions, path) if additions else text
+            known.append(pick)
+    after = add_phrases(text, added, path) if added else text
     return Edit(path, text, after, tuple(added), refused)
 
 
 def _other_rows(workspace: Workspace, skill: Skill) -> list[Expectation]:
-    return [row for row in rows_on_disk(workspace, ()) if row.skill != skill.id]
+    return [row for row in rows_on_disk(workspace) if row.skill != skill.id]
 
 
 def _rows_of(workspace: Workspace, skill: Skill, fixture: Fixture) -> list[Expectation]:
@@ -133,3 +146,48 @@ def _rows_of(workspace: Workspace, skill: Skill, fixture: Fixture) -> list[Expec
         )
         for entry in (*fixture.positives, *fixture.negatives)
     ]
+
+
+def least_confidence(skill: Skill) -> float:
+    """A new fixture may not ask for less than the skill defers below."""
+    return min(skill.defer_below or 0.0, 1.0)
+
+
+def confidence_problem(skill: Skill, text: str) -> str | None:
+    try:
+        number = float(text)
+    except ValueError:
+        number = -1
+    if not 0 <= number <= 1:
+        return "Give a number from 0 to 1, such as 0.7."
+    if number < least_confidence(skill):
+        return f"At least {least_confidence(skill):g}: SKILL.md has the skill defer below that."
+    return None
+
+
+def version_problem(text: str) -> str | None:
+    return None if SEMVER.fullmatch(text) else "Give a version such as 3.0.0 or 3.0.0-a4."
+
+
+def has_confidences(workspace: Workspace, skill: Skill) -> bool:
+    """Whether the router gives any: by its logs, or without logs by what the project declares."""
+    traffic = workspace.traffic(required=False)
+    if traffic.requests:
+        return traffic.has_confidences()
+    return skill.defer_below is not None or usual_version(workspace, skill) != FIRST_VERSION
+
+
+def usual_confidence(skill: Skill) -> float:
+    return max(DEFAULT_MIN_CONFIDENCE, least_confidence(skill))
+
+
+def usual_version(workspace: Workspace, skill: Skill) -> str:
+    """FIRST_VERSION stands in for the version of a router that has none."""
+    fixtures = [other.fixture for other in workspace.catalog.skills.values() if other.fixture]
+    in_use = Counter(fixture.classifier_version for fixture in fixtures)
+    versions = (
+        skill.frontmatter.get("classifier_version"),
+        workspace.config.classifier_version,
+        *(version for version, _ in in_use.most_common()),
+    )
+    return next((str(v) for v in versions if SEMVER.fullmatch(str(v))), FIRST_VERSION)

@@ -1,81 +1,91 @@
-"""Which skills the router confuses, by what the log itself records."""
+"""Who takes requests from whom: the log's own signs, with what fixtures and people say."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from __future__ import annotations
 
-import numpy as np
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from miner.evidence.tables import NO_ROUTE, Flags, Ints
 from miner.evidence.traffic import Traffic
+from miner.records import Confusion, Phrase
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 CLOSE_RUNNER_UP = 0.8  # of the route's confidence
+_EXAMPLES = 3
+_SIGNS = ["hesitated", "close", "corrected", "contradicted", "ratified"]
 
 
-@dataclass(frozen=True, slots=True)
-class Rivalry:
-    """Requests that took one route while another skill had a claim on them."""
+class Objection(NamedTuple):
+    """A person's word that requests with this key should not have taken this route."""
 
+    sign: Literal["contradicted", "ratified"]
+    key: str
     route: str | None
-    rival: str
-    requests: int  # with any of the signs below, counted once
-    hesitated: int
-    close: int  # the rival was a close runner-up
-    corrected: int  # the user went on to get the rival
-    examples: tuple[int, ...]  # rows of different clusters, busiest first
+    rival: str | None  # where they belong
 
 
-def rivalries(
+# A line for each row and each skill with a claim on it.
+_CLAIMS = f"""
+    SELECT route, rival, row, cluster, key, phrase, requests, min(turn) AS turn,
+        {", ".join(f"coalesce(max(times) FILTER (sign = '{s}'), 0) AS {s}" for s in _SIGNS)}
+    FROM (
+        SELECT row, runner_up AS rival, 'hesitated' AS sign, hesitated AS times, NULL AS turn
+        FROM phrases WHERE runner_up IS NOT NULL AND hesitated > 0
+        UNION ALL SELECT row, runner_up, 'close', requests, NULL
+        FROM phrases WHERE runner_up_confidence >= {CLOSE_RUNNER_UP}::DOUBLE * confidence
+        UNION ALL SELECT row, corrected_to, 'corrected', corrected, NULL
+        FROM phrases WHERE corrected > 0
+        UNION ALL SELECT row, rival, sign, requests, turn::BIGINT
+        FROM phrases JOIN objections USING (key, route))
+    JOIN (SELECT row, route, cluster, key, phrase, requests FROM phrases) USING (row)
+    WHERE cluster NOT IN (FROM settled) GROUP BY ALL ORDER BY row, rival"""
+
+
+def confusions(
     traffic: Traffic,
-    examples: int,
-    may_show: Flags,
-    counted: Collection[tuple[int, str | None]] = (),
-) -> list[Rivalry]:
-    """`counted` holds (row, rival) pairs that the caller has counted; `requests` omits them."""
-    rows = traffic.rows
-    has_rival = rows.runner_up != NO_ROUTE
-    hesitated = rows.hesitated * has_rival
-    is_close = has_rival & (rows.runner_up_confidence >= CLOSE_RUNNER_UP * rows.confidence)
-    close = rows.requests * is_close
-    by_score, by_user = np.flatnonzero(hesitated + close), np.flatnonzero(rows.corrected)
+    objections: Iterable[Objection],
+    min_users: int = 1,
+    *,
+    examples: bool = True,
+    settled: Sequence[int] = (),
+) -> list[Confusion]:
+    """Most requests first. The `settled` clusters are no mistakes, whatever the signs."""
+    distinct = list(dict.fromkeys(objections))
+    given = {
+        name: [getattr(objection, name) or "" for objection in distinct]
+        for name in Objection._fields
+    } | {"turn": list(range(len(distinct)))}
 
-    # One entry for each row and rival, as (row, rival), with its three signs.
-    routes = len(traffic.routes)
-    claims = np.r_[by_score, by_user] * routes
-    claims += np.r_[rows.runner_up[by_score], rows.corrected_to[by_user]]
-    entries, entry = np.unique(claims, return_inverse=True)
-    signs = np.zeros((3, len(entries)), np.int64)
-    signs[:2, entry[: len(by_score)]] = hesitated[by_score], close[by_score]
-    signs[2, entry[len(by_score) :]] = rows.corrected[by_user]
-    row, rival = np.divmod(entries, routes)
-    known = [row * routes + (traffic.route_index(name) or NO_ROUTE) for row, name in counted]
-    doubtful = signs.max(axis=0) * ~np.isin(entries, known)
+    def count() -> list[Confusion]:
+        claims = traffic.store.frame(_CLAIMS, objections=given, settled={"cluster": settled})
+        is_shown = ~claims["row"].isin(traffic.hidden(min_users)["row"]) & examples
+        return _by_pair(claims.assign(is_shown=is_shown))
 
-    pairs, pair = np.unique(rows.route[row] * routes + rival, return_inverse=True)
-    totals = np.array([np.bincount(pair, counts) for counts in (doubtful, *signs)], np.int64)
-    order = np.lexsort((-doubtful, pair))
-    groups = np.split(row[order], np.flatnonzero(np.diff(pair[order])) + 1)
-    return [
-        Rivalry(
-            traffic.routes[code // routes],
-            str(traffic.routes[code % routes]),
-            requests,
-            asked,
-            near,
-            corrected,
-            _of_different_clusters(traffic, groups[place], may_show, examples),
-        )
-        for place, (code, requests, asked, near, corrected) in enumerate(
-            np.c_[pairs, totals.T].tolist()
-        )
-    ]
+    found = traffic.store.remember(("confusions", given, min_users, examples, settled), count)
+    return sorted(found, key=lambda c: (-c.requests, c.route or "", c.rival or ""))
 
 
-def _of_different_clusters(
-    traffic: Traffic, rows: Ints, may_show: Flags, count: int
-) -> tuple[int, ...]:
-    chosen: dict[int, int] = {}
-    for row in rows[may_show[rows]]:
-        if len(chosen) == count:
-            break
-        chosen.setdefault(traffic.rows.cluster[row], int(row))
-    return tuple(chosen.values())
+def _by_pair(claims: pd.DataFrame) -> list[Confusion]:
+    pair, is_judged = ["route", "rival"], claims["turn"].notna()
+    # A request with several signs counts once.
+    by_log = claims[_SIGNS[:3]].max(axis=1)
+    claims = claims.assign(doubtful=claims[_SIGNS].max(axis=1), by_log=by_log.mask(is_judged, 0))
+    shown = claims[claims["is_shown"]]
+    judged = shown[shown["turn"].notna()].sort_values("turn", kind="stable")
+    logged = shown[shown[_SIGNS[:3]].any(axis=1)]
+    logged = logged.sort_values("by_log", ascending=False, kind="stable")
+    listed: dict[tuple[str, str], dict[int, Phrase]] = {}
+    for some, unit in ((judged, "key"), (logged, "cluster")):
+        first = some.drop_duplicates([*pair, unit]).groupby(pair).head(_EXAMPLES)
+        for route, rival, row, phrase, requests in first[
+            [*pair, "row", "phrase", "requests"]
+        ].values:
+            listed.setdefault((route, rival), {})[row] = Phrase(phrase, requests, route or None)
+    totals = claims.groupby(pair, as_index=False)[["doubtful", *_SIGNS]].sum()
+    found = []
+    for route, rival, *counts in totals.values:
+        examples = tuple(listed.get((route, rival), {}).values())[:_EXAMPLES]
+        fields: tuple[Any, ...] = (route or None, rival or None, *counts, examples)
+        found.append(Confusion(*fields))
+    return found

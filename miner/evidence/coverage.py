@@ -1,20 +1,57 @@
-"""Which requests the fixtures cover, and the rates that follow."""
+"""Which requests the fixtures cover, the rates that follow, and what contradicts them."""
 
-from collections import defaultdict
+from __future__ import annotations
+
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal
 
-import numpy as np
-
-from miner.evidence.contradictions import find_contradictions
-from miner.evidence.records import Contradiction, Expectation, Rate, Rates, Variant, match_of
-from miner.evidence.tables import NO_ROUTE, Flags, Ints
-from miner.evidence.traffic import Traffic
-from miner.store.cache import digest
+from miner.evidence.traffic import Traffic, requests_of
+from miner.records import (
+    Cluster,
+    Contradiction,
+    Decision,
+    Expectation,
+    Gap,
+    Phrase,
+    Rate,
+    Rates,
+    Top,
+    failure_of,
+    match_of,
+)
 from miner.text.keys import keys_of
 
-_ROWS_AT_ONCE = 20_000  # bounds the score matrix
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from miner.database import Columns
+
+_KEYS_AT_ONCE = 20_000  # bounds the score matrix
+
+_Test = tuple[str, str]  # the route that a fixture phrase expects, and its key
+_Finding = tuple[Expectation, str | None, Literal["route", "confidence"]]
+
+# `tested` is `phrases` with the column `covered`. In `once`, a request counts once.
+_TABLES = """
+    WITH tested AS (SELECT *, row IN (FROM covered_rows) AS covered FROM phrases),
+    once AS (
+        SELECT week, route <> '' AS is_routed, recurs, covered, weekly.requests
+        FROM weekly JOIN tested USING (row) WHERE unit IS NULL
+        UNION ALL
+        SELECT week, true, bool_or(recurs), bool_or(covered), max(weekly.requests)
+        FROM weekly JOIN tested USING (row) WHERE unit IS NOT NULL GROUP BY unit, week)
+"""
+
+
+def rate_columns(among: str = "true", requests: str = "requests") -> str:
+    """SQL for the two numbers of a `Rate`."""
+    return (
+        f"coalesce(sum({requests}) FILTER ({among}), 0)::BIGINT, "
+        f"coalesce(sum({requests}) FILTER ({among} AND NOT covered), 0)::BIGINT"
+    )
 
 
 class Coverage:
@@ -24,80 +61,207 @@ class Coverage:
         expectations: Sequence[Expectation],
         *,
         also: Sequence[Expectation] = (),
-        beyond: "Coverage | None" = None,
     ) -> None:
-        """`also` covers requests but is no fixture's. `beyond` is an earlier coverage to add to."""
-        self.traffic = traffic
-        expectations = [_as_routed(expectation, traffic) for expectation in expectations]
-        self.expectations: tuple[Expectation, ...] = (
-            *(beyond.expectations if beyond else ()),
-            *expectations,
-        )
-        self.covered: Flags
-        expectations = [*expectations, *also]
-        if beyond:
-            self.covered = beyond.covered | _covered_rows(traffic, expectations)
-        else:
-            self.covered = _covered_rows(traffic, expectations, cached=True)
+        """`also` covers requests but is no fixture's."""
+        self.traffic, self._also = traffic, also
+        self.expectations = tuple(_as_routed(row, traffic) for row in expectations)
+        self.tests = rows = [*self.expectations, *also]
+        keys = keys_of([row.phrase for row in rows])
+        self._tests = [(row.route or "", key) for row, key in zip(rows, keys, strict=True)]
+        self._matches = _matches(traffic, self._tests)
+        self.covered_rows = sorted(set[int]().union(*self._matches.values()))
 
-    def with_added(self, expectations: Sequence[Expectation]) -> "Coverage":
-        return Coverage(self.traffic, expectations, beyond=self)
+    def with_added(self, expectations: Sequence[Expectation]) -> Coverage:
+        return Coverage(self.traffic, [*self.expectations, *expectations], also=self._also)
 
-    @cached_property
-    def untested_by_cluster(self) -> Ints:
-        rows, size = self.traffic.rows, len(self.traffic.clusters.leader)
-        return np.bincount(rows.cluster, rows.requests * ~self.covered, size).astype(np.int64)
+    @property
+    def given(self) -> dict[str, Columns]:
+        """What `sql` needs beside the store's tables."""
+        return {"covered_rows": {"row": self.covered_rows}}
 
-    @cached_property
-    def _recurs(self) -> Flags:
-        return self.traffic.clusters.requests[self.traffic.rows.cluster] >= 2
+    def sql(self, select: str) -> str:
+        """A query that may use `tested` and `once`."""
+        return f"{_TABLES} FROM ({select})"
+
+    def ask(self, select: str, **given: Columns) -> list[tuple[Any, ...]]:
+        return self.traffic.store.ask(self.sql(select), **self.given, **given)
 
     @cached_property
     def overall(self) -> Rates:
-        route = self.traffic.rows.route
-        return Rates(
-            all=self._counted_once(np.ones(len(route), np.bool_)),
-            routed=self._counted_once(route != NO_ROUTE),
-            recurring=self._counted_once(self._recurs),
-        )
+        columns = ", ".join(map(rate_columns, ("true", "is_routed", "recurs")))
+        return _rates(self.ask(f"SELECT {columns} FROM once")[0])
 
     def rates(self, route: str | None) -> Rates:
-        span = self.traffic.rows_of(route)
-        requests, covered = self.traffic.rows.requests[span], self.covered[span]
-        every, recurs = _rate(requests, covered), self._recurs[span]
-        routed = Rate(0, 0) if route is None else every
-        return Rates(every, routed, _rate(requests[recurs], covered[recurs]))
+        return self._by_route.get(route or "") or _rates([0] * 6)
 
-    def _counted_once(self, among: Flags) -> Rate:
-        """A request with several skills counts once, and is covered if it is under any."""
-        shared, alone = self.traffic.shared, self.traffic.rows.requests.copy()
-        np.subtract.at(alone, shared.row, shared.requests)
-        requests = np.zeros(len(shared.unit) and shared.unit[-1] + 1, np.int64)
-        np.maximum.at(requests, shared.unit, shared.requests * among[shared.row])
-        covered = np.bincount(shared.unit, self.covered[shared.row]) > 0
-        return _rate(np.append(alone * among, requests), np.append(self.covered, covered))
+    @cached_property
+    def _by_route(self) -> dict[str, Rates]:
+        columns = ", ".join(map(rate_columns, ("true", "route <> ''", "recurs")))
+        found = self.ask(f"SELECT route, {columns} FROM tested GROUP BY route")
+        return {route: _rates(counts) for route, *counts in found}
 
-    def open_rows(self, cluster: int) -> Ints:
-        members = self.traffic.members(cluster)
-        return members[~self.covered[members]]
+    def untyped(self) -> list[int]:
+        """The places in `expectations` of those that cover no request."""
+        return [n for n in range(len(self.expectations)) if not self._matches[self._tests[n]]]
+
+    @cached_property
+    def tested_clusters(self) -> list[tuple[Expectation, int, str | None]]:
+        """Each test, with each cluster in which it covers a request, and that cluster's route."""
+        found = self.ask("SELECT row, cluster, route FROM tested WHERE covered")
+        cluster_of = {row: (cluster, route) for row, cluster, route in found}
+        return [
+            (test, cluster, route or None)
+            for test, name in zip(self.tests, self._tests, strict=True)
+            for cluster, route in sorted({cluster_of[row] for row in self._matches[name]})
+        ]
+
+    def partly_open(self, min_users: int) -> dict[int, int]:
+        """The requests that could still be offered, of the clusters where those are not all."""
+        sql = """
+            SELECT cluster, sum(if(covered OR row IN (FROM hidden), 0, requests)) AS open
+            FROM tested GROUP BY cluster HAVING open < sum(requests)"""
+        return dict(self.ask(sql, hidden=self.traffic.hidden(min_users)))
+
+    def describe(self, parts: Sequence[tuple[int, bool]], min_users: int) -> list[Cluster]:
+        """What may be shown of each cluster; where the flag is set, only its uncovered rows."""
+        found = self.ask(
+            """SELECT list(row ORDER BY row) FROM parts JOIN tested USING (cluster)
+            WHERE row NOT IN (FROM hidden) AND NOT (covered AND only_open = 1)
+            GROUP BY place ORDER BY place""",
+            parts={
+                "place": list(range(len(parts))),
+                "cluster": [cluster for cluster, _ in parts],
+                "only_open": [only_open for _, only_open in parts],
+            },
+            hidden=self.traffic.hidden(min_users),
+        )
+        return self.traffic.describe([rows for (rows,) in found])
+
+    def gaps(
+        self, limit: int, min_users: int = 1, variants: int = 0
+    ) -> dict[str | None, list[Gap]]:
+        """Each route's largest uncovered clusters, under the most used phrase that may be shown."""
+        found = self.ask(
+            f"""
+            WITH open AS MATERIALIZED (
+                SELECT route, cluster, row, requests, row NOT IN (FROM hidden) AS may_show
+                FROM tested WHERE NOT covered),
+            largest AS (
+                SELECT route, cluster, sum(requests) AS untested, count(*) AS spellings,
+                    unnest(min(row, {max(variants, 1):d}) FILTER (may_show)) AS row
+                FROM open GROUP BY route, cluster HAVING bool_or(may_show)
+                QUALIFY {limit:d} >= row_number()
+                    OVER (PARTITION BY route ORDER BY untested DESC, cluster))
+            SELECT largest.route, untested, spellings, list((phrase, requests) ORDER BY row)
+            FROM largest JOIN phrases USING (row) GROUP BY largest.cluster, 1, 2, 3
+            ORDER BY untested DESC, largest.cluster""",
+            hidden=self.traffic.hidden(min_users),
+        )
+        gaps: dict[str | None, list[Gap]] = defaultdict(list)
+        for route, untested, spellings, shown in found:
+            phrases = tuple(Phrase(text, requests, route or None) for text, requests in shown)
+            top = Top(phrases, spellings, untested) if variants else Top[Phrase]((), 0)
+            gaps[route or None].append(Gap(phrases[0].phrase, untested, top))
+        return dict(gaps)
+
+    def recurring_unrouted(self, limit: int, min_users: int = 1) -> Top[Phrase]:
+        """Clusters of two or more uncovered requests that no skill took."""
+        clusters = """
+            SELECT cluster, sum(requests) AS total FROM tested WHERE route = '' AND NOT covered
+            GROUP BY cluster HAVING total >= 2"""
+        return self.top_clusters(clusters, limit, min_users)
+
+    def top_clusters(self, clusters: str, limit: int, min_users: int) -> Top[Phrase]:
+        """`clusters` selects `cluster` and `total`. The largest are listed, by their leaders."""
+        ((count, requests, listed),) = self.ask(
+            f"""
+            SELECT count(*), coalesce(sum(total), 0),
+                arg_min((phrase, total, nullif(route, '')), (-total, row), {max(limit, 1):d})
+                    FILTER (row NOT IN (FROM hidden))
+            FROM ({clusters}) AS chosen JOIN phrases ON row = chosen.cluster""",
+            hidden=self.traffic.hidden(min_users),
+        )
+        return Top(tuple(Phrase(*line) for line in (listed or ())[:limit]), count, requests)
+
+    def phrase_table(self, min_users: int) -> pd.DataFrame:
+        """A line for each phrase and route, most used first."""
+        return self._table(
+            """SELECT phrase, nullif(route, '') AS route, requests, confidence, hesitated,
+                runner_up, covered, cluster
+            FROM tested ANTI JOIN hidden USING (row) ORDER BY requests DESC, row""",
+            min_users,
+        )
+
+    def cluster_table(self, min_users: int) -> pd.DataFrame:
+        """A line for each cluster, under its most used phrase that may be shown, largest first."""
+        return self._table(
+            """SELECT arg_min(phrase, row) FILTER (row NOT IN (FROM hidden)) AS phrase,
+                nullif(route, '') AS route, sum(requests)::BIGINT AS requests,
+                sum(if(covered, 0, requests))::BIGINT AS untested, count(*) AS variants,
+                round(weighted_avg(confidence, requests), 6) AS confidence, cluster
+            FROM tested GROUP BY cluster, tested.route HAVING bool_or(row NOT IN (FROM hidden))
+            ORDER BY 3 DESC, cluster""",
+            min_users,
+        )
+
+    def _table(self, select: str, min_users: int) -> pd.DataFrame:
+        hidden = self.traffic.hidden(min_users)
+        return self.traffic.store.frame(self.sql(select), **self.given, hidden=hidden)
 
     def contradictions(self) -> list[Contradiction]:
-        return find_contradictions(self.traffic, self.expectations)
+        """Requests that have a fixture phrase's key and would fail its test, the most first."""
+        store = self.traffic.store
+        keys = [key for _, key in self._tests[: len(self.expectations)]]
+        like = self.traffic.keys_like(keys)
+        logged = {"key": [each for some in like.values() for each in some]}
+        decisions: dict[str, list[tuple[Decision, int, list[int]]]] = defaultdict(list)
+        for key, routes, lowest, requests, rows in store.ask(_DECISIONS, asked=logged):
+            decisions[key].append((Decision(tuple(filter(None, routes)), lowest), requests, rows))
+        found = Counter[_Finding]()
+        hesitant: set[tuple[Expectation, int]] = set()
+        for expectation, key in dict.fromkeys(zip(self.expectations, keys, strict=True)):
+            for decision, requests, rows in (d for each in like[key] for d in decisions[each]):
+                failure = failure_of(expectation, decision)
+                if failure == "came here":
+                    found[expectation, expectation.skill, "route"] += requests
+                elif failure == "went astray":
+                    found[expectation, decision.route, "route"] += requests
+                elif failure:
+                    hesitant.add((expectation, rows[decision.skills.index(str(expectation.route))]))
+        spreads: dict[int, list[tuple[float, int]]] = defaultdict(list)
+        if hesitant:  # only the single requests can tell how many were under the floor
+            asked = {"row": sorted({row for _, row in hesitant})}
+            floor = max(expectation.min_confidence for expectation, _ in hesitant)
+            for row, confidence, requests in store.ask(_CONFIDENCES.format(floor), asked=asked):
+                spreads[row].append((confidence, requests))
+        for expectation, row in hesitant:
+            found[expectation, expectation.route, "confidence"] += sum(
+                requests for score, requests in spreads[row] if score < expectation.min_confidence
+            )
+        contradictions = [
+            Contradiction(expectation.phrase, expectation.skill, route, kind, requests)
+            for (expectation, route, kind), requests in found.items()
+            if requests
+        ]
+        return sorted(contradictions, key=lambda c: (-c.requests, c.skill, c.phrase, c.route or ""))
 
-    def gaps(self, limit: int, min_users: int = 1) -> dict[str | None, list[Variant]]:
-        """Each route's largest uncovered clusters: the phrase, and the requests not covered."""
-        traffic, untested = self.traffic, self.untested_by_cluster
-        open_rows = np.flatnonzero(~self.covered & traffic.may_show(min_users))
-        clusters, first = np.unique(traffic.rows.cluster[open_rows], return_index=True)
-        routes = traffic.clusters.route[clusters]
-        order = np.lexsort((-untested[clusters], routes))
-        place_in_route = np.arange(len(order)) - np.searchsorted(routes, routes)
-        gaps: dict[str | None, list[Variant]] = {route: [] for route in traffic.routes}
-        for index in order[place_in_route < limit].tolist():
-            row, requests = int(open_rows[first[index]]), int(untested[clusters[index]])
-            gap = Variant(row, traffic.rows.phrase[row], traffic.rows.key[row], requests)
-            gaps[traffic.routes[routes[index]]].append(gap)
-        return gaps
+
+# Each set of routes that requests with these keys took.
+_DECISIONS = """
+    SELECT key, list(route ORDER BY row), min(lowest), max(requests), list(row ORDER BY row)
+    FROM (SELECT key, row, route, unit, min(lowest_confidence) AS lowest,
+              sum(weekly.requests) AS requests
+          FROM (FROM phrases SEMI JOIN asked USING (key)) JOIN weekly USING (row) GROUP BY ALL)
+    GROUP BY key, coalesce(-unit, row) ORDER BY ALL"""
+
+_CONFIDENCES = f"""
+    SELECT row, confidence, sum(weight)
+    FROM {requests_of("(SELECT *, 0 AS place FROM phrases SEMI JOIN asked USING (row))")}
+    WHERE confidence < '{{}}'::DOUBLE GROUP BY ALL"""
+
+
+def _rates(counts: Sequence[int]) -> Rates:
+    return Rates(*map(Rate, counts[::2], counts[1::2]))
 
 
 def _as_routed(expectation: Expectation, traffic: Traffic) -> Expectation:
@@ -107,39 +271,36 @@ def _as_routed(expectation: Expectation, traffic: Traffic) -> Expectation:
     )
 
 
-def _rate(requests: Ints, covered: Flags) -> Rate:
-    return Rate(int(requests.sum()), int(requests[~covered].sum()))
+def _matches(traffic: Traffic, tests: Sequence[_Test]) -> dict[_Test, list[int]]:
+    """The rows that each test covers. They are cached, so an edit costs only its new phrases."""
+    store = traffic.store
+    name = store.key_for("matches")
+    known: dict[_Test, list[int]] = store.cache.load(name) or {}
+    if new := sorted(set(tests) - known.keys()):
+        found = _search(traffic, new)
+        known |= {test: found[test] for test in new}
+        store.cache.save(name, known)
+    return {test: known[test] for test in tests}
 
 
-def _covered_rows(
-    traffic: Traffic, expectations: Sequence[Expectation], *, cached: bool = False
-) -> Flags:
-    keys = keys_of([expectation.phrase for expectation in expectations])
-    expected: dict[str | None, set[str]] = defaultdict(set)
-    for expectation, key in zip(expectations, keys, strict=True):
-        expected[expectation.route].add(key)
-    tests = [sorted(expected[route]) for route in traffic.routes]
-    # An edit to one fixture leaves nearly every route with the tests that it had last time.
-    digests = np.array(list(map(digest, tests)))
-    last = traffic.recall("similar") if cached else None
-    covered = last["rows"] if last else np.zeros(len(traffic.rows.key), np.bool_)
-    changed = np.flatnonzero(digests != last["tests"]).tolist() if last else range(len(tests))
-    for route in changed:
-        span = traffic.rows_of(traffic.routes[route])
-        covered[span] = _similar_rows(traffic, span, tests[route])
-    if cached and changed:
-        traffic.keep("similar", {"rows": covered, "tests": digests})
-    covered[traffic.rows_with_keys(keys)] = True
-    return covered
+def _search(traffic: Traffic, tests: list[_Test]) -> dict[_Test, list[int]]:
+    from miner.text.similar import Similarity  # loads numpy, which a warm run does without
 
-
-def _similar_rows(traffic: Traffic, span: slice, tested: list[str]) -> Flags:
-    similar = np.zeros(span.stop - span.start, np.bool_)
-    for start in range(0, len(similar) if tested else 0, _ROWS_AT_ONCE):
-        first = span.start + start
-        typed = traffic.rows.key[first : min(span.stop, first + _ROWS_AT_ONCE)]
-        test, row, _ = traffic.similar.close_pairs(tested, typed)
-        for one, other in zip(test.tolist(), row.tolist(), strict=True):
-            if not similar[start + other]:
-                similar[start + other] = traffic.similar.similar(tested[one], typed[other])
-    return similar
+    similarity = Similarity(traffic.store.query.similarity, traffic.store.query.skill_names)
+    equal = traffic.rows_with(key for _, key in tests)
+    found = {(route, key): [*equal[key]] for route, key in tests}
+    tested: dict[str, list[str]] = defaultdict(list)
+    for route, key in tests:
+        tested[route].append(key)
+    asked = {"route": list(tested)}
+    on_routes = "FROM phrases SEMI JOIN asked USING (route)"
+    typed = traffic.store.arrays(f"SELECT row, key {on_routes} ORDER BY row", asked=asked)
+    sizes = f"SELECT route, count(*) {on_routes} GROUP BY route ORDER BY route"
+    end = 0
+    for route, size in traffic.store.ask(sizes, asked=asked):
+        end += size
+        for start in range(end - size, end, _KEYS_AT_ONCE):
+            keys = typed["key"][start : min(end, start + _KEYS_AT_ONCE)].tolist()
+            for test, place in similarity.similar_pairs(tested[route], keys):
+                found[route, tested[route][test]].append(int(typed["row"][start + place]))
+    return found

@@ -1,200 +1,296 @@
 """The requests in a window: rolled up, masked, keyed and clustered."""
 
-import os
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
-import numpy as np
+from miner.errors import LogError
+from miner.logs.problems import some_paths, warnings_about
+from miner.query import LogQuery, Progress, no_progress
+from miner.records import Cluster, Decision, Variant
+from miner.store.store import Store
+from miner.text.keys import key_digest, one_line, rough_keys_of
+from miner.text.masking import Masker
+from miner.text.vietnamese import differ_only_in_accents
+from miner.window import week_name
 
-from miner.evidence.records import Cluster, Source, Variant
-from miner.evidence.tables import Flags, Ints, key_ids
-from miner.query import DEFAULT_SIMILARITY
-from miner.store.array_file import Arrays
-from miner.store.cache import Cache, digest
-from miner.store.snapshot import Snapshot
-from miner.store.window import week_name
-from miner.text.keys import key_of
-from miner.text.similar import Similarity
 
-if TYPE_CHECKING:
-    from miner.store.details import Details
+def requests_of(rows: str) -> str:
+    """SQL for the single requests of some rows of `phrases`, each beside its row's `place`."""
+    return f"""(
+        SELECT place, row, route, requests.* FROM requests JOIN (
+            WITH chosen AS MATERIALIZED (SELECT place, row, phrase, route FROM {rows})
+            SELECT place, row, route, logged, spelling AS routes FROM (
+                SELECT *, phrase AS logged FROM chosen
+                UNION ALL BY NAME FROM chosen JOIN originals USING (phrase))
+            JOIN route_of USING (route)) AS asked
+        ON requests.phrase = logged AND requests.routes = asked.routes)"""
 
-OpenDetails = Callable[[], AbstractContextManager["Details"]]
+
+class ClusterFacts(NamedTuple):
+    route: str | None
+    key: str  # of its leader
+    requests: int
+    phrase: str | None  # the most used that may be shown
+    has_moved: bool  # the key has also taken another route, and the logs have times
+
+
+def mine(query: LogQuery, progress: Progress = no_progress) -> Traffic:
+    """Raises `LogError` if no log can be read; a bad file among good ones is a warning."""
+    return Traffic(Store(query, progress))
 
 
 class Traffic:
-    def __init__(
-        self,
-        snapshot: Snapshot,
-        similar: Similarity,
-        details: OpenDetails | None = None,
-        cache: Cache | None = None,
-        cache_key: str = "",
-    ) -> None:
-        self.rows, self.clusters = snapshot.rows, snapshot.clusters
-        self.weekly, self.shared = snapshot.weekly, snapshot.shared
-        self.similar = similar
-        summary = snapshot.summary
-        self.routes = summary.routes
-        self.sources = tuple(summary.sources)
-        self.has_users = summary.has_users
-        self.personas = {skill: frozenset(names) for skill, names in summary.personas.items()}
+    def __init__(self, store: Store) -> None:
+        self.store, summary = store, store.summary
+        self.routes, self.personas = summary.routes, summary.personas
+        self.sources, self.has_users = tuple(summary.sources), summary.has_users
         self.requests = sum(source.requests for source in self.sources)
         left_out = sum((Counter(source.left_out) for source in self.sources), Counter[str]())
         self.left_out = dict(sorted(left_out.items()))
         self.warnings = (
-            *(cache.warnings if cache else ()),
-            *(warning for source in self.sources for warning in _warnings(source)),
-            *([summary.why_empty] if summary.why_empty else ()),
+            *store.cache.warnings,
+            *warnings_about(self.sources),
+            *filter(None, [summary.why_empty]),
         )
-        self._route_index = {route: index for index, route in enumerate(self.routes)}
-        self._details = details
-        self._cache, self._cache_key = cache, cache_key
-        self._described: dict[tuple[int, ...], Cluster] = {}
 
     @classmethod
-    def empty(cls) -> "Traffic":
-        return cls(Snapshot.empty(), Similarity(DEFAULT_SIMILARITY))
+    def empty(cls) -> Traffic:
+        return cls(Store(None))
 
-    def route_index(self, route: str | None) -> int | None:
-        return self._route_index.get(route)
+    def require_complete(self) -> None:
+        """For a gate: raises `LogError` if a log, or what may hide one, could not be read."""
+        if unread := [source for source in self.sources if source.is_incomplete]:
+            raise LogError(
+                f"No verdict, since some logs could not be read in full: {some_paths(unread)}. "
+                "`trigmine logs` says why. Mend them, or leave them out of --logs."
+            )
 
-    def rows_of(self, route: str | None) -> slice:
-        index = self.route_index(route)
-        if index is None:
-            return slice(0, 0)
-        return slice(*np.searchsorted(self.rows.route, [index, index + 1]).tolist())
+    def requests_by_route(self) -> Counter[str | None]:
+        sql = "SELECT nullif(route, ''), sum(requests) FROM phrases GROUP BY ALL"
+        return Counter(dict(self.store.ask(sql)))
 
-    def rows_with_keys(self, keys: Iterable[str]) -> list[int]:
-        ids = key_ids(list(keys))
-        # Their last bits rule out nearly every row, far sooner than a search would.
-        ends = np.zeros(2**16, np.bool_)
-        ends[ids.astype(np.uint16)] = True
-        maybe, wanted = np.flatnonzero(ends[self.rows.key_id.astype(np.uint16)]), set(ids.tolist())
-        found = zip(maybe.tolist(), self.rows.key_id[maybe].tolist(), strict=True)
-        return [row for row, key in found if key in wanted]
+    def keys_on(self, route: str | None) -> list[str]:
+        sql = "SELECT key FROM phrases SEMI JOIN asked USING (route) GROUP BY key ORDER BY min(row)"
+        return [key for (key,) in self.store.ask(sql, asked={"route": [route or ""]})]
 
-    def members(self, cluster: int) -> Ints:
-        """The cluster's rows, most used first."""
-        order, starts = self._by_cluster
-        return order[starts[cluster] : starts[cluster + 1]]
+    def has_confidences(self) -> bool:
+        return bool(self.store.ask("SELECT count(confidence) FROM phrases")[0][0])
+
+    def leaders_with(self, digests: Collection[str]) -> dict[str, str]:
+        """The leader of each cluster that holds one of these key digests, with that digest."""
+        held = {one: digest for digest, ids in self.clusters_with(digests).items() for one in ids}
+        sql = """
+            SELECT cluster, first(phrase ORDER BY requests DESC, row) FROM phrases
+            SEMI JOIN asked USING (cluster) GROUP BY cluster ORDER BY sum(requests) DESC, cluster"""
+        found = self.store.ask(sql, asked={"cluster": sorted(held)}) if held else []
+        return {phrase: held[cluster] for cluster, phrase in found}
+
+    def hidden(self, min_users: int) -> dict[str, list[int]]:
+        """A table of the rows that too few people typed. Requests without a user hide nothing."""
+        if min_users <= 1 or not self.has_users:
+            return {"row": []}
+        found = self.store.ask(f"""
+            SELECT coalesce(list(row ORDER BY row), []) FROM (
+                SELECT row FROM {requests_of("(SELECT *, 0 AS place FROM phrases)")}
+                GROUP BY row HAVING count(DISTINCT "user") BETWEEN 1 AND {min_users - 1})""")
+        return {"row": found[0][0]}
+
+    def hidden_clusters(self, min_users: int) -> list[int]:
+        """Those of which no phrase may be shown."""
+        sql = "SELECT cluster FROM phrases GROUP BY ALL HAVING bool_and(row IN (FROM hidden))"
+        hidden = self.hidden(min_users)
+        return (
+            [cluster for (cluster,) in self.store.ask(sql, hidden=hidden)] if hidden["row"] else []
+        )
 
     @cached_property
-    def _by_cluster(self) -> tuple[Ints, Ints]:
-        sizes = np.bincount(self.rows.cluster, minlength=len(self.clusters.leader))
-        return np.argsort(self.rows.cluster, kind="stable"), np.concatenate([[0], sizes.cumsum()])
+    def cluster_count(self) -> int:
+        count: int = self.store.ask("SELECT count(*) FROM phrases WHERE row = cluster")[0][0]
+        return count
+
+    def cluster_facts(self, clusters: Sequence[int], min_users: int) -> dict[int, ClusterFacts]:
+        """What the tables tell without a scan of the single requests."""
+        has_times = any(source.last_time for source in self.sources)
+        found = self.store.ask(
+            f"""SELECT cluster, nullif(route, ''), key, requests, shown, {has_times} AND EXISTS (
+                FROM phrases WHERE phrases.key = own.key AND phrases.route <> own.route)
+            FROM (SELECT cluster, route, arg_min(key, row) AS key, sum(requests) AS requests,
+                      arg_min(phrase, row) FILTER (row NOT IN (FROM hidden)) AS shown
+                  FROM phrases SEMI JOIN asked USING (cluster) GROUP BY ALL) AS own""",
+            asked={"cluster": list(clusters)},
+            hidden=self.hidden(min_users),
+        )
+        return {cluster: ClusterFacts(*facts) for cluster, *facts in found}
+
+    def clusters_with(self, digests: Collection[str]) -> dict[str, list[int]]:
+        """The clusters in which each of these key digests occurs, whatever its key version."""
+        if not digests:
+            return {}
+
+        def index() -> dict[str, list[int]]:
+            # Only outside ASCII, or without letters, can the key versions differ.
+            others = self.store.ask("""
+                SELECT phrase, cluster FROM phrases
+                WHERE strlen(phrase) > length(phrase) OR NOT regexp_matches(phrase, '[A-Za-z]')""")
+            found = defaultdict(list)
+            for key, (_, cluster) in zip(
+                rough_keys_of([p for p, _ in others]), others, strict=True
+            ):
+                found[key_digest(key)].append(cluster)
+            return found
+
+        asked = {"digest": sorted(digests)}
+        sql = """
+            SELECT digest, list(DISTINCT cluster ORDER BY cluster) FROM phrases
+            JOIN asked ON left(sha256(key), 16) = digest GROUP BY ALL"""
+        older = self.store.remember("older digests", index)
+        current = dict(self.store.ask(sql, asked=asked))
+        return {
+            digest: clusters
+            for digest in asked["digest"]
+            if (clusters := sorted({*current.get(digest, ()), *older.get(digest, ())}))
+        }
+
+    @cached_property
+    def clusters_also_on(self) -> dict[str, set[int]]:
+        """By skill, the clusters whose leader's requests all took that skill beside their own."""
+        found = self.store.ask("""
+            SELECT other.route, own.cluster
+            FROM (FROM weekly WHERE unit IS NOT NULL) AS part JOIN phrases AS own USING (row)
+            JOIN weekly AS sibling USING (unit) JOIN phrases AS other ON sibling.row = other.row
+            WHERE own.row = own.cluster AND other.route <> own.route
+            GROUP BY ALL HAVING sum(part.requests) >= max(own.requests)""")
+        clusters = defaultdict(set)
+        for skill, cluster in found:
+            clusters[skill].add(cluster)
+        return dict(clusters)
 
     def find(self, phrase: str) -> list[Cluster]:
-        """The requests with exactly this masked phrase: one entry a route, most used first."""
-        rows = [r for r in self.rows_with_keys([key_of(phrase)]) if self.rows.phrase[r] == phrase]
-        return self.describe([[row] for row in sorted(rows, key=lambda r: -self.rows.requests[r])])
+        """The clusters that hold exactly this masked phrase, where it is most used first."""
+        found = self.store.ask(
+            """SELECT list(member.row ORDER BY member.row)
+            FROM (FROM phrases SEMI JOIN asked USING (phrase)) AS hit
+            JOIN phrases AS member USING (cluster)
+            GROUP BY hit.row, hit.requests ORDER BY hit.requests DESC, hit.row""",
+            asked={"phrase": [phrase]},
+        )
+        return self.describe([rows for (rows,) in found])
+
+    def split(self, cluster: Cluster, variant: Variant) -> list[Cluster]:
+        """The variant alone, and the rest of the cluster."""
+        members = self.store.ask(f"SELECT phrase, row FROM phrases WHERE cluster = {cluster.id:d}")
+        row_of = dict(members)
+        rest = [row_of[other.phrase] for other in cluster.variants if other != variant]
+        return self.describe([[row_of[variant.phrase]], rest])
 
     def describe(self, groups: Sequence[Sequence[int]]) -> list[Cluster]:
         """Each group is rows of one route, its phrase first. One scan a call, so ask in bulk."""
-        asked = [tuple(map(int, group)) for group in groups]
-        if new := [group for group in dict.fromkeys(asked) if group not in self._described]:
-            with self.details() as details:
-                answers = details.context(new)
-            for group, answer in zip(new, answers, strict=True):
-                self._described[group] = self._cluster(group, *answer)
-        return [self._described[group] for group in asked]
-
-    def latest_decisions(
-        self, keys: Iterable[str]
-    ) -> dict[str, tuple[tuple[str, ...], float | None]]:
-        """The skills and confidence of the newest request with each key that the logs hold."""
-        groups: dict[str, list[int]] = {}
-        for row in self.rows_with_keys(keys):
-            groups.setdefault(self.rows.key[row], []).append(row)
         if not groups:
-            return {}
-        with self.details() as details:
-            decisions = details.latest(list(groups.values()))
-        return {
-            key: (tuple(filter(None, (self.routes[route] for route in routes))), confidence)
-            for key, (routes, confidence) in zip(groups, decisions, strict=True)
+            return []
+        asked = {
+            "place": [place for place, group in enumerate(groups) for _ in group],
+            "row": [int(row) for group in groups for row in group],
         }
+        found = self.store.ask(_DESCRIBE, asked=asked)
+        names = {str(source.path): Path(source.path).name for source in self.sources}
+        masker, clusters = Masker(self.store.query.mask_patterns), []
+        for group, answer in zip(groups, found, strict=True):
+            cluster, route, rows, confidence, hesitated, weeks, users, logs, previous = answer
+            skills = (route,) if route else ()
+            variants = {
+                row: Variant(phrase, key, requests, Decision(skills, mean), typists or None)
+                for row, phrase, key, requests, mean, typists in rows
+            }
+            described = Cluster(
+                id=cluster,
+                variants=tuple(variants[row] for row in group),
+                route=route or None,
+                confidence=None if confidence is None else round(confidence, 6),
+                users=users or None,
+                weeks=tuple(map(week_name, weeks or ())),
+                hesitated=hesitated,
+                logs=tuple(dict.fromkeys(names.get(log, Path(log).name) for log in logs)),
+                previous=previous and masker.mask(one_line(previous)),
+            )
+            clusters.append(described)
+        return clusters
 
-    def users_of_rows(self, rows: Iterable[int]) -> Ints:
-        """Distinct users of each row; 0 where its requests name none."""
-        groups = [[int(row)] for row in rows]
-        if not groups or not self.has_users:
-            return np.zeros(len(groups), np.int64)
-        with self.details() as details:
-            return np.array(details.users(groups), np.int64)
+    def keys_like(self, keys: Iterable[str]) -> dict[str, list[str]]:
+        """Each key, then those in the logs that are the same but for accents left out."""
+        found = {key: [key] for key in keys}
+        any_accent = "SELECT bool_or(strlen(key) > length(key)) FROM phrases"
+        if not found or ("".join(found).isascii() and not self.store.ask(any_accent)[0][0]):
+            return found
+        # A cheap first match, which for other scripts is too wide.
+        bare = "replace(strip_accents({}.key), 'đ', 'd')".format
+        sql = f"""
+            SELECT DISTINCT asked.key, phrases.key FROM asked JOIN phrases
+            ON {bare("asked")} = {bare("phrases")} WHERE asked.key <> phrases.key ORDER BY ALL"""
+        for key, logged in self.store.ask(sql, asked={"key": sorted(found)}):
+            if differ_only_in_accents(key, logged):
+                found[key].append(logged)
+        return found
 
-    def may_show(self, min_users: int) -> Flags:
-        """Rows that enough people typed. The rule does not apply to logs without users."""
-        shown = np.ones(len(self.rows.key), np.bool_)
-        if min_users > 1 and self.has_users:
-            every_row = range(len(shown))
-            users = self.remember("users", lambda: {"n": self.users_of_rows(every_row)})["n"]
-            shown = (users == 0) | (users >= min_users)
-        return shown
+    def rows_with(self, keys: Iterable[str]) -> dict[str, list[int]]:
+        """The rows that have each key, or one like it. It needs no scan."""
+        like = self.keys_like(keys)
+        sql = "SELECT key, list(row) FROM phrases SEMI JOIN asked USING (key) GROUP BY key"
+        rows = dict(self.store.ask(sql, asked={"key": sorted(set[str]().union(*like.values()))}))
+        return {key: [r for each in some for r in rows.get(each, ())] for key, some in like.items()}
 
-    def details(self) -> AbstractContextManager["Details"]:
-        assert self._details, "traffic without logs has no rows to ask about"
-        return self._details()
+    def least_decisions(self, key: str) -> list[Decision]:
+        """Each route that this key took, at its lowest confidence. It needs no scan."""
+        sql = "SELECT route, lowest_confidence FROM phrases SEMI JOIN asked USING (key)"
+        found = self.store.ask(sql, asked={"key": self.keys_like([key])[key]})
+        return [Decision((route,) if route else (), lowest) for route, lowest in found]
 
-    def remember(self, name: str, compute: Callable[[], Arrays]) -> Arrays:
-        """Cache a result with this traffic. `name` must cover every other input."""
-        arrays = self.recall(name)
-        if arrays is None:
-            arrays = compute()
-            self.keep(name, arrays)
-        return arrays
-
-    def recall(self, name: str) -> Arrays | None:
-        return self._cache.load_arrays(digest(self._cache_key, name)) if self._cache else None
-
-    def keep(self, name: str, arrays: Arrays) -> None:
-        if self._cache:
-            self._cache.save_arrays(digest(self._cache_key, name), arrays)
-
-    def mean_confidence(self, rows: Sequence[int]) -> float:
-        """Over these rows' requests; NaN if none has a confidence."""
-        confidence, requests = self.rows.confidence[list(rows)], self.rows.requests[list(rows)]
-        scored = ~np.isnan(confidence)
-        if not scored.any():
-            return float("nan")
-        return round(float(confidence[scored] @ requests[scored] / requests[scored].sum()), 6)
-
-    def variant(self, row: int) -> Variant:
-        rows = self.rows
-        return Variant(row, rows.phrase[row], rows.key[row], int(rows.requests[row]))
-
-    def _cluster(
-        self, group: tuple[int, ...], users: int, logs: tuple[str, ...], previous: str | None
-    ) -> Cluster:
-        rows, members = self.rows, np.array(group)
-        confidence = self.mean_confidence(group)
-        spans = np.searchsorted(self.weekly.row, [members, members + 1]).T.tolist()
-        weeks = {week for start, end in spans for week in self.weekly.week[start:end].tolist()}
-        return Cluster(
-            variants=tuple(map(self.variant, group)),
-            route=self.routes[rows.route[group[0]]],
-            confidence=None if np.isnan(confidence) else confidence,
-            users=users or None,
-            weeks=tuple(map(week_name, sorted(weeks))),
-            hesitated=int(rows.hesitated[members].sum()),
-            logs=logs,
-            previous=previous,
-        )
+    def latest_decisions(self, keys: Iterable[str]) -> dict[str, Decision]:
+        """That of the newest request with each key in the logs; without times, the most usual."""
+        pairs = [(key, like) for key, some in self.keys_like(keys).items() for like in some]
+        if not pairs:
+            return {}
+        asked = {"place": [key for key, _ in pairs], "key": [like for _, like in pairs]}
+        rows = "(FROM phrases JOIN asked USING (key))"
+        # A request with several skills joins once for each, hence the division.
+        sql = f"""
+            SELECT place, route, confidence FROM (
+                FROM (SELECT place, routes, confidence, "time",
+                          sum(weight) / count(DISTINCT route) AS total
+                      FROM {requests_of(rows)} GROUP BY ALL)
+                QUALIFY 1 = row_number() OVER (PARTITION BY place
+                    ORDER BY "time" DESC NULLS LAST, total DESC, routes, confidence))
+            JOIN route_of ON routes = spelling ORDER BY ALL"""
+        latest: dict[str, Decision] = defaultdict(Decision)
+        for key, route, confidence in self.store.ask(sql, asked=asked):
+            latest[key] = Decision((*latest[key].skills, *filter(None, [route])), confidence)
+        return dict(latest)
 
 
-def _warnings(source: Source) -> Iterable[str]:
-    path = Path(source.path)
-    name = os.path.relpath(path) if path.is_relative_to(Path.cwd()) else path
-    if source.problem:
-        yield f"{name}: {source.problem}."
-    if source.first_bad_line:
-        others = source.left_out.get("broken_line", 1) - 1
-        more = f", like {others:,} more" if others else ""
-        yield (
-            f"{name}:{source.first_bad_line}: this line is broken and was left out{more}. "
-            "The rest was read; mend or remove the line to silence this."
-        )
+_DESCRIBE = f"""
+    WITH members AS MATERIALIZED (FROM asked JOIN phrases USING (row)),
+    hits AS MATERIALIZED (
+        SELECT place, row, "user", source, weight, previous, "time" FROM {requests_of("members")})
+    SELECT cluster, route, variants, confidence, hesitated, weeks, users, logs, previous
+    FROM (SELECT place, min(cluster) AS cluster, min(route) AS route,
+              list((row, phrase, key, requests, confidence, typists)) AS variants,
+              sum(confidence * requests ORDER BY row)
+                  / sum(requests) FILTER (confidence IS NOT NULL) AS confidence,
+              sum(hesitated) AS hesitated
+          FROM members LEFT JOIN (
+              SELECT row, count(DISTINCT "user") AS typists FROM hits GROUP BY ALL) USING (row)
+          GROUP BY place)
+    JOIN (SELECT place, list(DISTINCT week ORDER BY week) FILTER (week IS NOT NULL) AS weeks
+          FROM asked JOIN weekly USING (row) GROUP BY ALL) USING (place)
+    JOIN (SELECT place, count(DISTINCT "user") AS users,
+              first(previous ORDER BY "time" DESC, previous)
+                  FILTER (previous IS NOT NULL) AS previous
+          FROM hits GROUP BY ALL) USING (place)
+    JOIN (SELECT place, list(source ORDER BY total DESC, source) AS logs
+          FROM (SELECT place, source, sum(weight) AS total FROM hits GROUP BY ALL)
+          GROUP BY ALL) USING (place)
+    ORDER BY place"""

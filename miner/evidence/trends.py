@@ -1,16 +1,18 @@
 """How the traffic moves from week to week, against today's fixtures."""
 
-from collections import Counter, defaultdict
+from __future__ import annotations
+
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-import numpy as np
-
-from miner.evidence.coverage import Coverage
-from miner.evidence.records import Rate
-from miner.evidence.tables import NO_WEEK, Flags, Ints
+from miner.evidence.coverage import Coverage, rate_columns
 from miner.evidence.traffic import Traffic
-from miner.store.array_file import Arrays
-from miner.store.window import week_name
+from miner.logs.sql import literal
+from miner.records import ChangedRoute, Phrase, Rate, Top
+from miner.window import week_name
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 MOST_WEEKS = 104  # one stray old timestamp must not draw decades of empty weeks
 # A change of route needs this many requests before and after, and this share on the route of each.
@@ -22,122 +24,100 @@ _LEAST_SHARE = 0.75
 class Trend:
     weeks: tuple[str, ...]  # without gaps; a week with no traffic has a rate of no requests
     overall: tuple[Rate, ...]
-    by_route: dict[str | None, tuple[Rate, ...]]
-
-
-@dataclass(frozen=True, slots=True)
-class RouteChange:
-    row: int  # of the phrase, on its new route
-    before: str | None
-    after: str | None
-    week: str  # the first on the new route
-    requests_before: int
-    requests_after: int
+    by_route: dict[str | None, tuple[Rate, ...]]  # of those with requests in these weeks
 
 
 def weekly_trend(coverage: Coverage) -> Trend:
-    traffic, weekly, shared = coverage.traffic, coverage.traffic.weekly, coverage.traffic.shared
-    if not len(weekly.week):
-        return Trend((), (), {})
-    last = int(weekly.week.max())
-    recent = weekly.week > last - MOST_WEEKS
-    first = int(weekly.week[recent].min())
-    span, row = last - first + 1, weekly.row[recent]
-    cell = traffic.rows.route[row] * span + weekly.week[recent] - first
-    size = len(traffic.routes) * span
-    requests, untested = (
-        np.bincount(cell, weekly.requests[recent] * counted, size).reshape(-1, span)
-        for counted in (1, ~coverage.covered[row])
-    )
-    # A request with several skills is in each one's row: take it out, and put it back once.
-    timed = (shared.week != NO_WEEK) & (shared.week >= first)
-    is_first = np.diff(shared.unit, prepend=-1) != 0
-    is_open = (np.bincount(shared.unit, coverage.covered[shared.row]) == 0)[shared.unit]
-    surplus, surplus_untested = (
-        np.bincount(shared.week[timed] - first, (shared.requests * times)[timed], span)
-        for times in (~is_first, ~coverage.covered[shared.row] & ~(is_first & is_open))
-    )
+    counts = coverage.ask(f"""
+        FROM (SELECT true, '', week, {rate_columns()} FROM once GROUP BY ALL
+              UNION ALL
+              SELECT false, route, week, {rate_columns(requests="weekly.requests")}
+              FROM weekly JOIN tested USING (row) GROUP BY ALL)
+        QUALIFY week > max(week) OVER () - {MOST_WEEKS} ORDER BY ALL""")
 
-    def rates(total: Ints, uncovered: Ints) -> tuple[Rate, ...]:
-        return tuple(map(Rate, total.astype(int).tolist(), uncovered.astype(int).tolist()))
+    def pivot() -> Trend:
+        import pandas as pd
 
-    return Trend(
-        tuple(map(week_name, range(first, last + 1))),
-        rates(requests.sum(axis=0) - surplus, untested.sum(axis=0) - surplus_untested),
-        {route: rates(requests[n], untested[n]) for n, route in enumerate(traffic.routes)},
+        table = pd.DataFrame(counts, columns=["is_total", "route", "week", "requests", "untested"])
+        weeks = range(table["week"].min(), table["week"].max() + 1)
+        requests, untested = (
+            table.pivot_table(column, ["is_total", "route"], "week", "sum", fill_value=0).reindex(
+                columns=weeks, fill_value=0
+            )
+            for column in ("requests", "untested")
+        )
+        lines = zip(requests.index, requests.values.tolist(), untested.values.tolist(), strict=True)
+        *routes, (_, overall) = [
+            (name[1] or None, tuple(map(Rate, *line))) for name, *line in lines
+        ]
+        return Trend(tuple(map(week_name, weeks)), overall, dict(routes))
+
+    return (
+        coverage.traffic.store.remember(("trend", counts), pivot) if counts else Trend((), (), {})
     )
 
 
-def new_clusters(traffic: Traffic) -> Ints:
-    """Those first seen in the last week, on any route, largest first. A first week has none."""
-    return _history(traffic)["new"]
+def new_phrasings(coverage: Coverage, skill: str | None, limit: int, min_users: int) -> Top[Phrase]:
+    """Clusters first seen in the last week, on any route. A first week has none."""
+    clusters = f"""
+        WITH span AS (SELECT min(week) AS first, max(week) AS last FROM weekly),
+        old AS (SELECT row FROM weekly, span WHERE week IS DISTINCT FROM last OR first = last
+                    OR last IS NULL),
+        unseen AS MATERIALIZED (
+            FROM phrases ANTI JOIN (FROM phrases SEMI JOIN old USING (row)) USING (cluster)
+            WHERE {"true" if skill is None else f"route = {literal(skill)}"}),
+        seen AS (FROM unseen SEMI JOIN (FROM phrases SEMI JOIN old USING (row)) USING (key))
+        SELECT cluster, sum(requests) AS total FROM unseen ANTI JOIN seen USING (cluster)
+        GROUP BY cluster"""
+    return coverage.top_clusters(clusters, limit, min_users)
 
 
-def route_changes(traffic: Traffic) -> list[RouteChange]:
-    """Phrases that went to one route and, from some week on, to another. Busiest first."""
-    return [
-        RouteChange(row, traffic.routes[old], traffic.routes[new], week_name(week), before, after)
-        for row, old, new, week, before, after in _history(traffic)["changes"].tolist()
-    ]
+def route_changes(traffic: Traffic, min_users: int = 1) -> list[tuple[ChangedRoute, bool]]:
+    """Phrases that moved to another route, busiest first, and whether each may be shown."""
+    # A second skill beside the first is no change of route.
+    history = traffic.store.ask(f"""
+        WITH maybe AS (  -- numbers are quicker to group than texts
+            SELECT hash(key) FROM phrases GROUP BY ALL HAVING min(cluster) < max(cluster)),
+        wavering AS (
+            SELECT key FROM (SELECT key FROM phrases WHERE hash(key) IN (FROM maybe)
+                             GROUP BY key, route HAVING sum(requests) >= {_LEAST_REQUESTS})
+            GROUP BY key HAVING count(*) >= 2)
+        SELECT key, week, route, row, phrase, weekly.requests
+        FROM (FROM phrases SEMI JOIN wavering USING (key)) JOIN weekly USING (row)
+        WHERE week IS NOT NULL AND row NOT IN (SELECT row FROM weekly WHERE unit IS NOT NULL)
+        ORDER BY row, week""")
+
+    def compare() -> list[tuple[int, ChangedRoute]]:
+        import pandas as pd
+
+        table = pd.DataFrame(history, columns=["key", "week", "route", "row", "phrase", "requests"])
+        return [
+            (row, ChangedRoute(phrase, old or None, new or None, week_name(week), before, after))
+            for row, phrase, old, new, week, before, after in _clearest_changes(table).values
+        ]
+
+    changes = traffic.store.remember("route changes", compare) if history else []
+    hidden = set(traffic.hidden(min_users)["row"])
+    return [(change, row not in hidden) for row, change in changes]
 
 
-def _history(traffic: Traffic) -> Arrays:
-    def compute() -> Arrays:
-        _, key = np.unique(traffic.rows.key_id, return_inverse=True)
-        changes = np.array(_changes(traffic, key), np.int64).reshape(-1, 6)
-        return {"new": _new_clusters(traffic, key), "changes": changes}
+def _clearest_changes(history: pd.DataFrame) -> pd.DataFrame:
+    """For each key, the week that best parts its requests into two routes."""
+    cuts = history[["key", "week"]].drop_duplicates().rename(columns={"week": "cut"})
+    both = cuts.merge(history.groupby(["key", "route", "week"], as_index=False)["requests"].sum())
 
-    return traffic.remember("history", compute)
+    def usual(side: pd.DataFrame) -> pd.DataFrame:
+        counts = side.groupby(["key", "cut", "route"], as_index=False)[["requests"]].sum()
+        total = counts.groupby(["key", "cut"])["requests"].transform("sum")
+        return counts[counts["requests"] >= (_LEAST_SHARE * total).clip(lower=_LEAST_REQUESTS)]
 
-
-def _new_clusters(traffic: Traffic, key: Ints) -> Ints:
-    weekly, clusters = traffic.weekly, traffic.clusters
-    earlier = weekly.week < weekly.week.max(initial=0)
-    if not earlier.any():
-        return clusters.leader[:0]
-    in_last_week = np.bincount(weekly.row, weekly.requests * ~earlier, len(key))
-    seen_before = np.bincount(key, in_last_week < traffic.rows.requests)[key]
-    new = np.flatnonzero(np.bincount(traffic.rows.cluster, seen_before) == 0)
-    return new[np.argsort(-clusters.requests[new], kind="stable")]
-
-
-def _changes(traffic: Traffic, key: Ints) -> list[tuple[int, ...]]:
-    rows, weekly = traffic.rows, traffic.weekly
-    watched = _on_several_routes(traffic, key)
-    watched[traffic.shared.row] = False  # a second skill beside the first is no change of route
-    entries = np.flatnonzero(watched[weekly.row])
-    history: dict[int, dict[int, Counter[int]]] = defaultdict(lambda: defaultdict(Counter))
-    top_row: dict[tuple[int, int], int] = {}
-    for row, week, requests in np.c_[weekly.row, weekly.week, weekly.requests][entries].tolist():
-        history[key[row]][week][rows.route[row]] += requests
-        top_row.setdefault((key[row], rows.route[row]), row)
-    changes = [
-        (top_row[place, change[1]], *change)
-        for place, weeks in history.items()
-        if (change := _clearest_change(weeks))
-    ]
-    return sorted(changes, key=lambda change: (-change[-1], change[0]))
-
-
-def _on_several_routes(traffic: Traffic, key: Ints) -> Flags:
-    """Rows of keys with enough requests on each of two routes."""
-    routes = len(traffic.routes)
-    pairs, pair = np.unique(key * routes + traffic.rows.route, return_inverse=True)
-    is_busy = np.bincount(pair, traffic.rows.requests) >= _LEAST_REQUESTS
-    several: Flags = (np.bincount(pairs // routes, is_busy) >= 2)[key]
-    return several
-
-
-def _clearest_change(weeks: dict[int, Counter[int]]) -> tuple[int, ...] | None:
-    """Old route, new route, the week of the change, and requests before and after."""
-    before, after = Counter[int](), sum(weeks.values(), Counter[int]())
-    best, most = None, 0
-    for week in sorted(weeks):
-        if before:
-            (old, then), (new, now) = before.most_common(1)[0], after.most_common(1)[0]
-            is_clear = then >= _LEAST_SHARE * before.total() and now >= _LEAST_SHARE * after.total()
-            if old != new and is_clear and min(then, now) >= _LEAST_REQUESTS and then + now > most:
-                best, most = (old, new, week, then, now), then + now
-        before += weeks[week]
-        after -= weeks[week]
-    return best
+    is_before = both["week"] < both["cut"]
+    moves = usual(both[is_before]).merge(
+        usual(both[~is_before]), on=["key", "cut"], suffixes=("_before", "")
+    )
+    moves = moves[moves["route_before"] != moves["route"]]
+    moves = moves.assign(size=moves["requests_before"] + moves["requests"])
+    moves = moves.sort_values(["size", "cut"], ascending=[False, True]).drop_duplicates("key")
+    most_used = history.drop_duplicates(["key", "route"])[["key", "route", "row", "phrase"]]
+    moves = moves.merge(most_used).sort_values(["requests", "row"], ascending=[False, True])
+    return moves[["row", "phrase", "route_before", "route", "cut", "requests_before", "requests"]]

@@ -1,19 +1,28 @@
 """What a log format must provide, and the request columns that all formats share."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Required, TypedDict
+from typing import Any, Required, TypedDict, TypeVar
 
+from miner.database import Database
 from miner.logs.content import Content
+from miner.logs.discover import partitions_of
 from miner.logs.json_lines import json_objects
+from miner.logs.limits import refuse_many_broken
+from miner.logs.sql import column_types, file_list, text_list
 from miner.query import ReadOptions
 
 MAX_PHRASE_CHARACTERS = 100_000
 ROUTE_SEPARATOR = "\x1f"
+# What a button sends in place of a phrase: /intent, /intent{"slot": 1}, /SetSlots(slot=1).
+PAYLOAD = r"/[^\s/.@{(]+(@[\d.]+)?(\{.*\}|\(.*\))?"
+# DuckDB sizes its read buffers by this, so it is raised only for a file that needs it.
+_USUAL_LINE_BYTES = 16 * 2**20
 
 BROKEN = "broken_line"
 OTHER_KIND = "other_kind"
+NOT_FROM_USER = "not_from_user"
 # A JSON line in which DuckDB found no field. The store then tells broken lines from foreign ones.
 NO_FIELDS = "no_fields"
 
@@ -48,6 +57,71 @@ _NOT_TEXT = {
 REQUEST_COLUMNS = {name: _NOT_TEXT.get(name, "VARCHAR") for name in Request.__annotations__}
 
 
+_Trait = TypeVar("_Trait", bound=Hashable)
+
+
+class UnlikeError(Exception):
+    """A batch's files cannot be read by one query. Those with equal traits are tried together."""
+
+    def __init__(self, traits: Sequence[Hashable]) -> None:
+        self.traits = traits
+
+
+def shared(traits: Sequence[_Trait]) -> _Trait:
+    """The trait that every file of a batch must have; one is given for each file."""
+    if len(set(traits)) > 1:
+        raise UnlikeError(traits)
+    return traits[0]
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    """The files that one query reads: a single one, unless the adapter has a `layout`."""
+
+    db: Database
+    contents: Sequence[Content]
+    options: ReadOptions
+    # If these are appended lines, the survey of the lines before them.
+    earlier: Mapping[str, int] = field(default_factory=dict)
+    line_bytes: int = _USUAL_LINE_BYTES  # room for the longest line
+
+    @property
+    def place(self) -> str:
+        """SQL for the place of a row's file. A scan of several has the column `file_index`."""
+        return "file_index::INTEGER" if len(self.contents) > 1 else "0"
+
+    def each(self, texts: Sequence[str | None]) -> str:
+        """SQL for the text that belongs to a row's file."""
+        return f"({text_list(texts)})[{self.place} + 1]"
+
+    def folder_columns(self) -> dict[str, str]:
+        """SQL for each column that the files have in the names of their folders."""
+        found = [partitions_of(content.original) for content in self.contents]
+        names = shared([tuple(values) for values in found])
+        return {name: self.each([values[name] for values in found]) for name in names}
+
+    def json_lines(self, fields: Mapping[str, str]) -> str:
+        """A scan with one row for each line that is not blank; a broken line is all NULL."""
+        return (
+            f"read_json({self._json_files()}, format = 'newline_delimited', "
+            f"columns = {column_types(fields)}, ignore_errors = true)"
+        )
+
+    def json_values(self, layout: str = "newline_delimited") -> str:
+        """A scan with one column, `json`. Only lines can be skipped when broken: those are NULL."""
+        return (
+            f"read_json_objects({self._json_files()}, format = '{layout}', "
+            f"ignore_errors = {layout == 'newline_delimited'})"
+        )
+
+    def _json_files(self) -> str:
+        room = max(_USUAL_LINE_BYTES, self.line_bytes)
+        return (
+            f"{file_list(content.path for content in self.contents)}, hive_partitioning = false, "
+            f"compression = 'uncompressed', maximum_object_size = {room}"
+        )
+
+
 @dataclass(frozen=True, slots=True)
 class Selection:
     """One row for each row of the log, in order. Request columns that it lacks are NULL."""
@@ -58,9 +132,9 @@ class Selection:
     warnings: tuple[str, ...] = ()
     # A warning about values, and the SQL test for the rows that it is about.
     unusable: dict[str, str] = field(default_factory=dict)
-    # Tallies of the whole file, from which `mapping` was chosen. See `Content.earlier`.
-    survey: dict[str, int] = field(default_factory=dict)
-    broken: int = 0  # rows that `source` lacks because they could not be parsed
+    # Tallies of each whole file, from which `mapping` was chosen. See `Batch.earlier`.
+    surveys: Sequence[Mapping[str, int]] = ()
+    broken: int = 0  # rows of a single file that `source` lacks because they could not be parsed
     first_bad_line: int | None = None
     has_lines: bool = True  # each row of `source` is a line of the file
 
@@ -76,13 +150,18 @@ class Reading:
     first_bad_line: int | None = None
     problem: str | None = None  # a warning: the cause and the next step, with no full stop
     mapping: dict[str, str] = field(default_factory=dict)
+    is_cut_off: bool = False  # the rest of the file could not be read
+
+    def count_broken(self, line: int) -> None:
+        self.left_out[BROKEN] += 1
+        self.first_bad_line = self.first_bad_line or line
+        refuse_many_broken(self.left_out[BROKEN])
 
     def objects_in(self, content: Content) -> Iterator[dict[str, Any]]:
         """The file's JSON lines. Broken ones are counted here; the caller counts the rest."""
         for number, value in json_objects(content.path):
             if value is None:
-                self.left_out[BROKEN] += 1
-                self.first_bad_line = self.first_bad_line or number
+                self.count_broken(number)
             else:
                 yield value
 
@@ -93,11 +172,17 @@ class TableAdapter:
 
     name: str
     recognises: Callable[[Content], bool]
-    select: Callable[[Content, ReadOptions], Selection]
+    select: Callable[[Batch], Selection]
     # Each line stands alone, so lines appended later can be read without the earlier ones.
     line_by_line: bool = False
     # What must stand before appended lines for them to be read.
     header: Callable[[Content, ReadOptions], bytes] | None = None
+    # Small files with equal layouts come in one batch; None stands for a file to be read alone.
+    layout: Callable[[Content, ReadOptions], Hashable] | None = None
+
+
+def any_layout(content: Content, options: ReadOptions) -> bool:
+    return True
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,26 +1,44 @@
 """A log file's content as plain UTF-8 on disk, however it was packed or encoded."""
 
 import codecs
-import mmap
+import gzip
+import os
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
-from dataclasses import dataclass, field, replace
+import unicodedata
+import zlib
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from miner.logs import archives, encoding
-from miner.logs.json_lines import json_objects
-
-if TYPE_CHECKING:
-    from miner.store.database import Database
+from miner.errors import UnreadableError
+from miner.logs.json_lines import MAX_LINE_BYTES, json_objects, without_boms, without_half_pairs
+from miner.logs.limits import refuse_filler, refuse_overpacked
 
 _HEAD_BYTES = 2**16
 _HEAD_LINES = 50
 # A larger file of JSON lines is searched for faults of encoding only once it has shown one.
 _ALWAYS_CHECKED_BYTES = 2**18
 _BINARY = (b"PAR1", b"SQLite format 3\0", b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_CHUNK = 2**20
+_GZIP = b"\x1f\x8b"
+_ZSTD = (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18")  # pzstd starts with a skippable frame
+# zstd returns all that its input holds at once, which can be 30,000 times as much.
+_ZSTD_STEP = 2**11
+
+_WIDE = ("utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
+# Without 1250 and 1257, for which a few Western accents are easily taken.
+_CODE_PAGES = (
+    *(f"cp{page}" for page in (874, 932, 949, 950, *range(1251, 1257), 1258)),
+    "gb18030",
+)
+_LEAST_CONFIDENCE = 0.1  # below it, a few Western accents pass for Greek
+_SAMPLE_BYTES = 2**16
+_SYNTAX = re.compile(rb'[",;\t\r\n]')
+_BARE_CR = re.compile(rb"\r(?!\n)")
+_BAD_BYTES = re.compile("[\udc80-\udcff]+")
 
 
 @dataclass(frozen=True)
@@ -28,17 +46,11 @@ class Content:
     path: Path  # the original itself, if that needed no change
     original: Path
     problem: str | None = None  # a warning: a part was not read, or an encoding was assumed
-    line_bytes: int = 0  # room for the longest line, where the usual was too little
     scratch: Path | None = None  # for copies
-    # If these are appended lines, the `Selection.survey` of the lines before them.
-    earlier: Mapping[str, int] = field(default_factory=dict)
-    connection: "Database | None" = None
-
-    @property
-    def db(self) -> "Database":
-        """Where a TableAdapter's selection will run."""
-        assert self.connection
-        return self.connection
+    encoding: str | None = None  # the user's word on text that is not UTF-8
+    bookmark: Path | None = None  # where a reader may note how far it came, for the next run
+    is_cut_off: bool = False  # it is only the first part of an archive
+    is_verbatim: bool = True  # `path` holds the original's very bytes
 
     @cached_property
     def head(self) -> bytes:
@@ -67,75 +79,188 @@ class Content:
         """The first lines that are JSON objects, by which a format is recognised."""
         if self.is_binary or (self.is_array and b"\n" not in self.head):
             return []
+        if len(self.head) < _HEAD_BYTES and b"{" not in self.head:
+            return []
         with closing(json_objects(self.path, most_lines=_HEAD_LINES)) as lines:
             return [value for _, value in lines if value is not None]
 
     def contains(self, needle: bytes) -> bool:
-        with self._mapped() as data:
-            return data.find(needle) >= 0
+        return any(needle in chunk for chunk in _whole_lines(self.path))
 
     def lines_with(self, needle: bytes) -> Iterator[bytes]:
-        with self._mapped() as data:
+        # Not by mmap, which kills the process if the log is truncated meanwhile.
+        for chunk in _whole_lines(self.path):
             end = 0
-            while (found := data.find(needle, end)) >= 0:
-                end = data.find(b"\n", found) + 1 or len(data)
-                yield data[data.rfind(b"\n", 0, found) + 1 : end]
+            while (found := chunk.find(needle, end)) >= 0:
+                end = chunk.find(b"\n", found) + 1 or len(chunk)
+                yield chunk[chunk.rfind(b"\n", 0, found) + 1 : end]
 
     def next_copy(self) -> "Content":
         """The same content at a new path in the scratch folder, for the caller to write."""
         assert self.scratch
-        return replace(self, path=self.scratch / f"copy-{len(list(self.scratch.iterdir()))}")
-
-    @contextmanager
-    def _mapped(self) -> Iterator[bytes | mmap.mmap]:
-        if not self.head:
-            yield b""
-            return
-        with (
-            self.path.open("rb") as file,
-            mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data,
-        ):
-            yield data
+        return replace(self, path=self.scratch / f"copy-{os.urandom(8).hex()}", is_verbatim=False)
 
 
-def open_content(path: Path, scratch: Path) -> Content:
-    """Copies go into `scratch`, which the caller removes."""
-    content = Content(path, path, scratch=scratch)
-    if archives.is_archive(content.head):
+def open_content(
+    path: Path, scratch: Path, encoding: str | None = None, original: Path | None = None
+) -> Content:
+    """Copies go into `scratch`, which the caller removes. `original` is what `path` copies."""
+    content = Content(path, original or path, scratch=scratch, encoding=encoding)
+    if content.head.startswith((_GZIP, *_ZSTD)):
         copy = content.next_copy()
-        content = replace(copy, problem=archives.unpack(path, content.head, copy.path))
-    if not content.head.startswith(_BINARY) and (wide := encoding.wide_encoding(content.head)):
+        problem = _unpack(path, content.head, copy.path)
+        content = replace(copy, problem=problem, is_cut_off=bool(problem))
+    # UTF-16 and UTF-32 hold zeros, but no long run of them, as a crash leaves in any file.
+    start = content.head[:512].partition(bytes(8))[0]
+    if b"\0" in start and not content.head.startswith(_BINARY):
+        wide = encoding if encoding in _WIDE else _detected(start, _WIDE, "utf-8")
         content = _transcoded(content, wide)
     if content.is_binary:
         return content
+    refuse_filler(content.path)
     is_large = content.path.stat().st_size > _ALWAYS_CHECKED_BYTES
-    if is_large and content.head.startswith(b'{"'):
+    if is_large and content.head.startswith(b'{"') and not encoding:
         whole_lines = content.head.rpartition(b"\n")[0] or content.head
-        if not encoding.may_be_mended(whole_lines + b"\n"):
+        if not may_be_mended(whole_lines + b"\n"):
             return content
     return mended(content)
 
 
 def mended(content: Content) -> Content:
     """As UTF-8 without BOMs, bare CRs or half surrogate pairs. This reads all of the file."""
-    is_json = content.head.removeprefix(codecs.BOM_UTF8).lstrip().startswith((b"{", b"["))
+    is_json = without_boms(content.head).lstrip().startswith((b"{", b"["))
     is_json = is_json or bool(content.first_objects)
-    code_page, has_marks = encoding.diagnose(content.path, is_json=is_json)
+    has_marks, sample, good, bad = False, b"", 0, 0
+    for chunk in _whole_lines(content.path):
+        has_marks = has_marks or _has_marks(chunk, is_json=is_json)
+        if not chunk.isascii():
+            characters, spots = _good_and_bad(chunk)
+            good, bad = good + characters, bad + spots
+            if spots and len(sample) < _SAMPLE_BYTES:
+                # Without a row's syntax, which would outweigh a short phrase.
+                sample += b" ".join(c for c in _SYNTAX.split(chunk) if not c.isascii()) + b" "
     if has_marks:
         copy = content.next_copy()
-        encoding.rewrite(content.path, copy.path, is_json=is_json)
+        rewrite(content.path, copy.path, is_json=is_json)
         content = copy
-    if code_page:
-        guess = (
-            f"not UTF-8, so it was read as Windows code page {code_page.removeprefix('cp')}. "
-            "If letters look wrong, save it as UTF-8"
-        )
-        problem = "; ".join(filter(None, [content.problem, guess]))
-        content = replace(_transcoded(content, code_page), problem=problem)
-    return content
+    if bad and content.encoding:
+        return _transcoded(content, content.encoding)
+    # One bad spot, or a few among valid characters, is damage, and costs only its line.
+    if bad <= max(1, good):
+        return content
+    encoding = _detected(sample[:_SAMPLE_BYTES], _CODE_PAGES, "cp1252")
+    guess = (
+        f"not UTF-8, so it was read as {encoding.replace('cp', 'Windows code page ')}. "
+        "If letters look wrong, pass --encoding NAME, or save it as UTF-8"
+    )
+    problem = "; ".join(filter(None, [content.problem, guess]))
+    return replace(_transcoded(content, encoding), problem=problem)
 
 
-def _transcoded(content: Content, name: str) -> Content:
+def may_be_mended(lines: bytes) -> bool:
+    return _good_and_bad(lines)[1] > 0 or _has_marks(lines, is_json=True)
+
+
+def rewrite(path: Path, target: Path, *, is_json: bool) -> None:
+    """Ends each line with LF, and drops BOMs and half surrogate pairs."""
+    with target.open("wb") as copy:
+        for chunk in _whole_lines(path):
+            lines = chunk.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+            copy.write(without_boms(without_half_pairs(lines) if is_json else lines))
+
+
+def _detected(sample: bytes, candidates: tuple[str, ...], otherwise: str) -> str:
+    import chardet
+
+    found = chardet.detect(
+        sample, include_encodings=candidates, no_match_encoding=otherwise, compat_names=False
+    )
+    return (found["confidence"] >= _LEAST_CONFIDENCE and found["encoding"]) or otherwise
+
+
+def _transcoded(content: Content, encoding: str) -> Content:
+    if encoding == "utf-8":
+        return content
     copy = content.next_copy()
-    encoding.transcode(content.path, name, copy.path)
+    with (
+        content.path.open(encoding=encoding, errors="replace") as source,
+        copy.path.open("w", encoding="utf-8", errors="replace", newline="") as target,
+    ):
+        try:
+            while text := source.read(_CHUNK) + source.readline(_CHUNK):
+                # In code page 1258 a tone is a byte of its own, after its vowel.
+                target.write(unicodedata.normalize("NFC", text) if encoding == "cp1258" else text)
+        except UnicodeError as error:
+            raise UnreadableError(f"not {encoding} ({error}). Check --encoding") from error
     return copy
+
+
+def _good_and_bad(lines: bytes) -> tuple[int, int]:
+    """UTF-8 characters beyond ASCII, and bad spots. A character cut off at the end is neither."""
+    try:
+        text = codecs.getincrementaldecoder("utf-8")().decode(lines)
+        return len(text) - len(text.encode("ascii", "ignore")), 0
+    except UnicodeDecodeError:
+        text = lines.decode(errors="surrogateescape")
+    # Amid bad bytes, a character of a Thai or Chinese code page is often valid by chance.
+    runs = (run for run in re.findall(r"[^\0-\x7f]+", text) if not _BAD_BYTES.search(run))
+    return sum(map(len, runs)), len(_BAD_BYTES.findall(text))
+
+
+def _has_marks(data: bytes, *, is_json: bool) -> bool:
+    return (
+        without_boms(data) != data
+        or (b"\r" in data and bool(_BARE_CR.search(data)))
+        or (is_json and (b"\\ud" in data or b"\\uD" in data) and without_half_pairs(data) != data)
+    )
+
+
+def _whole_lines(path: Path) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        while chunk := file.read(_CHUNK):
+            yield chunk + file.readline(MAX_LINE_BYTES)
+
+
+def _unpack(path: Path, head: bytes, plain: Path) -> str | None:
+    """Returns a warning if only a part could be read."""
+    packed, rows = path.stat().st_size, 0
+    with plain.open("wb") as target:
+        try:
+            for chunk in _gunzip(path) if head.startswith(_GZIP) else _unzstd(path):
+                rows += chunk.count(b"\n")
+                refuse_overpacked(packed, rows=rows, size=target.tell() + len(chunk))
+                target.write(chunk)
+        except EOFError:
+            return "the archive is cut off, so only its first part was read. Copy it again"
+    return None
+
+
+def _gunzip(path: Path) -> Iterator[bytes]:
+    try:
+        with gzip.open(path) as source:
+            while chunk := source.read1(2**20):
+                yield chunk
+    except (gzip.BadGzipFile, zlib.error) as error:
+        raise _damaged(error) from error
+
+
+def _unzstd(path: Path) -> Iterator[bytes]:
+    import zstandard
+
+    decompressor = zstandard.ZstdDecompressor(max_window_size=2**31)
+    frame, packed = decompressor.decompressobj(), b""
+    with path.open("rb") as source:
+        while packed := packed or source.read(_ZSTD_STEP):
+            if frame.eof:
+                frame = decompressor.decompressobj()
+            try:
+                yield frame.decompress(packed)
+            except zstandard.ZstdError as error:
+                raise _damaged(error) from error
+            packed = frame.unused_data if frame.eof else b""
+    if not frame.eof:
+        raise EOFError
+
+
+def _damaged(error: Exception) -> UnreadableError:
+    return UnreadableError(f"the archive is damaged ({error}). Copy it again")

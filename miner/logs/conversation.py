@@ -1,11 +1,12 @@
 """From the turns of one conversation to requests, with what the person did next."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
 from miner.logs.adapter import ROUTE_SEPARATOR, Request
-from miner.logs.wording import asks_again, is_follow_up
+from miner.text.keys import NUMBER_TOKEN, rough_key_of
 
 COMMAND = "command"  # one of the agent's own, such as /clear
 FOLLOW_UP = "follow_up"
@@ -30,7 +31,7 @@ def requests_of(turns: Sequence[Turn]) -> list[Request]:
     """One record for each turn; those that are no routing decision carry their reason."""
     requests, real = [], []
     for turn in turns:
-        is_bare = not turn.named and is_follow_up(turn.text)
+        is_bare = not turn.named and _is_follow_up(turn.text)
         reason = INVOKED_BY_NAME if turn.named else FOLLOW_UP if is_bare else None
         request = Request(
             phrase=turn.text,
@@ -53,4 +54,94 @@ def requests_of(turns: Sequence[Turn]) -> list[Request]:
 
 def _wanted_instead(turn: Turn, following: Turn) -> list[str]:
     new = [skill for skill in following.named or following.skills if skill not in turn.skills]
-    return new if new and (following.named or asks_again(turn.text, following.text)) else []
+    if following.named:
+        return [skill for skill in new if _invokes_for(turn.text, following.text, skill)]
+    return new if new and _asks_again(turn.text, following.text) else []
+
+
+_REPLIES = """
+    y, n, yes, yeah, yep, yup, no, nope, ok, okay, k, sure, fine, good, great, perfect, nice, cool,
+    right, correct, exactly, agreed, alright, all right, approved, confirm, confirmed, done, lgtm,
+    sounds good, looks good, looks good to me, that works, thats fine, thats right, got it, thanks,
+    thank you, thx, please, pls, go, go on, go ahead, go for it, go with, lets go, carry on,
+    keep going, continue, proceed, resume, next, do it, do that, do so, lets do it, lets do that,
+    please do, try again, retry, again, stop, wait, cancel, never mind, nevermind, skip, both, all,
+    all of them, option, number, the first, the second, the third, the last, first, second, third,
+    one, two, three, that one, a, b, c, d, and, then, now, just, hmm,
+    co, khong, vang, da, u, uh, um, oke, duoc, dung, roi, dong y, tiep, tiep tuc, lam di, lam tiep,
+    cu lam, thu lai, cam on, di, nhe, nha, ban, si, oui, ja, nein, non, gracias, merci, danke,
+    weiter, continua, 好, 好的, 是, 是的, 继续, 谢谢, はい, 続けて
+"""
+_FOLLOW_UPS = frozenset({*map(rough_key_of, _REPLIES.split(",")), NUMBER_TOKEN})
+_LONGEST_FOLLOW_UP = 60
+_MOST_WORDS_IN_A_REPLY = 4
+
+_FILLERS = """
+    a an the this that these those it its i me my we us our you your of to for in on at by with
+    from into as and or but so is are was be do does can could would will should please just no not
+    dont meant mean want need like actually instead again some all what how up out
+    cho cua cac nhung mot nay do la va voi toi minh ban giup hay di nhe khong
+"""
+_FILLER_WORDS = frozenset(_FILLERS.split())
+# Such an opening moves on to the next step, which often is about the same things.
+_MOVES_ON = re.compile(
+    r"(?:(?:ok|okay|and) )?(?:now|then|next|also|thanks|thank you|great|good|perfect|bay gio)\b"
+)
+# Thai, kana and Chinese characters, in which each two in a row stand for a word.
+_UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]+")
+_POINTS_BACK = re.compile(r"\b(?:that|this|it|above|instead|again)\b")
+_WORDS_OF_INVOKING = {"use", "using", "skill", "try", "run", "above"}
+_COMPARED_CHARACTERS = 1000
+_OPENING_CHARACTERS = 200  # further on, in pasted text, any word may turn up
+_STEM_LETTERS = 6
+
+
+def _is_follow_up(text: str) -> bool:
+    """Whether it only answers the agent, as "yes", "ok go ahead" and "2" do."""
+    if not text.strip() or len(text) > _LONGEST_FOLLOW_UP:
+        return False
+    if not any(map(str.isalnum, text)):
+        return True
+    words = rough_key_of(text).split()
+    ends = {0}  # where a run of replies can end
+    for end in range(1, len(words) + 1):
+        starts = ends.intersection(range(end - _MOST_WORDS_IN_A_REPLY, end))
+        if any(" ".join(words[start:end]) in _FOLLOW_UPS for start in starts):
+            ends.add(end)
+    return len(words) in ends
+
+
+def _asks_again(first: str, second: str) -> bool:
+    """Whether they share two content words: half of the shorter, a quarter of the longer."""
+    keys = [rough_key_of(text[:_COMPARED_CHARACTERS]) for text in (first, second)]
+    if _MOVES_ON.match(keys[1]):
+        return False
+    fewer, more = sorted(map(_content_words, keys), key=len)
+    return keys[0] == keys[1] or len(fewer & more) >= max(2, len(fewer) / 2, len(more) / 4)
+
+
+def _invokes_for(request: str, invocation: str, skill: str) -> bool:
+    """Whether the invocation repeats the request or points back at it, or the request names it."""
+    name = skill.rpartition(":")[2]
+    command = rf"^Use the skill \S+$|\[?[/$](?:[\w.-]+:)?{re.escape(name)}(?:\]\(\S*\))?"
+    arguments = re.sub(command, " ", invocation[:_COMPARED_CHARACTERS])
+    said = rough_key_of(arguments)
+    if _MOVES_ON.match(said):
+        return False
+    if _content_words(said) - _WORDS_OF_INVOKING:
+        return _asks_again(request, arguments) or _asks_again(request, f"{name} {arguments}")
+    own = _stems(name)
+    is_named = len(own & _stems(request[:_OPENING_CHARACTERS])) >= max(1, len(own) / 2)
+    return is_named or _POINTS_BACK.search(said) is not None
+
+
+def _stems(text: str) -> set[str]:
+    return {
+        word[:_STEM_LETTERS] for word in _content_words(rough_key_of(re.sub("[-_]", " ", text)))
+    }
+
+
+def _content_words(key: str) -> set[str]:
+    words = set(_UNSPACED.sub(" ", key).split()) - _FILLER_WORDS
+    words |= {a + b for run in _UNSPACED.findall(key) for a, b in pairwise(run)}
+    return {word.removesuffix("s") for word in words if word[0].isalnum()}

@@ -1,17 +1,29 @@
-"""From the files, folders and globs that the user named to a list of files."""
+"""Every file that a query reads: its paths, its agents' usual folders, and what Loki returns."""
 
+import fnmatch
 import glob
 import os
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import stat
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import takewhile
 from pathlib import Path
+from urllib.parse import unquote
 
-from miner.errors import NoLogsError
+import xxhash
+
+from miner.errors import LogError, NoLogsError
+from miner.query import LogQuery, Progress
 
 # Found beside logs, and never logs themselves. A file named outright is always read.
 _NOT_LOGS = {".md", ".yaml", ".yml", ".toml", ".py", ".pyc", ".sh", ".lock", ".html", ".png"}
 # Hidden files, Excel's lock files, and the marks that Spark leaves beside an export.
 _NOT_LOG_STARTS = (".", "~$", "_SUCCESS", "_started_", "_committed_")
+_NOT_LOG_FOLDERS = (".git", ".trigmine", "lost+found")
+_EDGE_BYTES = 1024
+_DATABASE = "database"
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,7 +32,14 @@ class LogFile:
     size: int
     # Any write moves the change time, even one that restores the size and the modified time.
     stamp: str
+    inode: int = 0
+    edges: str | None = None  # a digest of its first and last bytes; None if it cannot be opened
     label: str | None = None  # shown in place of a temporary path
+
+    @property
+    def source(self) -> str:
+        """The path as its rows carry it. DuckDB takes only valid text, which a name need not be."""
+        return str(self.path).encode(errors="backslashreplace").decode()
 
     @classmethod
     def at(cls, path: Path) -> "LogFile":
@@ -29,54 +48,163 @@ class LogFile:
         except OSError:
             return cls(path, 0, "")  # reading it will name the cause
         stamp = f"{info.st_size}:{info.st_mtime_ns}:{info.st_ctime_ns}:{info.st_ino}"
-        return cls(path, info.st_size, stamp + _journal_stamp(path))
+        edges = _edges(path, info.st_size) if stat.S_ISREG(info.st_mode) else None
+        return cls(path, info.st_size, stamp + _journal_stamp(path), info.st_ino, edges)
+
+    def has_grown(self) -> bool:
+        """Whether bytes were appended since. Raises `LogError` for any other change."""
+        now = LogFile.at(self.path)
+        if now.stamp == self.stamp or self.edges is None:
+            return False
+        if not now.stamp:
+            change = "moved or deleted"
+        elif now.inode != self.inode:
+            change = "rotated or replaced"
+        elif self.edges == now.edges == _DATABASE:
+            return False
+        elif now.size < self.size:
+            change = "truncated"
+        elif now.size == self.size or _edges(self.path, self.size) != self.edges:
+            change = "rewritten"
+        else:
+            return True
+        raise LogError(
+            f"{self.path}: the log was {change} while it was in use, so its requests could not "
+            "be counted. Run the command again."
+        )
+
+
+def _edges(path: Path, end: int) -> str | None:
+    try:
+        with path.open("rb", buffering=0) as file:
+            first = file.read(min(end, _EDGE_BYTES))
+            file.seek(end - len(first))
+            last = file.read(len(first))
+    except OSError:
+        return None
+    # SQLite changes in place, and itself gives each reader one whole state.
+    is_database = first.startswith(b"SQLite format 3\0")
+    return _DATABASE if is_database else xxhash.xxh3_64_hexdigest(first + last)
+
+
+def _linked(path: Path) -> str:
+    """Resolving every folder on the way costs more than reading a small file."""
+    return os.path.realpath(path) if os.path.islink(path) else str(path)  # noqa: PTH114
 
 
 def _journal_stamp(path: Path) -> str:
     """SQLite writes new rows to a -wal file, and leaves the database itself as it was."""
     try:
-        info = Path(f"{os.path.realpath(path)}-wal").stat()
+        info = Path(f"{_linked(path)}-wal").stat()
     except OSError:
         return ""
     return f":{info.st_size}:{info.st_mtime_ns}"
 
 
+def partitions_of(file: Path) -> dict[str, str | None]:
+    """The values in the `name=value` folders directly above a file, as Spark writes them."""
+    values: dict[str, str | None] = {}
+    for folder in reversed(file.parts[:-1]):
+        name, equals, value = map(unquote, folder.partition("="))
+        if not (name and equals):
+            break
+        values.setdefault(name, None if value == "__HIVE_DEFAULT_PARTITION__" else value)
+    date = [values.get(part) for part in ("year", "month", "day")]
+    if all(part and part.isdigit() for part in date):
+        values["day"] = "-".join(str(part).zfill(2) for part in date)
+    return values
+
+
+def files_for(query: LogQuery, new_folder: Callable[[], Path], progress: Progress) -> list[LogFile]:
+    places = list(query.paths)
+    for agent in query.agents:
+        from miner.logs.transcripts.places import agent_logs
+
+        places += map(str, agent_logs(agent))
+    if not query.loki:
+        return find_logs(places)
+    from miner.logs.loki import fetch
+
+    files = find_logs(places) if places else []
+    fetched = fetch(query.loki, query.since, query.until, new_folder(), progress)
+    return [*files, replace(LogFile.at(fetched), label=fetched.name)]
+
+
 def find_logs(places: Sequence[str]) -> list[LogFile]:
-    """Each file once, in a stable order."""
+    """Each file once, in a stable order; also each folder or link that may hide some."""
     if not places:
         raise NoLogsError("No logs were named. Pass --logs PATH, or set `logs` in trigmine.yaml.")
-    found: dict[str, Path] = {}
+    found: dict[tuple[str, str], Path] = {}
+    real_folder = cache(os.path.realpath)
     for place in places:
         files = sorted(_files_at(place))
         if not files:
             cause = "holds no log files" if Path(place).is_dir() else "no such file or folder"
             raise NoLogsError(f"{place}: {cause}. Pass --logs with a file, a folder or a glob.")
         for file in files:
-            found.setdefault(os.path.realpath(file), file.absolute())
+            folder, name = os.path.split(_linked(file))
+            found.setdefault((real_folder(folder), name), file.absolute())
     return [LogFile.at(path) for path in sorted(found.values())]
 
 
 def _files_at(place: str) -> Iterator[Path]:
     path = Path(os.path.expanduser(place))  # noqa: PTH111 (`Path` raises for an unknown user)
     # A name that exists is meant literally, even with brackets in it.
-    if path.exists():
-        yield from _walk(path) if path.is_dir() else [path]
+    if not _is_absent(path):
+        yield from _walk(path, ()) if os.path.isdir(path) else [path]  # noqa: PTH112
         return
-    for match in map(Path, glob.glob(str(path), recursive=True)):  # noqa: PTH207
-        if match.is_dir():
-            yield from _walk(match)
-        elif _may_be_log(match):
-            yield match
+    fixed = list(takewhile(lambda step: not glob.has_magic(step), path.parts))
+    if not _is_absent(Path(*fixed)):
+        yield from _walk(Path(*fixed), path.parts[len(fixed) :])
 
 
-def _walk(folder: Path) -> Iterator[Path]:
-    for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if name not in (".git", ".trigmine")]
-        yield from filter(_may_be_log, (Path(parent, name) for name in names))
+def _is_absent(path: Path) -> bool:
+    """In a folder that is closed to the user, that cannot be known."""
+    try:
+        path.lstat()
+    except (OSError, ValueError) as error:
+        return not isinstance(error, PermissionError)
+    return False
+
+
+def _walk(top: Path, pattern: tuple[str, ...]) -> Iterator[Path]:
+    """The files under whatever matches the steps of a glob, and what cannot be looked into.
+
+    `glob` and `os.walk` pass over the latter in silence, and go round a loop of links.
+    """
+    waiting, seen = deque([(top, pattern)]), set()
+    while waiting:
+        path, steps = waiting.popleft()
+        try:
+            info = path.stat()
+            if not stat.S_ISDIR(info.st_mode):
+                if stat.S_ISREG(info.st_mode) and steps in ((), ("**",)) and _may_be_log(path):
+                    yield path
+            elif (visit := (info.st_dev, info.st_ino, steps)) not in seen:
+                seen.add(visit)
+                for inner in _inside(path, steps):
+                    # Links wait, so that a folder is found under its own name if it can be.
+                    (waiting.append if inner[0].is_symlink() else waiting.appendleft)(inner)
+        except OSError:
+            if path == top or _may_be_log(path):
+                yield path
+
+
+def _inside(folder: Path, steps: tuple[str, ...]) -> list[tuple[Path, tuple[str, ...]]]:
+    """Where to look next, each with the steps that are left."""
+    if steps and not glob.has_magic(steps[0]):
+        return [] if _is_absent(folder / steps[0]) else [(folder / steps[0], steps[1:])]
+    paths = sorted(path for path in folder.iterdir() if path.name not in _NOT_LOG_FOLDERS)
+    if not steps:
+        return [(path, ()) for path in paths]
+    step, rest = steps[0], steps[1:]
+    shown = [path for path in paths if step.startswith(".") or not path.name.startswith(".")]
+    if step == "**":
+        return [(folder, rest), *((path, steps) for path in shown)]
+    return [(path, rest) for path in shown if fnmatch.fnmatch(path.name, step)]
 
 
 def _may_be_log(path: Path) -> bool:
     if path.name.endswith(("-wal", "-shm")):  # parts of an SQLite database
         return False
-    is_other = path.name.startswith(_NOT_LOG_STARTS) or path.suffix.lower() in _NOT_LOGS
-    return not is_other and path.is_file()
+    return not path.name.startswith(_NOT_LOG_STARTS) and path.suffix.lower() not in _NOT_LOGS

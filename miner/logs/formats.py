@@ -1,15 +1,31 @@
 """Which format a file has, judged by its content."""
 
-from miner.errors import UnreadableError
+from miner.errors import NotALogError, UnreadableError
 from miner.logs.adapter import Adapter
 from miner.logs.content import Content
 from miner.logs.obs import OBS, OBS_JSON
-from miner.logs.tables.formats import TABLES
-from miner.logs.telemetry.formats import TELEMETRY
-from miner.logs.transcripts.formats import TRANSCRIPTS
+from miner.logs.tables.delimited import CSV, TSV
+from miner.logs.tables.json_rows import JSON, JSON_LINES
+from miner.logs.tables.parquet import PARQUET
+from miner.logs.telemetry.chatbots import CHATBOTS
+from miner.logs.telemetry.langfuse import LANGFUSE
+from miner.logs.telemetry.logcli import LOGCLI, LOGCLI_OBS
+from miner.logs.telemetry.otlp import OTLP
+from miner.logs.transcripts.claude import CLAUDE
+from miner.logs.transcripts.codex import CODEX
+from miner.logs.transcripts.copilot import COPILOT
+from miner.logs.transcripts.gemini import GEMINI
+from miner.logs.transcripts.opencode import OPENCODE
 
 # The first to recognise a file reads it.
-ADAPTERS: tuple[Adapter, ...] = (*TRANSCRIPTS, *TELEMETRY, OBS_JSON, OBS, *TABLES)
+ADAPTERS: tuple[Adapter, ...] = (
+    # OpenCode's files are not lines, so looking for lines in them first would be wasted work.
+    *(OPENCODE, GEMINI, CLAUDE, CODEX, COPILOT),
+    *(OTLP, LOGCLI_OBS, LOGCLI, LANGFUSE),
+    *(OBS_JSON, OBS),
+    *CHATBOTS,
+    *(PARQUET, JSON, JSON_LINES, TSV, CSV),
+)
 
 
 def recognise(content: Content) -> Adapter:
@@ -20,7 +36,8 @@ def recognise(content: Content) -> Adapter:
         raise UnreadableError("a workbook or a zip archive. Save it as CSV, or unpack it")
     if content.head[257:262] == b"ustar":
         raise UnreadableError("a tar archive. Unpack it, and point --logs at the folder")
-    raise UnreadableError(
+    is_named_a_log = {".jsonl", ".ndjson", ".parquet"} & {*content.original.suffixes}
+    raise (UnreadableError if is_named_a_log else NotALogError)(
         "not a log in a known format. Point --logs at JSON Lines, JSON, CSV, TSV or Parquet "
         "files, agent transcripts or telemetry"
     )

@@ -4,18 +4,16 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-from miner.logs.adapter import NO_FIELDS, Selection, TableAdapter
+from miner.logs.adapter import NO_FIELDS, Batch, Selection, TableAdapter, any_layout
 from miner.logs.content import Content
-from miner.logs.json_lines import parse_object
-from miner.logs.sql import json_lines
+from miner.logs.json_lines import object_at, parse_object
 from miner.logs.tables.columns import usual_columns
-from miner.logs.tables.documents import as_lines, first_rows, is_document
-from miner.query import ReadOptions
+from miner.logs.tables.json_rows import as_lines, first_rows, is_document
 
 _MOST_MENTIONS = 100
 _KIND = "cuo.routing_decision"
 _SCORE = "STRUCT(skill_name VARCHAR, confidence DOUBLE)"
-FIELDS = {
+_ROW = {
     "kind": "VARCHAR",
     "query": "VARCHAR",
     "rule_scores": f"{_SCORE}[]",
@@ -28,6 +26,11 @@ FIELDS = {
     "request_id": "VARCHAR",
     "ts_ns_start": "BIGINT",
 }
+# CyberOS's audit log has the row under `extra`, and a time of its own.
+FIELDS = _ROW | {
+    "extra": f"STRUCT({', '.join(f'{name} {kind}' for name, kind in _ROW.items())})",
+    "ts_ns": "BIGINT",
+}
 
 
 def _is_chosen(score: str) -> str:
@@ -39,13 +42,23 @@ def _is_chosen(score: str) -> str:
     )
 
 
-def _select(content: Content, options: ReadOptions) -> Selection:
-    return select_from(json_lines(content, FIELDS))
+def _select(batch: Batch) -> Selection:
+    folders = batch.folder_columns()
+    fields = (
+        f"coalesce({name}, {folders[name]}) AS {name}"
+        if name in folders and kind == "VARCHAR"
+        else name
+        for name, kind in FIELDS.items()
+    )
+    columns = f"{', '.join(fields)}, {batch.place} AS file_index"
+    return select_from(f"(SELECT {columns} FROM {batch.json_lines(FIELDS)})")
 
 
 def select_from(scan: str) -> Selection:
     """`scan` has the columns of FIELDS."""
     best, second, third = "rule_scores[1]", "rule_scores[2]", "rule_scores[3]"
+    unwrapped = ", ".join(f"if(extra.kind IS NULL, {n}, extra.{n}) AS {n}" for n in _ROW)
+    scan = f"(SELECT * REPLACE ({unwrapped}) FROM {scan})"
     return Selection(
         columns={
             "reason": f"CASE WHEN kind IS NULL THEN '{NO_FIELDS}' "
@@ -60,7 +73,7 @@ def select_from(scan: str) -> Selection:
             "runner_up": "rival.skill_name",
             "runner_up_confidence": "rival.confidence",
             "hesitated": "path_taken = 'ask' OR path_taken = 'cascade_then_ask'",
-            "time": "ts_ns_start",
+            "time": "coalesce(ts_ns_start, ts_ns)",
             "user": "subject_id_hash16",
             "tenant": "tenant_id",
             "persona": "persona_key",
@@ -75,7 +88,8 @@ def select_from(scan: str) -> Selection:
     )
 
 
-def _is_obs_row(row: dict[str, Any]) -> bool:
+def is_obs_row(row: dict[str, Any]) -> bool:
+    row = extra if "kind" in (extra := object_at(row, "extra")) else row
     is_flattened = "path_taken" not in row and usual_columns("route", row)
     return str(row.get("kind")).startswith("cuo.") and not is_flattened
 
@@ -83,16 +97,17 @@ def _is_obs_row(row: dict[str, Any]) -> bool:
 def _has_obs_lines(content: Content) -> bool:
     if content.is_binary:
         return False
-    if any(map(_is_obs_row, content.first_objects)):
+    if any(map(is_obs_row, content.first_objects)):
         return True
     # Any number of rows of other kinds may come first.
     mentions = islice(content.lines_with(f'"{_KIND}"'.encode()), _MOST_MENTIONS)
-    return any(_is_obs_row(parse_object(line) or {}) for line in mentions)
+    return any(is_obs_row(parse_object(line) or {}) for line in mentions)
 
 
-OBS = TableAdapter("obs", _has_obs_lines, _select, line_by_line=True)
+OBS = TableAdapter("obs", _has_obs_lines, _select, line_by_line=True, layout=any_layout)
 OBS_JSON = TableAdapter(
     "obs-json",
-    lambda content: is_document(content) and any(map(_is_obs_row, first_rows(content))),
-    lambda content, options: replace(_select(as_lines(content), options), has_lines=False),
+    lambda content: is_document(content) and any(map(is_obs_row, first_rows(content))),
+    lambda batch: replace(_select(as_lines(batch)), has_lines=False),
+    layout=any_layout,
 )

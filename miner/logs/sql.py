@@ -1,13 +1,8 @@
 """Quoting for the few places where DuckDB takes no bound parameter."""
 
 import glob
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-
-from miner.logs.content import Content
-
-# DuckDB sizes its read buffers by this, so it is raised only for a file that needs it.
-_USUAL_LINE_BYTES = 16 * 2**20
 
 
 def literal(text: str) -> str:
@@ -23,28 +18,13 @@ def file_literal(path: Path) -> str:
     return literal(glob.escape(str(path.absolute())))
 
 
+def file_list(paths: Iterable[Path]) -> str:
+    return f"[{', '.join(map(file_literal, paths))}]"
+
+
+def text_list(texts: Iterable[str | None]) -> str:
+    return f"[{', '.join('NULL' if text is None else literal(text) for text in texts)}]::VARCHAR[]"
+
+
 def column_types(columns: Mapping[str, str]) -> str:
     return "{" + ", ".join(f"{literal(n)}: {literal(t)}" for n, t in columns.items()) + "}"
-
-
-def json_lines(content: Content, fields: Mapping[str, str]) -> str:
-    """A scan with one row for each line that is not blank; a broken line is all NULL."""
-    return (
-        f"read_json({_json_file(content)}, format = 'newline_delimited', "
-        f"columns = {column_types(fields)}, ignore_errors = true)"
-    )
-
-
-def json_values(content: Content, layout: str = "newline_delimited") -> str:
-    """A scan with one column, `json`. Only lines can be skipped when broken: those are NULL."""
-    return (
-        f"read_json_objects({_json_file(content)}, format = '{layout}', "
-        f"ignore_errors = {layout == 'newline_delimited'})"
-    )
-
-
-def _json_file(content: Content) -> str:
-    return (
-        f"{file_literal(content.path)}, hive_partitioning = false, compression = 'uncompressed', "
-        f"maximum_object_size = {max(_USUAL_LINE_BYTES, content.line_bytes)}"
-    )

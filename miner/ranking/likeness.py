@@ -1,23 +1,36 @@
-"""Graded likeness of phrases: TF-IDF of their wording and, given a model, their meaning."""
+"""Graded likeness of phrases: by their wording and, given a model, by their meaning."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any, Protocol, Self, TypeVar
+from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array  # type: ignore[import-untyped]
 
-from miner.evidence.tables import Floats, Ints
-from miner.query import Progress, no_progress
-from miner.ranking.meaning import Lens
-from miner.ranking.ngrams import Ngrams, ngrams_of
-from miner.ranking.sparse import Matrix, Sparse
+from miner.query import Progress
+from miner.text.asks import ask_of
+from miner.text.keys import keys_of
+from miner.text.vietnamese import without_accents
 
-Arrays = dict[str, NDArray[Any]]
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+View = Any  # unit vectors, a row a phrase: a sparse matrix for wording, a dense one for meaning
 
-# The part of likeness that comes from the embeddings, when there are any.
-MEANING_SHARE = 0.5
-_PARTS = ("words", "grams", "terms")
+Result = TypeVar("Result")
+
+_AT_ONCE = 128
+_FEW_TEXTS = 200
+_THREADS = 2
+_BUCKETS = 2**18
+_SPELLING, _WORDS = 0.8, 0.6  # their squares add up to 1
+_MEANING_SHARE = 0.7
+# Whitening is held back by this many times the mean variance, and more in a small log.
+_SHRINKAGE = 4
 
 
 class Embed(Protocol):
@@ -28,129 +41,166 @@ class Embed(Protocol):
     def __call__(self, phrases: Sequence[str], progress: Progress = ...) -> NDArray[Any]: ...
 
 
+def products(rows: View, columns: View) -> Floats:
+    """No number depends on which other rows and columns are asked for."""
+    if isinstance(rows, np.ndarray):  # BLAS rounds by the shape, so it is given digits to spare
+        return np.asarray(columns.astype(np.float64) @ rows.T, np.float32).T
+    if columns.shape[0] <= _FEW_TEXTS:
+        return _with_few(rows, columns)
+    found = np.empty((columns.shape[0], rows.shape[0]), np.float32)
+
+    def fill(start: int) -> None:
+        found[start : start + _AT_ONCE] = _with_few(rows, columns[start : start + _AT_ONCE]).T
+
+    in_parallel(fill, range(0, len(found), _AT_ONCE))
+    return found.T
+
+
+def _with_few(rows: View, texts: View) -> Floats:
+    """A few texts have few terms between them, and dense sums over those are quicker."""
+    terms = np.unique(texts.indices)
+    places = np.zeros(_BUCKETS, np.int32)  # all other terms share a place that holds nothing
+    places[terms] = np.arange(1, len(terms) + 1)
+
+    def narrowed(view: View) -> View:
+        columns = places.take(view.indices)
+        return csr_array((view.data, columns, view.indptr), (view.shape[0], len(terms) + 1))
+
+    return np.asarray(narrowed(rows) @ narrowed(texts).toarray("F").T)
+
+
+def in_parallel(work: Callable[..., Result], *arguments: Iterable[Any]) -> list[Result]:
+    """For work in numpy and scipy, which release the GIL."""
+    with ThreadPoolExecutor(_THREADS) as threads:
+        return list(threads.map(work, *arguments))
+
+
 @dataclass(frozen=True, slots=True)
 class Vectors:
-    wording: Sparse
-    meaning: Matrix  # no columns without a model
+    views: tuple[View, ...]  # wording, then meaning if there is a model
 
-    def take(self, rows: Ints) -> "Vectors":
-        return Vectors(self.wording.take(rows), self.meaning[rows])
+    def take(self, rows: Ints | Sequence[int]) -> "Vectors":
+        return Vectors(tuple(view[np.asarray(rows, np.int64)] for view in self.views))
 
     def likeness(self, other: "Vectors") -> Floats:
         """From 0 to 1, for each phrase here and each phrase of `other`."""
-        both = self.wording.products(other.wording) + self.meaning @ other.meaning.T
-        return np.clip(both, 0, 1)
+        return blend([products(*pair) for pair in zip(self.views, other.views, strict=True)])
+
+    def nearest(self, other: "Vectors") -> tuple[Ints, Floats]:
+        """For each phrase here, the first of `other` that is most like it, and how like."""
+        places = np.arange(other.views[0].shape[0])
+
+        def among(some: Ints) -> tuple[Ints, Floats]:
+            alike = self.likeness(other.take(some))
+            best = alike.argmax(axis=1)
+            return some[best], alike[np.arange(len(best)), best]
+
+        found = in_parallel(among, np.split(places, places[_AT_ONCE::_AT_ONCE]))
+        best, likeness = map(np.array, zip(*found, strict=True))
+        return np.take_along_axis(best, likeness.argmax(axis=0)[None], 0)[0], likeness.max(axis=0)
+
+
+def blend(by_view: Sequence[Floats]) -> Floats:
+    return np.clip((1 - _MEANING_SHARE) * by_view[0] + _MEANING_SHARE * by_view[-1], 0, 1)
 
 
 @dataclass(frozen=True, slots=True)
 class Space:
-    """The leader of every cluster as a vector, and the weights that place other phrases."""
+    """What one log makes count: its rare terms, and the meanings that tell its routes apart."""
 
-    vocabulary: Ints  # the hashes seen in the log, sorted; a column is a place in it
-    rarity: Floats  # the IDF of each
-    ngrams: Ngrams
-    meaning: Matrix
-    lens: Lens
-    embed: Embed | None
+    rarity: Floats
+    centre: Floats | None = None
+    axes: Floats | None = None
 
     @classmethod
-    def from_phrases(
-        cls, raw: Matrix, keys: Sequence[str], lens: Lens, embed: Embed | None
-    ) -> "Space":
-        """`raw` holds the phrases' embeddings."""
-        found = ngrams_of(keys)
-        uses = np.bincount(found.words.column, minlength=found.grams.height)[found.grams.row]
-        hashes = np.concatenate([found.grams.column, found.terms.column])
-        vocabulary, column = np.unique(hashes, return_inverse=True)
-        seen = np.bincount(column, np.concatenate([uses, found.terms.value]))
-        rarity = _rarity(np.minimum(seen, len(keys)), len(keys))
-        ngrams = _weighted(found, column, rarity[column], embed)
-        return cls(vocabulary, rarity, ngrams, _meaning(raw, lens), lens, embed)
+    def fitted(
+        cls, phrases: Sequence[str], routes: Ints, embed: Embed | None, progress: Progress
+    ) -> tuple[Self, Vectors]:
+        """Also the phrases' vectors. Route 0 is none."""
+        asks = list(map(ask_of, phrases))
+        terms = _terms(asks)
+        uses = sum(np.bincount(part.indices, minlength=_BUCKETS) for part in terms)
+        space = cls((1 + np.log((1 + len(asks)) / (1 + uses))).astype(np.float32))
+        if embed is None:
+            return space, space._vectors(terms, None)
+        raw = np.asarray(embed(asks, progress), np.float32)
+        space = cls(space.rarity, *_whitening(raw, routes))
+        return space, space._vectors(terms, raw)
 
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]], embed: Embed | None) -> "Space":
-        parts = (
-            Sparse(
-                arrays[f"{part}_row"],
-                arrays[f"{part}_column"],
-                arrays[f"{part}_value"],
-                int(height),
-            )
-            for part, height in zip(_PARTS, arrays["heights"], strict=True)
-        )
-        vocabulary, rarity = arrays["vocabulary"], arrays["rarity"]
-        lens = Lens(arrays["centre"], arrays["axes"])
-        return cls(vocabulary, rarity, Ngrams(*parts), arrays["meaning"], lens, embed)
+    def place(self, texts: Sequence[str], embed: Embed | None) -> Vectors:
+        return self._vectors(_terms(texts), embed(texts) if embed else None)
 
-    def to_arrays(self) -> Arrays:
-        parts: dict[str, Sparse] = {part: getattr(self.ngrams, part) for part in _PARTS}
-        return {
-            "vocabulary": self.vocabulary,
-            "rarity": self.rarity,
-            "meaning": self.meaning,
-            "centre": self.lens.centre,
-            "axes": self.lens.axes,
-            "heights": np.array([part.height for part in parts.values()]),
-            **{
-                f"{name}_{field}": getattr(part, field)
-                for name, part in parts.items()
-                for field in ("row", "column", "value")
-            },
-        }
-
-    def of_clusters(self, clusters: Ints) -> Vectors:
-        spelling = self.ngrams.words.take(clusters).times(self.ngrams.grams)
-        return Vectors(spelling.plus(self.ngrams.terms.take(clusters)), self.meaning[clusters])
-
-    def of_phrases(self, phrases: Sequence[str], keys: Sequence[str]) -> Vectors:
-        found = ngrams_of(keys)
-        hashes = np.concatenate([found.grams.column, found.terms.column])
-        place = np.searchsorted(self.vocabulary, hashes)
-        known = np.append(self.vocabulary, -1)[place] == hashes
-        unseen = _rarity(np.zeros(1), len(self.meaning))
-        rarity = np.where(known, np.append(self.rarity, 0)[place], unseen)
-        column = np.where(known, place, len(self.vocabulary) + hashes)
-        ngrams = _weighted(found, column, rarity, self.embed)
-        meaning = _meaning(embedded(phrases, self.embed), self.lens)
-        return Vectors(ngrams.words.times(ngrams.grams).plus(ngrams.terms), meaning)
-
-    def likeness_to_all(self, phrases: Vectors) -> Floats:
-        """How like the sum of these phrases each cluster is, in one pass over the log."""
-        size, wording = len(self.vocabulary), phrases.wording
-        total = np.bincount(np.minimum(wording.column, size), wording.value, size + 1)
-        summed = total.astype(np.float64)
-        found = self.ngrams.words.dot(self.ngrams.grams.dot(summed)) + self.ngrams.terms.dot(summed)
-        found += self.meaning @ phrases.meaning.sum(axis=0)
-        return found / float(np.sqrt(max(phrases.likeness(phrases).sum(), 1)))
+    def _vectors(self, terms: tuple[View, View], raw: Floats | None) -> Vectors:
+        spelling, words = (_unit(_holding(part, self.rarity[part.indices])) for part in terms)
+        wording = _unit(_SPELLING * spelling + _WORDS * words)
+        if raw is None or self.centre is None or self.axes is None:
+            return Vectors((wording,))
+        return Vectors((wording, _unit(products(self.axes.T, raw - self.centre).T)))
 
 
-def _rarity(seen: NDArray[Any], phrases: int) -> Floats:
-    return np.asarray(1 + np.log((1 + phrases) / (1 + seen)), np.float64)
+def spellings_of(texts: Sequence[str]) -> View:
+    """The columns of a wording vector that each text's letters fill."""
+    return _terms(texts)[0]
 
 
-def _weighted(found: Ngrams, column: Ints, rarity: Floats, embed: Embed | None) -> Ngrams:
-    """Characters and words get equal shares of each phrase's length."""
-    share = (1 - MEANING_SHARE if embed else 1) / 2
-    split = len(found.grams.column)
-    grams = replace(found.grams, column=column[:split], value=rarity[:split])
-    terms = replace(found.terms, column=column[split:], value=rarity[split:])
-    # Words of one phrase seldom share an n-gram, so their squared lengths are simply added.
-    spelling = found.words.dot(grams.row_sums(grams.value**2))
-    wording = terms.row_sums(terms.value**2)
-    return Ngrams(
-        replace(found.words, value=np.sqrt(share / spelling[found.words.row])),
-        grams,
-        replace(terms, value=terms.value * np.sqrt(share / wording[terms.row])),
+def _terms(texts: Sequence[str]) -> tuple[View, View]:
+    """Which runs of 3 to 5 letters each text holds, and which words and pairs of words."""
+    split = [without_accents(key).split() for key in keys_of(texts)]
+    words = list(chain.from_iterable(split))
+    number = {word: n for n, word in enumerate(dict.fromkeys(words))}
+    numbers = np.fromiter(map(number.__getitem__, words), np.int64, len(words))
+    sizes = np.fromiter(map(len, split), np.int64, len(split))
+    holds = _ones(numbers, sizes, len(number))
+    # Each distinct word and pair is hashed once.
+    follows = np.diff(np.arange(len(split)).repeat(sizes)) == 0
+    codes, pairs = np.unique(
+        (numbers[:-1] * len(number) + numbers[1:])[follows], return_inverse=True
     )
+    names = np.array(list(map(repr, number)), object)
+    first, second = (names[half].tolist() for half in np.divmod(codes, max(len(number), 1)))
+    pair_buckets = _buckets(map("({}, {})".format, first, second))[pairs]
+    runs = list(map(_runs_in, number))
+    letters = holds @ _ones(_buckets(chain.from_iterable(runs)), list(map(len, runs)))
+    whole = _ones(_buckets(names)[numbers], sizes) + _ones(pair_buckets, (sizes - 1).clip(0))
+    # There and back is the quickest way to sort each row's terms.
+    return letters.tocsc().tocsr().sign(), whole.sorted_indices().sign()
 
 
-def embedded(
-    phrases: Sequence[str], embed: Embed | None, progress: Progress = no_progress
-) -> Matrix:
-    if embed is None:
-        return np.zeros((len(phrases), 0), np.float32)
-    return np.asarray(embed(phrases, progress), np.float32)
+def _runs_in(word: str) -> list[str]:
+    word = f" {word} "
+    return [word[start : start + n] for n in (3, 4, 5) for start in range(len(word) - n + 1)]
 
 
-def _meaning(raw: Matrix, lens: Lens) -> Matrix:
-    return lens.focus(raw) * np.float32(MEANING_SHARE**0.5)
+def _buckets(terms: Iterable[str]) -> Ints:
+    return np.array([crc32(term.encode(errors="replace")) for term in terms], np.int64) % _BUCKETS
+
+
+def _ones(columns: Ints, sizes: Ints | list[int], width: int = _BUCKETS) -> View:
+    """Each row takes its size of the columns, in turn."""
+    starts = np.cumsum(np.append(0, sizes), dtype=np.int32)
+    marks = np.ones(len(columns), np.float32)
+    return csr_array((marks, columns.astype(np.int32), starts), (len(sizes), width))
+
+
+def _unit(rows: View) -> View:
+    scales = 1 / np.maximum(np.sqrt((rows**2).sum(axis=1)).astype(np.float32), 1e-9)
+    if isinstance(rows, np.ndarray):
+        return (scales[:, None] * rows).astype(np.float32)
+    return _holding(rows, rows.data * scales.repeat(np.diff(rows.indptr)))
+
+
+def _holding(rows: View, values: Floats) -> View:
+    """scipy's own scaling pays for every bucket, however few of them are filled."""
+    return csr_array((values, rows.indices, rows.indptr), rows.shape)
+
+
+def _whitening(raw: Floats, routes: Ints) -> tuple[Floats, Floats]:
+    """Directions in which one route's requests differ among themselves count less."""
+    size, width = raw.shape
+    centre = 0.9 * raw.sum(axis=0) / (size + 20)
+    member = csr_array((routes > 0, (routes, np.arange(size))), dtype=np.float32)
+    means = member @ (raw - centre) / (member.sum(axis=1)[:, None] + 1)
+    spread = raw - centre - means[routes]
+    variances, axes = np.linalg.eigh(spread.T @ spread / size)
+    floor = (_SHRINKAGE + width / size) * variances.mean() + 1e-9
+    return centre, (axes / np.sqrt(variances + floor)).astype(np.float32)

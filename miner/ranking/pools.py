@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from miner.evidence.records import Pool, SkillProfile
+from miner.records import Pool, SkillProfile
 
 
 class Pools:

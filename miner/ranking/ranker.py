@@ -1,40 +1,58 @@
-"""Choose the few clusters that are worth a person's decision. See docs/ranking.md."""
+"""Choose the few clusters that are worth a person's decision."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
 
 from miner.evidence.coverage import Coverage
-from miner.evidence.records import QUEUES, Candidate, Cluster, Expectation, Queue, SkillProfile
 from miner.query import Progress, no_progress
-from miner.ranking.beliefs import Judge
-from miner.ranking.examples import gather_examples
-from miner.ranking.leads import Lead, Scout
-from miner.ranking.likeness import Embed
-from miner.ranking.model import log_model
+from miner.ranking.beliefs import Beliefs
+from miner.ranking.knowledge import Knowledge
+from miner.ranking.likeness import Embed, Flags, Ints, Space
 from miner.ranking.pools import Pools
-from miner.ranking.queues import Answer, Dealer, Offer
+from miner.ranking.queues import Offer, SkillQueues, TriageOffers
+from miner.records import (
+    QUEUES,
+    Answer,
+    Candidate,
+    Cluster,
+    Expectation,
+    Label,
+    Queue,
+    SkillProfile,
+)
+from miner.text.asks import ask_of
 
-__all__ = ["Answer", "Embed", "Ranker", "SkillRanking"]
+# All that a triage can offer is looked up before its first card, which costs more in a large log.
+_TRIAGED, _TRIAGED_OF_MANY, _MANY_REQUESTS = 3000, 500, 200_000
 
-# Leads kept for each queue, so that answers have something to bring forward.
-_LEAST_DEPTH = 60
-_DEPTH_PER_PLACE = 3
-
-_Described = Mapping[tuple[int, ...], Cluster]
-_Offers = Mapping[Queue, Sequence[Offer]]
+Queues = dict[Queue, list[Candidate]]
+_Described = Mapping[tuple[int, bool], Cluster]
 
 
+@dataclass(frozen=True, slots=True)
 class SkillRanking:
-    """One skill's queues. It holds all it needs, so the review never waits for the logs."""
+    """It holds all that it needs, so the review never waits for the logs."""
 
-    def __init__(self, dealer: Dealer | None, described: _Described) -> None:
-        self._dealer, self._described = dealer, described
+    queues: Callable[..., Queues]  # what is left to offer after the answers, if any are given
 
-    def queues(self, answers: Sequence[Answer] = ()) -> dict[Queue, list[Candidate]]:
-        """What is left to offer. An answered cluster is gone, and has used a place in its queue."""
-        return _candidates(self._dealer.deal(answers) if self._dealer else {}, self._described)
+
+@dataclass(frozen=True, slots=True)
+class TriageQueue:
+    _offers: TriageOffers | None
+    _described: _Described
+
+    def cards(self, answers: Sequence[Answer], limit: int) -> list[Candidate]:
+        """The next cards after these answers, best first."""
+        offers = self._offers.offers(answers, limit) if self._offers else []
+        return [_candidate(offer, self._described[offer.cluster, False]) for offer in offers]
 
 
 class Ranker:
+    """`decided` holds key digests throughout; a cluster with any of them is left out."""
+
     def __init__(
         self,
         coverage: Coverage,
@@ -42,69 +60,121 @@ class Ranker:
         *,
         min_users: int = 1,
         ratified: Sequence[Expectation] = (),
+        labels: Sequence[Label] = (),
         progress: Progress = no_progress,
         embed: Embed | None = None,
     ) -> None:
         self._coverage, self._traffic = coverage, coverage.traffic
-        self._profiles, self._ratified = list(profiles), ratified
+        self._knowledge = Knowledge(coverage, profiles, ratified, labels)
+        self._pools = Pools(profiles, self._traffic.personas)
         self._min_users, self._progress, self._embed = min_users, progress, embed
-        self._scout: Scout | None = None
 
     def for_skill(self, skill: str, *, limit: int, decided: Collection[str] = ()) -> SkillRanking:
-        """`decided` holds key digests; a cluster with any of them is left out."""
-        dealer = self._dealer(skill, limit, decided)
-        return SkillRanking(dealer, self._describe(dealer.leads if dealer else ()))
+        if not self._traffic.requests:
+            return SkillRanking(lambda answers=(): {queue: [] for queue in QUEUES})
+        queues = self._queues(skill, limit, self._traffic.clusters_with(decided))
+        ids = queues.shortlist.clusters.id.tolist()
+        described = self._describe(zip(ids, queues.is_own.tolist(), strict=True))
+        return SkillRanking(lambda answers=(): _candidates(queues.offers(answers), described))
 
     def queues_for(
         self, skills: Sequence[str], *, limit: int, decided: Mapping[str, Collection[str]]
-    ) -> dict[str, dict[Queue, list[Candidate]]]:
+    ) -> dict[str, Queues]:
         """The opening queues of many skills, with one visit to the logs."""
-        dealt: dict[str, _Offers] = {}
+        if not self._traffic.requests:
+            return {skill: _candidates({}, {}) for skill in skills}
+        found = self._traffic.clusters_with(set[str]().union(*decided.values()))
+        offers = {}
         for done, skill in enumerate(skills):
             self._progress("Ranking candidates", done / len(skills))
-            dealer = self._dealer(skill, limit, decided.get(skill, ()))
-            dealt[skill] = dealer.deal(()) if dealer else {}
+            own = {digest: found[digest] for digest in decided.get(skill, ()) if digest in found}
+            offers[skill] = self._queues(skill, limit, own).offers(())
         described = self._describe(
-            [offer.lead for offers in dealt.values() for one in offers.values() for offer in one]
+            _part(offer) for queues in offers.values() for one in queues.values() for offer in one
         )
-        return {skill: _candidates(offers, described) for skill, offers in dealt.items()}
+        return {skill: _candidates(queues, described) for skill, queues in offers.items()}
 
-    def _dealer(self, skill: str, limit: int, decided: Collection[str]) -> Dealer | None:
-        if not len(self._traffic.clusters.leader):
-            return None
-        scout = self._scout_knowing(skill)
-        leads = scout.leads(skill, max(_LEAST_DEPTH, _DEPTH_PER_PLACE * limit), decided)
-        return Dealer(skill, leads, self._traffic, scout.space, limit)
+    def triage(self, decided: Collection[str] = ()) -> TriageQueue:
+        """Each cluster that no test or label speaks for, the likeliest misses first."""
+        if not self._traffic.requests or not self._knowledge.examples():
+            return TriageQueue(None, {})
+        allowed = self._allowed(self._traffic.clusters_with(decided)) & self.beliefs.is_open
+        most = _TRIAGED if self._traffic.requests < _MANY_REQUESTS else _TRIAGED_OF_MANY
+        offers = TriageOffers(self.beliefs, allowed, most)
+        ids = offers.shortlist.clusters.id.tolist()
+        return TriageQueue(offers, self._describe((cluster, False) for cluster in ids))
 
-    def _scout_knowing(self, skill: str) -> Scout:
-        if all(profile.name != skill for profile in self._profiles):
-            # Named by a path outside the catalog.
-            self._profiles.append(SkillProfile(skill))
-            self._scout = None
-        if self._scout is None:
-            model = log_model(self._traffic, self._embed, self._progress)
-            examples = gather_examples(self._coverage.expectations, self._ratified, self._profiles)
-            judge = Judge(self._traffic, model, examples)
-            pools = Pools(self._profiles, self._traffic.personas)
-            self._scout = Scout(self._coverage, judge, pools, self._min_users)
-        return self._scout
-
-    def _describe(self, leads: Sequence[Lead]) -> _Described:
-        groups = list(dict.fromkeys(lead.rows for lead in leads))
-        return dict(zip(groups, self._traffic.describe(groups), strict=True)) if groups else {}
-
-
-def _candidates(offers: _Offers, described: _Described) -> dict[Queue, list[Candidate]]:
-    return {
-        queue: [
-            Candidate(
-                queue,
-                described[offer.lead.rows],
-                offer.why,
-                offer.score,
-                offer.lead.pool if queue == "negative" else None,
-            )
-            for offer in offers.get(queue, ())
+    def guesses_for(self, phrases: Sequence[str]) -> list[tuple[str, ...]]:
+        """Up to three skills for each phrase, by what people wrote: no route shows through."""
+        every = self._knowledge.examples()
+        skills = [profile.name for profile in self._knowledge.profiles if profile.is_invocable]
+        if not skills or not phrases:
+            return [() for _ in phrases]
+        texts = [*map(ask_of, phrases), *(e.text for skill in skills for e in every[skill])]
+        _, vectors = Space.fitted(
+            texts, np.zeros(len(texts), np.int64), self._embed, self._progress
+        )
+        alike = vectors.take(range(len(phrases))).likeness(vectors)[:, len(phrases) :]
+        starts = np.cumsum([0, *(len(every[skill]) for skill in skills[:-1])])
+        return [
+            tuple(skills[n] for n in np.argsort(-nearest, kind="stable")[:3] if nearest[n] > 0)
+            for nearest in np.maximum.reduceat(alike, starts, axis=1)
         ]
+
+    @cached_property
+    def beliefs(self) -> Beliefs:
+        return Beliefs(self._knowledge, self._embed, self._progress)
+
+    def _queues(self, skill: str, limit: int, decided: Mapping[str, list[int]]) -> SkillQueues:
+        if all(profile.name != skill for profile in self._knowledge.profiles):
+            profiles = [*self._knowledge.profiles, SkillProfile(skill)]  # named by a path
+            self._knowledge = replace(self._knowledge, profiles=profiles)
+            vars(self).pop("beliefs", None)
+        tested = [c for test, c, _ in self._coverage.tested_clusters if test.skill == skill]
+        settled = self._among([*tested, *self._traffic.clusters_also_on.get(skill, ())])
+        is_own = self.beliefs.clusters.route == self.beliefs.column[skill]
+        allowed = self._allowed(decided) & (is_own | ~settled)
+        return SkillQueues(self.beliefs, skill, self._untested, allowed, self._pools, limit)
+
+    @cached_property
+    def _untested(self) -> Ints:
+        beliefs = self.beliefs
+        untested = beliefs.clusters.requests.copy()
+        for cluster, requests in self._coverage.partly_open(self._min_users).items():
+            if cluster in beliefs.place_of:
+                untested[beliefs.place_of[cluster]] = requests
+        return untested
+
+    def _allowed(self, decided: Mapping[str, list[int]]) -> Flags:
+        hidden = self._traffic.hidden_clusters(self._min_users)
+        return ~self._among([*hidden, *(c for clusters in decided.values() for c in clusters)])
+
+    def _among(self, clusters: list[int]) -> Flags:
+        return np.isin(self.beliefs.clusters.id, clusters)
+
+    def _describe(self, parts: Iterable[tuple[int, bool]]) -> _Described:
+        distinct = list(dict.fromkeys(parts))
+        return dict(zip(distinct, self._coverage.describe(distinct, self._min_users), strict=True))
+
+
+def _part(offer: Offer) -> tuple[int, bool]:
+    """Of a skill's own cluster, only what no fixture covers is offered."""
+    return offer.cluster, offer.queue in ("positive", "suspect")
+
+
+def _candidates(offers: Mapping[Queue, list[Offer]], described: _Described) -> Queues:
+    return {
+        queue: [_candidate(offer, described[_part(offer)]) for offer in offers.get(queue, ())]
         for queue in QUEUES
     }
+
+
+def _candidate(offer: Offer, cluster: Cluster) -> Candidate:
+    reasons = offer.reasons
+    if cluster.hesitated:
+        is_always = cluster.hesitated >= cluster.requests
+        share = "" if is_always else f" on {cluster.hesitated} of {cluster.requests}"
+        reasons = [*reasons, f"the router hesitated{share}"]
+    return Candidate(
+        offer.queue, cluster, "; ".join(reasons), offer.score, offer.pool, offer.guesses
+    )

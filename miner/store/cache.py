@@ -1,20 +1,21 @@
 """The disposable cache. Files appear whole or not at all, so runs need no lock to share it."""
 
-import atexit
 import os
+import pickle
 import shutil
-import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any, Self
 
 import xxhash
 
-from miner.store.array_file import Arrays, read_arrays, write_arrays
+from miner.drafts import replacing, temporary_folder
 
+_SEAL_BYTES = 16
 _KEEP_SECONDS = 14 * 86_400
 _KEEP_BYTES = 2 * 2**30
 _MAY_BE_IN_USE_SECONDS = 3600
@@ -41,11 +42,54 @@ def _code_version() -> str:
     return digest([(info.st_size, info.st_mtime_ns) for info in map(Path.stat, files)])
 
 
-def temporary_folder(parent: Path | None = None) -> Path:
-    """A private folder that lasts as long as the process."""
-    folder = Path(tempfile.mkdtemp(prefix="trigmine-", dir=parent))
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    return folder
+def checksums(path: Path, *ends: int) -> list[str]:
+    """Of the bytes before each end, in one pass."""
+    hasher, found = xxhash.xxh3_128(), []
+    with path.open("rb", buffering=0) as file:
+        buffer = memoryview(bytearray(min(ends[-1], 2**18)))
+        for end in ends:
+            while count := file.readinto(buffer[: end - file.tell()]):
+                hasher.update(buffer[:count])
+            found.append(hasher.hexdigest())
+    return found
+
+
+def checksum(path: Path) -> str:
+    return checksums(path, path.stat().st_size)[0]
+
+
+@dataclass(frozen=True, slots=True)
+class TableFile:
+    """A Parquet file of the cache. DuckDB would not notice a changed byte in it."""
+
+    path: Path
+    seal: str
+
+    @classmethod
+    def sealed(cls, path: Path) -> Self:
+        file = cls(path, checksum(path))
+        file._mark_intact(path.stat().st_size)
+        return file
+
+    def is_intact(self) -> bool:
+        """Hashes the file only if it was written to since it was last found whole."""
+        try:
+            info = self.path.stat()
+            is_marked = info.st_mtime_ns % 10**9 == self._mark(info.st_size)
+            if not is_marked and checksum(self.path) != self.seal:
+                return False
+            self._mark_intact(info.st_size)
+        except OSError:
+            return False
+        return True
+
+    def _mark_intact(self, size: int) -> None:
+        """The modified time's seconds keep it from being pruned; any write undoes the fraction."""
+        moment = int(time.time() - 1) * 10**9 + self._mark(size)
+        os.utime(self.path, ns=(moment, moment))
+
+    def _mark(self, size: int) -> int:
+        return (int(self.seal, 16) + size) % 10**9
 
 
 class Cache:
@@ -70,34 +114,25 @@ class Cache:
     def path(self, key: str, suffix: str) -> Path:
         return self.folder / f"{digest(_code_version(), key)}{suffix}"
 
-    @contextmanager
-    def scratch(self) -> Iterator[Path]:
-        with tempfile.TemporaryDirectory(prefix="trigmine-", dir=self.folder) as folder:
-            yield Path(folder)
+    def has(self, key: str) -> bool:
+        return self.path(key, ".result").exists()
 
-    @contextmanager
-    def writing(self, path: Path) -> Iterator[Path]:
-        """Yields a draft, which takes the path's place when the block ends well."""
-        draft = path.with_name(f"draft-{os.urandom(8).hex()}{path.suffix}")
-        try:
-            yield draft
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
-
-    def load_arrays(self, key: str) -> Arrays | None:
+    def load(self, key: str) -> Any:
         """None if absent or damaged."""
-        path = self.path(key, ".arrays")
+        path = self.path(key, ".result")
         try:
             os.utime(path)
-            return read_arrays(path)
+            sealed = memoryview(path.read_bytes())
         except OSError:
             return None
+        seal, data = sealed[:_SEAL_BYTES], sealed[_SEAL_BYTES:]
+        return pickle.loads(data) if xxhash.xxh3_128_digest(data) == seal else None
 
-    def save_arrays(self, key: str, arrays: Arrays) -> None:
+    def save(self, key: str, value: object) -> None:
+        data = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
         # A full disk costs the next run its head start, and nothing else.
-        with suppress(OSError), self.writing(self.path(key, ".arrays")) as draft:
-            write_arrays(draft, arrays)
+        with suppress(OSError), replacing(self.path(key, ".result")) as draft:
+            draft.write_bytes(xxhash.xxh3_128_digest(data) + data)
 
     def prune(self) -> None:
         """Drop what has not been used for two weeks, and the oldest files of a large cache."""

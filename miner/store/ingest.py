@@ -1,239 +1,225 @@
-"""Bringing each log file's segments up to date, reading no more than what changed."""
+"""Taking all of a query's files into the cache, and offering their requests as parts."""
 
 import json
 import os
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+import signal
+import sys
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, wait
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
+from types import ModuleType
 
-from miner.errors import UnreadableError
-from miner.logs.adapter import BROKEN, EventAdapter, Reading, TableAdapter
-from miner.logs.content import Content, open_content
+from miner.database import Database, connect, threads_of
+from miner.logs.adapter import (
+    MAX_PHRASE_CHARACTERS,
+    REQUEST_COLUMNS,
+    Batch,
+    EventAdapter,
+    Reading,
+    Selection,
+)
+from miner.logs.content import Content
 from miner.logs.discover import LogFile
-from miner.logs.encoding import may_be_mended
-from miner.logs.formats import recognise
-from miner.logs.json_lines import line_at, numbered_lines, parse_object
-from miner.query import ReadOptions
-from miner.store.cache import Cache, digest, temporary_folder
-from miner.store.database import Database
-from miner.store.segments import Segment, checksum, write_segment
+from miner.logs.formats import adapter_named
+from miner.logs.sql import file_list, identifier, literal, text_list
+from miner.query import LogQuery, Progress, ReadOptions
+from miner.store.cache import Cache, checksum, digest
+from miner.store.ingester import Ingested, Ingester
+from miner.store.segments import Segment, stored_columns
+from miner.text.masking import Masker
 
-_CHUNK = 2**20
-# Every segment is one more file to open, so a log that grew this often is read afresh.
-_MOST_SEGMENTS = 64
+_COLUMNS = ", ".join(identifier(name) for name in REQUEST_COLUMNS if name != "reason")
+# One over the limit on a phrase is enough to refuse it, and keeps every line of events short.
+_MOST_CHARACTERS = MAX_PHRASE_CHARACTERS + 1
+# Among more segments than this, the small ones make one part: a query costs more than their rows.
+_MANY_SEGMENTS = 16
+_FEW_ROWS = 20_000
+# Files are taken a bundle at a time, which bounds the room that their copies need.
+_BUNDLE_BYTES = 16 * 2**20
+_BUNDLE_FILES = 1000
+_WORTH_A_PROCESS = 100 * 2**20  # bytes of transcripts that take as long to read as one to start
+
+_Bundle = tuple[LogFile, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class Ingested:
-    """What the cache holds of one log file."""
-
-    stamp: str
-    format: str
-    segments: tuple[Segment, ...] = ()
-    problem: str | None = None
-    size: int = 0
-    checksum: str | None = None  # of those `size` bytes, if more can be appended to them
-    reading: Reading = field(default_factory=Reading)  # of an EventAdapter, which has no segments
-
-    @property
-    def is_read(self) -> bool:
-        return self.format not in ("unknown", "empty")
-
-    @property
-    def mapping(self) -> dict[str, str]:
-        return self.segments[0].mapping if self.segments else self.reading.mapping
-
-    @property
-    def left_out(self) -> Counter[str]:
-        return sum((Counter(segment.left_out) for segment in self.segments), +self.reading.left_out)
-
-    @property
-    def first_bad_line(self) -> int | None:
-        lines = (self.reading.first_bad_line, *(s.first_bad_line for s in self.segments))
-        return min(filter(None, lines), default=None)
+class Part:
+    name: str  # changes when its rows do
+    rows: int
+    scan: str  # a SELECT of the request columns, less `reason`, and `LogFile.source`
 
 
-class Ingester:
-    def __init__(self, db: Database, cache: Cache, options: ReadOptions) -> None:
-        self._options = options
-        self._db = db
-        self._cache = cache
-
-    def has_met(self, file: LogFile) -> bool:
-        return self._record_of(file).exists()
-
-    def ingest(self, file: LogFile) -> Ingested:
-        record = self._record_of(file)
-        known = self._load(record)
-        if known and known.stamp == file.stamp:
-            return known
-        try:
-            with self._emptied_scratch() as scratch:
-                fresh = (known and self._append(file, known, scratch)) or self._read(file, scratch)
-        except UnreadableError as error:
-            return Ingested(file.stamp, "unknown", problem=str(error))
-        except OSError as error:
-            if error.filename != str(file.path):
-                raise
-            problem = f"{error.strerror}. Check that the file is there and readable"
-            return Ingested(file.stamp, "unknown", problem=problem)
-        with self._cache.writing(record) as draft:
-            text = json.dumps(fresh, default=_fields_of)
-            draft.write_text(f"{digest(text)}\n{text}")
-        return fresh
-
-    def _record_of(self, file: LogFile) -> Path:
-        return self._cache.path(digest(file.path, self._options), ".json")
-
-    @cached_property
-    def _scratch(self) -> Path:
-        """One for all files: removing a folder can take as long as reading a transcript."""
-        return temporary_folder(self._cache.folder)
-
-    @contextmanager
-    def _emptied_scratch(self) -> Iterator[Path]:
-        try:
-            yield self._scratch
-        finally:
-            for copy in self._scratch.iterdir():
-                copy.unlink()
-
-    def _load(self, record: Path) -> Ingested | None:
-        try:
-            seal, text = record.read_text().split("\n", 1)
-            os.utime(record)
-        except (OSError, ValueError):
-            return None
-        if seal != digest(text):
-            return None
-        fields = json.loads(text)
-        segments = tuple(Segment(**segment) for segment in fields.pop("segments"))
-        intact = all(segment.is_intact(self._cache) for segment in segments)
-        reading = Reading(**fields.pop("reading"))
-        reading.left_out = Counter(reading.left_out)
-        return Ingested(segments=segments, reading=reading, **fields) if intact else None
-
-    def _write(self, adapter: TableAdapter, content: Content) -> tuple[Segment, Content]:
-        return write_segment(self._db, self._cache, adapter, content, self._options)
-
-    def _read(self, file: LogFile, scratch: Path) -> Ingested:
-        if not file.path.is_file() and file.path.exists():
-            raise UnreadableError("not a regular file. Save the stream to a file first")
-        content = open_content(file.path, scratch)
-        if content.is_blank:
-            return Ingested(file.stamp, "empty", problem=content.problem)
-        try:
-            return self._read_content(file, content, scratch)
-        except UnreadableError as error:
-            if content.problem:  # the likelier cause
-                raise UnreadableError(f"{content.problem}. Also: {error}") from error
-            raise
-
-    def _read_content(self, file: LogFile, content: Content, scratch: Path) -> Ingested:
-        adapter = recognise(content)
-        if isinstance(adapter, EventAdapter):
-            reading = adapter.read(content, self._options)
-            problem = ". ".join(filter(None, [content.problem, reading.problem])) or None
-            return Ingested(file.stamp, adapter.name, problem=problem, reading=reading)
-        may_grow = adapter.line_by_line and content.path == file.path
-        with ThreadPoolExecutor(1) as thread:
-            sealing = thread.submit(checksum, file.path, file.size if may_grow else 0)
-            segment, content = self._write(adapter, content)
-        seal = None
-        if may_grow and content.path == file.path:
-            seal = sealing.result()
-            if LogFile.at(file.path).stamp != file.stamp:
-                # It was written to meanwhile, so where the scan ended is unknown. A copy is still.
-                part = _part(file, 0, scratch)
-                segment, content = self._write(adapter, part)
-                seal = checksum(part.path) if content.path == part.path else None
-        problem = _problem_of([segment], content.problem)
-        return Ingested(file.stamp, adapter.name, (segment,), problem, file.size, seal)
-
-    def _append(self, file: LogFile, known: Ingested, scratch: Path) -> Ingested | None:
-        """None unless the file is the known bytes and then more, which change nothing in those."""
-        if not known.checksum or file.size < known.size or len(known.segments) >= _MOST_SEGMENTS:
-            return None
-        if checksum(file.path, known.size) != known.checksum:
-            return None
-        if file.size == known.size:
-            return replace(known, stamp=file.stamp)
-        whole = Content(file.path, file.path)
-        adapter = recognise(whole)
-        if adapter.name != known.format or not isinstance(adapter, TableAdapter):
-            return None
-        *earlier, last = known.segments
-        start, unfinished, following = _around_last_line(file.path, known.size)
-        if adapter.header and (unfinished or known.left_out[BROKEN]):
-            return None  # a quoted cell may still be open
-        if unfinished.rstrip().endswith(b"}"):
-            if following not in b"\r\n" or parse_object(unfinished) is None:
-                return None
-            start = known.size
-        elif unfinished.strip():
-            last = _without_last_broken_line(last)  # it is read again, with its other half
-        seal = checksum(file.path, file.size)
-        header = adapter.header(whole, self._options) if adapter.header else b""
-        part = replace(_part(file, start, scratch, header), earlier=last.survey)
-        if any(may_be_mended(line) for _, line in numbered_lines(part.path)):
-            return None  # the encoding is judged on the whole file
-        try:
-            added, _ = self._write(adapter, part)
-        except UnreadableError:
-            return None  # a full reading words it with the right line numbers
-        if (added.mapping, added.warnings) != (last.mapping, last.warnings):
-            return None
-        if added.first_bad_line:
-            if adapter.header:
-                return None
-            line = line_at(file.path, start) - 1 + added.first_bad_line
-            added = replace(added, first_bad_line=line)
-        segments = (*earlier, last, added)
-        return Ingested(file.stamp, known.format, segments, _problem_of(segments), file.size, seal)
+@dataclass(frozen=True, slots=True)
+class Intake:
+    logs: list[Ingested]  # one for each file, in order
+    parts: list[Part]  # every usable row, once; at least one part
 
 
-def _problem_of(segments: Sequence[Segment], of_content: str | None = None) -> str | None:
-    last = segments[-1]
-    rows = {warning: sum(s.unusable.get(warning, 0) for s in segments) for warning in last.unusable}
-    counted = [f"in {n:,} row{'s' * (n > 1)}, {warning}" for warning, n in rows.items() if n]
-    return "; ".join(filter(None, [of_content, *last.warnings, *counted])) or None
+def ingest_all(
+    db: Database, files: Sequence[LogFile], query: LogQuery, cache: Cache, progress: Progress
+) -> Intake:
+    ingester, masker = Ingester(db, cache, query.reading), Masker(query.mask_patterns)
+    logs: dict[LogFile, Ingested] = {}
+    bundles, total, done = list(_bundles(files)), sum(file.size for file in files), 0
+    ahead: dict[_Bundle, Future[None]] | None = None
+    with ExitStack() as stack:
+        for number, bundle in enumerate(bundles, 1):
+            progress(f"Reading {bundle[0].path.name}", done / total if done else None)
+            if ahead and bundle in ahead and not ahead[bundle].cancel():
+                wait([ahead[bundle]])
+            for file, log in zip(bundle, ingester.ingest(bundle), strict=True):
+                if log.problem and masker.has_own_match(log.problem):  # it may quote the file
+                    log = replace(log, problem=masker.mask(log.problem))
+                logs[file] = log
+                done += file.size
+                # DuckDB already reads a table on every core.
+                if ahead is None and log.is_read and not log.is_table:
+                    new = [later for later in bundles[number:] if not ingester.has_met(later[0])]
+                    helping = _reading_ahead(new, cache, query.reading, threads_of(db))
+                    ahead = stack.enter_context(helping)
+    parts = _table_parts(cache, logs)
+    _join_across_files(list(logs.values()), query.reading)
+    if not parts or any(log.reading.records for log in logs.values()):
+        parts.append(_event_part(db, cache, logs))
+    return Intake(list(logs.values()), parts)
 
 
-def _fields_of(record: Any) -> dict[str, Any]:
-    return {name: getattr(record, name) for name in record.__slots__}
+def _bundles(files: Sequence[LogFile]) -> Iterator[_Bundle]:
+    start = size = 0
+    for end, file in enumerate(files):
+        if end > start and (size + file.size > _BUNDLE_BYTES or end - start == _BUNDLE_FILES):
+            yield tuple(files[start:end])
+            start, size = end, 0
+        size += file.size
+    if files:
+        yield tuple(files[start:])
 
 
-def _without_last_broken_line(segment: Segment) -> Segment:
-    left_out = Counter(segment.left_out) - Counter({BROKEN: 1})
-    first_bad_line = segment.first_bad_line if left_out[BROKEN] else None
-    return replace(segment, left_out=dict(left_out), first_bad_line=first_bad_line)
+@contextmanager
+def _reading_ahead(
+    bundles: Sequence[_Bundle], cache: Cache, options: ReadOptions, cores: int
+) -> Iterator[dict[_Bundle, Future[None]]]:
+    """Other processes fill the cache from the last bundle backwards, while the run reads forwards.
+
+    Whatever they did not finish, or failed at, the run reads itself.
+    """
+    size = sum(file.size for bundle in bundles for file in bundle)
+    futures = {}
+    with ExitStack() as stack:
+        if workers := min(cores - 1, len(bundles), size // _WORTH_A_PROCESS):
+            from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+            from multiprocessing import get_context
+
+            # A daemon may have no children, and some hosts have no semaphores.
+            unable = (OSError, BrokenExecutor, AssertionError, NotImplementedError)
+            with _spawning_only_ours(), suppress(*unable):
+                pool = ProcessPoolExecutor(workers, get_context("spawn"), _follow_parent)
+                stack.callback(pool.shutdown, cancel_futures=True)
+                for bundle in reversed(bundles):
+                    futures[bundle] = pool.submit(_fill_cache, bundle, cache, options)
+        yield futures
 
 
-def _around_last_line(path: Path, end: int) -> tuple[int, bytes, bytes]:
-    """Where the line open at `end` starts, its bytes so far, and the byte that follows."""
-    with path.open("rb") as file:
-        start = end
-        while start:
-            step = min(start, _CHUNK)
-            file.seek(start - step)
-            newline = file.read(step).rfind(b"\n")
-            start += newline + 1 - step
-            if newline >= 0:
-                break
-        file.seek(start)
-        return start, file.read(end - start), file.read(1)
+@contextmanager
+def _spawning_only_ours() -> Iterator[None]:
+    """A new process would run the caller's script again, and import from the working folder."""
+    main, safe_path = sys.modules["__main__"], os.environ.get("PYTHONSAFEPATH")
+    sys.modules["__main__"], os.environ["PYTHONSAFEPATH"] = ModuleType("__main__"), safe_path or "1"
+    try:
+        yield
+    finally:
+        sys.modules["__main__"] = main
+        if not safe_path:
+            del os.environ["PYTHONSAFEPATH"]
 
 
-def _part(file: LogFile, start: int, scratch: Path, header: bytes = b"") -> Content:
-    part = scratch / "part"
-    with file.path.open("rb") as source, part.open("wb") as target:
-        target.write(header)
-        source.seek(start)
-        while chunk := source.read(min(_CHUNK, file.size - source.tell())):
-            target.write(chunk)
-    return Content(part, file.path, scratch=scratch)
+def _follow_parent() -> None:
+    """The run answers Ctrl-C for its workers, and they end even if it is killed."""
+    from multiprocessing import parent_process
+
+    def end_with_parent() -> None:
+        if parent := parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=end_with_parent, daemon=True).start()
+
+
+_connect_once = lru_cache(connect)
+
+
+def _fill_cache(bundle: _Bundle, cache: Cache, options: ReadOptions) -> None:
+    Ingester(_connect_once(cache.folder), cache, options).ingest(bundle)
+
+
+def _table_parts(cache: Cache, logs: dict[LogFile, Ingested]) -> list[Part]:
+    segments = [(file.source, s) for file, log in logs.items() for s in log.segments]
+    least = _FEW_ROWS if len(segments) > _MANY_SEGMENTS else 0
+    groups = [[(source, segment)] for source, segment in segments if segment.rows >= least]
+    groups.append([(source, segment) for source, segment in segments if segment.rows < least])
+    return [_table_part(cache, group) for group in groups if group]
+
+
+def _table_part(cache: Cache, segments: Sequence[tuple[str, Segment]]) -> Part:
+    """A stored file may also hold rows of logs that have changed since, or are not asked for."""
+    files = {file: n for n, file in enumerate(dict.fromkeys(s.file for _, s in segments))}
+    paths = file_list(file.path for file in files)
+    stored = f"read_parquet({paths}, hive_partitioning = false) WHERE reason IS NULL"
+    if len(segments) == 1:
+        ((source, segment),) = segments
+        rows = f"{literal(source)} AS source FROM {stored} AND place = {segment.place}"
+    else:
+        wanted = text_list(f"{files[s.file]} {s.place}" for _, s in segments)
+        sources = text_list(source for source, _ in segments)
+        rows = f"""source FROM (SELECT *, concat(file_index, ' ', place) AS key FROM {stored})
+            JOIN (SELECT unnest({wanted}) AS key, unnest({sources}) AS source) USING (key)"""
+    # By path, since an append may repeat an earlier one byte for byte.
+    name = digest([(source, segment.file.path, segment.place) for source, segment in segments])
+    return Part(name, sum(segment.rows for _, segment in segments), f"SELECT {_COLUMNS}, {rows}")
+
+
+def _event_part(db: Database, cache: Cache, logs: dict[LogFile, Ingested]) -> Part:
+    """The requests that Python put together. Those that are unusable are counted in their log."""
+    readings = {file.source: log.reading for file, log in logs.items() if log.reading.records}
+    with TemporaryDirectory(prefix="trigmine-", dir=cache.folder) as scratch:
+        path = Path(scratch, "events.jsonl")
+        # A string cut in the middle of an emoji holds half a surrogate pair, which is not UTF-8.
+        with path.open("w", encoding="utf-8", errors="replace") as file:
+            for place, reading in enumerate(readings.values()):
+                for record in reading.records:
+                    row = {
+                        name: value[:_MOST_CHARACTERS] if isinstance(value, str) else value
+                        for name, value in record.items()
+                    }
+                    file.write(json.dumps(row | {"place": place}, ensure_ascii=False) + "\n")
+        name = digest(checksum(path), *readings)
+        batch = Batch(db, [Content(path, path)], ReadOptions())
+        scan = batch.json_lines(REQUEST_COLUMNS | {"place": "BIGINT"})
+        selection = Selection({name: identifier(name) for name in REQUEST_COLUMNS}, scan)
+        rows = stored_columns(selection, "place", f"({text_list(readings)})[place + 1] AS source")
+        db.execute(f"CREATE OR REPLACE TABLE events AS {rows}")
+    usable, left_out = 0, [reading.left_out for reading in readings.values()]
+    tallies = db.execute("SELECT place, reason, count(*) FROM events GROUP BY ALL").fetchall()
+    for place, reason, count in tallies:
+        if reason:
+            left_out[place][reason] += count
+        else:
+            usable += count
+    return Part(name, usable, f"SELECT {_COLUMNS}, source FROM events WHERE reason IS NULL")
+
+
+def _join_across_files(logs: Sequence[Ingested], options: ReadOptions) -> None:
+    readings: dict[Callable[[list[Reading], ReadOptions], None], list[Reading]] = defaultdict(list)
+    for log in logs:
+        adapter = adapter_named(log.format) if log.is_read else None
+        if isinstance(adapter, EventAdapter) and adapter.join:
+            readings[adapter.join].append(log.reading)
+    for join, together in readings.items():
+        join(together, options)

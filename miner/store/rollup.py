@@ -1,160 +1,281 @@
-"""From millions of requests to one row for each masked phrase and route."""
+"""From millions of requests to the tables that `store.py` describes.
 
-import json
-from typing import Any
+Each slice of the requests is counted once, into cells that add up. The cells also keep each text's
+masked form and key, so they are the dictionary for the texts of later slices.
+"""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
-from miner.evidence.tables import NO_WEEK
-from miner.evidence.texts import Texts
-from miner.logs.routes import skills_by_spelling
-from miner.query import LogQuery
-from miner.store.array_file import Arrays
-from miner.store.requests import RequestStore
-from miner.store.snapshot import Originals
-from miner.store.window import WEEK_SQL
-from miner.text.lines import one_line
+from miner.database import Database, arrays_of, registered
+from miner.drafts import replacing
+from miner.logs.adapter import ROUTE_SEPARATOR
+from miner.logs.sql import file_literal, literal
+from miner.query import LogQuery, Progress
+from miner.store.cache import Cache, TableFile, digest
+from miner.store.requests import Tally
+from miner.text.clusters import leader_rows
+from miner.text.keys import keys_of, one_line
 from miner.text.masking import Masker
+from miner.text.similar import Similarity
+from miner.window import WEEK_SQL
 
 # Confidences are summed as whole millionths: a sum of floats depends on the threads' order.
 _SCALE = 1_000_000
+# These files are written on every change of the logs, so speed counts for more than size.
+_PARQUET = (
+    "FORMAT parquet, COMPRESSION uncompressed, WRITE_BLOOM_FILTER false, DICTIONARY_SIZE_LIMIT 2000"
+)
 _NOT_ONE_LINE = r"[\x00-\x1f\x85\x{2028}\x{2029}]|^\pZ|\pZ$"
+# How exports spell an empty cell. A skill of the catalog may still have such a name.
+_USUAL_NO_ROUTE = ("none", "null", "nan", "n/a", r"\n")
+
+
+def scan_of(files: Iterable[TableFile]) -> str:
+    paths = ", ".join(file_literal(file.path) for file in files)
+    return f"read_parquet([{paths}], hive_partitioning = false)"
+
+
+@dataclass(frozen=True, slots=True)
+class _Counted:
+    cells: TableFile
+    tallies: list[tuple[str, str | None, Tally]]  # by file and reason
+    personas: list[tuple[str, str, int]]  # requests by logged routes and persona
 
 
 class Rollup:
-    def __init__(self, store: RequestStore, query: LogQuery) -> None:
-        self._store = store
-        self._db = store.db
-        self._count_cells()
-        self._mask(Masker(query.mask_patterns))
-        self.routes, self.logged_routes = self._name_routes(query)
-        self._merge_rows()
+    def __init__(
+        self,
+        db: Database,
+        slices: Mapping[str, str],
+        cache: Cache,
+        query: LogQuery,
+        progress: Progress,
+    ) -> None:
+        self._db, self._cache, self._query, self._progress = db, cache, query, progress
+        progress("Counting requests", None)
+        index = digest("cells", Path.cwd(), query.paths, query.agents, query.mask_patterns)
+        earlier: dict[str, _Counted] = cache.load(index) or {}
+        known = {name: counted for name, counted in earlier.items() if counted.cells.is_intact()}
+        for name in sorted(slices.keys() - known.keys()):
+            known[name] = self._count(slices[name], [counted.cells for counted in known.values()])
+        cache.save(index, {name: known[name] for name in slices})
+        self._counted = [known[name] for name in slices]
+        cells = scan_of(counted.cells for counted in self._counted)
+        db.execute(f"CREATE OR REPLACE VIEW cells AS FROM {cells}")
+        spellings = db.execute("""
+            SELECT DISTINCT unnest([routes, runner_up, corrected_to])
+            FROM (SELECT DISTINCT routes, runner_up, corrected_to FROM cells)""").fetchall()
+        self._skills = skills_by_spelling({text for (text,) in spellings} - {None}, query)
 
-    def _count_cells(self) -> None:
+    def tallies(self) -> dict[str, dict[str | None, Tally]]:
+        """What became of the rows, by file and reason."""
+        tallies: dict[str, dict[str | None, Tally]] = {}
+        for source, reason, tally in (line for one in self._counted for line in one.tallies):
+            own = tallies.setdefault(source, {})
+            own[reason] = own.get(reason, Tally()) + tally
+        return tallies
+
+    def routes(self) -> list[str | None]:
+        return [None, *sorted({skill for some in self._skills.values() for skill in some})]
+
+    def personas(self) -> dict[str, frozenset[str]]:
+        """Each skill's usual persona: one stray request from another says nothing."""
+        uses = Counter[tuple[str, str]]()
+        for routes, persona, requests in (line for one in self._counted for line in one.personas):
+            uses.update({(skill, persona): requests for skill in self._skills[routes]})
+        usual: dict[str, frozenset[str]] = {}
+        for skill, persona in sorted(uses, key=lambda pair: (-uses[pair], pair)):
+            usual.setdefault(skill, frozenset([persona]))
+        return usual
+
+    def _count(self, rows: str, known: list[TableFile]) -> _Counted:
+        kept = f"({rows}) WHERE reason IS NULL"
         self._db.execute(f"""
-            CREATE TABLE cells AS
-            SELECT phrase, routes, persona, coalesce(runner_up, '') AS runner_up,
-                coalesce({WEEK_SQL}, {NO_WEEK}) AS week,
+            CREATE OR REPLACE TABLE counted AS
+            SELECT phrase AS logged, routes, runner_up, corrected_to, {WEEK_SQL} AS week,
                 sum(weight)::BIGINT AS requests,
                 sum(if(hesitated, weight, 0))::BIGINT AS hesitated,
                 sum(if(confidence IS NULL, 0, weight))::BIGINT AS scored,
                 sum((confidence * {_SCALE})::BIGINT * weight)::BIGINT AS score,
                 min(confidence) AS lowest,
                 sum((runner_up_confidence * {_SCALE})::BIGINT * weight)::BIGINT AS rival_score
-            FROM requests GROUP BY ALL""")
-        self._db.execute("""
-            CREATE TABLE corrections AS
-            SELECT phrase, routes, corrected_to, sum(weight) AS requests
-            FROM requests WHERE corrected_to IS NOT NULL GROUP BY ALL""")
+            FROM {kept} GROUP BY ALL;
+            CREATE OR REPLACE TABLE texts (logged TEXT, phrase TEXT, key TEXT)""")
+        if known:
+            self._db.execute(f"""
+                INSERT INTO texts SELECT DISTINCT *
+                FROM (SELECT coalesce(logged, phrase) AS logged, phrase, key FROM {scan_of(known)})
+                SEMI JOIN counted USING (logged)""")
+        tallies = self._db.execute(f"""
+            SELECT source, reason, count(*), sum(weight), min("time"), max("time"),
+                count("user") > 0
+            FROM ({rows}) GROUP BY ALL""").fetchall()
+        personas = f"SELECT routes, persona, sum(weight) FROM {kept} AND persona <> '' GROUP BY ALL"
+        self._add_new_texts()
+        return _Counted(
+            self._keep("""
+                SELECT * REPLACE (nullif(logged, phrase) AS logged)
+                FROM counted JOIN texts USING (logged)"""),
+            [(source, reason, Tally(*counts)) for source, reason, *counts in tallies],
+            self._db.execute(personas).fetchall(),
+        )
 
-    def _mask(self, masker: Masker) -> None:
+    def _add_new_texts(self) -> None:
+        logged = arrays_of(
+            self._db,
+            """
+            SELECT DISTINCT logged FROM counted ANTI JOIN texts USING (logged)""",
+        )["logged"]
         # Masking is slow, so DuckDB picks the few phrases that it could change. The user's own
         # patterns are in Python's dialect, and have to see every phrase.
-        phrases = self._db.execute(
-            f"""SELECT DISTINCT phrase, regexp_matches(phrase, ?) AS suspicious
-            FROM cells WHERE suspicious OR {masker.prefilter is None}""",
-            [f"(?:{Masker().prefilter})|{_NOT_ONE_LINE}"],
-        ).fetchall()
-        changed = {
-            phrase: masked
-            for phrase, suspicious in phrases
-            if (suspicious or masker.has_own_match(phrase))
-            and (masked := one_line(masker.mask(one_line(phrase)))) != phrase
-        }
-        self._store.register(
-            "masked", original=("VARCHAR", list(changed)), shown=("VARCHAR", list(changed.values()))
-        )
-        for table in ("cells", "corrections"):
-            self._db.execute(
-                f"UPDATE {table} SET phrase = shown FROM masked WHERE phrase = original"
-            )
+        masker, phrases = Masker(self._query.mask_patterns), logged.tolist()
+        with registered(
+            self._db, {"new_texts": {"place": np.arange(len(logged)), "logged": logged}}
+        ):
+            suspicious = self._db.execute(
+                "SELECT place FROM new_texts WHERE regexp_matches(logged, ?)",
+                [f"(?:{Masker().prefilter})|{_NOT_ONE_LINE}"],
+            ).fetchall()
+        places = {place for (place,) in suspicious}
+        if self._query.mask_patterns:
+            places.update(n for n, phrase in enumerate(phrases) if masker.has_own_match(phrase))
+        for place in places:
+            phrases[place] = one_line(masker.mask(one_line(phrases[place])))
+        columns = {"logged": logged, "phrase": phrases, "key": keys_of(phrases)}
+        with registered(self._db, {"new_texts": columns}):
+            self._db.execute("INSERT INTO texts FROM new_texts")
 
-    def _name_routes(self, query: LogQuery) -> tuple[list[str | None], dict[str, list[int]]]:
-        """The routes, and for each spelling in the logs the routes that it stands for."""
-        found = self._db.execute("""
-            SELECT routes FROM cells UNION SELECT runner_up FROM cells
-            UNION SELECT corrected_to FROM corrections""")
-        skills = skills_by_spelling(sorted(logged for (logged,) in found.fetchall()), query)
-        routes: list[str | None] = [None, *sorted({s for some in skills.values() for s in some})]
-        index = {route: number for number, route in enumerate(routes)}
-        logged = {text: [index[s] for s in some] or [0] for text, some in skills.items()}
-        pairs = [(text, route, len(some)) for text, some in logged.items() for route in some]
-        self._store.register(
-            "route_of",
-            logged=("VARCHAR", [pair[0] for pair in pairs]),
-            route=("BIGINT", [pair[1] for pair in pairs]),
-            skills=("BIGINT", [pair[2] for pair in pairs]),
-        )
-        self._db.execute("CREATE VIEW routed AS FROM cells JOIN route_of ON routes = logged")
-        return routes, logged
-
-    def _merge_rows(self) -> None:
+    def tables(self) -> dict[str, TableFile]:
+        self._name_routes()
         self._db.execute(f"""
-            CREATE TABLE phrases AS
-            SELECT row_number() OVER (ORDER BY route, requests DESC, phrase) - 1 AS row, *
-            FROM (
-                SELECT phrase, route,
-                    sum(requests)::BIGINT AS requests, sum(hesitated)::BIGINT AS hesitated,
-                    coalesce(sum(score) / sum(scored) / {_SCALE}, 'nan') AS confidence,
-                    coalesce(min(lowest), 'nan') AS lowest_confidence
-                FROM routed GROUP BY ALL)""")
-        self._db.execute("""
-            CREATE VIEW placed AS
-            SELECT row, routed.* FROM routed JOIN phrases USING (phrase, route)""")
+            CREATE OR REPLACE TABLE in_order AS
+            SELECT route, phrase, key,
+                sum(requests)::BIGINT AS requests, sum(hesitated)::BIGINT AS hesitated,
+                sum(score) / nullif(sum(scored), 0) / {_SCALE} AS confidence,
+                min(lowest) AS lowest_confidence
+            FROM routed GROUP BY ALL ORDER BY route, requests DESC, phrase;
+            CREATE OR REPLACE VIEW totals AS SELECT rowid AS row, * FROM in_order;
+            CREATE OR REPLACE VIEW placed AS
+            SELECT row, routed.* FROM routed JOIN totals USING (phrase, route)""")
+        keys = arrays_of(self._db, "SELECT key FROM totals")["key"].tolist()
+        sizes = self._db.execute("SELECT count(*) FROM totals GROUP BY route ORDER BY route")
+        route_sizes = [size for (size,) in sizes.fetchall()]
+        self._progress(f"Clustering {len(keys):,} phrases", None)
+        # DuckDB makes the other tables on one core while Python clusters on another.
+        with ThreadPoolExecutor(1) as thread:
+            others = thread.submit(self._side_tables)
+            similarity = Similarity(self._query.similarity, self._query.skill_names)
+            leaders = leader_rows(keys, route_sizes, similarity)
+            tables = others.result()
+        with registered(self._db, {"leaders": {"row": np.arange(len(keys)), "cluster": leaders}}):
+            tables["phrases"] = self._keep("""
+                SELECT * REPLACE (cluster::BIGINT AS cluster),
+                    requests >= 2 OR cluster IN (SELECT cluster FROM leaders WHERE cluster <> row)
+                        AS recurs
+                FROM totals JOIN leaders USING (row) LEFT JOIN rivals USING (row)
+                LEFT JOIN corrections USING (row)""")
+        return tables
 
-    def rows(self) -> Arrays:
-        rows = self._columns("SELECT * EXCLUDE (row) FROM phrases ORDER BY row")
-        rivals = self._columns(f"""
-            SELECT DISTINCT ON (row) row, rival.route,
-                coalesce(sum(rival_score) / sum(requests) / {_SCALE}, 'nan') AS confidence
-            FROM placed JOIN route_of AS rival ON runner_up = rival.logged
-            WHERE runner_up <> '' AND rival.route NOT IN (0, placed.route)
-            GROUP BY row, rival.route ORDER BY row, sum(requests) DESC, rival.route""")
-        rows["runner_up"] = np.zeros(len(rows["route"]), np.int64)
-        rows["runner_up"][rivals["row"]] = rivals["route"]
-        rows["runner_up_confidence"] = np.full(len(rows["route"]), np.nan)
-        rows["runner_up_confidence"][rivals["row"]] = rivals["confidence"]
-        return rows | self._corrections(len(rows["route"]))
+    def _name_routes(self) -> None:
+        pairs = [(text, route) for text, some in self._skills.items() for route in some or [""]]
+        columns = {"spelling": [text for text, _ in pairs], "route": [name for _, name in pairs]}
+        with registered(self._db, {"pairs": columns}):
+            self._db.execute("""
+                CREATE OR REPLACE TABLE route_of AS
+                SELECT spelling::TEXT AS spelling, route::TEXT AS route,
+                    count(*) OVER (PARTITION BY spelling) AS skills FROM pairs;
+                CREATE OR REPLACE VIEW routed AS
+                FROM cells JOIN route_of ON routes = spelling""")
 
-    def _corrections(self, size: int) -> Arrays:
-        found = self._columns("""
-            SELECT DISTINCT ON (row) row, wanted.route, sum(corrections.requests)::BIGINT AS times
-            FROM corrections JOIN route_of AS taken ON routes = taken.logged
-            JOIN phrases USING (phrase, route)
-            JOIN route_of AS wanted ON corrected_to = wanted.logged
-            WHERE wanted.route NOT IN (0, taken.route)
-            GROUP BY row, wanted.route ORDER BY row, times DESC, wanted.route""")
-        route, times = np.zeros((2, size), np.int64)
-        route[found["row"]], times[found["row"]] = found["route"], found["times"]
-        return {"corrected_to": route, "corrected": times}
+    def _side_tables(self) -> dict[str, TableFile]:
+        self._db.execute(f"""
+            CREATE OR REPLACE TABLE rivals AS
+            SELECT DISTINCT ON (row) row, rival.route AS runner_up,
+                sum(rival_score) / sum(requests) / {_SCALE} AS runner_up_confidence
+            FROM placed JOIN route_of AS rival ON placed.runner_up = rival.spelling
+            WHERE placed.runner_up <> '' AND rival.route NOT IN ('', placed.route)
+            GROUP BY row, rival.route ORDER BY row, sum(requests) DESC, rival.route;
+            CREATE OR REPLACE TABLE corrections AS
+            SELECT DISTINCT ON (row) row, wanted.route AS corrected_to,
+                sum(requests)::BIGINT AS corrected
+            FROM placed JOIN route_of AS wanted ON placed.corrected_to = wanted.spelling
+            WHERE placed.corrected_to <> '' AND wanted.route NOT IN ('', placed.route)
+            GROUP BY row, wanted.route ORDER BY row, corrected DESC, wanted.route""")
+        return {
+            "weekly": self._keep("""
+                SELECT row, week, NULL::BIGINT AS unit, sum(requests)::BIGINT AS requests
+                FROM placed WHERE skills = 1 GROUP BY ALL
+                UNION ALL
+                SELECT row, week, dense_rank() OVER (ORDER BY phrase, routes, week),
+                    sum(requests)::BIGINT
+                FROM placed WHERE skills > 1 GROUP BY phrase, routes, week, row"""),
+            "originals": self._keep(
+                "SELECT DISTINCT phrase, logged FROM cells WHERE logged IS NOT NULL"
+            ),
+            "route_of": self._keep("FROM route_of"),
+        }
 
-    def weekly(self) -> Arrays:
-        return self._columns(f"""
-            SELECT row, week, sum(requests)::BIGINT AS requests
-            FROM placed WHERE week <> {NO_WEEK} GROUP BY ALL ORDER BY row, week""")
+    def _keep(self, rows: str) -> TableFile:
+        path = self._cache.path(os.urandom(16).hex(), ".table")
+        with replacing(path) as draft:
+            self._db.execute(f"COPY ({rows}) TO {literal(str(draft))} ({_PARQUET})")
+        return TableFile.sealed(path)
 
-    def shared(self) -> Arrays:
-        return self._columns("""
-            SELECT dense_rank() OVER (ORDER BY phrase, routes, week) - 1 AS unit,
-                row, week, sum(requests)::BIGINT AS requests
-            FROM placed WHERE skills > 1 GROUP BY phrase, routes, week, row ORDER BY ALL""")
 
-    def originals(self) -> Originals:
-        found = self._columns(
-            "SELECT row, original FROM phrases JOIN masked ON phrase = shown ORDER BY ALL"
-        )
-        return Originals(found["row"], Texts.of(list(map(json.dumps, found["original"]))))
+def skills_by_spelling(spellings: Iterable[str], query: LogQuery) -> dict[str, list[str]]:
+    """The skills that each `routes` value of the logs names; none for no route."""
+    catalog, aliases = set(query.skill_names), dict(query.aliases)
+    known, mask = {*catalog, *aliases, *query.ignore_skills}, Masker(query.mask_patterns).mask
 
-    def personas(self) -> dict[str, list[str]]:
-        """Each skill's usual persona: one stray request from another says nothing."""
-        usual = self._db.execute("""
-            SELECT DISTINCT ON (route) route, persona FROM routed WHERE route > 0 AND persona <> ''
-            GROUP BY ALL ORDER BY route, sum(requests) DESC, persona""").fetchall()
-        return {str(self.routes[route]): [persona] for route, persona in usual}
+    def without_version(name: str) -> str:
+        # Masked first, or an email would pass for a name and its version.
+        is_known = not known.isdisjoint({_unversioned(name), _bare(_unversioned(name))})
+        return name if name in known else _unversioned(name if is_known else mask(name))
 
-    def has_users(self) -> bool:
-        return bool(self._db.execute('FROM readable WHERE "user" IS NOT NULL LIMIT 1').fetchall())
+    names = {logged: list(map(without_version, _names_in(logged))) for logged in spellings}
+    every_name = {name for some in names.values() for name in some}
+    # Where the catalog's `access` is `chat:access`, a logged `mail:access` is another skill.
+    own = {name for name, skill in aliases.items() if _bare(name) == skill}
+    plugins_with = Counter(_bare(name) for name in every_name - aliases.keys() | own if ":" in name)
+    no_route = {word.casefold() for word in (*query.no_route, *set(_USUAL_NO_ROUTE) - catalog)}
 
-    def _columns(self, sql: str) -> Arrays:
-        columns: dict[str, Any] = self._db.execute(sql).fetchnumpy()
-        return {name: np.asarray(values) for name, values in columns.items()}
+    def skill_of(name: str) -> str | None:
+        if name.casefold() in no_route or not {name, _bare(name)}.isdisjoint(query.ignore_skills):
+            return None
+        is_known = _bare(name) in catalog or _bare(name) in aliases
+        if (
+            name not in catalog
+            and name not in aliases
+            and is_known
+            and plugins_with[_bare(name)] == 1
+        ):
+            name = _bare(name)
+        name = aliases.get(name, name)
+        if name in query.ignore_skills:
+            return None
+        return name if name in catalog else mask(name)
+
+    skills = {name: skill_of(name) for name in every_name}
+    return {
+        logged: sorted(set(filter(None, map(skills.get, some)))) for logged, some in names.items()
+    }
+
+
+def _names_in(logged: str) -> list[str]:
+    return list(filter(None, map(one_line, logged.split(ROUTE_SEPARATOR))))
+
+
+def _unversioned(name: str) -> str:
+    # A leading @ is a scope, as in @acme/pdf; a later one starts the version.
+    return name[0] + name[1:].partition("@")[0].rstrip()
+
+
+def _bare(name: str) -> str:
+    return name.rpartition(":")[2]

@@ -1,15 +1,14 @@
-"""A segment: the rows of one log file, or of what was appended to it, in the request columns."""
+"""Segments: a table's rows in the request columns, kept as Parquet files in the cache."""
 
 import os
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 
 import duckdb
-import xxhash
 
+from miner.drafts import replacing
 from miner.errors import UnreadableError
 from miner.logs.adapter import (
     BROKEN,
@@ -17,54 +16,40 @@ from miner.logs.adapter import (
     NO_FIELDS,
     OTHER_KIND,
     REQUEST_COLUMNS,
+    Batch,
     Selection,
     TableAdapter,
 )
-from miner.logs.content import Content, mended
-from miner.logs.encoding import may_be_mended
+from miner.logs.content import Content, may_be_mended, mended
 from miner.logs.json_lines import MAX_LINE_BYTES, numbered_lines, parse_object
+from miner.logs.limits import MOST_BROKEN_ROWS, refuse_many_broken
 from miner.logs.sql import file_literal, literal
-from miner.logs.tables.documents import is_document
-from miner.query import ReadOptions
-from miner.store.cache import Cache
-from miner.store.database import Database
+from miner.logs.tables.json_rows import is_document
+from miner.store.cache import Cache, TableFile
 
-# Compression and bloom filters would add a fifth to the scan; a segment is a sixth of its log.
-# Small row groups are written while they are still in the processor's cache.
+# Compression and bloom filters would add a fifth to the scan; a segment is a fifth of its log.
+# Small row groups are written while they are still in the processor's cache. A small dictionary
+# holds routes and tenants, and is soon given up for phrases and ids.
 _PARQUET = (
-    "FORMAT parquet, COMPRESSION uncompressed, WRITE_BLOOM_FILTER false, ROW_GROUP_SIZE 32768"
+    "FORMAT parquet, COMPRESSION uncompressed, WRITE_BLOOM_FILTER false, ROW_GROUP_SIZE 32768, "
+    "DICTIONARY_SIZE_LIMIT 512"
 )
+_MANY_FIELDLESS = 100_000
 
 
 @dataclass(frozen=True, slots=True)
 class Segment:
-    name: str  # of its file in the cache
-    checksum: str
+    """The rows of one log file, or of what was appended to it."""
+
+    file: TableFile  # logs that were read together share one
+    place: int  # the value of the column `place` in its rows
+    rows: int  # the usable ones
     left_out: dict[str, int]
     first_bad_line: int | None = None  # counted from the segment's start
     mapping: dict[str, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     unusable: dict[str, int] = field(default_factory=dict)  # rows, by warning
     survey: dict[str, int] = field(default_factory=dict)
-
-    def is_intact(self, cache: Cache) -> bool:
-        try:
-            os.utime(cache.folder / self.name)  # in use: not to be pruned
-            return checksum(cache.folder / self.name) == self.checksum
-        except OSError:
-            return False
-
-
-def checksum(path: Path, size: int | None = None) -> str:
-    """Of the file, or of its first `size` bytes."""
-    hasher = xxhash.xxh3_128()
-    with path.open("rb", buffering=0) as file:
-        left = os.fstat(file.fileno()).st_size if size is None else size
-        buffer = memoryview(bytearray(min(left, 2**18)))
-        while left and (count := file.readinto(buffer[:left])):
-            hasher.update(buffer[:count])
-            left -= count
-    return hasher.hexdigest()
 
 
 def stored_columns(selection: Selection, *carried: str) -> str:
@@ -95,71 +80,77 @@ def stored_columns(selection: Selection, *carried: str) -> str:
         FROM (SELECT {", ".join([typed, *carried])} FROM {selection.source})"""
 
 
-def write_segment(
-    db: Database, cache: Cache, adapter: TableAdapter, content: Content, options: ReadOptions
-) -> tuple[Segment, Content]:
-    """Also the content that was read, which is a mended copy if broken lines called for one."""
+def write_segments(
+    cache: Cache, adapter: TableAdapter, batch: Batch
+) -> list[tuple[Segment, Content]]:
+    """With each segment the content read, which is a mended copy if broken lines called for one."""
     path = cache.path(os.urandom(16).hex(), ".parquet")
-    with cache.writing(path) as draft:
-        selection = _copy(db, adapter, content, options, draft)
+    with replacing(path) as draft:
+        selection = _copy(adapter, batch, draft)
     stored = f"read_parquet({file_literal(path)}, hive_partitioning = false)"
-    reasons = f"SELECT reason, count(*) FROM {stored} WHERE reason IS NOT NULL GROUP BY ALL"
-    left_out = Counter[str](dict(db.execute(reasons).fetchall()))
-    left_out += Counter({BROKEN: selection.broken})
-    first_bad_line = selection.first_bad_line
-    unknown = left_out.pop(NO_FIELDS, 0)
-    if unknown and not selection.has_lines:
-        left_out[OTHER_KIND] += unknown  # a JSON document has no broken rows
-    elif unknown:
-        found = db.execute(f"SELECT file_row_number FROM {stored} WHERE reason = '{NO_FIELDS}'")
-        rows = {row for (row,) in found.fetchall()}
-        broken, may_mend = [], False
-        for number, line in _lines_of(content.path, rows):
-            may_mend = may_mend or may_be_mended(line)
-            if parse_object(line) is None:
-                broken.append(number)
-        if may_mend and (better := mended(content)).path != content.path:
-            path.unlink()
-            return write_segment(db, cache, adapter, better, options)
-        left_out += Counter({BROKEN: len(broken), OTHER_KIND: unknown - len(broken)})
-        first_bad_line = min(broken, default=None)
-    segment = Segment(
-        path.name,
-        checksum(path),
-        dict(left_out),
-        first_bad_line,
-        selection.mapping,
-        list(selection.warnings),
-        _count_unusable(db, stored, selection),
-        selection.survey,
-    )
-    return segment, content
+    tallies = batch.db.execute(f"""
+        SELECT place, reason, unusable, count(*) FROM {stored}
+        WHERE reason IS NOT NULL OR unusable > 0 GROUP BY ALL""").fetchall()
+    left_out = [Counter({BROKEN: selection.broken}) for _ in batch.contents]
+    unusable = [dict.fromkeys(selection.unusable, 0) for _ in batch.contents]
+    for place, reason, bits, rows in tallies:
+        if reason:
+            left_out[place][reason] += rows
+        else:
+            for bit, warning in enumerate(selection.unusable):
+                unusable[place][warning] += rows * (bits >> bit & 1)
+    sizes = dict(batch.db.execute(f"SELECT place, count(*) FROM {stored} GROUP BY 1").fetchall())
+    # A JSON document has no broken rows.
+    may_be_broken = selection.has_lines and any(some[NO_FIELDS] for some in left_out)
+    if not may_be_broken:
+        suspects = {}
+    elif len(batch.contents) == 1 and left_out[0][NO_FIELDS] > _MANY_FIELDLESS:
+        suspects = {0: _rows_without_object(batch)}
+    else:
+        suspects = _fieldless_rows(batch, stored)
+    written, file = [], TableFile.sealed(path)
+    for place, content in enumerate(batch.contents):
+        broken: list[int] = []
+        if suspects.get(place):
+            broken, content = _broken_lines(content, set(suspects[place]))
+        foreign = left_out[place].pop(NO_FIELDS, 0) - len(broken)
+        left_out[place].update({BROKEN: len(broken), OTHER_KIND: foreign})
+        segment = Segment(
+            file,
+            place,
+            sizes.get(place, 0) + selection.broken - left_out[place].total(),
+            dict(+left_out[place]),
+            min(broken, default=selection.first_bad_line),
+            selection.mapping,
+            list(selection.warnings),
+            unusable[place],
+            dict(selection.surveys[place]) if selection.surveys else {},
+        )
+        written.append((segment, content))
+    if (contents := [content for _, content in written]) != list(batch.contents):
+        path.unlink()
+        return write_segments(cache, adapter, replace(batch, contents=contents))
+    return written
 
 
-def _count_unusable(db: Database, stored: str, selection: Selection) -> dict[str, int]:
-    count = f"SELECT count(*) FROM {stored} WHERE reason IS NULL AND unusable & ? > 0"
-    return {
-        warning: db.execute(count, [1 << bit]).fetchall()[0][0]
-        for bit, warning in enumerate(selection.unusable)
-    }
-
-
-def _copy(
-    db: Database, adapter: TableAdapter, content: Content, options: ReadOptions, target: Path
-) -> Selection:
+def _copy(adapter: TableAdapter, batch: Batch, target: Path) -> Selection:
+    db = batch.db
     try:
-        selection = adapter.select(replace(content, connection=db), options)
+        selection = adapter.select(batch)
         bits = (f"if({test}, {1 << n}, 0)" for n, test in enumerate(selection.unusable.values()))
-        rows = stored_columns(selection, f"({' + '.join(bits) or 'NULL'})::UTINYINT AS unusable")
+        unusable = f"({' + '.join(bits) or 'NULL'})::UTINYINT AS unusable"
+        rows = stored_columns(selection, unusable, f"{batch.place} AS place")
         db.execute(f"COPY ({rows}) TO {literal(str(target))} ({_PARQUET})")
         db.execute("DROP TABLE IF EXISTS staged")  # a table's rows, which would hold on to memory
     except duckdb.InvalidInputException as error:
-        if "maximum_object_size" not in str(error) or content.line_bytes:
+        is_too_long = "maximum_object_size" in str(error)
+        room = max(map(_longest_record, batch.contents)) + 1024 if is_too_long else 0
+        if room <= batch.line_bytes:
+            content = batch.contents[0]
             cause = str(error).splitlines()[0].replace(str(content.path), content.original.name)
             raise UnreadableError(f"{cause.rstrip('. ')}. Export the file again") from error
-        room = _longest_record(content) + 1024
         db.execute(f"SET memory_limit = '{512 + 32 * room // 2**20}MB'")
-        return _copy(db, adapter, replace(content, line_bytes=room), options, target)
+        return _copy(adapter, replace(batch, line_bytes=room), target)
     return selection
 
 
@@ -169,7 +160,35 @@ def _longest_record(content: Content) -> int:
     return min(content.path.stat().st_size, MAX_LINE_BYTES)
 
 
-def _lines_of(path: Path, rows: set[int]) -> Iterator[tuple[int, bytes]]:
-    """DuckDB's rows skip blank lines, as `numbered_lines` does."""
-    lines = islice(numbered_lines(path), max(rows) + 1)
-    return (line for row, line in enumerate(lines) if row in rows)
+def _fieldless_rows(batch: Batch, stored: str) -> dict[int, list[int]]:
+    """Counted within each file: DuckDB keeps the order of a file's rows, but not of the files."""
+    row = "row_number() OVER (PARTITION BY place ORDER BY file_row_number) - 1"
+    if len(batch.contents) == 1:
+        row = "file_row_number"  # saves sorting a large log
+    found = batch.db.execute(f"""
+        SELECT place, list(row) FROM (SELECT place, reason, {row} AS row FROM {stored})
+        WHERE reason = '{NO_FIELDS}' GROUP BY place""")
+    return dict(found.fetchall())
+
+
+def _rows_without_object(batch: Batch) -> list[int]:
+    """One more scan, for a log with so many rows of other kinds that Python would be slow."""
+    found = batch.db.execute(f"""
+        SELECT ordinality - 1 FROM {batch.json_values()} WITH ORDINALITY
+        WHERE json IS NULL OR json_type(json) <> 'OBJECT' LIMIT {MOST_BROKEN_ROWS + 1}""")
+    rows = [row for (row,) in found.fetchall()]
+    refuse_many_broken(len(rows))
+    return rows
+
+
+def _broken_lines(content: Content, rows: set[int]) -> tuple[list[int], Content]:
+    """Which of these rows are no JSON object, by line number; and the content to read instead."""
+    broken, may_mend = [], False
+    # DuckDB's rows skip blank lines, as `numbered_lines` does.
+    for row, (number, line) in enumerate(islice(numbered_lines(content.path), max(rows) + 1)):
+        if row in rows:
+            may_mend = may_mend or may_be_mended(line)
+            if parse_object(line) is None:
+                broken.append(number)
+                refuse_many_broken(len(broken))
+    return broken, mended(content) if may_mend else content

@@ -5,8 +5,11 @@ import re
 import string
 import unicodedata
 from collections.abc import Sequence
+from functools import lru_cache
 
-KEY_VERSION = 1
+from miner.text.vietnamese import with_accents
+
+KEY_VERSION = 2
 
 # Tokens are punctuation, which no typed word keeps.
 NUMBER_TOKEN = "#"
@@ -27,8 +30,15 @@ _ROOTED = re.compile(r"(?:~|\.\.?|[a-z]:|\$\w+|%\w+%)/|/+[^/]+/")
 _EXTENSION = re.compile(r"\.[a-z][a-z0-9]{0,7}$")
 _SITE = re.compile(r"[a-z0-9.-]+\.(?:com|org|net|io|dev|ai|vn)/")
 _USUAL_FOLDERS = frozenset({"src", "docs", "lib", "tests", "modules", "packages", "skills"})
+# What the byte table cannot take: all but printable ASCII, a slash, a `[`, the dot of `www.`.
+_SPECIAL_TO_WORD_END = re.compile(r"[^ -\-0-Z\]-~](?<![^wW]\.)[^ ]*")
 _NUMBERS = re.compile(rb"# #(?: #)*")
-_REPEATS = re.compile(r"(.)\1+")
+_REPEATS = re.compile(r"(\D)\1+")
+# Hebrew and Arabic vowel marks, which most writers leave out, and tatweel, which stretches a word.
+_OPTIONAL_MARKS = re.compile("[\u0591-\u05c7\u0610-\u061a\u0640\u064b-\u065f\u0670]")
+_HEBREW_OR_ARABIC = re.compile("[\u0590-\u06ff]")
+# Not where it starts another word, such as 请假 (to ask for leave) or 請求書 (an invoice).
+_PLEASE = re.compile("^[请請](?![假求客柬帖教])[问問]? ?(?=.)")
 
 
 def key_of(phrase: str) -> str:
@@ -37,6 +47,27 @@ def key_of(phrase: str) -> str:
 
 def keys_of(phrases: Sequence[str]) -> list[str]:
     """The key of each phrase: words joined by single spaces. Only a blank phrase has none."""
+    return [
+        key if key != NUMBER_TOKEN and phrase.isascii() else _refined(key, phrase)
+        for key, phrase in zip(rough_keys_of(phrases), phrases, strict=True)
+    ]
+
+
+def _refined(key: str, phrase: str) -> str:
+    if key == NUMBER_TOKEN:
+        return _wordless_key(phrase)
+    if _HEBREW_OR_ARABIC.search(key):
+        bare = _OPTIONAL_MARKS.sub("", unicodedata.normalize("NFD", key))
+        key = " ".join(unicodedata.normalize("NFC", bare).split()) or key
+    return with_accents(_PLEASE.sub("", key), phrase)
+
+
+def rough_key_of(phrase: str) -> str:
+    return rough_keys_of([phrase])[0]
+
+
+def rough_keys_of(phrases: Sequence[str]) -> list[str]:
+    """Keys with no Latin accents and no digits at all. Cases of key version 1 hold these."""
     if not phrases:
         return []
     # Most phrases need only the byte table, which runs once over all of them.
@@ -62,34 +93,42 @@ def key_digest(key: str) -> str:
     return hashlib.sha256(key.encode()).hexdigest()[:16]
 
 
+def digests_of(phrase: str) -> frozenset[str]:
+    """Every digest by which the phrase may be on record, whatever the key version."""
+    return frozenset(map(key_digest, {key_of(phrase), rough_key_of(phrase)}))
+
+
 def _without_repeats(blob: bytes) -> bytes:
     """Shorten each run of spaces or number tokens to one; a regex pays for every run."""
-    import numpy as np
-
-    codes = np.frombuffer(blob, np.uint8)
-    keep = (codes != ord(" ")) & (codes != ord(NUMBER_TOKEN))
-    keep[:1] = True
-    keep[1:] |= codes[1:] != codes[:-1]
-    return bytes(codes[keep])
+    for once in (b" ", NUMBER_TOKEN.encode()):
+        while len(shorter := blob.replace(2 * once, once)) < len(blob):
+            blob = shorter
+    return blob
 
 
 def _prepare(phrase: str) -> str:
-    """Fold one phrase and put stand-ins for its URLs, paths and masked details."""
-    if phrase.isascii() and phrase.isprintable():
-        text = phrase.lower()
+    """Ready a phrase for the byte table. Even in a pasted document few words need anything."""
+    pieces, done = [], 0
+    for special in _SPECIAL_TO_WORD_END.finditer(phrase):
+        start = phrase.rfind(" ", done, special.start()) + 1
+        pieces += [phrase[done:start], _prepare_word(phrase[start : special.end()])]
+        done = special.end()
+    return "".join(pieces) + phrase[done:]
+
+
+@lru_cache(maxsize=2**14)
+def _prepare_word(word: str) -> str:
+    """Fold a word and put stand-ins for its URLs, paths and masked details."""
+    if word.isascii() and word.isprintable():
+        text = word.lower()
     else:
-        text = unicodedata.normalize("NFC", phrase.translate(_FOLDED))
+        text = unicodedata.normalize("NFC", word.translate(_FOLDED))
     if "://" in text or "www." in text:
         text = _URL_TEXT.sub(f" {_URL} ", text)
     if "[" in text:
         text = _MARK.sub(_mark_token, text)
     if "/" in text or "\\" in text:
-        text = " ".join(
-            [
-                _PATH_LIKE.sub(_path_token, word) if "/" in word or "\\" in word else word
-                for word in text.split(" ")
-            ]
-        )
+        text = _PATH_LIKE.sub(_path_token, text)
     return text.replace(_MASK, f" {_MASK}")
 
 
@@ -115,7 +154,7 @@ def _path_token(match: re.Match[str]) -> str:
 
 
 def _wordless_key(phrase: str) -> str:
-    """Keep `?` apart from `...`, which would otherwise share the empty key."""
+    """Keep `?` apart from `...`, and `6/6` from `78.72`, which would otherwise share a key."""
     signs = "".join(filter(str.isprintable, unicodedata.normalize("NFKC", phrase)))
     signs = _REPEATS.sub(r"\1", signs.replace(" ", ""))
     return WORDLESS_PREFIX + signs if signs else ""
@@ -160,3 +199,8 @@ def _byte_table() -> bytes:
 
 _FOLDED = _FoldedCharacters()
 _BYTE_TABLE = _byte_table()
+
+
+def one_line(text: str) -> str:
+    """Turn each line break that `str.splitlines` knows, tab and NUL into a space, and strip."""
+    return " ".join(text.splitlines()).replace("\t", " ").replace("\x00", " ").strip()

@@ -2,24 +2,32 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
+from functools import cache, lru_cache
+from typing import Any
+
+import re2  # type: ignore[import-untyped]
 
 from miner.errors import TrigmineError
-from miner.text.credentials import NAMED_CREDENTIALS, RANDOM_TOKEN
-from miner.text.detector import Detector, Span
-from miner.text.personal import PERSONAL_DETAILS
-
-DETECTORS = (*NAMED_CREDENTIALS, *PERSONAL_DETAILS, RANDOM_TOKEN)
+from miner.text.detectors import DETECTORS, NINE_DIGITS, RANDOM_TOKEN, Detector, Span
 
 _MAX_KIND_LENGTH = 40
 _MARK = re.compile(rf"\[REDACTED(?:-[A-Z0-9_-]{{1,{_MAX_KIND_LENGTH}}})?\]")
-# East Asian keyboards type full-width twins of the ASCII characters.
-_FULL_WIDTH = "[０-９＠-Ｚａ-ｚ]"
+# Other keyboards type twins of ASCII: full-width, and Arabic, Persian, Hindi and Thai digits.
+_ZEROS = (0x660, 0x6F0, 0x966, 0xE50)
+_TWIN = "[０-９＠-Ｚａ-ｚ" + "".join(f"{chr(zero)}-{chr(zero + 9)}" for zero in _ZEROS) + "]"
 _AS_ASCII = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
-_HINTS = (*(detector.hint for detector in DETECTORS), _FULL_WIDTH)
+_AS_ASCII |= {zero + digit: ord("0") + digit for zero in _ZEROS for digit in range(10)}
+_WIDE_DASH = re.compile(r"(?<=\d)[ー−‐](?=\d)")
+# Chat apps and pages put these into the numbers and addresses that people copy from them.
+_UNSEEN = re.compile("[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
+# Any long number lets a text in: a colour code or `\n` in it may hide another detail's hint.
+_HINTS = (*(detector.hint for detector in DETECTORS), NINE_DIGITS, _TWIN, _UNSEEN.pattern)
 _PREFILTER = "|".join(dict.fromkeys(f"(?:{hint})" for hint in _HINTS))
-# Colour codes and spelled-out line breaks end in a letter, which hides where a detail starts.
-_ESCAPE = re.compile(r"\x1b\[[0-9;]{0,20}[A-Za-z]|\\[nrt]")
+# Counting the length of each word beside all other hints would multiply RE2's states.
+_HINTED_TOGETHER = [detector for detector in DETECTORS if detector is not RANDOM_TOKEN]
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]{0,20}[A-Za-z]")
+_SPELLED_BREAK = re.compile(r"\\[nrt]")
 # A mark can uncover the detail next to it. Real text settles in two passes or three.
 _MAX_PASSES = 8
 
@@ -32,9 +40,7 @@ class Masker:
     """The built-in detectors, and the user's own patterns as (name, regex)."""
 
     def __init__(self, patterns: Sequence[tuple[str, str]] = ()) -> None:
-        patterns = [(name, _composed(regex)) for name, regex in patterns]
-        self._own = tuple(_own_detector(name, regex) for name, regex in patterns)
-        self._own_patterns = [re.compile(regex) for _, regex in patterns]
+        self._own = [(_kind_of(name), _own_pattern(name, regex)) for name, regex in patterns]
 
     @property
     def prefilter(self) -> str | None:
@@ -42,24 +48,29 @@ class Masker:
         return None if self._own else _PREFILTER
 
     def has_own_match(self, text: str) -> bool:
-        readings = _readings(text) | _readings(_composed(text))
-        return any(own.search(each) for each in readings for own in self._own_patterns)
+        if not self._own:
+            return False
+        readings = _readings(text) | _readings(_as_seen(text))
+        return any(pattern.search(each) for each in readings for _, pattern in self._own)
 
     def mask(self, text: str) -> str:
         """The text with marks for its details. Marks stay, so masking twice changes nothing."""
         for _ in range(_MAX_PASSES):
             before = text
             # Built-in ones first: a pattern that took half an email would hide the rest from them.
-            if re.search(_PREFILTER, text, re.ASCII):
-                text = _mask_with(DETECTORS, text)
-            text = _mask_with(self._own, text)
-            # macOS and some keyboards store an accent apart from its letter.
-            if self._own and (composed := _composed(text)) != text:
-                masked = _mask_with(self._own, composed)
-                text = text if masked == composed else masked
+            text = self._mask_own(_mask_built_in(text))
+            if (seen := _as_seen(text)) != text:
+                masked = self._mask_own(_mask_built_in(seen))
+                text = text if masked == seen else masked
             if text == before:
                 return text
         return "[REDACTED-TEXT]"
+
+    def _mask_own(self, text: str) -> str:
+        for kind, pattern in self._own:
+            spans = [match.span() for each in _readings(text) for match in pattern.finditer(each)]
+            text = _replace(text, spans, kind)
+        return text
 
 
 def has_mask(text: str) -> bool:
@@ -67,43 +78,109 @@ def has_mask(text: str) -> bool:
     return _MARK.search(text) is not None
 
 
-def _mask_with(detectors: Iterable[Detector], text: str) -> str:
+def _mask_built_in(text: str) -> str:
+    """One pass. RE2 finds the hints, so that Python's far slower `re` skips most words."""
+    if not _prefilter().search(text.encode("utf-8", "surrogatepass")):
+        return text
     readings = _readings(text)
-    for detector in detectors:
-        if spans := [span for reading in readings for span in detector.spans(reading)]:
-            text = _replace(text, spans, f"[REDACTED-{detector.kind}]")
-            readings = _readings(text)
+    hinted = {at for each in readings for at in _all_hints().Match(_byte_for_character(each)) or ()}
+    for detector in (*(_HINTED_TOGETHER[at] for at in sorted(hinted)), RANDOM_TOKEN):
+        spans = [span for reading in readings for span in spans_of(detector, reading)]
+        if (masked := _replace(text, spans, detector.kind)) != text:
+            text, readings = masked, _readings(masked)
     return text
+
+
+def spans_of(detector: Detector, text: str) -> Iterator[Span]:
+    """What the detector would confirm in a search of the whole text."""
+    hint, pattern, up_to_match = _compiled(detector)
+    at = 0
+    for found in hint.finditer(_byte_for_character(text)):
+        start, end = found.span()
+        at = text.rfind(" ", at, start) + 1 or at
+        while at < end:
+            before = up_to_match.match(text, at)
+            if before and (match := pattern.match(text, before.end())):
+                if span := detector.confirm(match):
+                    yield span
+                at = max(match.end(), match.start() + 1)
+            else:
+                at = text.find(" ", at) + 1 or len(text)
+
+
+@lru_cache(maxsize=4)  # the readings of one text
+def _byte_for_character(text: str) -> bytes:
+    """RE2 counts in bytes. The `?` for a wider character can only make a hint match more."""
+    return text.encode("latin-1", "replace")
+
+
+def _hint_options() -> Any:
+    options = re2.Options()
+    options.encoding = re2.Options.Encoding.LATIN1
+    options.never_capture = True
+    return options
+
+
+@cache
+def _prefilter() -> Any:
+    return re2.compile(_PREFILTER.encode())
+
+
+@cache
+def _all_hints() -> Any:
+    hints = re2.Set.SearchSet(_hint_options())
+    for detector in _HINTED_TOGETHER:
+        hints.Add(_byte_for_character(detector.hint))
+    hints.Compile()
+    return hints
+
+
+@cache
+def _compiled(detector: Detector) -> tuple[Any, re.Pattern[str], re.Pattern[str]]:
+    """The hint, the pattern, and what leads up to the pattern's next match in one word."""
+    return (
+        re2.compile(_byte_for_character(detector.hint), _hint_options()),
+        re.compile(detector.pattern, detector.flags),
+        re.compile(f"[^ ]*?(?={detector.pattern})", detector.flags),
+    )
 
 
 def _readings(text: str) -> set[str]:
     """The text as it is, and as details may hide in it. All have its length, so spans agree."""
-    # The escapes stay in one reading: a Windows path just looks escaped.
-    readings = {text, _ESCAPE.sub(lambda escape: " " * len(escape[0]), text)}
-    if not text.isascii() and re.search(_FULL_WIDTH, text):
-        readings |= {reading.translate(_AS_ASCII) for reading in readings}
+    # Colour codes and spelled-out line breaks end in a letter, which hides where a detail starts.
+    # They stay in one reading: a Windows path just looks escaped.
+    plain = _SPELLED_BREAK.sub("  ", text) if "\\" in text else text
+    if "\x1b" in text:
+        plain = _COLOUR_CODE.sub(lambda code: " " * len(code[0]), plain)
+    readings = {text, plain}
+    if not text.isascii() and re.search(_TWIN, text):
+        readings |= {_WIDE_DASH.sub("-", reading).translate(_AS_ASCII) for reading in readings}
     return readings
 
 
-def _composed(text: str) -> str:
-    return unicodedata.normalize("NFC", text)
+def _as_seen(text: str) -> str:
+    """macOS and some keyboards store an accent apart from its letter."""
+    return text if text.isascii() else unicodedata.normalize("NFC", _UNSEEN.sub("", text))
 
 
-def _replace(text: str, spans: Iterable[Span], mark: str) -> str:
-    """Put the mark over the spans, which may overlap, and around the marks already there."""
+def _replace(text: str, spans: Sequence[Span], kind: str) -> str:
+    """Put a mark over the spans, which may overlap, and around the marks already there."""
+    if not spans:
+        return text
     hidden = bytearray(len(text))
     for start, end in spans:
         hidden[start:end] = b"\x01" * (end - start)
     for kept in _MARK.finditer(text):
         hidden[kept.start() : kept.end()] = bytes(len(kept[0]))
     pieces, done = [], 0
-    for run in re.finditer(b"\x01+", hidden):
-        pieces += [text[done : run.start()], mark]
+    for run in re.finditer(b"\x01\x01*", hidden):  # `re` is quick to find a literal first byte
+        pieces += [text[done : run.start()], f"[REDACTED-{kind}]"]
         done = run.end()
     return "".join(pieces) + text[done:]
 
 
-def _own_detector(name: str, regex: str) -> Detector:
+def _own_pattern(name: str, regex: str) -> re.Pattern[str]:
+    regex = unicodedata.normalize("NFC", regex)
     where = f"The mask pattern {name!r} ({regex!r})"
     try:
         pattern = re.compile(regex)
@@ -117,6 +194,9 @@ def _own_detector(name: str, regex: str) -> Detector:
             f"{where} matches the empty string. "
             "Make it need at least one character (+ for *) in trigmine.yaml."
         )
+    return pattern
+
+
+def _kind_of(name: str) -> str:
     plain = unicodedata.normalize("NFKD", name.upper().replace("Đ", "D")).encode("ascii", "ignore")
-    kind = "-".join(re.findall("[A-Z0-9]+", plain.decode()))[:_MAX_KIND_LENGTH] or "CUSTOM"
-    return Detector(kind, regex, hint="", confirm=re.Match.span, flags=re.NOFLAG)
+    return "-".join(re.findall("[A-Z0-9]+", plain.decode()))[:_MAX_KIND_LENGTH] or "CUSTOM"

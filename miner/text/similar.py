@@ -1,6 +1,6 @@
 """When two keys are similar: close in spelling, and not asking for different things."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -8,13 +8,55 @@ from numpy.typing import NDArray
 from rapidfuzz import process
 from rapidfuzz.distance import OSA, LCSseq, Levenshtein
 
-from miner.text.keys import keys_of
-from miner.text.words import LOOK_ALIKES, NAME_GLUE, NEGATIONS, OPENERS, UNSPACED_NEGATIONS
+from miner.text.keys import WORDLESS_PREFIX, rough_keys_of
+from miner.text.scripts import latin_part, other_scripts_differ
+from miner.text.vietnamese import syllables_differ, without_accents
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+# English, Vietnamese, Indonesian, and the larger languages of Europe.
+NEGATIONS = _words(
+    "no not never without cannot cant dont doesnt didnt isnt arent wasnt werent wont wouldnt "
+    "shouldnt couldnt hasnt havent khong ko dung chua nicht kein keine ohne pas sans jamais "
+    "nunca sin nao sem non senza niet geen nie tidak jangan bukan не нет без"
+)
+_NEGATING_PREFIXES = ("un", "de", "des", "dis", "ent", "non")
+
+# Courtesies that stand before the opening verb.
+OPENERS = _words(
+    "please pls plz kindly hi hey hello ok okay so now just can could would will you u i we id "
+    "want need like to help me us lets let go ahead and hay vui long giup toi minh em ban oi nho"
+)
+
+# In a skill's name, these join its words and say nothing themselves.
+NAME_GLUE = _words("to of for and the in on with from")
+
+# Real words one edit from a negation.
+_LOOK_ALIKES = {
+    "cant": "can want",
+    "never": "ever",
+    "not": "now note got",
+    "no": "do to go so now on",
+    "dont": "done",
+    "wont": "want",
+    "chua": "cua sua",
+    "kein": "ein",
+    "keine": "eine",
+}
+LOOK_ALIKES = frozenset(
+    pair
+    for negation, words in _LOOK_ALIKES.items()
+    for word in words.split()
+    for pair in ((negation, word), (word, negation))
+)
+
 
 # Edit distance is quadratic in length. Longer keys are pasted documents, and match only if equal.
 MAX_COMPARED_LENGTH = 1000
-# From Thai upward most scripts have no spaces, so a "word" is a whole clause.
-_FIRST_UNSPACED_LETTER = "\u0e00"
+_FIRST_SYMBOL = "\u2000"  # an emoji is no verb
 _ROUNDING = 1e-4
 
 _BEFORE_THE_VERB = OPENERS | NEGATIONS | {"do"}
@@ -26,7 +68,7 @@ Pairs = tuple[Indexes, Indexes, NDArray[np.float32]]
 class Similarity:
     def __init__(self, threshold: float, skill_names: Iterable[str] = ()) -> None:
         self.threshold = threshold
-        names = keys_of([name.replace("-", " ").replace("_", " ") for name in skill_names])
+        names = rough_keys_of([name.replace("-", " ").replace("_", " ") for name in skill_names])
         name_words = {word for name in names for word in name.split() if len(word) > 1}
         self._name_words = frozenset(name_words - NAME_GLUE - NEGATIONS)
         self._watched = self._name_words | NEGATIONS
@@ -37,13 +79,32 @@ class Similarity:
     def similar(self, first: str, second: str) -> bool:
         if first == second:
             return True
-        if max(len(first), len(second)) > MAX_COMPARED_LENGTH:
+        if matches_only_itself(first) or matches_only_itself(second):
             return False
-        close = Levenshtein.normalized_similarity(first, second, score_cutoff=self.threshold)
+        close = Levenshtein.normalized_similarity(
+            without_accents(first), without_accents(second), score_cutoff=self.threshold
+        )
         return bool(close) and self.agree(first, second)
+
+    def similar_pairs(
+        self, queries: Sequence[str], choices: Sequence[str]
+    ) -> Iterator[tuple[int, int]]:
+        """What `similar` says, in bulk."""
+        query, choice, score = (part.tolist() for part in self.close_pairs(queries, choices))
+        false_typos = list(map(self.false_typos, queries))
+        for one, other, likeness in zip(query, choice, score, strict=True):
+            first, second = queries[one], choices[other]
+            if first != second and (matches_only_itself(first) or matches_only_itself(second)):
+                continue
+            edits = (1 - likeness) * max(len(first), len(second))
+            in_one_word = edits < 1.5 and first.count(" ") == second.count(" ")
+            is_typo = in_one_word and (first + second).isascii() and second not in false_typos[one]
+            if is_typo or self.agree(first, second):
+                yield one, other
 
     def close_pairs(self, queries: Sequence[str], choices: Sequence[str]) -> Pairs:
         """Every (query, choice, score) at or over the threshold. `agree` has not seen them."""
+        queries, choices = list(map(without_accents, queries)), list(map(without_accents, choices))
         # No pair scores lower by its common subsequence, which takes a third of the time to find.
         bounds = process.cdist(
             queries,
@@ -68,14 +129,18 @@ class Similarity:
 
     def agree(self, first: str, second: str) -> bool:
         """False if more than a typo differs in the opening verb, a negation or a skill's name."""
+        if not (first.isascii() and second.isascii()):
+            if other_scripts_differ(first, second) or syllables_differ(first, second):
+                return False
+            first, second = (latin_part(without_accents(key)) for key in (first, second))
         words, others = first.split(), second.split()
-        if not (first.isascii() and second.isascii()) and _unspaced_differ(first, second):
-            return False
         changed = set(words).symmetric_difference(others)
         if any(self._twins[word] & changed for word in changed & self._twins.keys()):
             return False
         if OSA.distance(first, second, score_cutoff=1) <= 1:
             return True
+        if any(_negates(word, changed) for word in changed if word.startswith(_NEGATING_PREFIXES)):
+            return False
         guarded = changed & self._watched
         if sum(word in NEGATIONS for word in words) == sum(word in NEGATIONS for word in others):
             guarded -= NEGATIONS  # "dont" for "do not"
@@ -90,6 +155,11 @@ class Similarity:
             else _is_mistyped(word, others, words, changed)
             for word in guarded
         )
+
+
+def matches_only_itself(key: str) -> bool:
+    """A pasted document, or signs and digits, in which nothing is a typo."""
+    return len(key) > MAX_COMPARED_LENGTH or key.startswith(WORDLESS_PREFIX)
 
 
 def close_among(
@@ -114,15 +184,13 @@ def close_among(
 
 
 def _opening(words: Sequence[str]) -> str:
-    word = next((word for word in words if word not in _BEFORE_THE_VERB), "")
-    return word if word < _FIRST_UNSPACED_LETTER else ""
+    return next((w for w in words if w not in _BEFORE_THE_VERB and w[0] < _FIRST_SYMBOL), "")
 
 
-def _unspaced_differ(first: str, second: str) -> bool:
-    if any(first.count(sign) != second.count(sign) for sign in UNSPACED_NEGATIONS):
-        return True
-    unspaced = max(first[:1], second[:1]) >= _FIRST_UNSPACED_LETTER
-    return unspaced and OSA.distance(first[:2], second[:2]) > 1
+def _negates(word: str, changed: set[str]) -> bool:
+    """As `deactivate` does `activate`, and `disable` does `enable`."""
+    stems = (word[len(start) :] for start in _NEGATING_PREFIXES if word.startswith(start))
+    return any(len(stem) > 3 and not changed.isdisjoint((stem, f"en{stem}")) for stem in stems)
 
 
 def _is_mistyped(word: str, own: list[str], others: list[str], changed: set[str]) -> bool:

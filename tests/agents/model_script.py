@@ -7,6 +7,8 @@
     hang         never answer
 
 A rule, {"when": REGEX, "do": STEPS, "reply": TEXT}, gives steps to a phrase in plain words.
+In the sandbox, $MODEL_RULES is a file for a JSON list of them, and $MODEL_LOG gets each request.
+In a reply, {says} is each SAY[text] of the loaded skills, and {earlier} the earlier phrases.
 """
 
 import re
@@ -48,10 +50,12 @@ def skill_sayings(request):
 def answer(request, rules):
     """A Call, the reply's text, or HANG."""
     phrases = phrases_in(request)
-    if not phrases or not request.tools:
+    if not phrases:
         return "Done."
     position, phrase = phrases[-1]
     rule = next((rule for rule in rules if re.search(rule["when"], phrase, re.IGNORECASE)), {})
+    if not request.tools:
+        return rule.get("reply", "Done.")
     steps = [
         _take(bare or verb, target, request)
         for bare, verb, target in _STEP.findall(rule.get("do", phrase))

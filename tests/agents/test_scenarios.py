@@ -1,6 +1,7 @@
 """Scenarios and comparisons through the real CLIs, headless and on their interactive screens."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -37,6 +38,8 @@ def test_each_step_sees_only_its_own_reply(agent, mode, model, project):
     statuses = [one["status"] for one in steps]
     assert statuses == ["passed", "passed", "timeout", "not_run"], result.stdout
     assert steps[0]["reply"].split() == ["pdf-body", *long_line.split()]
+    # Codex copies itself into the home folder to run a server there that outlives its screen.
+    assert not Path.home().joinpath(".codex/packages/app-server-daemon").exists()
 
 
 def test_compare_takes_the_skill_away(agent, model, project):

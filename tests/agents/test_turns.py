@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from authoring.agents.driver import WORD_JOINER
-from authoring.agents.session import AgentSession
-from authoring.project.skill import load_skill
+from authoring.catalog.skills import load_skill
+from authoring.testing.agents.driver import WORD_JOINER
+from authoring.testing.agents.session import AgentSession
 
 TIMEOUT = 120
 

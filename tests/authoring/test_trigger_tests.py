@@ -93,8 +93,26 @@ def test_a_fixture_hidden_by_a_namesake_is_warned_of(skill):
     assert passed == {"me": True}
 
 
-def test_running_the_module_does_not_pass_for_a_test_run():
-    command = [sys.executable, "-m", "authoring.trigger_tests", "--catalog", "skills"]
+def run_module(*arguments):
+    command = [sys.executable, "-m", "authoring.trigger_tests", *arguments]
     done = subprocess.run(command, capture_output=True, text=True)
-    assert done.returncode == 2
-    assert "trigmine test" in done.stderr
+    return done.returncode, done.stderr
+
+
+def test_the_module_is_the_gate_of_a_catalog():
+    write_skill("skills", "me", positives=["plan"])
+    write_skill("skills", "new", positives=["plan it"], status="draft")
+    write_skill("skills", "bare")
+    write_log("logs/obs.jsonl", [obs_row("plan", "me"), obs_row("plan it", "me")])
+    assert run_module("--catalog", "skills")[0] == 0
+    write_log("logs/obs.jsonl", [obs_row("plan", "new")])
+    code, said = run_module("--catalog", "skills")
+    assert (code, 'classifier_routing_mismatch: me: "plan"' in said) == (1, True)
+
+
+def test_the_module_gives_the_codes_of_one_skill():
+    folder = write_skill("skills", "me", positives=["plan"])
+    code, said = run_module(folder)
+    assert code == 1
+    assert {"insufficient_positive", "insufficient_negative"} <= set(said.replace(":", "").split())
+    assert run_module()[0] == 2

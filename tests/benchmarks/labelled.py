@@ -1,43 +1,83 @@
-"""A mined log beside the `truth` column, which trigmine itself never sees."""
+"""The labelled logs of ../shared as projects, and agents' logs simulated from them."""
 
-import tempfile
+import csv
+import random
+from dataclasses import dataclass
 from pathlib import Path
 
-from authoring.project.catalog import load_catalog
-from miner.evidence.coverage import Coverage
-from miner.mine import mine
-from miner.query import LogQuery
+import trigmine
 from miner.ranking.ranker import Ranker
 from miner.text.keys import key_of, keys_of
 from miner.text.masking import Masker
-from tests.benchmarks.workloads import make_workload, write_log
+from tests.benchmarks.workloads import ROUTED, make_workload
+
+FAMILIES = ("sofmattress", "banking77", "uipath", "clinc150")
+# A shy agent: skills kept, the share of their requests that reach them, and chance firings.
+AGENTS = {
+    "sofmattress-bert": (21, 0.1, 0.008),
+    "banking77": (12, 0.06, 0.015),
+    "uipath": (12, 0.012, 0.02),
+    "clinc150": (20, 0.1, 0.008),
+}
+AGENT_PROMPTS = 1500
 
 
+@dataclass
 class LabelledLog:
-    def __init__(self, table, rows):
-        with tempfile.TemporaryDirectory() as name:
-            folder = Path(name)
-            examples = make_workload.read_table(make_workload.examples_for(table))
-            make_workload.write_catalog(examples, folder / "skills")
-            catalog = load_catalog(folder / "skills")
-            self.skills, self._profiles = sorted(catalog.skills), catalog.profiles()
-            log = write_log(rows, folder / "obs.jsonl", total=len(rows))
-            query = LogQuery((str(log),), skill_names=tuple(self.skills), use_cache=False)
-            self.traffic = mine(query)
-            self.coverage = Coverage(self.traffic, catalog.expectations())
-        truths = {row["phrase"]: row["truth"] or None for row in rows}
-        keys = keys_of(list(map(Masker().mask, truths)))
-        self._truths = dict(zip(keys, truths.values(), strict=True))
+    family: str
+    is_simulated: bool
+    folder: Path
+    rows: list  # (phrase, truth, route), with None for no skill
+
+    def __post_init__(self):
+        keys = keys_of([Masker().mask(phrase) for phrase, _, _ in self.rows])
+        self.truths = {key: truth for key, (_, truth, _) in zip(keys, self.rows, strict=True)}
+
+    @property
+    def group(self):
+        return self.family + " as an agent's" * self.is_simulated
 
     def truth(self, phrase):
-        return self._truths[key_of(phrase)]
+        return self.truths.get(key_of(phrase))
 
-    def mistakes(self):
-        """The route and the truth of each misrouted phrase."""
-        rows, routes = self.traffic.rows, self.traffic.routes
-        pairs = zip(rows.key, rows.route.tolist(), strict=True)
-        routed = [(routes[route], self._truths[key]) for key, route in sorted(set(pairs))]
-        return [(route, truth) for route, truth in routed if route != truth]
+    def project(self, semantic):
+        return trigmine.Project(self.folder, semantic=semantic)
 
-    def ranker(self, ratified=()):
-        return Ranker(self.coverage, self._profiles, ratified=ratified)
+    def ranker(self, semantic):
+        workspace = self.project(semantic).workspace
+        return Ranker(workspace.coverage(), workspace.catalog.profiles(), embed=workspace.embedder)
+
+
+def labelled_logs(parent):
+    for table in sorted(ROUTED.glob("*.traffic.csv")):
+        name = table.name.split(".")[0]
+        rows = [
+            (row["phrase"], row["truth"] or None, make_workload.route_of(row) or None)
+            for row in make_workload.read_table(table)
+        ]
+        if not (parent / name).exists():
+            make_workload.build(table, parent / name)
+        yield LabelledLog(name.split("-")[0], False, parent / name, rows)
+        if name in AGENTS:
+            yield _as_an_agents(name, parent, rows)
+
+
+def _as_an_agents(name, parent, rows):
+    """No fixtures, no confidences and few firings, some of them by chance."""
+    rng, (kept, reached, chance) = random.Random(0), AGENTS[name]
+    skills = sorted(rng.sample(sorted(p.name for p in (parent / name / "skills").iterdir()), kept))
+    simulated = []
+    for phrase, truth, _ in rng.sample(rows, min(len(rows), AGENT_PROMPTS)):
+        truth = truth if truth in skills else None
+        stray = rng.choice(skills) if rng.random() < chance else None
+        simulated.append((phrase, truth, truth if truth and rng.random() < reached else stray))
+    folder = parent / f"{name}-agent"
+    if not folder.exists():
+        for skill in skills:
+            (folder / "skills" / skill).mkdir(parents=True)
+            text = (parent / name / "skills" / skill / "SKILL.md").read_bytes()
+            (folder / "skills" / skill / "SKILL.md").write_bytes(text)
+        (folder / "logs").mkdir()
+        with (folder / "logs" / "log.csv").open("w", encoding="utf-8", newline="") as file:
+            csv.writer(file).writerows([("phrase", "route"), *((p, r) for p, _, r in simulated)])
+    return LabelledLog(name.split("-")[0], True, folder, simulated)

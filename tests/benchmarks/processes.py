@@ -1,4 +1,4 @@
-"""Wall time and peak memory of whole processes, with and without a terminal."""
+"""Time and peak memory of whole processes, with and without a terminal."""
 
 import itertools
 import os
@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pexpect.fdpexpect import fdspawn
 
 PROMPT_OPENS = "\x1b[?2004h"  # sent once by each prompt, whose question is drawn again on closing
-QUESTIONS = ["Your answer", "Also add it", "What next?"]
+QUESTIONS = ["Your answer", "Where does it belong?", "Also add it", "What next?"]
 MAX_PROMPTS = 30
 PATIENCE_SECONDS = 900
 
@@ -21,6 +21,7 @@ PATIENCE_SECONDS = 900
 @dataclass(frozen=True)
 class Cost:
     seconds: float
+    cpu_seconds: float
     megabytes: float
 
 
@@ -30,12 +31,12 @@ def run(command, folder, env):
         process = subprocess.Popen(
             command, cwd=folder, env=env, stdout=subprocess.DEVNULL, stderr=errors
         )
-        megabytes = _wait(process)
+        usage = _wait(process)
         seconds = time.perf_counter() - started
         if process.returncode:
             errors.seek(0)
             sys.exit(f"{command} exited with {process.returncode}:\n{errors.read().decode()}")
-    return Cost(seconds, megabytes)
+    return Cost(seconds, *usage)
 
 
 def prompts(command, folder, env, keys=""):
@@ -62,13 +63,14 @@ def prompts(command, folder, env, keys=""):
             screen.send("n" if question == "Also add it" else next(presses))
     finally:
         process.kill()
-        megabytes = _wait(process)
+        usage = _wait(process)
         screen.close()
-    return [Cost(wait, megabytes) for wait in waits]
+    return [Cost(wait, *usage) for wait in waits]
 
 
 def _wait(process):
-    """Reap the process and give its peak resident memory in MB."""
+    """Reap the process and give its CPU seconds and its peak resident memory in MB."""
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
-    return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+    unit = 1 if sys.platform == "darwin" else 1024
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * unit / 1e6

@@ -1,186 +1,238 @@
-"""Time trigmine against a bare DuckDB scan of the same log. See docs/benchmarks.md."""
+"""Time trigmine against a bare DuckDB scan of the same log. See CONTRIBUTING.md."""
 
 import argparse
 import compileall
-import itertools
 import os
 import shutil
 import statistics
 import sys
 import tempfile
+from functools import cached_property
 from pathlib import Path
 
+from huggingface_hub.constants import HF_HUB_CACHE
+
+from miner.ranking.model_files import DEFAULT_MODEL, needs_download
+from tests.benchmarks import synthetic
 from tests.benchmarks import transcripts as claude_sessions
-from tests.benchmarks import workloads
+from tests.benchmarks.markdown import print_header, print_row
 from tests.benchmarks.processes import Cost, prompts, run
-from tests.benchmarks.workloads import CLINC, print_header, print_row, write_log
 
 HERE = Path(__file__).resolve().parent
-TRIGMINE = Path(sys.executable).with_name("trigmine")
-PLAIN_ROWS = 100_000
+USUAL_ROWS = 2_000_000
 
 
-class Project:
-    """A scratch folder with its own skills, cases and cache, so the workload is only read."""
+class Scratch:
+    """A folder with its own skills, cases and cache, so the workload is only read."""
 
     def __init__(self, folder, options):
         self.folder, self.options, self.rows = folder, options, options.rows
         self.log = options.workload / "logs" / "obs.jsonl"
-        self.skills = shutil.copytree(options.workload / "skills", folder / "skills")
-        self.skill = options.skill or min(skill.name for skill in self.skills.iterdir())
+        shutil.copytree(options.workload / "skills", folder / "skills")
+        self.skills = sorted(skill.name for skill in (folder / "skills").iterdir())
         self._cache = folder / "cache"
         self._env = os.environ | {"HOME": str(folder), "TRIGMINE_CACHE_DIR": str(self._cache)}
+        # With no model to find or to offer, a case ranks by wording unless it asks for meaning.
+        self._env |= {"HF_HOME": str(folder), "HF_HUB_CACHE": str(folder), "HF_HUB_OFFLINE": "1"}
 
     def run(self, *command):
         return run(list(map(str, command)), self.folder, self._env)
 
-    def floor(self, *options):
-        return self.run(sys.executable, HERE / "floor.py", self.log, *options)
+    def trigmine(self, *arguments):
+        return self.run(*self.options.command, *arguments)
+
+    def floor(self):
+        return self.run(sys.executable, HERE / "floor.py", self.log)
 
     def gaps(self, log=None, options=()):
-        return self.run(TRIGMINE, "gaps", *self._inputs(log), *options)
+        return self.trigmine("gaps", *self._inputs(log), *options)
+
+    def forget(self):
+        shutil.rmtree(self._cache, ignore_errors=True)
 
     def first_gaps(self, log=None):
-        shutil.rmtree(self._cache, ignore_errors=True)
+        self.forget()
         return self.gaps(log)
 
-    def suggest(self, log=None, keys=""):
+    def suggest(self, log=None, keys="", cases=0):
         shutil.rmtree(self.folder / ".trigmine", ignore_errors=True)
-        command = [str(TRIGMINE), "suggest", self.skill, *self._inputs(log)]
+        if cases:
+            phrases = (request.phrase for request in self.traffic.unrelated(cases))
+            synthetic.write_cases(phrases, self.skills, self.folder / ".trigmine")
+        command = [*self.options.command, "suggest", self.skills[0], *self._inputs(log)]
         return prompts(command, self.folder, self._env, keys)
 
-    def log_of(self, name, rows, total):
-        path = self.folder / f"{name}-{total}.jsonl"
-        return path if path.exists() else write_log(rows, path, total=total)
+    def by_meaning(self, *arguments, keys=""):
+        shutil.rmtree(self.folder / ".trigmine", ignore_errors=True)
+        command = [*self.options.command, *arguments, "--semantic", *self._inputs(None)]
+        return prompts(command, self.folder, self._env | {"HF_HUB_CACHE": HF_HUB_CACHE}, keys)
 
-    def resized(self, rows):
-        return self.log_of("resized", workloads.long_tail(CLINC, rows), rows)
+    @cached_property
+    def traffic(self):
+        return synthetic.Traffic()
+
+    def sample(self, count):
+        return synthetic.more_of(self.log, count)
+
+    def scaled(self, count):
+        """A case's size beside the usual workload, shrunk for a smaller one."""
+        return max(1, count * min(self.rows, USUAL_ROWS) // USUAL_ROWS)
+
+    def log_of(self, name, requests, total):
+        path = self.folder / f"{name}-{total}.jsonl"
+        return path if path.exists() else synthetic.write_log(requests, path, total=total)
 
     def _inputs(self, log):
         return ["--logs", str(log or self.log), "--skills", "skills"]
 
 
 # A case yields (label, cost), or (label, cost, the label of the row that is its base).
-def floor(project):
-    yield "Floor", project.floor()
-    yield "Floor, needed columns declared", project.floor("--declared")
+def gaps(scratch):
+    yield "First `gaps`", scratch.first_gaps()
+    yield "`gaps`, nothing changed", scratch.gaps()
 
 
-def gaps(project):
-    yield "First `gaps`", project.first_gaps()
-    yield "Warm `gaps`", project.gaps()
-    yield "Warm `gaps --json`", project.gaps(options=["--json"])
-    page = project.folder / "gaps.html"
-    cost = project.gaps(options=["--html", page])
-    yield f"Warm `gaps --html`, a page of {page.stat().st_size / 1e6:.1f} MB", cost
-    fixture = project.skills / project.skill / "acceptance" / "TRIGGER_TESTS.md"
-    text = fixture.read_text(encoding="utf-8")
-    fixture.write_text(text.replace('\n- "', '\n- "one more phrase"\n- "', 1), encoding="utf-8")
-    yield "Warm `gaps` after a fixture edit", project.gaps()
-    fixture.write_text(text, encoding="utf-8")
-
-
-def append(project):
-    copy = shutil.copyfile(project.log, project.folder / "growing.jsonl")
-    project.first_gaps(copy)
-    added = project.rows // 100
-    write_log(workloads.long_tail(CLINC, added, seed=1), copy, total=added, after=project.rows)
-    yield "`gaps` after appending 1%", project.gaps(copy)
+def append(scratch):
+    copy = shutil.copyfile(scratch.log, scratch.folder / "growing.jsonl")
+    scratch.first_gaps(copy)
+    added = scratch.rows // 100
+    synthetic.write_log(scratch.sample(added), copy, total=added, after=scratch.rows)
+    yield "`gaps` after 1% is appended", scratch.gaps(copy)
     copy.unlink()
 
 
-def suggest(project):
-    project.first_gaps()
-    yield "First prompt, first time after `gaps`", project.suggest()[0]
-    first, *later = project.suggest(keys="prs")
-    yield "First prompt, again", first
+def long_prompts(scratch):
+    count = scratch.scaled(200)
+    log = scratch.log_of("long", scratch.traffic.long_prompts(scratch.sample(count), 20_000), count)
+    yield f"First `gaps` on {count} prompts of 20 KB", scratch.first_gaps(log)
+
+
+def many_files(scratch):
+    count = scratch.scaled(1000)
+    requests = list(scratch.sample(5 * count))
+    one = synthetic.write_table(requests, scratch.folder / "one.csv")
+    for number in range(count):
+        synthetic.write_table(requests[number::count], scratch.folder / "many" / f"{number}.csv")
+    base = f"One CSV file of {len(requests):,} rows"
+    yield base, scratch.first_gaps(one)
+    yield f"{count:,} CSV files of five rows", scratch.first_gaps(scratch.folder / "many"), base
+
+
+def many_cases(scratch):
+    scratch.suggest()  # fills the cache
+    label, few = "First prompt with {:,} cases".format, scratch.scaled(5000)
+    yield label(few), scratch.suggest(cases=few)[0]
+    yield label(10 * few), scratch.suggest(cases=10 * few)[0], label(few)
+
+
+def review(scratch):
+    scratch.first_gaps()
+    yield "First prompt of the first review", scratch.suggest()[0]
+    first, *later = scratch.suggest(keys="prs")
+    yield "First prompt of a later review", first
     yield "Next prompt, median", median(later)
-    yield "Next prompt, worst", max(later, key=lambda cost: cost.seconds)
 
 
-def usage(project):
-    yield "`--help`", project.run(TRIGMINE, "--help")
+def meaning(scratch):
+    if needs_download(DEFAULT_MODEL):
+        sys.stderr.write("Skipped `meaning`: run any review with --semantic to get its model.\n")
+        return
+    scratch.forget()
+    yield "By meaning: first card of `triage`, empty cache", scratch.by_meaning("triage")[0]
+    first, *later = scratch.by_meaning("triage", keys="nns")
+    yield "By meaning: first card of a later `triage`", first
+    yield "By meaning: next card, median", median(later)
+    yield "By meaning: next card, slowest", max(later, key=lambda cost: cost.seconds)
+    yield "By meaning: then `suggest`", scratch.by_meaning("suggest", scratch.skills[0])[0]
 
 
-def scale(project):
-    if project.options.large:
-        rows, small, large = project.rows, project.log, project.resized(10 * project.rows)
-    else:
-        rows, small, large = project.rows // 10, project.resized(project.rows // 10), project.log
-    label = "First `gaps`, {:,} rows".format
-    yield label(rows), project.first_gaps(small)
-    yield label(10 * rows), project.first_gaps(large), label(rows)
+def page(scratch):
+    scratch.gaps()
+    cost = scratch.gaps(options=["--html", "gaps.html"])
+    megabytes = (scratch.folder / "gaps.html").stat().st_size / 1e6
+    yield f"`gaps --html`, nothing changed, a page of {megabytes:.1f} MB", cost
 
 
-def one_route(project):
-    label, few = "One route, {:,} phrases: {}".format, project.rows // 100
+def usage(scratch):
+    yield "`--help`", scratch.trigmine("--help")
+
+
+def one_route(scratch):
+    label, few = "One route, {:,} phrases: {}".format, scratch.scaled(20_000)
     for size in (few, 10 * few):
-        log = project.log_of("unrelated", workloads.unrelated(size), size)
-        costs = {"first `gaps`": project.first_gaps(log), "first prompt": project.suggest(log)[0]}
+        log = scratch.log_of("unrelated", scratch.traffic.unrelated(size), size)
+        costs = {"first `gaps`": scratch.first_gaps(log), "first prompt": scratch.suggest(log)[0]}
         for what, cost in costs.items():
             yield label(size, what), cost, label(few, what) if size > few else None
 
 
-def plain(project):
-    rows, piece = min(PLAIN_ROWS, project.rows), project.folder / "slice.jsonl"
-    with project.log.open("rb") as log, piece.open("wb") as file:
-        file.writelines(itertools.islice(log, rows))
-    cost = project.run(sys.executable, HERE / "plain.py", piece, project.skills)
-    scaled = Cost(cost.seconds * project.rows / rows, cost.megabytes)
-    yield f"pandas and rapidfuzz, time scaled from {rows:,} rows", scaled
-
-
-def transcripts(project):
-    folder = project.folder / "transcripts"
-    megabytes = max(1, project.rows // 2000)  # 1 GB beside the usual workload
+def transcripts(scratch):
+    folder, megabytes = scratch.folder / "transcripts", scratch.scaled(1000)
     if not folder.exists():
         claude_sessions.write_sessions(folder, megabytes)
     scan = f"Bare scan of {megabytes:,} MB of transcripts"
-    yield scan, project.run(sys.executable, "-c", claude_sessions.BARE_SCAN, folder)
-    yield "First `gaps` on them", project.first_gaps(folder), scan
-    yield "Warm `gaps` on them", project.gaps(folder), scan
+    yield scan, scratch.run(sys.executable, "-c", claude_sessions.BARE_SCAN, folder)
+    yield "First `gaps` on them", scratch.first_gaps(folder), scan
+    yield "`gaps` on them, nothing changed", scratch.gaps(folder), scan
 
 
 CASES = {
-    "floor": floor,
     "gaps": gaps,
     "append": append,
-    "suggest": suggest,
+    "long-prompts": long_prompts,
+    "many-files": many_files,
+    "many-cases": many_cases,
+    "review": review,
+    "meaning": meaning,
+    "html": page,
     "help": usage,
-    "scale": scale,
     "one-route": one_route,
-    "plain": plain,
     "transcripts": transcripts,
 }
 
 
 def median(costs):
-    """The median time, and the highest peak of memory."""
-    return Cost(statistics.median(c.seconds for c in costs), max(c.megabytes for c in costs))
+    """The median times, and the highest peak of memory."""
+    return Cost(
+        statistics.median(cost.seconds for cost in costs),
+        statistics.median(cost.cpu_seconds for cost in costs),
+        max(cost.megabytes for cost in costs),
+    )
 
 
-def measure(project, case):
-    """Each row's cost and ratios. A machine's speed drifts, so the floor is timed beside them."""
-    before = project.floor()
-    rows = list(case(project))
-    floor_seconds = (before.seconds + project.floor().seconds) / 2
+def measure(scratch, case, floors):
+    """Each row's cost and ratios. A machine's speed drifts, so the floor is timed between runs."""
+    rows = list(case(scratch))
+    floors.append(scratch.floor())
+    floor = median(floors[-2:]).seconds
     seconds = {label: cost.seconds for label, cost, *_ in rows}
     return [
-        (label, cost, cost.seconds / floor_seconds, any(base) and cost.seconds / seconds[base[0]])
+        (label, cost, cost.seconds / floor, any(base) and cost.seconds / seconds[base[0]])
         for label, cost, *base in rows
     ]
 
 
-def report(project, names):
-    print_header(f"Case ({project.rows:,} rows)", "Seconds", "× floor", "Peak MB", "× its base")
+def report(scratch, names):
+    def show(label, cost, ratio, growth=""):
+        times = (f"{value:.2f}" for value in (cost.seconds, cost.cpu_seconds, ratio))
+        print_row(label, *times, f"{cost.megabytes:.0f}", growth)
+
+    print_header(
+        f"Case ({scratch.rows:,} rows)",
+        "Seconds",
+        "CPU seconds",
+        "× floor",
+        "Peak MB",
+        "× its base",
+    )
+    floors = [scratch.floor()]
     for name in dict.fromkeys(names):
-        runs = [measure(project, CASES[name]) for _ in range(project.options.repeat)]
+        runs = [measure(scratch, CASES[name], floors) for _ in range(scratch.options.repeats)]
         for repeats in zip(*runs, strict=True):
             labels, costs, ratios, growths = zip(*repeats, strict=True)
-            cost, ratio = median(costs), statistics.median(ratios)
             growth = f"{statistics.median(growths):.1f}" if any(growths) else ""
-            cells = f"{cost.seconds:.3f}", f"{ratio:.2f}", f"{cost.megabytes:.0f}", growth
-            print_row(labels[0], *cells)
+            show(labels[0], median(costs), statistics.median(ratios), growth)
+    show("Floor", median(floors), 1)
 
 
 def positive(text):
@@ -193,22 +245,28 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--workload", type=Path, required=True, metavar="DIR", help="built if it is absent")
-    add("--rows", type=positive, default=2_000_000, help="of a workload that has to be built")
+    add("--rows", type=positive, default=USUAL_ROWS, help="of a workload that has to be built")
     add("--only", action="append", choices=CASES, help="just this case; repeatable")
-    add("--repeat", type=positive, default=3, help="runs of each case (default 3)")
-    add("--large", action="store_true", help="scale up to 10 times the workload")
-    add("--skill", help="the skill to review (default: the first by name)")
+    add("--repeats", type=positive, default=3, help="runs of each case (default 3)")
+    add("--trigmine", type=Path, metavar="PATH", help="measure this installed command instead")
     options = parser.parse_args()
     options.workload = options.workload.resolve()
     log = options.workload / "logs" / "obs.jsonl"
     if not log.exists():
-        workloads.make_workload.build(CLINC, options.workload, options.rows)
+        synthetic.write_workload(options.workload, options.rows)
     with log.open("rb") as file:  # which also brings it into the page cache
         options.rows = sum(1 for _ in file)
-    for package in ("miner", "authoring"):  # as an install does, unless it is editable
-        compileall.compile_dir(HERE.parents[1] / package, quiet=1)
+    if options.trigmine:
+        options.command = [str(options.trigmine.resolve())]
+        os.environ.pop("PYTHONPATH", None)
+    else:
+        # What the installed command runs. `-m trigmine` would load the whole Python API first.
+        options.command = [sys.executable, "-m", "authoring"]
+        os.environ["PYTHONPATH"] = str(HERE.parents[1])
+        for package in ("miner", "authoring", "trigmine"):  # as an install does, unless editable
+            compileall.compile_dir(HERE.parents[1] / package, quiet=1)
     with tempfile.TemporaryDirectory() as folder:
-        report(Project(Path(folder), options), options.only or CASES)
+        report(Scratch(Path(folder), options), options.only or CASES)
 
 
 if __name__ == "__main__":

@@ -8,14 +8,14 @@ import pytest
 from rapidfuzz.distance import Levenshtein
 
 from miner.evidence.coverage import Coverage
-from miner.evidence.records import Expectation
-from miner.mine import mine
+from miner.evidence.traffic import mine
 from miner.query import LogQuery
-from miner.text.keys import key_of
-from miner.text.lines import one_line
+from miner.records import Expectation
+from miner.text.keys import key_of, one_line
 from miner.text.masking import Masker
 from miner.text.similar import Similarity
 from tests.support import obs_row, write_log
+from tests.traffic_support import column
 
 PHRASES = [
     "write the stories for the checkout requirements",
@@ -56,7 +56,7 @@ def test_counts_users_weeks_and_coverage():
             weeks[row].add(day.strftime("%G-W%V"))
 
     traffic = mine(LogQuery(("logs",), since="2026-05-04"))
-    found = traffic.describe([[row] for row in range(len(traffic.rows.phrase))])
+    found = traffic.describe([[row] for row in column(traffic, "row")])
     assert traffic.left_out["duplicate_id"] == 500
     assert {(c.phrase, c.route): (c.requests, c.users, set(c.weeks)) for c in found} == {
         row: (count, len(users[row]), weeks[row]) for row, count in counts.items()
@@ -64,11 +64,15 @@ def test_counts_users_weeks_and_coverage():
 
     tests = [Expectation("task-author", phrase, True) for phrase in PHRASES[:3]]
     keys = [key_of(test.phrase) for test in tests]
-    assert Coverage(traffic, tests).covered.tolist() == [
+    covered = set(Coverage(traffic, tests).covered_rows)
+    assert [row in covered for row in range(len(found))] == [
         key_of(c.phrase) in keys
         or (
             c.route == "task-author"
-            and any(traffic.similar.similar(key_of(c.phrase), key) for key in keys)
+            and any(
+                Similarity(traffic.store.query.similarity).similar(key_of(c.phrase), key)
+                for key in keys
+            )
         )
         for c in found
     ]
@@ -84,4 +88,18 @@ def test_close_pairs_are_all_those_at_the_threshold(threshold):
         for a, one in enumerate(keys)
         for b, other in enumerate(keys)
         if Levenshtein.normalized_similarity(one, other, score_cutoff=threshold)
+    }
+
+
+def test_similar_pairs_are_those_that_are_similar():
+    rng = random.Random(0)
+    words = ["now", "no", "no w", "not", "cfo", "cto", "plan", "plans", "việc", "viec"]
+    keys = [f"write {' '.join(rng.choices(words, k=2))} brief" for _ in range(100)]
+    keys += ["!??????", "!???????", "long " * 300, "long " * 300 + "a"]
+    similarity = Similarity(0.8, ["cfo-brief", "cto-brief"])
+    assert set(similarity.similar_pairs(keys, keys)) == {
+        (a, b)
+        for a, one in enumerate(keys)
+        for b, other in enumerate(keys)
+        if similarity.similar(one, other)
     }

@@ -5,9 +5,10 @@ from pathlib import Path
 import pytest
 
 from miner.errors import LogError, NoLogsError, TrigmineError
-from miner.mine import mine
+from miner.evidence.traffic import mine
 from miner.query import LogQuery
 from tests.support import obs_row, obs_rows, write_log
+from tests.traffic_support import column
 
 
 def mined(rows, **options):
@@ -33,7 +34,7 @@ def test_the_route_is_the_invoked_skill_else_the_pick_else_the_best_score(
     traffic = mined([obs_row("do it", "a", confidence=0.6, runners_up=[("b", 0.5)], **fields)])
     (cluster,) = traffic.find("do it")
     assert (cluster.route, cluster.confidence) == (route, confidence)
-    assert traffic.routes[traffic.rows.runner_up[0]] == runner_up
+    assert column(traffic, "runner_up") == [runner_up]
 
 
 def test_every_row_is_a_request_or_has_a_reason():
@@ -70,7 +71,7 @@ def test_every_row_is_a_request_or_has_a_reason():
 )
 def test_windows_include_their_last_day_or_week(window, days):
     rows = [obs_row(day, time=f"2026-05-{day}T23:59:59") for day in ("03", "04", "10", "11")]
-    assert list(mined(rows, **window).rows.phrase) == days
+    assert column(mined(rows, **window), "phrase") == days
 
 
 @pytest.mark.parametrize("window", [{"since": "May"}, {"since": "2026-W60"}, {"until": "3"}])
@@ -94,7 +95,7 @@ def test_files_folders_and_globs_read_each_file_once():
     write_log("logs/q=hive/a[1].jsonl", [obs_row("bracket", request_id=None)])
     write_log("logs/q=hive/a1.jsonl", [obs_row("plain")])
     write_log("logs/it's.jsonl.gz", [obs_row("packed")]).rename("logs/it's.jsonl.gz.1")
-    assert mine(LogQuery(("logs/q=hive/a[1].jsonl",))).rows.phrase[:] == ["bracket"]
+    assert column(mine(LogQuery(("logs/q=hive/a[1].jsonl",))), "phrase") == ["bracket"]
     assert mine(LogQuery(("logs/**/*.jsonl",))).requests == 2
     assert mine(LogQuery(("logs", "logs/*"))).requests == 3
 
@@ -127,8 +128,8 @@ def test_texts_that_duckdb_hashes_alike_stay_apart():
     first, second = "when wav toyota created", "when was toyotakcreated"
     rows = [obs_row(text, request_id=text, user=text) for text in (first, second)]
     traffic = mined(rows)
-    assert (traffic.requests, sorted(traffic.rows.phrase)) == (2, [second, first])
-    assert [cluster.requests for cluster in traffic.find(first)] == [1]
+    assert (traffic.requests, sorted(column(traffic, "phrase"))) == (2, [second, first])
+    assert column(traffic, "requests") == [1, 1]
     assert traffic.describe([[0, 1]])[0].users == 2
 
 

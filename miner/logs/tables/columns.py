@@ -3,12 +3,14 @@
 import re
 import shlex
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
-from miner.errors import UnreadableError
+from miner.errors import NotALogError, UnreadableError
 from miner.query import ReadOptions
-from miner.text.lines import one_line
+from miner.records import Source
+from miner.text.keys import one_line
 from miner.text.masking import Masker
 
 # Of two columns for a field that is not required, the one named first here is read.
@@ -28,6 +30,26 @@ _USUAL = {
     "count": "count requests request_count",
 }
 FIELDS = tuple(_USUAL)
+# Read only in a table that has none of the usual names.
+_OTHERWISE = {
+    "phrase": "initial_user_message input_transcript",
+    "route": "topic_name",
+    "time": "start_date_time start_date_time_utc",
+}
+# Beside a prediction, a column of one of these names holds the true label.
+_MAY_BE_TRUTH = ("label", "intent", "intents", "intentname", "skill", "skills", "skillname")
+_PREDICTED_ROUTE = re.compile(
+    r"(?:pred|predicted|detected|matched|classified|recogni[sz]ed)(?:intent|skill|route|label|class)"
+    r"(?:name)?s?|(?:y|model|nlu|intent|skill|route|label)?pred(?:icted|iction)?s?"
+)
+_ANY_PREDICTION = re.compile(r".*pred(?:icted|iction)?")
+_SPEAKER = (
+    "role speaker sender author from sender_type author_type message_type direction event type"
+)
+_LAST_TOPIC = (
+    "TopicName is the last topic of a session, so it may not be that of the first message. "
+    "Copilot Studio's ConversationTranscript table has each message's own"
+)
 _REQUIRED = ("phrase", "route")
 _MOST_NAMED = 30
 
@@ -52,9 +74,33 @@ def _folded(name: str) -> str:
 
 def usual_columns(field: str, names: Iterable[str]) -> list[Column]:
     plain = {name: _plain(name) for name in sorted(names)}
+    found = _named(_USUAL[field], plain)
+    if field == "route":
+        found = _routes_among(found, plain)
+    return found or _named(_OTHERWISE.get(field, ""), plain)
+
+
+def _routes_among(usual: list[Column], plain: dict[str, str]) -> list[Column]:
+    """A prediction wins over a true label. One that may be of something else is a doubt."""
+
+    def matching(pattern: re.Pattern[str]) -> list[Column]:
+        return _named(" ".join(dict.fromkeys(filter(pattern.fullmatch, plain.values()))), plain)
+
+    routes = [column for column in usual if plain[column.name] not in _MAY_BE_TRUTH]
+    if predicted := matching(_PREDICTED_ROUTE):
+        return [*dict.fromkeys(routes + predicted)]
+    return usual + matching(_ANY_PREDICTION) if usual and not routes else usual
+
+
+def speaker_column(names: Iterable[str]) -> Column | None:
+    """The one that may say who wrote each row of a conversation."""
+    return next(iter(_named(_SPEAKER, {name: _plain(name) for name in sorted(names)})), None)
+
+
+def _named(wanted: str, plain: dict[str, str]) -> list[Column]:
     spellings = (
         tuple(name for name in plain if plain[name] == usual)
-        for usual in _USUAL[field].replace("_", "").split()
+        for usual in wanted.replace("_", "").split()
     )
     return [Column(some) for some in spellings if some]
 
@@ -70,7 +116,8 @@ def mapped_column(path: str, names: Collection[str]) -> Column | None:
     return None
 
 
-def required_fields_in(names: Collection[str], options: ReadOptions) -> int:
+@lru_cache(maxsize=256)  # many files have one header
+def required_fields_in(names: tuple[str, ...], options: ReadOptions) -> int:
     mapped = dict(options.mapping)
     return sum(
         bool(usual_columns(f, names) or (f in mapped and mapped_column(mapped[f], names)))
@@ -79,18 +126,24 @@ def required_fields_in(names: Collection[str], options: ReadOptions) -> int:
 
 
 def choose_columns(
-    names: Collection[str], mapped: dict[str, Column], options: ReadOptions
+    names: Collection[str],
+    folders: Collection[str],
+    mapped: dict[str, Column],
+    options: ReadOptions,
 ) -> tuple[dict[str, Column], tuple[str, ...]]:
     """Each field's column, and warnings. `mapped` has the columns of --map that the file holds."""
     absent = [f"{f}={path}" for f, path in options.mapping if f in FIELDS and f not in mapped]
     lacks = f"it has no column for --map {','.join(absent)}"
-    seen = f"Its columns are {_listed(names)}"
+    seen = f"Its columns are {_listed([*names, *folders])}"
     taken = {name for column in mapped.values() if not column.inside for name in column.spellings}
-    free = [name for name in names if name not in taken]
-    options_of = {f: [mapped[f]] if f in mapped else usual_columns(f, free) for f in FIELDS}
+    own, above = set(names) - taken, set(folders) - taken
+    options_of = {
+        f: [mapped[f]] if f in mapped else usual_columns(f, own) or usual_columns(f, above)
+        for f in FIELDS
+    }
     if missing := [field for field in _REQUIRED if not options_of[field]]:
         cause = f"no column is recognised as the {' or the '.join(missing)}"
-        raise UnreadableError(
+        raise (NotALogError if len(missing) == len(_REQUIRED) else UnreadableError)(
             f"{cause}{f', and {lacks}' if absent else ''}. {seen}. "
             f"Pass --map {','.join(f'{field}=COLUMN' for field in missing)}"
         )
@@ -101,8 +154,11 @@ def choose_columns(
         )
         example = shlex.quote(",".join(f"{f}={options_of[f][0].name}" for f in doubtful))
         raise UnreadableError(f"{', and '.join(causes)}. Choose, for example with --map {example}")
-    warnings = (f"{lacks}, so the usual names were tried. {seen}",) if absent else ()
-    return {field: some[0] for field, some in options_of.items() if some}, warnings
+    chosen = {field: some[0] for field, some in options_of.items() if some}
+    warnings = [f"{lacks}, so the usual names were tried. {seen}"] if absent else []
+    if [_plain(chosen[field].name) for field in _REQUIRED] == ["initialusermessage", "topicname"]:
+        warnings.append(_LAST_TOPIC)
+    return chosen, tuple(warnings)
 
 
 def _listed(names: Collection[str]) -> str:
@@ -117,3 +173,25 @@ def _listed(names: Collection[str]) -> str:
 
 def _is_name(cell: str) -> bool:
     return len(cell) <= 40 and len(cell.split()) <= 4 and not re.search(r'\d{3}|["{}]', cell)
+
+
+def unmapped_warnings(mapping: Iterable[tuple[str, str]], sources: Sequence[Source]) -> list[str]:
+    """The part of --map that no log had a use for, which is usually a typing mistake."""
+    unused = [
+        f"{field}={path}"
+        for field, path in mapping
+        if not any(_accounts_for(source, field, path) for source in sources)
+    ]
+    if not unused:
+        return []
+    return [
+        f"--map {','.join(unused)} was not used: no log has it, or its format takes no such "
+        "mapping. `trigmine logs` shows what was read."
+    ]
+
+
+def _accounts_for(source: Source, field: str, path: str) -> bool:
+    """A table either reads the column, or warns that it lacks it."""
+    if source.format in ("csv", "tsv", "json", "jsonl", "parquet"):
+        return field not in ("conversation", "tool")
+    return source.mapping.get(field) == path or f"{field}={path}" in (source.problem or "")

@@ -2,78 +2,118 @@
 
 import csv
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 
+from miner.database import Database, one_value
 from miner.errors import UnreadableError
-from miner.logs.adapter import Selection, TableAdapter
-from miner.logs.content import Content
-from miner.logs.encoding import rewrite
+from miner.logs.adapter import Batch, Selection, TableAdapter
+from miner.logs.content import Content, rewrite
+from miner.logs.discover import partitions_of
 from miner.logs.json_lines import line_at
+from miner.logs.limits import MOST_BROKEN_ROWS, refuse_many_broken, refuse_many_ragged
 from miner.logs.sql import column_types, file_literal, literal
 from miner.logs.tables.columns import Column, required_fields_in
 from miner.logs.tables.selection import Table, pointer, select_table
 from miner.query import ReadOptions
-from miner.store.database import Database
 
 _DELIMITERS = ",;\t|"
 # A spreadsheet's sum of the count column would double the traffic.
 _TOTALS = ("Total", "TOTAL", "Grand Total", "Grand total")
 _MOST_TITLE_LINES = 50
 _MAX_ROW_BYTES = 4 * 2**20
+# Past this size, checking a file for joining costs more than a query of its own.
+_MOST_JOINED_BYTES = 2**20
 _QUOTED_CELL = '"(?:[^"]|"")*"'
 _STRAY_QUOTE = re.compile(rb'(?:^|\t)(?!"(?:[^"\t]|"")*+"(?:\t|$))"')
 
 
 @dataclass(frozen=True, slots=True)
-class _Header:
-    lines: int  # up to and including it
+class Header:
+    lines: int = field(compare=False)  # up to and including it
     delimiter: str
-    names: list[str]
+    names: tuple[str, ...]
 
 
-def _find_header(content: Content, options: ReadOptions) -> _Header:
+def find_header(content: Content, options: ReadOptions) -> Header:
     """The first line that names a phrase and a route; failing that, the likeliest, to show."""
     lines = content.head.decode(errors="replace").split("\n")[:_MOST_TITLE_LINES]
     declared = re.fullmatch(r'"?sep=([ -~\t])"?\r?', lines[0], re.IGNORECASE)
-    headers = [
-        _Header(number, delimiter, _cells(line, delimiter))
-        for number, line in enumerate(lines, 1)
-        for delimiter in (declared[1] if declared else _DELIMITERS)
-    ]
+    folders, headers = tuple(partitions_of(content.original)), []
+    for number, line in enumerate(lines, 1):
+        for delimiter in declared[1] if declared else _DELIMITERS:
+            header = Header(number, delimiter, _cells(line, delimiter))
+            fields = required_fields_in((*header.names, *folders), options)
+            if fields == 2:
+                return header
+            names = 0 if "{" in line else sum(map(bool, header.names))  # JSON is in no header
+            headers.append(((fields, names), header))
+    return max(headers, key=lambda found: found[0])[1]
 
-    def fit(header: _Header) -> tuple[int, int]:
-        fields = required_fields_in(header.names, options)
-        return fields, -header.lines if fields == 2 else sum(map(bool, header.names))
 
-    return max(headers, key=fit)
-
-
-def _cells(line: str, delimiter: str) -> list[str]:
+def _cells(line: str, delimiter: str) -> tuple[str, ...]:
     row = csv.reader([line.replace("\r", "")], delimiter=delimiter, skipinitialspace=True)
-    return [cell.strip() for cell in next(row, [])]
+    return tuple(cell.strip() for cell in next(row, []))
 
 
 def _header_lines(content: Content, options: ReadOptions) -> bytes:
-    lines = content.head.split(b"\n")[: _find_header(content, options).lines]
+    lines = content.head.split(b"\n")[: find_header(content, options).lines]
     return b"\n".join([*lines, b""])
 
 
-def _select(content: Content, options: ReadOptions) -> Selection:
-    db = content.db
-    header = _find_header(content, options)
+def _whole_rows(content: Content, header: Header) -> list[str] | None:
+    """The rows of a small file, unless one of them is not plainly a row under this header."""
+    if len(header.names) < 2 or content.path.stat().st_size > _MOST_JOINED_BYTES:
+        return None
+    try:
+        text = content.path.read_bytes().decode().replace("\r\n", "\n") + "\n"
+    except UnicodeDecodeError:
+        return None
+    mark = re.escape(header.delimiter)
+    cell = rf'(?:"(?:[^"\r]++|"")*+"|(?! *")[^{mark}\r\n]*+)'
+    row = rf"\n|({cell}(?:{mark}{cell}){{{len(header.names) - 1}}}\n)|((?s:.+))"
+    found = re.findall(row, "".join(text.split("\n", header.lines)[header.lines :]))
+    return None if found and found[-1][1] else [whole for whole, _ in found if whole]
+
+
+def _layout(content: Content, options: ReadOptions) -> Header | None:
+    header = find_header(content, options)
+    is_plain = _whole_rows(content, header) is not None and not _has_literal_quotes(content, header)
+    return header if is_plain else None
+
+
+def _joined(batch: Batch, header: Header) -> Content:
+    """One file whose rows start with their file's place: DuckDB is slow to open a CSV file."""
+    joined = batch.contents[0].next_copy()
+    with joined.path.open("w", encoding="utf-8", newline="") as copy:
+        for place, content in enumerate(batch.contents):
+            rows = _whole_rows(content, find_header(content, batch.options))
+            if rows is None:
+                raise UnreadableError("it changed while it was read. Run the command again")
+            copy.writelines(f'"{place}"{header.delimiter}{row}' for row in rows)
+    return joined
+
+
+def _select(batch: Batch) -> Selection:
+    content, options, is_joined = batch.contents[0], batch.options, len(batch.contents) > 1
+    header = find_header(content, options)
+    names = (*header.names, *batch.folder_columns())
     opening = re.search(rb'(?m)^[ \t]*(\[\s*)?\{\s*"', content.head)
-    if opening and required_fields_in(header.names, options) < 2:
+    if opening and required_fields_in(names, options) < 2:
         line = line_at(content.path, opening.start())
         raise UnreadableError(f"JSON starts on line {line}, after other text. Remove that text")
-    if content.contains(b"\r"):  # DuckDB stops at a mix of line ends
+    if is_joined:
+        content, header = _joined(batch, header), replace(header, lines=0)
+    elif content.contains(b"\r"):  # DuckDB stops at a mix of line ends
         copy = content.next_copy()
         rewrite(content.path, copy.path, is_json=False)
         content = copy
     _refuse_long_lines(content.path)
+    refuse_many_ragged(content.path, header.delimiter, len(header.names) + is_joined)
     cells = [f"cell{place}" for place in range(len(header.names))] or ["cell0"]
-    is_literal = _has_literal_quotes(content, header)
+    columns = dict.fromkeys(["file_index"] * is_joined + cells, "VARCHAR")
+    is_literal = not is_joined and _has_literal_quotes(content, header)
     quote = "" if is_literal else '"'
 
     def text(name: str, inside: tuple[str, ...]) -> str:
@@ -85,10 +125,11 @@ def _select(content: Content, options: ReadOptions) -> Selection:
 
     def reason(chosen: dict[str, Column]) -> str:
         names = [chosen[field].spellings[0] for field in ("phrase", "route")]
+        names = [name for name in names if name in header.names]  # a folder may hold the route
         if twice := [name for name in names if header.names.count(name) > 1]:
             raise UnreadableError(f"two columns are named {twice[0]}. Rename one of them")
         repeats = " AND ".join(f"trim({text(name, ())}) = {literal(name)}" for name in names)
-        phrase, route = (text(name, ()) for name in names)
+        phrase, route = text(names[0], ()), text(names[-1], ())
         return f"""CASE WHEN {repeats} THEN 'repeated_header'
             WHEN {route} IS NULL AND {phrase} IN {_TOTALS} THEN 'total_row' END"""
 
@@ -96,18 +137,19 @@ def _select(content: Content, options: ReadOptions) -> Selection:
         FROM read_csv({file_literal(content.path)}, auto_detect = false, header = false,
             skip = {header.lines}, delim = {literal(header.delimiter)},
             quote = '{quote}', escape = '{quote}',
-            columns = {column_types(dict.fromkeys(cells, "VARCHAR"))}, new_line = '\\n',
-            store_rejects = true, max_line_size = {_MAX_ROW_BYTES}, hive_partitioning = false,
+            columns = {column_types(columns)}, new_line = '\\n',
+            store_rejects = true, rejects_limit = {MOST_BROKEN_ROWS + 1},
+            max_line_size = {_MAX_ROW_BYTES}, hive_partitioning = false,
             buffer_size = {4 * _MAX_ROW_BYTES}, compression = 'uncompressed')
         WHERE trim(concat({", ".join(cells)})) <> '')"""
-    db.execute("DROP TABLE IF EXISTS reject_errors; DROP TABLE IF EXISTS reject_scans")
-    selection = select_table(Table(source, header.names, text, reason), content, options)
+    batch.db.execute("DROP TABLE IF EXISTS reject_errors; DROP TABLE IF EXISTS reject_scans")
+    selection = select_table(Table(source, header.names, text, reason), batch)
     if is_literal:
         selection.mapping["phrase"] += " (quotes as typed)"
-    return _with_broken_rows(db, selection, content, header.delimiter)
+    return _with_broken_rows(batch.db, selection, content, header.delimiter)
 
 
-def _has_literal_quotes(content: Content, header: _Header) -> bool:
+def _has_literal_quotes(content: Content, header: Header) -> bool:
     """Many programs write TSV without quoting, and then a phrase may open with a quote.
 
     Such a quote is text if every line but a half-written last one is a whole row.
@@ -136,6 +178,8 @@ def _refuse_long_lines(path: Path) -> None:
 def _with_broken_rows(
     db: Database, selection: Selection, content: Content, delimiter: str
 ) -> Selection:
+    # A line has an error for each cell too many, and the list of errors ends past the limit.
+    refuse_many_broken(one_value(db, "SELECT count(*) FROM reject_errors") or 0)
     ((broken, offset, misquoted),) = db.execute(
         """
         SELECT count(DISTINCT line_byte_position), min(line_byte_position),
@@ -168,12 +212,16 @@ def _open_quote(path: Path, offsets: list[int]) -> int | None:
 
 def _is_text_table(content: Content) -> bool:
     has_cells = any(delimiter.encode() in content.head for delimiter in _DELIMITERS)
+    has_cells = has_cells or bool(partitions_of(content.original))
     return has_cells and not content.is_binary and not content.is_json
 
 
 def _is_tsv(content: Content) -> bool:
-    return _is_text_table(content) and _find_header(content, ReadOptions()).delimiter == "\t"
+    has_tabs = b"\t" in content.head and _is_text_table(content)
+    return has_tabs and find_header(content, ReadOptions()).delimiter == "\t"
 
 
-TSV = TableAdapter("tsv", _is_tsv, _select, line_by_line=True, header=_header_lines)
-CSV = TableAdapter("csv", _is_text_table, _select, line_by_line=True, header=_header_lines)
+TSV = TableAdapter("tsv", _is_tsv, _select, line_by_line=True, header=_header_lines, layout=_layout)
+CSV = TableAdapter(
+    "csv", _is_text_table, _select, line_by_line=True, header=_header_lines, layout=_layout
+)

@@ -1,27 +1,101 @@
-"""Tables in JSON Lines and in JSON documents."""
+"""Tables in JSON Lines, and in documents: an array, pretty-printed objects, or an envelope."""
 
+import json
+import re
+from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
-from miner.logs.adapter import NO_FIELDS, Selection, TableAdapter
+import duckdb
+
+from miner.errors import UnreadableError
+from miner.logs.adapter import NO_FIELDS, Batch, Selection, TableAdapter, any_layout, shared
 from miner.logs.content import Content
-from miner.logs.sql import json_values
-from miner.logs.tables.columns import Column
-from miner.logs.tables.documents import as_lines, is_document
+from miner.logs.sql import literal
+from miner.logs.tables.columns import Column, usual_columns
 from miner.logs.tables.selection import Table, pointer, select_table
-from miner.query import ReadOptions
 
-_KEY = "key "
+_ENVELOPE = re.compile(
+    r'"(data|rows|results|items|records|logs|events|requests|entries)"\s*:\s*\[(?=\s*\{)'
+)
+_KEY = "key "  # in a survey, before the name of a field
+_BETWEEN_ROWS = re.compile(r"[\s,\[]*")
 
 
-def _select(content: Content, options: ReadOptions) -> Selection:
-    db = content.db
-    scan = json_values(content)
+def is_document(content: Content) -> bool:
+    is_pretty = re.match(rb'\s*\{[ \t\r]*\n\s*"', content.head)
+    return bool(content.is_array or is_pretty or _envelope(content))
+
+
+def _head(content: Content) -> str:
+    return content.head.decode(errors="replace")
+
+
+def _envelope(content: Content) -> re.Match[str] | None:
+    """Where the list of rows opens, if the first object is no row itself."""
+    text = _head(content)
+    if not text.lstrip().startswith("{") or not (found := _ENVELOPE.search(text)):
+        return None
+    try:
+        before = json.loads(text[: found.end()] + "]}")
+    except (ValueError, RecursionError):
+        return None
+    fields = (content.first_objects or [before])[0]
+    is_row = "kind" in fields or (
+        usual_columns("phrase", fields) and usual_columns("route", fields)
+    )
+    return None if is_row else found
+
+
+def first_rows(content: Content) -> Iterator[dict[str, Any]]:
+    text, envelope = _head(content), _envelope(content)
+    place = envelope.end() if envelope else 0
+    while gap := _BETWEEN_ROWS.match(text, place):
+        try:
+            row, place = json.JSONDecoder().raw_decode(text, gap.end())
+        except (ValueError, RecursionError):
+            return
+        if isinstance(row, dict):
+            yield row
+
+
+def as_lines(batch: Batch) -> Batch:
+    return replace(batch, contents=[_as_lines(batch, content) for content in batch.contents])
+
+
+def _as_lines(batch: Batch, content: Content) -> Content:
+    envelope, lines = _envelope(content), content.next_copy()
+    row = f"unnest(json_extract(json, '$.{envelope[1]}[*]'))" if envelope else "json"
+    layout = "array" if content.is_array else "unstructured"
+    scan = replace(batch, contents=[content]).json_values(layout)
+    # JSON has line breaks only between values, and no raw control character to clash with.
+    rows = f"SELECT translate(row, chr(10) || chr(13), '') FROM (SELECT {row} AS row FROM {scan})"
+    try:
+        batch.db.execute(
+            f"COPY ({rows}) TO {literal(str(lines.path))} "
+            "(FORMAT csv, HEADER false, QUOTE '', ESCAPE '', DELIMITER '\x01')"
+        )
+    except duckdb.InvalidInputException as error:
+        if "maximum_object_size" in str(error):
+            raise
+        raise UnreadableError(
+            "the JSON is malformed or cut off. Export it again, or as JSON Lines, "
+            "where a broken row costs only itself"
+        ) from error
+    return lines
+
+
+def _select(batch: Batch) -> Selection:
+    scan = batch.json_values()
+    keys = [{fact for fact in batch.earlier if fact.startswith(_KEY)} for _ in batch.contents]
     # Every row is asked, since a field can first appear anywhere.
-    found = db.execute(f"SELECT DISTINCT unnest(json_keys(json)) FROM {scan}").fetchall()
-    names = {name for (name,) in found}
-    names |= {fact.removeprefix(_KEY) for fact in content.earlier if fact.startswith(_KEY)}
-    selection = select_table(Table(scan, names, _text, _reason), content, options)
-    return replace(selection, survey=selection.survey | {_KEY + name: 1 for name in sorted(names)})
+    found = f"SELECT DISTINCT {batch.place}, unnest(json_keys(json)) FROM {scan}"
+    for place, name in batch.db.execute(found).fetchall():
+        keys[place].add(_KEY + name)
+    facts = dict.fromkeys(shared([tuple(sorted(some)) for some in keys]), 1)
+    names = [fact.removeprefix(_KEY) for fact in facts]
+    selection = select_table(Table(scan, names, _text, _reason), batch)
+    return replace(selection, surveys=[{**survey, **facts} for survey in selection.surveys])
 
 
 def _text(name: str, inside: tuple[str, ...]) -> str:
@@ -43,8 +117,13 @@ def _reason(chosen: dict[str, Column]) -> str:
 JSON = TableAdapter(
     "json",
     is_document,
-    lambda content, options: replace(_select(as_lines(content), options), has_lines=False),
+    lambda batch: replace(_select(as_lines(batch)), has_lines=False),
+    layout=any_layout,
 )
 JSON_LINES = TableAdapter(
-    "jsonl", lambda content: any(content.first_objects), _select, line_by_line=True
+    "jsonl",
+    lambda content: any(content.first_objects),
+    _select,
+    line_by_line=True,
+    layout=any_layout,
 )

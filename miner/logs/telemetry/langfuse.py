@@ -1,28 +1,30 @@
 """Langfuse traces and observations, from its API or a blob export. A trace is one turn."""
 
-import csv
 import re
 from collections.abc import Collection, Iterator
 
 from miner.errors import UnreadableError
-from miner.logs.adapter import BROKEN, OTHER_KIND, EventAdapter, Reading
+from miner.logs.adapter import OTHER_KIND, EventAdapter, Reading
 from miner.logs.content import Content
-from miner.logs.json_lines import MAX_LINE_BYTES, parse_object
+from miner.logs.json_lines import JsonObject, objects_of, parse_object
 from miner.logs.sql import file_literal
-from miner.logs.telemetry.documents import is_document, objects_in
-from miner.logs.telemetry.mapping import mapped_columns, paths_in, skills_in
-from miner.logs.telemetry.signals import Signal
-from miner.logs.telemetry.turns import join
-from miner.logs.telemetry.values import (
-    Row,
+from miner.logs.tables.parquet import refuse_overpacked_parquet
+from miner.logs.telemetry.rows import (
+    as_text,
     at_path,
+    csv_header,
+    has_path,
+    is_document,
     is_skill_tool,
-    objects_of,
+    mapped_columns,
+    paths_in,
+    rows_in,
     skill_in,
-    text_of,
-    time_ns,
+    skills_in,
     user_text,
 )
+from miner.logs.telemetry.turns import Signal, join
+from miner.logs.times import nanoseconds
 from miner.query import ReadOptions
 
 _PARQUET = b"PAR1"
@@ -35,7 +37,9 @@ _TRACE_FIELDS = (
     {"id", "timestamp", "input", "observations"},
     {"id", "timestamp", "htmlPath"},
     {"id", "timestamp", "input", "project_id", "session_id", "release"},
+    {"id", "timestamp", "input", "sessionId", "release", "tags"},  # exported from the web UI
 )
+_OWN_SKILL = ("metadata.skill", "metadata.skill_name")
 
 
 def _fits(names: Collection[str], shapes: tuple[set[str], ...]) -> bool:
@@ -50,7 +54,7 @@ def _recognises(content: Content) -> bool:
         keys = re.findall(r'(?<!\\)"(\w+)"\s*:', content.head.decode(errors="replace"))
         return _fits(set(keys), shapes)
     rows = (row for value in content.first_objects for row in _unpaged(value))
-    return _fits(_header(content), shapes) or any(_fits(row, shapes) for row in rows)
+    return _fits(csv_header(content), shapes) or any(_fits(row, shapes) for row in rows)
 
 
 def _words_in_footer(content: Content) -> set[str]:
@@ -63,50 +67,31 @@ def _words_in_footer(content: Content) -> set[str]:
         return set(re.findall(r"[A-Za-z_]+", file.read(2**16).decode("latin-1")))
 
 
-def _header(content: Content) -> list[str]:
-    line = content.head.partition(b"\n")[0].decode(errors="replace")
-    return [] if line.startswith("{") else [name.strip('"\r') for name in line.split(",")]
-
-
-def _unpaged(value: Row) -> list[Row]:
+def _unpaged(value: JsonObject) -> list[JsonObject]:
     is_page = isinstance(value.get("data"), list) and "id" not in value
     return objects_of(value["data"]) if is_page else [value]
 
 
-def _rows(content: Content, reading: Reading) -> Iterator[Row]:
+def _rows(content: Content, reading: Reading) -> Iterator[JsonObject]:
     if content.head.startswith(_PARQUET):
         return _parquet_rows(content)
-    if not is_document(content) and "id" in _header(content):
-        return _csv_rows(content, reading)
-    return (row for value in objects_in(content, reading) for row in _unpaged(value))
+    return (row for value in rows_in(content, reading) for row in _unpaged(value))
 
 
-def _parquet_rows(content: Content) -> Iterator[Row]:
+def _parquet_rows(content: Content) -> Iterator[JsonObject]:
     import duckdb
 
-    from miner.store.cache import temporary_folder
-    from miner.store.database import connect
+    from miner.database import connect
+    from miner.drafts import temporary_folder
 
     scan = f"read_parquet({file_literal(content.path)}, hive_partitioning = false)"
     try:
         with connect(temporary_folder()) as db:
+            refuse_overpacked_parquet(db, [content])
             rows = db.execute(f"SELECT to_json(exported) FROM {scan} AS exported").fetchall()
     except (duckdb.InvalidInputException, duckdb.IOException) as error:
         raise UnreadableError("the Parquet file is damaged. Copy it again") from error
     return (parse_object(text) or {} for (text,) in rows)
-
-
-def _csv_rows(content: Content, reading: Reading) -> Iterator[Row]:
-    csv.field_size_limit(MAX_LINE_BYTES)
-    with content.path.open(encoding="utf-8", errors="replace", newline="") as file:
-        lines = csv.reader(file)
-        names = next(lines)
-        for cells in filter(None, lines):
-            if len(cells) == len(names):
-                yield dict(zip(names, cells, strict=True))
-            else:
-                reading.left_out[BROKEN] += 1
-                reading.first_bad_line = reading.first_bad_line or lines.line_num
 
 
 def _read(content: Content, options: ReadOptions) -> Reading:
@@ -130,24 +115,32 @@ def _read(content: Content, options: ReadOptions) -> Reading:
     return reading
 
 
-def _from_trace(row: Row, columns: Row, paths: dict[str, str], tool: str | None) -> Signal:
-    signal = _prompt(row, columns, text_of(row["id"]), time_ns(row["timestamp"]), paths)
+def _from_trace(
+    row: JsonObject, columns: JsonObject, paths: dict[str, str], tool: str | None
+) -> Signal:
+    signal = _prompt(row, columns, as_text(row["id"]), nanoseconds(row["timestamp"]), paths)
     if "route" not in paths:
         steps = sorted(objects_of(row.get("observations")), key=lambda s: str(s.get("startTime")))
         calls = [step for step in steps if is_skill_tool(step.get("name"), tool)]
         signal["skills"] = [skill_in(call.get("input")) for call in calls]
         # A list of traces has only the ids of their observations, and a blob export not even those.
         signal["needs_steps"] = not steps and row.get("observations") != []
+        if not calls and (path := next((p for p in _OWN_SKILL if has_path(row, p)), None)):
+            signal["skills"] = [*filter(None, [as_text(at_path(row, path))])]
+            signal["needs_steps"] = False
     return signal
 
 
-def _from_observation(row: Row, columns: Row, paths: dict[str, str], tool: str | None) -> Signal:
+def _from_observation(
+    row: JsonObject, columns: JsonObject, paths: dict[str, str], tool: str | None
+) -> Signal:
     trace, time = (
         _field(row, "traceId", "trace_id"),
-        time_ns(_field(row, "startTime", "start_time")),
+        nanoseconds(_field(row, "startTime", "start_time")),
     )
-    signal = Signal(role="step", origin="langfuse", turn=trace, time=time, row=text_of(row["id"]))
-    is_root = str(row.get("is_root_observation")).lower() in ("true", "1")
+    signal = Signal(role="step", origin="langfuse", turn=trace, time=time, row=as_text(row["id"]))
+    flag = row.get("isRootObservation", row.get("is_root_observation"))
+    is_root = str(flag).lower() in ("true", "1")
     if "route" not in paths and is_skill_tool(row.get("name"), tool):
         signal["role"], signal["skill"] = "call", skill_in(row.get("input"))
     elif is_root or not _field(row, "parentObservationId", "parent_observation_id"):
@@ -159,14 +152,14 @@ def _from_observation(row: Row, columns: Row, paths: dict[str, str], tool: str |
 
 
 def _prompt(
-    row: Row, columns: Row, trace: str | None, time: int | None, paths: dict[str, str]
+    row: JsonObject, columns: JsonObject, trace: str | None, time: int | None, paths: dict[str, str]
 ) -> Signal:
-    session = text_of(at_path(row, paths["conversation"])) if "conversation" in paths else None
+    session = as_text(at_path(row, paths["conversation"])) if "conversation" in paths else None
     return Signal(
         role="prompt",
         origin="langfuse",
         turn=trace,
-        row=text_of(row["id"]),
+        row=as_text(row["id"]),
         session=session or _field(row, "sessionId", "session_id"),
         text=user_text(at_path(row, paths.get("phrase", "input"))),
         reason=columns.pop("reason", None),
@@ -178,8 +171,8 @@ def _prompt(
     )
 
 
-def _field(row: Row, api_name: str, export_name: str) -> str | None:
-    return text_of(row.get(api_name, row.get(export_name)))
+def _field(row: JsonObject, api_name: str, export_name: str) -> str | None:
+    return as_text(row.get(api_name, row.get(export_name)))
 
 
 LANGFUSE = EventAdapter("langfuse", _recognises, _read, join)

@@ -5,13 +5,22 @@ from collections import Counter
 
 from miner.errors import UnreadableError
 from miner.logs import obs
-from miner.logs.adapter import OTHER_KIND, EventAdapter, Reading, Selection, TableAdapter
+from miner.logs.adapter import OTHER_KIND, Batch, EventAdapter, Reading, Selection, TableAdapter
 from miner.logs.content import Content
-from miner.logs.sql import json_lines, literal
-from miner.logs.telemetry.mapping import has_path, mapped_columns, paths_in
-from miner.logs.telemetry.records import Collector
+from miner.logs.json_lines import JsonObject
+from miner.logs.sql import literal
+from miner.logs.telemetry.events import Collector
+from miner.logs.telemetry.rows import (
+    as_text,
+    at_path,
+    decoded,
+    has_path,
+    mapped_columns,
+    paths_in,
+    user_text,
+)
 from miner.logs.telemetry.turns import join
-from miner.logs.telemetry.values import Row, at_path, decoded, text_of, time_ns, user_text
+from miner.logs.times import nanoseconds
 from miner.query import ReadOptions
 
 
@@ -30,17 +39,17 @@ def _holds_only_obs(content: Content) -> bool:
     )
 
 
-def _select_obs(content: Content, options: ReadOptions) -> Selection:
+def _select_obs(batch: Batch) -> Selection:
     structure = literal(json.dumps(obs.FIELDS))
     return obs.select_from(f"""(
         SELECT unnest(from_json(if(json_valid(line), line, '{{}}'), {structure}))
-        FROM {json_lines(content, {"line": "VARCHAR"})})""")
+        FROM {batch.json_lines({"line": "VARCHAR"})})""")
 
 
 def _read(content: Content, options: ReadOptions) -> Reading:
     rows = Collector(options)
     for entry in rows.reading.objects_in(content):
-        rows.add_log(entry.get("line"), _labels(entry), time_ns(entry.get("timestamp")))
+        rows.add_log(entry.get("line"), _labels(entry), nanoseconds(entry.get("timestamp")))
     return rows.finish() if rows.is_recognised else _read_mapped(content, options)
 
 
@@ -70,10 +79,10 @@ def _phrase(value: object) -> str | None:
     """Text stays as it was typed, unless it is a list of chat messages."""
     if isinstance(value, str) and not value.startswith("["):
         return value
-    return user_text(value) or text_of(value)
+    return user_text(value) or as_text(value)
 
 
-def _labels(entry: Row) -> Row:
+def _labels(entry: JsonObject) -> JsonObject:
     labels = entry.get("labels")
     return labels if isinstance(labels, dict) else {}
 

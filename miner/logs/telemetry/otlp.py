@@ -4,14 +4,15 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from miner.errors import UnreadableError
+from miner.errors import NotALogError, UnreadableError
 from miner.logs.adapter import EventAdapter, Reading
 from miner.logs.content import Content
-from miner.logs.telemetry import claude, genai
-from miner.logs.telemetry.documents import objects_in
-from miner.logs.telemetry.records import Collector
+from miner.logs.json_lines import JsonObject, objects_of
+from miner.logs.telemetry import events, genai
+from miner.logs.telemetry.events import Collector
+from miner.logs.telemetry.rows import as_text, objects_in
 from miner.logs.telemetry.turns import join
-from miner.logs.telemetry.values import Row, objects_of, text_of, time_ns
+from miner.logs.times import nanoseconds
 from miner.query import ReadOptions
 
 _BATCHES = ("resourceLogs", "resourceSpans", "resourceMetrics")
@@ -40,56 +41,56 @@ def _read(content: Content, options: ReadOptions) -> Reading:
             "OTLP in length-prefixed frames (protobuf or compressed), which is not read. "
             "Set the file exporter to `format: json`, with no `compression`"
         )
-    rows, tool = Collector(options), dict(options.mapping).get("tool")
+    rows = Collector(options)
     for batch in objects_in(content, rows.reading):
         logs = list(_items(batch, "resourceLogs", "scopeLogs", "logRecords"))
         spans = list(_items(batch, "resourceSpans", "scopeSpans", "spans"))
         for record, attributes in logs:
             attributes.setdefault("event_name", record.get("eventName"))
-            time = time_ns(record.get("timeUnixNano")) or time_ns(
+            time = nanoseconds(record.get("timeUnixNano")) or nanoseconds(
                 record.get("observedTimeUnixNano")
             )
             rows.add_log(_plain(record.get("body")), attributes, time)
         for span, attributes in spans:
-            _add_span(rows, span, attributes, tool)
+            _add_span(rows, span, attributes)
         if not logs and not spans:
             rows.add_foreign()
     if not rows.is_recognised:
-        raise UnreadableError(
-            "OTLP with no Claude Code events, GenAI spans or OBS rows. "
+        raise NotALogError(
+            "OTLP with no Claude Code, Gemini CLI, GenAI or OBS rows. "
             "Export the agent's logs or traces; metrics hold no phrases"
         )
     return rows.finish()
 
 
-def _add_span(rows: Collector, span: Row, attributes: Row, tool: str | None) -> None:
-    name = text_of(span.get("name")) or ""
-    trace = (text_of(span.get("traceId")) or "").lower() or None
-    time = time_ns(span.get("startTimeUnixNano"))
-    if name.startswith(claude.PREFIX):
-        signal = claude.from_span(name, trace, attributes, time)
+def _add_span(rows: Collector, span: JsonObject, attributes: JsonObject) -> None:
+    name = as_text(span.get("name")) or ""
+    time = nanoseconds(span.get("startTimeUnixNano"))
+    if name.startswith(events.CLAUDE_PREFIX):
+        signal = events.from_span(name, attributes, time)
     elif genai.is_genai(attributes):
-        signal = genai.from_span(trace, attributes, time, tool)
+        signal = genai.from_operation(attributes, time, rows.tool)
     else:
         rows.add_foreign()
         return
-    if signal and tool and (signal["origin"], signal["role"]) == ("genai", "call"):
-        rows.reading.mapping["tool"] = tool
-    if signal:
-        signal["row"] = (text_of(span.get("spanId")) or "").lower()
-    rows.add(signal)
+    rows.add(signal, as_text(attributes.get("span_id")))
 
 
-def _items(batch: Row, resources: str, scopes: str, items: str) -> Iterator[tuple[Row, Row]]:
+def _items(
+    batch: JsonObject, resources: str, scopes: str, items: str
+) -> Iterator[tuple[JsonObject, JsonObject]]:
     """Each record or span, with its own attributes over those of its resource."""
     for resource in objects_of(batch.get(resources)):
         shared = _attributes(resource.get("resource"))
         for scope in objects_of(resource.get(scopes)):
             for item in objects_of(scope.get(items)):
-                yield item, shared | _attributes(item)
+                ids = {"trace_id": item.get("traceId"), "span_id": item.get("spanId")}
+                # Outside a trace they are empty, or all zeros.
+                own = {k: v.lower() for k, v in ids.items() if isinstance(v, str) and v.strip("0")}
+                yield item, shared | _attributes(item) | own
 
 
-def _attributes(owner: Any) -> Row:
+def _attributes(owner: Any) -> JsonObject:
     pairs = objects_of(owner.get("attributes")) if isinstance(owner, dict) else []
     return {str(pair.get("key")).replace(".", "_"): _plain(pair.get("value")) for pair in pairs}
 

@@ -1,19 +1,57 @@
 """Joins the signals of all telemetry files into requests. Rotation splits turns between files."""
 
+import re
 from bisect import bisect_right
 from collections import defaultdict
 from dataclasses import dataclass, field
+from typing import Any, Literal, Required, TypedDict
 
 from miner.logs.adapter import OTHER_KIND, Reading, Request
-from miner.logs.conversation import Turn, requests_of
-from miner.logs.telemetry.signals import Signal
+from miner.logs.conversation import COMMAND, Turn, requests_of
 from miner.query import ReadOptions
+
+Origin = Literal["claude_event", "claude_span", "genai", "gemini", "langfuse"]
+
+
+class Signal(TypedDict, total=False):
+    # activation: a skill started. call: the skill tool ran. command: the person typed /name,
+    # which may have sent the turn's prompt. step: any other part of the turn.
+    role: Required[Literal["prompt", "activation", "call", "command", "step"]]
+    origin: Required[Origin]
+    turn: Required[str | None]  # the prompt id or trace id
+    session: str | None
+    time: int | None
+    row: str | None  # the row's own id
+
+    # Of a prompt.
+    text: str | None  # None if hidden
+    id: str | None
+    user: str | None
+    reason: str | None
+    command: str | None  # what the person invoked by name
+    is_fallback: bool  # stands for the request only if the turn has no other prompt
+    continues: bool  # it repeats an earlier prompt, whose trace may be another
+    skills: list[str | None]  # where the row itself holds them; None for a hidden one
+    needs_steps: bool  # its skills are in other rows, which may not have been exported
+    columns: dict[str, Any]  # further request columns, from --map
+
+    # Of an activation, a call or a command.
+    skill: str | None  # None if hidden
+    by: Literal["model", "user", "skill"]
+
 
 REDACTED_PROMPT = "redacted_prompt"
 HIDDEN_SKILL = "hidden_skill"
 
 # An event and a span with one text, in one session and this close, report the same prompt.
 _SAME_PROMPT_NS = 5 * 10**9
+_AT_ONCE_NS = 2 * 10**9  # too soon after a command for a person to have typed a prompt
+# Claude Code's span has `!git status` without the `!`, and no mark. Its events do tell.
+_SHELL_COMMAND = re.compile(
+    r"(?!.* (?:the|an?|is|are|was|it|this|my|me|to|for|and|not|please)\b)(?:\./\S+|ls|cd|pwd|echo|"
+    r"cat|grep|rg|mkdir|rm|cp|mv|git|gh|npm|npx|pnpm|yarn|pip|uv|pytest|cargo|docker|kubectl|curl)"
+    r"(?: [!->@-~]+){0,6}"
+)
 _CAPTURE = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
 _PROBLEMS = {
     ("claude", REDACTED_PROMPT): "prompts are <REDACTED> or missing. "
@@ -24,6 +62,10 @@ _PROBLEMS = {
     f"Turn on content capture, usually with {_CAPTURE}",
     ("genai", HIDDEN_SKILL): "gen_ai.tool.call.arguments names no skill. "
     f"Turn on content capture, usually with {_CAPTURE}",
+    ("gemini", REDACTED_PROMPT): "prompts are missing or cut off. "
+    "Set telemetry.logPrompts in Gemini CLI, and export its logs too",
+    ("gemini", HIDDEN_SKILL): "skill names are missing. "
+    "Set telemetry.logPrompts in Gemini CLI, and export its logs too",
     ("langfuse", REDACTED_PROMPT): "some traces have no text as input. "
     "Export the `io` fields, or pass --map phrase=PATH",
     ("langfuse", HIDDEN_SKILL): "some traces do not show their skill. "
@@ -36,7 +78,7 @@ _NO_SKILLS = (
 
 
 @dataclass(slots=True)
-class _Row:
+class _ReadSignal:
     signal: Signal
     reading: Reading
 
@@ -47,7 +89,7 @@ class _Row:
 
 @dataclass(slots=True)
 class _Exchange:
-    prompt: _Row
+    prompt: _ReadSignal
     others: list[Signal] = field(default_factory=list)
 
 
@@ -59,6 +101,7 @@ def join(readings: list[Reading], options: ReadOptions) -> None:
             _attach(row, by_turn, sessions)
     plain, has_skills = [], False
     for session, exchanges in sessions.items():
+        _mark_shell_commands(exchanges)
         # Without a session, one prompt says nothing about the next.
         for conversation in [exchanges] if session else [[each] for each in exchanges]:
             turns = [_turn(exchange, options) for exchange in conversation]
@@ -72,7 +115,7 @@ def join(readings: list[Reading], options: ReadOptions) -> None:
         _warn(plain[0], _NO_SKILLS)
 
 
-def _take_signals(readings: list[Reading]) -> list[_Row]:
+def _take_signals(readings: list[Reading]) -> list[_ReadSignal]:
     """In order of time, less repeats. Records that are requests already stay where they are."""
     rows, seen = [], set()
     for reading in readings:
@@ -85,16 +128,17 @@ def _take_signals(readings: list[Reading]) -> list[_Row]:
                 continue
             if signal.get("row"):
                 seen.add(key)
-            rows.append(_Row(signal, reading))
+            rows.append(_ReadSignal(signal, reading))
     return sorted(rows, key=lambda row: row.time)
 
 
 def _exchanges(
-    prompts: list[_Row],
+    prompts: list[_ReadSignal],
 ) -> tuple[dict[str, _Exchange], dict[str | None, list[_Exchange]]]:
     by_turn: dict[str, _Exchange] = {}
     sessions: dict[str | None, list[_Exchange]] = defaultdict(list)
     events: dict[tuple[str | None, str | None], list[_Exchange]] = defaultdict(list)
+    latest: dict[tuple[str | None, str | None], _Exchange] = {}
     for row in sorted(prompts, key=_precedence):
         signal = row.signal
         said = (signal.get("session"), signal.get("text"))
@@ -102,7 +146,9 @@ def _exchanges(
         if not known and signal["origin"] == "claude_span":
             near = (e for e in events[said] if abs(e.prompt.time - row.time) <= _SAME_PROMPT_NS)
             known = next(near, None)
-        exchange = known or _Exchange(row)
+        if not known and signal.get("continues"):
+            known = latest.get(said)
+        exchange = latest[said] = known or _Exchange(row)
         if signal["turn"]:
             by_turn[signal["turn"]] = exchange
         if known:
@@ -117,14 +163,14 @@ def _exchanges(
     return by_turn, sessions
 
 
-def _precedence(row: _Row) -> tuple[bool, ...]:
+def _precedence(row: _ReadSignal) -> tuple[bool, ...]:
     """Which of a turn's prompts is the request: among equals, the earliest."""
     signal = row.signal
     is_span = signal["origin"] == "claude_span"
     return is_span, signal.get("text") is None, signal.get("is_fallback", False)
 
 
-def _count_further_prompt(row: _Row, first: Signal) -> None:
+def _count_further_prompt(row: _ReadSignal, first: Signal) -> None:
     signal = row.signal
     if signal["origin"].startswith("claude") or signal.get("row") == first.get("row"):
         row.reading.left_out["duplicate_id"] += 1
@@ -135,7 +181,7 @@ def _count_further_prompt(row: _Row, first: Signal) -> None:
 
 
 def _attach(
-    row: _Row, by_turn: dict[str, _Exchange], sessions: dict[str | None, list[_Exchange]]
+    row: _ReadSignal, by_turn: dict[str, _Exchange], sessions: dict[str | None, list[_Exchange]]
 ) -> None:
     signal = row.signal
     exchange = by_turn.get(signal["turn"] or "")
@@ -144,6 +190,11 @@ def _attach(
         candidates = sessions.get(signal.get("session"), [])
         place = bisect_right(candidates, row.time, key=lambda each: each.prompt.time)
         exchange = candidates[place - 1] if place else None
+    elif not signal["turn"] and signal["role"] == "command":
+        candidates = sessions.get(signal.get("session"), [])
+        place = bisect_right(candidates, row.time - 1, key=lambda each: each.prompt.time)
+        following = candidates[place : place + 1]
+        exchange = next((e for e in following if e.prompt.time - row.time < _AT_ONCE_NS), None)
     if exchange:
         exchange.others.append(signal)
     if signal["role"] == "step":
@@ -151,7 +202,17 @@ def _attach(
     elif exchange:
         row.reading.used += 1
     else:
-        row.reading.left_out["no_prompt"] += 1
+        row.reading.left_out[COMMAND if signal["role"] == "command" else "no_prompt"] += 1
+
+
+def _mark_shell_commands(exchanges: list[_Exchange]) -> None:
+    """In Claude Code a `!command` has a span like any prompt's, but no `user_prompt` event."""
+    for exchange in exchanges:
+        prompt, others = exchange.prompt.signal, exchange.others
+        if prompt["origin"] == "claude_span" and not prompt.get("reason"):
+            has_events = any(signal["origin"] == "claude_event" for signal in others)
+            if has_events or (not others and _SHELL_COMMAND.fullmatch(prompt.get("text") or "")):
+                prompt["reason"] = COMMAND
 
 
 def _turn(exchange: _Exchange, options: ReadOptions) -> Turn:
@@ -161,14 +222,19 @@ def _turn(exchange: _Exchange, options: ReadOptions) -> Turn:
         signal for signal in others if signal["role"] == "call"
     ]
     chosen = [skill for signal in (prompt, *others) for skill in signal.get("skills", [])]
-    chosen += [use.get("skill") for use in uses if use.get("by", "model") == "model"]
-    by_hand = [use.get("skill") for use in uses if use.get("by") == "user"]
+    called = [use.get("skill") for use in uses if use.get("by", "model") == "model"]
+    # A tool's span may lack the arguments that the model's answer shows.
+    chosen += filter(None, called) if any(chosen) else called
+    commands = [signal.get("skill") for signal in others if signal["role"] == "command"]
+    by_hand = [u.get("skill") for u in uses if u.get("by") == "user" or u.get("skill") in commands]
     is_unknown = all(signal.get("needs_steps") for signal in (prompt, *others))
     reason = prompt.get("reason")
     if reason == "headless" and options.include_headless:
         reason = "invoked_by_name" if prompt.get("command") else None
     if not reason and by_hand:
         reason = "invoked_by_name"
+    if not reason and commands:
+        reason = COMMAND
     if not reason and prompt.get("text") is None:
         reason = REDACTED_PROMPT
     if None in chosen or is_unknown:
@@ -189,11 +255,11 @@ def _turn(exchange: _Exchange, options: ReadOptions) -> Turn:
     )
 
 
-def _record(prompt: _Row, request: Request) -> None:
+def _record(prompt: _ReadSignal, request: Request) -> None:
     prompt.reading.records.append({**prompt.signal.get("columns", {}), **request})
 
 
-def _explain(prompt: _Row, reason: str) -> None:
+def _explain(prompt: _ReadSignal, reason: str) -> None:
     _warn(prompt.reading, _PROBLEMS[prompt.signal["origin"].partition("_")[0], reason])
 
 

@@ -5,8 +5,14 @@ import re
 from miner.logs.adapter import OTHER_KIND, EventAdapter, Reading
 from miner.logs.content import Content
 from miner.logs.conversation import COMMAND, Turn
-from miner.logs.json_lines import numbered_lines, parse_object
-from miner.logs.transcripts.fields import Row, object_at, objects_at, text_at, text_of
+from miner.logs.json_lines import (
+    JsonObject,
+    object_at,
+    objects_at,
+    text_at,
+    text_of,
+)
+from miner.logs.transcripts.lines import LineReader, read_lines
 from miner.logs.transcripts.session import (
     INJECTED,
     REPLAYED,
@@ -16,20 +22,23 @@ from miner.logs.transcripts.session import (
     Session,
     leading_name,
 )
+from miner.logs.typed import typed_part, without_additions
 from miner.query import ReadOptions
 
 _BOOKKEEPING = (
     *("queue-operation", "file-history-snapshot", "last-prompt", "api-request-route"),
     *("permission-mode", "custom-title", "ai-title"),
 )
-_NOT_TYPED = (
-    *("<local-command-", "<bash-input>", "<bash-stdout>", "<bash-stderr>", "<task-notification>"),
-    *("<user-prompt-submit-hook>", "<teammate-message", "Stop hook feedback:"),
-    "Caveat: The messages below were generated",
+# These senders carry the last request on. Any other but a person or the SDK sets a new task.
+_CONTINUERS = ("task-notification", "auto-continuation", "host-synthetic")
+_APPS = ("claude-desktop", "claude-vscode", "local-agent", "remote")
+# How rows open that older releases do not mark.
+_TASKS = ("Implement the following plan:\n", "<scheduled-task", "<teammate-message")
+_NOTICE = re.compile(
+    r"<local-command-|<task-notification>|<bash-std|Caveat: The messages below were generated"
+    r"|[A-Z][\w:]+ hook (?:feedback|blocking error):|A session-scoped \w+ hook is now active"
 )
 _SKILL_BODY = "Base directory for this skill:"
-_OTHER_SENDERS = ("peer", "channel", "coordinator")
-_ADDED_TAGS = ("system-reminder", "ide_opened_file", "ide_selection")
 _COMMAND_TAG = re.compile(r"\s*<(command-[a-z]+|skill-format)>(.*?)</\1>", re.DOTALL)
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _RESULT_START = re.compile(
@@ -44,7 +53,7 @@ def _recognises(content: Content) -> bool:
     )
 
 
-def _is_row(row: Row) -> bool:
+def _is_row(row: JsonObject) -> bool:
     kind = row.get("type")
     if kind in ("user", "assistant") and isinstance(row.get("message"), dict):
         # A headless stream has such rows too, with `session_id` and without the prompt.
@@ -57,16 +66,7 @@ def _is_row(row: Row) -> bool:
 
 
 def _read(content: Content, options: ReadOptions) -> Reading:
-    reader = _Reader(Session("claude", options))
-    reading = reader.session.reading
-    for number, line in numbered_lines(content.path):
-        if not reader.awaited and _is_plain_result(line):
-            reading.left_out[TOOL_RESULT] += 1
-        elif (row := parse_object(line)) is not None:
-            reader.take(row)
-        elif reader.session.broken(number, line):
-            reader.session.end_turn()
-    return reader.session.finish()
+    return read_lines(content, _ClaudeReader(Session("claude", options)))
 
 
 def _is_plain_result(line: bytes) -> bool:
@@ -79,15 +79,22 @@ def _is_plain_result(line: bytes) -> bool:
     )
 
 
-class _Reader:
+class _ClaudeReader(LineReader):
     def __init__(self, session: Session) -> None:
-        self.session = session
+        super().__init__(session)
         self.awaited: set[str] = set()  # calls about a skill, whose result may say that they failed
         self._seen: set[str] = set()
         self._siblings: dict[tuple[str, str, str], Turn] = {}
         self._command = ""  # a slash command that a skill's body may still follow
+        self._unanswered_parent: str | None = None  # of the last prompt, until a reply
 
-    def take(self, row: Row) -> None:
+    def take_line(self, number: int, line: bytes) -> None:
+        if not self.awaited and _is_plain_result(line):
+            self.session.skip(TOOL_RESULT)
+        else:
+            super().take_line(number, line)
+
+    def take(self, row: JsonObject) -> None:
         kind, uuid = row.get("type"), text_at(row, "uuid")
         if row.get("isSidechain"):
             self.session.skip(SUBAGENT)
@@ -104,8 +111,8 @@ class _Reader:
             else:
                 self._attachment(row)
 
-    def _reply(self, row: Row) -> None:
-        self._command = ""
+    def _reply(self, row: JsonObject) -> None:
+        self._command, self._unanswered_parent = "", None
         used = False
         for block in objects_at(object_at(row, "message"), "content"):
             if block.get("type") == "tool_use":
@@ -117,7 +124,7 @@ class _Reader:
             self.session.break_off()
         self.session.count(used=used)
 
-    def _attachment(self, row: Row) -> None:
+    def _attachment(self, row: JsonObject) -> None:
         attachment = object_at(row, "attachment")
         if attachment.get("type") != "queued_command":
             self.session.skip(OTHER_KIND)
@@ -126,7 +133,7 @@ class _Reader:
         else:
             self._message(row | attachment, text_of(attachment.get("prompt")))
 
-    def _user(self, row: Row) -> None:
+    def _user(self, row: JsonObject) -> None:
         message = object_at(row, "message")
         is_result = "toolUseResult" in row
         for block in objects_at(message, "content"):
@@ -142,70 +149,91 @@ class _Reader:
         else:
             self.session.skip(OTHER_KIND)
 
-    def _message(self, row: Row, whole: str) -> None:
-        session, text = self.session, _without_additions(whole)
-        origin = text_at(object_at(row, "origin"), "kind") or "human"
-        if origin in _OTHER_SENDERS:
-            session.end_turn()
+    def _message(self, row: JsonObject, whole: str) -> None:
+        session, plain = self.session, without_additions(whole)
+        command = _as_command(plain)
+        text = command or (plain if row.get("promptSource") == "typed" else typed_part(plain))
+        sender = _sender_of(row)
         if (
             row.get("isCompactSummary")
             or row.get("isVisibleInTranscriptOnly")
-            or text.startswith("This session is being continued")
+            or plain.startswith("This session is being continued")
         ):
             session.skip(SUMMARY)
-        elif text.startswith("[Request interrupted"):
+        elif plain.startswith("[Request interrupted"):
             session.interrupt()
             session.count(used=True)
+        elif plain.startswith("<bash-input>"):
+            session.hand_over(COMMAND)
+        elif _sets_a_task(row, plain):
+            self._command = ""
+            session.hand_over()
         elif (
             row.get("sourceToolUseID")
-            or origin != "human"
-            or text.startswith(_NOT_TYPED)
-            or (whole and not text)
+            or sender in _CONTINUERS
+            or _NOTICE.match(plain)
+            or (whole and not text and not (self._command and row.get("isMeta")))
         ):
-            if text.startswith("<local-command-std"):
+            if plain.startswith("<local-command-std"):
                 self._command = ""
             session.skip(INJECTED)
         elif self._command and (row.get("isMeta") or text.startswith(_SKILL_BODY)):
             session.turn.named, self._command = [self._command], ""
             session.count(used=True)
-        elif row.get("isMeta") or row.get("promptSource") == "system":
+        elif (
+            row.get("isMeta")
+            or row.get("promptSource") == "system"
+            or row.get("rowSource") == "harness"
+        ):
             session.skip(INJECTED)
         else:
-            self._prompt(row, text)
+            self._prompt(row, text, is_command=bool(command))
 
-    def _prompt(self, row: Row, text: str) -> None:
-        time = text_at(row, "timestamp")
+    def _prompt(self, row: JsonObject, text: str, *, is_command: bool) -> None:
+        session, time, uuid = self.session, text_at(row, "timestamp"), text_at(row, "uuid")
         # Compaction can write a prompt again under a new uuid.
         sibling = (text_at(row, "parentUuid"), time, text)
         if time and sibling in self._siblings:
-            self.session.reopen(self._siblings[sibling])
-            self.session.skip(REPLAYED)
+            session.reopen(self._siblings[sibling])
+            session.skip(REPLAYED)
             return
-        command = _as_command(text)
-        headless = text_at(row, "entrypoint").startswith("sdk") or "sdk" in (
-            row.get("promptSource"),
-            row.get("turnOrigin"),
-        )
-        self.session.ran_in(text_at(row, "cwd"))
-        uuid = text_at(row, "uuid")
-        turn = self.session.ask(command or text, uuid, time, headless=headless)
+        # An edited prompt branches off where the first wording did.
+        parent = text_at(row, "parentUuid") if "parentUuid" in row else None
+        if parent is not None and parent == self._unanswered_parent:
+            session.take_back()
+        session.ran_in(text_at(row, "cwd"))
+        turn = session.ask(text, uuid, time, headless=_is_headless(row))
         if _UUID.fullmatch(uuid):
             turn.id = uuid  # as in Claude Code's telemetry, so that a turn in both counts once
-        self._siblings[sibling] = turn
+        self._siblings[sibling], self._unanswered_parent = turn, parent
         self.awaited.clear()
-        self._command = leading_name(command)
-        if command:
+        self._command = leading_name(text) if is_command else ""
+        if is_command:
             turn.reason = turn.reason or COMMAND
 
 
-def _without_additions(text: str) -> str:
-    for tag in _ADDED_TAGS:
-        first, *pieces = text.split(f"<{tag}>")
-        for piece in pieces:
-            _, closed, rest = piece.partition(f"</{tag}>")
-            first += rest if closed else f"<{tag}>{piece}"
-        text = first
-    return text.strip()
+def _sender_of(row: JsonObject) -> str:
+    """Empty for rows from before Claude Code marked them."""
+    sender = text_at(object_at(row, "origin"), "kind") or text_at(row, "turnOrigin")
+    return sender.replace("_", "-")
+
+
+def _sets_a_task(row: JsonObject, text: str) -> bool:
+    return (
+        _sender_of(row) not in ("", "human", "sdk", *_CONTINUERS)
+        or any(row.get(mark) for mark in ("planContent", "scheduledTaskId"))
+        or row.get("promptSource") == "suggestion_accepted"  # the model's words
+        or (row.get("promptSource") != "typed" and text.startswith(_TASKS))
+    )
+
+
+def _is_headless(row: JsonObject) -> bool:
+    """The desktop, editor and mobile apps send a person's prompts through the SDK too."""
+    if sender := _sender_of(row):
+        return sender == "sdk"
+    entrypoint = text_at(row, "entrypoint")
+    is_app = entrypoint.startswith(_APPS)
+    return entrypoint.startswith("sdk") or (row.get("promptSource") == "sdk" and not is_app)
 
 
 def _as_command(text: str) -> str:

@@ -4,9 +4,12 @@ import re
 
 from miner.logs.adapter import OTHER_KIND, EventAdapter, Reading
 from miner.logs.content import Content
-from miner.logs.transcripts.activation import effect_of
-from miner.logs.transcripts.fields import Row, object_at, objects_at, text_at, text_of
+from miner.logs.conversation import COMMAND
+from miner.logs.json_lines import JsonObject, object_at, objects_at, text_at, text_of
+from miner.logs.transcripts.activation import effect_of, skill_of_file
+from miner.logs.transcripts.lines import LineReader, read_lines
 from miner.logs.transcripts.session import (
+    IMPORTED,
     INJECTED,
     REPLAYED,
     SUBAGENT,
@@ -14,18 +17,25 @@ from miner.logs.transcripts.session import (
     TOOL_RESULT,
     Session,
 )
-from miner.logs.transcripts.shell import skill_of_file
+from miner.logs.typed import typed_part
 from miner.query import ReadOptions
 
 _KINDS = ("session_meta", "response_item", "event_msg", "turn_context")
-_NOT_TYPED = (
+# Older releases do not mark what they add to the model's input.
+_NOTES = (
     *("<environment_context>", "# AGENTS.md", "<user_instructions>", "<turn_aborted>"),
-    *("<user_shell_command>", "<subagent_notification>"),
+    *("<user_shell_command>", "<subagent_notification>", "Another language model started"),
 )
+# Codex's screens send these for a command, a button or a schedule, marked as the person's own.
+_INIT = "Generate a file named AGENTS.md that serves as"
+_TASKS = re.compile(
+    r"Implement the plan\.\Z|PLEASE IMPLEMENT THIS PLAN:|A previous agent produced the plan below"
+    r"|#+ Code review guidelines:|Automation: .*\nAutomation ID: "
+)
+_TASK_EDGES = ("task_started", "task_complete", "turn_aborted")
+_IMPORTED_TURN = "external-import-"
 _NAMED = re.compile(r"<skill>\s*<name>([^<]+)</name>")
 _LISTED = re.compile(r"^- (\S+): .*\(file: (.*SKILL\.md)\)$", re.MULTILINE)
-# The editor extension puts the open files above this heading, and what was typed below it.
-_REQUEST_HEADING = "## My request for Codex:"
 
 
 def _recognises(content: Content) -> bool:
@@ -37,27 +47,47 @@ def _recognises(content: Content) -> bool:
 
 
 def _read(content: Content, options: ReadOptions) -> Reading:
-    reader = _Reader(Session("codex", options))
-    for row in reader.session.rows_in(content):
-        reader.take(row)
-    return reader.session.finish()
+    return read_lines(content, _CodexReader(Session("codex", options)))
 
 
-class _Reader:
+class _CodexReader(LineReader):
     def __init__(self, session: Session) -> None:
-        self.session = session
-        self._meta: Row = {}
+        super().__init__(session)
+        self._meta: JsonObject = {}
         self._turn_id = ""
         self._prompt_kind = ""  # the kind of row that began the turn, until its twin is seen
         self._last_call = ""
+        self._copy: tuple[str, str] | None = None  # a prompt's time and text, until its event
+        self._has_event = False  # whether this task's prompt came as an event
+        self._is_answered = True
+        self._is_scheduled = False  # a person may go on in a thread that a schedule began
 
-    def take(self, row: Row) -> None:
+    def finish(self) -> Reading:
+        self._settle()
+        return self.session.finish()
+
+    def lose_prompt(self) -> None:
+        self._settle()
+        if self._prompt_kind != "message":  # else the broken line was this prompt's event
+            self.session.end_turn()
+
+    def take(self, row: JsonObject) -> None:
         kind, payload = row.get("type"), object_at(row, "payload")
-        if kind == "session_meta":
-            self._meta = self._meta or payload  # a fork may go on to repeat its parent's
+        if kind == "session_meta" and not self._meta:  # a fork may go on to repeat its parent's
+            self._meta = payload and {key: payload.get(key) for key in ("source", "thread_source")}
+            self._is_scheduled = payload.get("thread_source") == "automation"
+            self.session.ran_in(text_at(payload, "cwd"))
+        if payload.get("type") in _TASK_EDGES:
+            self._settle()
+            self._prompt_kind, self._has_event = "", False
+        if kind == "turn_context":  # a resumed thread may be in another folder
+            self.session.ran_in(text_at(payload, "cwd"))
         self._turn_id = text_at(payload, "turn_id") or self._turn_id
-        if "subagent" in object_at(self._meta, "source"):
+        sources = (*object_at(self._meta, "source"), self._meta.get("thread_source"))
+        if "subagent" in sources or "guardian_review" in sources:
             self.session.skip(SUBAGENT)
+        elif self._turn_id.startswith(_IMPORTED_TURN):
+            self.session.hand_over(IMPORTED)
         elif kind == "event_msg":
             self._event(row, payload)
         elif kind == "response_item":
@@ -67,24 +97,34 @@ class _Reader:
         else:
             self.session.skip(SUMMARY if kind == "compacted" else OTHER_KIND)
 
-    def _event(self, row: Row, event: Row) -> None:
+    def _event(self, row: JsonObject, event: JsonObject) -> None:
         kind = event.get("type")
         item = object_at(event, "item") if kind == "item_completed" else {}
         if kind == "user_message":
-            self._prompt(row, text_at(event, "message"), kind)
+            self._announced(row, text_at(event, "message"), kind)
         elif item.get("type") == "UserMessage":
-            self._prompt(row, text_of(item.get("content")), "UserMessage")
+            self._announced(row, text_of(item.get("content")), "UserMessage")
         elif item.get("type") == "CommandExecution":
             self._command(item)
         elif kind == "turn_aborted":
             self.session.interrupt()
             self.session.count(used=True)
         else:
-            if kind in ("task_started", "task_complete"):
-                self._prompt_kind = ""
+            if kind == "thread_rolled_back" and not self._is_answered:
+                self.session.take_back()
             self.session.skip(OTHER_KIND)
 
-    def _command(self, item: Row) -> None:
+    def _announced(self, row: JsonObject, text: str, kind: str) -> None:
+        if self._copy:
+            self.session.skip(REPLAYED)
+        self._copy, self._has_event = None, True
+        self._prompt(row, text, kind)
+
+    def _command(self, item: JsonObject) -> None:
+        self._settle()
+        if item.get("source") == "user_shell":
+            self.session.skip(COMMAND)
+            return
         effect = effect_of("codex", "CommandExecution", item)
         # In a chain of commands, the one that failed may be another.
         if effect and item.get("exit_code") and len(objects_at(item, "parsed_cmd")) <= 1:
@@ -94,11 +134,14 @@ class _Reader:
             self._last_call = ""
         self.session.count(used=effect is not None)
 
-    def _item(self, row: Row, item: Row) -> None:
+    def _item(self, row: JsonObject, item: JsonObject) -> None:
         kind = text_at(item, "type")
         if kind == "message" and item.get("role") != "assistant":
             self._message(row, item)
-        elif kind in ("function_call", "custom_tool_call", "local_shell_call"):
+            return
+        self._settle()
+        self._is_answered |= kind == "message" or kind.endswith("_call")
+        if kind in ("function_call", "custom_tool_call", "local_shell_call"):
             tool, call = text_at(item, "name") or "local_shell", text_at(item, "call_id")
             arguments = item.get("arguments") or item.get("input") or item.get("action")
             used = self.session.activations.call(tool, arguments, call)
@@ -107,33 +150,65 @@ class _Reader:
         else:
             self.session.skip(TOOL_RESULT if kind.endswith("_output") else OTHER_KIND)
 
-    def _message(self, row: Row, item: Row) -> None:
+    def _message(self, row: JsonObject, item: JsonObject) -> None:
         text = text_of(item.get("content"))
-        if item.get("role") != "user" or text.startswith(_NOT_TYPED):
+        if item.get("role") == "user" and (named := _NAMED.match(text)):
+            self._settle()
+            self.session.turn.named.append(named[1].strip())
+            self.session.count(used=True)
+        elif item.get("role") != "user" or text.startswith(_NOTES) or not _is_from_user(item):
             for name, path in _LISTED.findall(text):
                 self.session.names[skill_of_file(path) or name] = name
             self.session.skip(INJECTED)
-        elif named := _NAMED.match(text):
-            self.session.turn.named.append(named[1].strip())
-            self.session.count(used=True)
         elif item is row:
             self._prompt(row, text, "message")
+        elif self._has_event:
+            self.session.skip(REPLAYED if _typed(text) == self.session.turn.text else INJECTED)
         else:
-            self.session.skip(REPLAYED)  # the model's copy of a prompt
+            if self._copy:  # with no reply between them, only the last is the prompt
+                self.session.skip(INJECTED)
+            self._copy = (text_at(row, "timestamp"), text)
 
-    def _prompt(self, row: Row, text: str, kind: str) -> None:
-        text = text.split(_REQUEST_HEADING, 1)[-1].strip()
-        if text.startswith(_NOT_TYPED):
-            self.session.skip(INJECTED)
-        elif self._prompt_kind not in ("", kind) and text == self.session.turn.text:
+    def _settle(self) -> None:
+        """The model's copy of a prompt stands for it when no event followed, as in some apps."""
+        if self._copy:
+            (time, text), self._copy = self._copy, None
+            self._prompt({"timestamp": time}, text, "message")
+
+    def _prompt(self, row: JsonObject, whole: str, kind: str) -> None:
+        session, text = self.session, _typed(whole)
+        if whole.startswith(_NOTES):
+            session.skip(INJECTED)
+        elif self._prompt_kind not in ("", kind) and text == session.turn.text:
             self._prompt_kind = ""
-            self.session.skip(REPLAYED)
+            session.skip(REPLAYED)
+        elif self._is_scheduled or _TASKS.match(whole) or _TASKS.match(text):
+            self._is_scheduled = False
+            session.hand_over()
+        elif text.startswith(_INIT):
+            session.hand_over(COMMAND)
+        elif not text and _without_images(whole):
+            session.hand_over()
         else:
-            self._prompt_kind = kind
+            self._prompt_kind, self._is_answered = kind, False
             time = text_at(row, "timestamp")
-            self.session.ran_in(text_at(self._meta, "cwd"))
             headless = self._meta.get("source") in ("exec", "mcp")
-            self.session.ask(text, self._turn_id or time, time, headless=headless)
+            session.ask(text, self._turn_id or time, time, headless=headless)
+
+
+def _without_images(text: str) -> str:
+    return re.sub(r"^</?image\b[^<>]*>$", "", text, flags=re.MULTILINE).strip()
+
+
+def _typed(text: str) -> str:
+    return typed_part(_without_images(text))
+
+
+def _is_from_user(item: JsonObject) -> bool:
+    """True too if the message does not say where its parts came from."""
+    about = object_at(item, "internal_chat_message_metadata_passthrough")
+    parts = objects_at(about, "content_item_metadata")
+    return not parts or any(object_at(part, "provenance").get("type") == "user" for part in parts)
 
 
 CODEX = EventAdapter("codex", _recognises, _read)

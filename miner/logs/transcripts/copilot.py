@@ -2,8 +2,10 @@
 
 from miner.logs.adapter import OTHER_KIND, EventAdapter, Reading
 from miner.logs.content import Content
+from miner.logs.conversation import COMMAND
+from miner.logs.json_lines import JsonObject, object_at, text_at
 from miner.logs.transcripts.activation import Effect
-from miner.logs.transcripts.fields import Row, object_at, text_at
+from miner.logs.transcripts.lines import LineReader, read_lines
 from miner.logs.transcripts.session import (
     INJECTED,
     REPLAYED,
@@ -11,10 +13,13 @@ from miner.logs.transcripts.session import (
     SUMMARY,
     TOOL_RESULT,
     Session,
+    leading_name,
 )
+from miner.logs.typed import typed_part
 from miner.query import ReadOptions
 
 _KINDS = ("session.start", "session.resume", "user.message", "assistant.turn_start")
+_SETTERS_OF_TASKS = ("schedule-", "command-")  # other sources add to the turn under way
 
 
 def _recognises(content: Content) -> bool:
@@ -27,25 +32,25 @@ def _recognises(content: Content) -> bool:
 def _read(content: Content, options: ReadOptions) -> Reading:
     # Ephemeral events are never saved, so this is the output of a headless run.
     headless = any(row.get("ephemeral") for row in content.first_objects)
-    reader = _Reader(Session("copilot", options), headless=headless)
-    for row in reader.session.rows_in(content, reader.lose_prompt):
-        reader.take(row)
-    return reader.session.finish()
+    return read_lines(content, _CopilotReader(Session("copilot", options), headless=headless))
 
 
-class _Reader:
+class _CopilotReader(LineReader):
     def __init__(self, session: Session, *, headless: bool) -> None:
-        self.session = session
+        super().__init__(session)
         self._headless = headless
         self._seen: set[str] = set()
         self._is_answered = True
+        self._is_idle = False
         self._named_ahead: list[str] = []  # invoked by hand before the message was saved
 
-    def take(self, row: Row) -> None:
+    def take(self, row: JsonObject) -> None:
         session, kind, data = self.session, text_at(row, "type"), object_at(row, "data")
         event, call = text_at(row, "id"), text_at(data, "toolCallId")
         session.ran_in(text_at(object_at(data, "context"), "cwd"))
         self._is_answered |= kind.startswith(("assistant.message", "tool."))
+        if kind in ("user.message", "assistant.turn_start", "assistant.turn_end", "abort"):
+            self._is_idle = kind in ("assistant.turn_end", "abort")
         if row.get("agentId") or data.get("parentToolCallId"):
             session.skip(SUBAGENT)
         elif kind == "user.message":
@@ -69,20 +74,31 @@ class _Reader:
         self.session.end_turn()
         self._named_ahead, self._is_answered = [], False
 
-    def _message(self, row: Row, data: Row, event: str) -> None:
-        source = text_at(data, "source")
+    def _message(self, row: JsonObject, data: JsonObject, event: str) -> None:
+        source, whole = text_at(data, "source"), text_at(data, "content").strip()
+        text = typed_part(whole)
         if source.startswith("agent-"):
             self.session.skip(SUBAGENT)
-        elif source not in ("", "user") or data.get("isAutopilotContinuation"):
+        elif source.startswith(_SETTERS_OF_TASKS):
+            self._named_ahead = []
+            self.session.hand_over()
+        elif (
+            source not in ("", "user")
+            or data.get("isAutopilotContinuation")
+            or (whole and not text)
+        ):
             self.session.skip(INJECTED)
         elif event and event in self._seen:
             self.session.end_turn()
             self.session.skip(REPLAYED)
         else:
             self._seen.add(event)
-            text = text_at(data, "content").strip()
             turn = self.session.ask(text, event, row.get("timestamp"), headless=self._headless)
             turn.named, self._named_ahead, self._is_answered = self._named_ahead, [], False
+            # A command is saved as typed, and the model is sent a prompt of the CLI's own.
+            sent = "\n" + text_at(data, "transformedContent")
+            if text.startswith("/") and leading_name(text) and f"\n{text}" not in sent:
+                turn.reason = turn.reason or COMMAND
 
     def _invoked(self, skill: str, trigger: object) -> None:
         session = self.session
@@ -91,7 +107,7 @@ class _Reader:
             return
         if trigger != "user-invoked":
             session.activations.add(Effect(loaded=[skill]))
-        elif (
+        elif not self._is_idle and (
             not self._is_answered
             or f"/{skill}" in session.turn.text
             or skill in session.activations.skills

@@ -1,76 +1,99 @@
 """Gemini CLI's chats: a log of changes to a list of messages, or earlier the list itself."""
 
+import hashlib
+import os
 import re
+from collections.abc import Iterable
+from contextlib import suppress
 
 from miner.logs.adapter import OTHER_KIND, EventAdapter, Reading
 from miner.logs.content import Content
 from miner.logs.conversation import COMMAND
-from miner.logs.transcripts.fields import (
-    Row,
-    object_at,
-    objects_at,
-    text_at,
-    text_of,
-    whole_document,
-)
+from miner.logs.json_lines import JsonObject, object_at, objects_at, text_at, text_of
+from miner.logs.transcripts.activation import effect_of
+from miner.logs.transcripts.lines import LineReader, read_lines
 from miner.logs.transcripts.session import (
     INJECTED,
     REPLAYED,
     REWOUND,
+    SCRATCH_PREFIX,
     SUBAGENT,
     SUMMARY,
     TOOL_RESULT,
     Session,
     leading_name,
+    whole_document,
 )
+from miner.logs.typed import typed_part
 from miner.query import ReadOptions
 
-_NOT_TYPED = ("<session_context>", "<hook_context>", "System: Please continue")
-_LOST_PROMPT: Row = {}  # holds the place of a broken line, which is counted already
+# Gemini CLI saves these as it does a prompt, with no mark. The first go on with the turn.
+_NOTES = (
+    *("<session_context>", "<hook_context>", "System: Please continue", "System: Potential loop"),
+    *("Here is the user's editor context", "Here is a summary of changes in the user's editor"),
+)
+_COMMANDS = ("I ran the following shell command:", "You are an AI agent that brings the power of")
+_CLIENT_CALL = re.compile(r"activate_skill-\d+-\w+")
 _NAMED = re.compile(r"Use the skill (\S+)")
-_INDENTED_HEADER = re.compile(rb'\s*\{\s*\n\s*"sessionId"\s*:')
+_INDENTED_HEADER = re.compile(rb'\s*\{\s*\n\s*"\w+"\s*:')
+# With its keys sorted, a long chat has its header last.
+_OWN_KEY = re.compile(rb'"projectHash"|"type":\s*"gemini"')
 
 
 def _recognises(content: Content) -> bool:
     if _INDENTED_HEADER.match(content.head):
-        return b'"projectHash"' in content.head
+        return _OWN_KEY.search(content.head) is not None
     return any({"sessionId", "projectHash"} <= row.keys() for row in content.first_objects)
 
 
 def _read(content: Content, options: ReadOptions) -> Reading:
     session = Session("gemini", options)
-    session.ran_in(str(content.path))  # chats are filed under their project folder's name
-    chat = _Chat(session)
-    if _INDENTED_HEADER.match(content.head):
-        chat.change(whole_document(content))
-    else:
-        for row in session.rows_in(content, chat.lose_prompt):
-            chat.change(row)
-    for message in chat.messages.values():
-        if message is _LOST_PROMPT:
-            session.end_turn()
-        elif chat.is_subagent:
-            session.skip(SUBAGENT)
-        elif message.get("type") == "user":
-            _user(session, message)
-        else:
-            _reply(session, message)
-    return session.finish()
+    session.ran_in(_working_folder(content, options.project))
+    reader = _GeminiReader(session)
+    if not _INDENTED_HEADER.match(content.head):
+        return read_lines(content, reader)
+    reader.take(whole_document(content))
+    return reader.finish()
 
 
-class _Chat:
+def _working_folder(content: Content, project: str | None) -> str:
+    """A chat holds only a hash of it. The path stands beside the folder of chats."""
+    if SCRATCH_PREFIX in str(content.original):  # chats are filed under the folder's name
+        return str(content.original)
+    with suppress(OSError):
+        return os.fsdecode((content.original.parent.parent / ".project_root").read_bytes()).strip()
+    if project and hashlib.sha256(os.fsencode(project)).hexdigest().encode() in content.head:
+        return project
+    return ""
+
+
+class _GeminiReader(LineReader):
     """The messages as they stand after every change. Counts the rows that are not among them."""
 
     def __init__(self, session: Session) -> None:
-        self.messages: dict[str, Row] = {}
+        super().__init__(session)
+        # None holds the place of a broken line, which is counted already.
+        self.messages: dict[str, JsonObject | None] = {}
         self.is_subagent = False
-        self._skip = session.skip
 
-    def change(self, row: Row) -> None:
+    def finish(self) -> Reading:
+        _give_calls_to_commands(filter(None, self.messages.values()))
+        for message in self.messages.values():
+            if message is None:
+                self.session.end_turn()
+            elif self.is_subagent:
+                self.session.skip(SUBAGENT)
+            elif message.get("type") == "user":
+                _user(self.session, message)
+            else:
+                _reply(self.session, message)
+        return self.session.finish()
+
+    def take(self, row: JsonObject) -> None:
         if text_at(row, "id"):
             self._put(row)
             return
-        self._skip(OTHER_KIND)
+        self.session.skip(OTHER_KIND)
         header = object_at(row, "$set") or row
         self.is_subagent |= header.get("kind") == "subagent"
         if "$rewindTo" in row:
@@ -82,59 +105,100 @@ class _Chat:
             messages = objects_at(header, "messages")
             kept = {text_at(message, "id") for message in messages}
             for key, message in self.messages.items():
-                if message is not _LOST_PROMPT:
-                    self._skip(REPLAYED if key in kept else REWOUND)
+                if message is not None:
+                    self.session.skip(REPLAYED if key in kept else REWOUND)
             self.messages = {}
             for message in messages:
                 self._put(message)
 
     def lose_prompt(self) -> None:
-        self.messages[f"#{len(self.messages)}"] = _LOST_PROMPT
+        self.messages[f"#{len(self.messages)}"] = None
 
-    def _put(self, message: Row) -> None:
+    def _put(self, message: JsonObject) -> None:
         key = text_at(message, "id") or f"#{len(self.messages)}"
         if key in self.messages:
-            self._skip(REPLAYED)
-        self.messages[key] = message
+            self.session.skip(REPLAYED)
+        self.messages[key] = _without_output(message)
 
     def _remove(self, ids: list[str]) -> None:
         for key in ids:
-            if self.messages.pop(key, _LOST_PROMPT) is not _LOST_PROMPT:
-                self._skip(REWOUND)
+            if self.messages.pop(key, None) is not None:
+                self.session.skip(REWOUND)
 
-    def _patch(self, patch: Row) -> None:
+    def _patch(self, patch: JsonObject) -> None:
         for update in (patch, *objects_at(patch, "updates")):
             if "content" in update and (message := self.messages.get(text_at(update, "id"))):
-                message["content"] = update["content"]
+                message |= _without_output(message | {"content": update["content"]})
         self._remove(_ids(patch.get("removeIds")))
         order = [key for key in _ids(patch.get("orderIds")) if key in self.messages]
         for key in order:
             self.messages[key] = self.messages.pop(key)
 
 
+def _without_output(message: JsonObject) -> JsonObject:
+    """What the model and its tools wrote is most of a chat, and need not be kept."""
+    kept = {key: message.get(key) for key in ("id", "type", "timestamp", "displayContent")}
+    parts = (object_at(message, "content"), *objects_at(message, "content"))
+    kept["isResult"] = any("functionResponse" in part for part in parts)
+    kept["content"] = text_of(message.get("content")) if kept["type"] in ("user", "info") else ""
+    kept["toolCalls"] = [
+        {key: call.get(key) for key in ("id", "name", "status")}
+        | {"args": call.get("args") if _is_about_a_skill(call) else None}
+        for call in objects_at(message, "toolCalls")
+    ]
+    return kept
+
+
+def _is_about_a_skill(call: JsonObject) -> bool:
+    return effect_of("gemini", text_at(call, "name"), call.get("args")) is not None
+
+
 def _ids(value: object) -> list[str]:
     return [key for key in value if isinstance(key, str)] if isinstance(value, list) else []
 
 
-def _user(session: Session, message: Row) -> None:
-    parts = (object_at(message, "content"), *objects_at(message, "content"))
-    sent = text_of(message.get("content"))
-    text = text_of(message.get("displayContent")) or sent
-    if any("functionResponse" in part for part in parts):
+def _shown(message: JsonObject) -> str:
+    return text_of(message.get("displayContent")) or text_at(message, "content")
+
+
+def _give_calls_to_commands(messages: Iterable[JsonObject]) -> None:
+    """For /name, the CLI calls the tool itself, and saves the call with the reply before."""
+    earlier: JsonObject = {}  # the message that holds the last call
+    for message in messages:
+        if message["toolCalls"]:
+            earlier = message
+        elif earlier and message["type"] == "user" and not message["isResult"]:
+            call, bare = earlier["toolCalls"][-1], _NAMED.fullmatch(message["content"])
+            name = bare[1] if bare else leading_name(_shown(message))
+            # Older releases give the model's calls such ids too, so the id alone proves nothing.
+            if _CLIENT_CALL.fullmatch(text_at(call, "id")) and call["args"] == {"name": name}:
+                earlier["toolCalls"].pop()
+                message["named"] = name
+            earlier = {}
+
+
+def _user(session: Session, message: JsonObject) -> None:
+    sent, shown = message["content"], _shown(message)
+    text = typed_part(shown)
+    if message["isResult"]:
         session.skip(TOOL_RESULT)
-    elif text.startswith("<state_snapshot>"):
+    elif shown.startswith("<state_snapshot>"):
         session.skip(SUMMARY)
-    elif text.startswith(_NOT_TYPED):
+    elif text.startswith(_NOTES) or (shown and not text):
         session.skip(INJECTED)
+    elif text.startswith(_COMMANDS):
+        session.hand_over(COMMAND)
     else:
         turn = session.ask(text, text_at(message, "id"), message.get("timestamp"))
         if named := _NAMED.fullmatch(sent):
             turn.named = [named[1]]
+        elif "named" in message:
+            turn.named = [message["named"]]
         elif text.startswith("?") or (text.startswith("/") and leading_name(text)):
             turn.reason = turn.reason or COMMAND
 
 
-def _reply(session: Session, message: Row) -> None:
+def _reply(session: Session, message: JsonObject) -> None:
     kind, used = message.get("type"), False
     if kind == "info" and text_of(message.get("content")).startswith("Request cancelled"):
         session.interrupt()

@@ -1,16 +1,18 @@
 """Collecting one session's turns, while each of its rows is counted exactly once."""
 
+import os
 import re
-from collections.abc import Callable, Iterator
+from pathlib import Path
 
 import xxhash
 
-from miner.logs.adapter import BROKEN, OTHER_KIND, Reading
+from miner.errors import UnreadableError
+from miner.logs.adapter import OTHER_KIND, Reading
 from miner.logs.content import Content
 from miner.logs.conversation import COMMAND, HEADLESS, Turn, requests_of
-from miner.logs.json_lines import numbered_lines, parse_object
+from miner.logs.json_lines import MAX_LINE_BYTES, JsonObject, parse_object
+from miner.logs.times import nanoseconds
 from miner.logs.transcripts.activation import Activations
-from miner.logs.transcripts.fields import Row, nanoseconds
 from miner.query import ReadOptions
 
 TOOL_RESULT = "tool_result"
@@ -20,7 +22,10 @@ SUBAGENT = "subagent"
 REPLAYED = "replayed"
 REWOUND = "rewound"
 INTERRUPTED = "interrupted"
+IMPORTED = "imported"
 OWN_RUN = "trigmine_run"
+OTHER_PROJECT = "other_project"
+NO_FOLDER = "no_folder"
 
 SCRATCH_PREFIX = "trigmine-scratch-"  # of the folders in which trigmine itself runs agents
 
@@ -36,35 +41,38 @@ class Session:
         self.reading = reading or Reading()
         self.names: dict[str, str] = {}  # of skills whose folder is called something else
         self._agent = agent
-        self._is_own_run = False
-        self._options = options
+        self._project = options.project
+        self._folder = ""
+        # Why the prompts typed in that folder are left out.
+        self._folder_reason = NO_FOLDER if options.project else None
+        self._keeps_headless = options.include_headless
         self._turns: list[tuple[Turn, Activations]] = []
         self.end_turn()
 
-    def rows_in(
-        self, content: Content, on_lost_prompt: Callable[[], None] | None = None
-    ) -> Iterator[Row]:
-        """The file's JSON lines. Broken ones are counted here."""
-        for number, line in numbered_lines(content.path):
-            if (row := parse_object(line)) is not None:
-                yield row
-            elif self.broken(number, line):
-                (on_lost_prompt or self.end_turn)()
-
     def broken(self, number: int, line: bytes) -> bool:
         """Whether the line was a prompt, whose skills the turn before must not be given."""
-        self.skip(BROKEN)
-        self.reading.first_bad_line = self.reading.first_bad_line or number
+        self.reading.count_broken(number)
         return bool(_USER_ROW.search(line) and not _TOOL_OUTPUT.search(line))
 
     def ran_in(self, folder: str) -> None:
-        """The phrases that trigmine itself sent to an agent are no evidence of what people type."""
-        self._is_own_run |= SCRATCH_PREFIX in folder
+        """The working folder of the prompts that follow, if the row names one."""
+        if folder in ("", self._folder) or self._folder_reason == OWN_RUN:
+            return
+        self._folder = folder
+        if SCRATCH_PREFIX in folder:  # trigmine's own phrases are no evidence of what people type
+            self._folder_reason = OWN_RUN
+        elif self._project:
+            self._folder_reason = None if _is_inside(folder, self._project) else OTHER_PROJECT
 
     def end_turn(self) -> None:
         """What the agent does from here on answers no message of a person."""
         self.turn = Turn("")
         self.activations = Activations(self._agent)
+
+    def hand_over(self, reason: str = INJECTED) -> None:
+        """A row in which a program sets the agent a task, whose skills belong to no request."""
+        self.end_turn()
+        self.skip(reason)
 
     def ask(self, text: str, row_id: str, time: object, *, headless: bool = False) -> Turn:
         """Start a turn. `row_id` must be the same in every copy of the row."""
@@ -74,9 +82,9 @@ class Session:
             # With the text, ids that only count within a session cannot merge different requests.
             seal = xxhash.xxh3_64_hexdigest(text.encode(errors="replace"))
             self.turn.id = f"{self._agent}:{row_id}:{seal}"
-        if self._is_own_run:
-            self.turn.reason = OWN_RUN
-        elif headless and not self._options.include_headless:
+        if self._folder_reason:
+            self.turn.reason = self._folder_reason
+        elif headless and not self._keeps_headless:
             self.turn.reason = HEADLESS
         self._turns.append((self.turn, self.activations))
         return self.turn
@@ -97,6 +105,10 @@ class Session:
     def interrupt(self) -> None:
         self.turn.reason = self.turn.reason or INTERRUPTED
 
+    def take_back(self) -> None:
+        """The person replaced the prompt before the model had answered it."""
+        self.turn.reason = self.turn.reason or REWOUND
+
     def break_off(self) -> None:
         """The model's service failed, which only matters if no skill was chosen by then."""
         if not self.activations.skills:
@@ -113,7 +125,26 @@ class Session:
         return self.reading
 
 
+def _is_inside(folder: str, project: str) -> bool:
+    if "\0" in folder or not Path(folder).is_absolute():  # as another system's path is not
+        return False
+    return Path(os.path.realpath(folder)).is_relative_to(project)
+
+
 def leading_name(text: str) -> str:
     """The name in a message that opens with /name or $name."""
     match = _LEADING_NAME.match(text)
     return match[1] if match else ""
+
+
+def whole_document(content: Content) -> JsonObject:
+    """A session that is saved as one JSON object."""
+    if content.path.stat().st_size > MAX_LINE_BYTES:
+        limit = MAX_LINE_BYTES // 2**20
+        raise UnreadableError(f"the session is over the limit of {limit} MB. Leave this file out")
+    text = content.path.read_bytes()
+    # An export that was saved with its stderr opens with a line of progress.
+    document = parse_object(text[max(text.find(b"{"), 0) :])
+    if document is None:
+        raise UnreadableError("the session's JSON is cut off or damaged. Copy or export it again")
+    return document

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from authoring.project.cases import Cases
+from authoring.catalog.cases import Cases
 from tests.support import obs_rows, run_cli, run_json, write_log, write_skill
 
 FIXTURE = Path("skills/task-author/acceptance/TRIGGER_TESTS.md")
@@ -56,7 +56,7 @@ def test_a_typed_phrase_is_masked_and_put_on_one_line():
         (["--positive", " "], "empty"),
         (["--positive", "caf\udce9"], "UTF-8"),
         (["--negative", "Hello", "--to", "task-audit"], "already a negative"),
-        (["--negative", "Grade it", "--to", "task-audt"], "Nearest: task-audit"),
+        (["--negative", "Grade it", "--to", "task-audt"], "Did you mean 'task-audit'"),
         (["--negative", "Grade it", "--to", "task-author"], "somewhere else"),
         (["--positive", "Plan it", "--to", "task-audit"], "--to goes with --negative"),
         (["--positive", "Plan it", "--positive", "Plan more"], "one phrase"),

@@ -3,7 +3,8 @@ from pathlib import Path
 import pexpect
 import pytest
 
-from authoring.project.samples import copy_samples
+import trigmine
+from authoring.catalog.samples import copy_samples
 from tests.support import REPO, TRIGMINE, run_cli
 
 
@@ -15,9 +16,9 @@ def contents(folder):
 def test_without_a_terminal_it_shows_gaps_and_candidates_and_edits_nothing():
     result = run_cli("demo")
     assert (result.exit_code, result.stderr) == (0, "")
-    gaps, candidates = result.stdout.split("$ trigmine suggest task-author", 1)
+    gaps, candidates = result.stdout.split("$ trigmine triage", 1)
     assert "Untested trigger rate" in gaps
-    assert "requests" in candidates
+    assert "may belong to" in candidates
     assert "cd trigmine-demo" in candidates
     assert contents("trigmine-demo/skills") == contents(REPO / "sample_logs/skills")
     assert contents("trigmine-demo/logs") == contents(REPO / "sample_logs/obs")
@@ -53,12 +54,21 @@ def test_a_copy_that_was_cut_short_is_finished(tmp_path, monkeypatch):
     assert contents("cut") == contents("whole")
 
 
-def test_in_a_terminal_it_opens_the_review():
+def test_in_a_terminal_it_opens_triage():
     child = pexpect.spawn(TRIGMINE[0], [*TRIGMINE[1:], "demo"], encoding="utf-8", timeout=60)
     child.expect("Untested trigger rate")
-    child.expect("finish")
+    child.expect("Go on and mend one")
+    child.send("y")
+    child.expect("Where does it belong")
     child.sendintr()
     child.expect(pexpect.EOF)
     child.close()
     assert child.exitstatus == 130
     assert contents("trigmine-demo/skills") == contents(REPO / "sample_logs/skills")
+
+
+def test_the_sample_prompts_are_unique_often_long_and_seldom_routed(samples):
+    requests = trigmine.Project(logs=["transcripts"]).requests()
+    assert set(requests.requests) == {1}
+    assert (requests.phrase.str.len() > 120).mean() > 0.25
+    assert 0 < requests.route.notna().mean() < 0.05

@@ -96,7 +96,7 @@ def test_the_next_command_runs_on_the_same_logs(project):
 def test_a_broken_fixture_does_not_stop_the_rest(project):
     fixture = Path("skills/task-author/acceptance/TRIGGER_TESTS.md")
     fixture.write_text("---\nskill_id: [\n")
-    result = run_cli("gaps")
+    result = run_cli("gaps", "--all")
     assert result.exit_code == 0
     assert "TRIGGER_TESTS.md" in result.stderr
     assert "Skills whose fixture cannot be read\n  task-author" in result.stdout
@@ -105,8 +105,8 @@ def test_a_broken_fixture_does_not_stop_the_rest(project):
 def test_phrases_are_masked_and_shown_as_text():
     write_skill("skills", "task-author")
     phrases = ["[red]mail[/] kim@example.com", "clear \x1b[2J", "very long " * 500]
-    write_log("logs/obs.jsonl", [*map(obs_row, phrases), obs_row("x", "odd\x1b[1m")])
-    text = run_cli("gaps").stdout
+    write_log("logs/obs.jsonl", [*map(obs_row, phrases * 2), obs_row("x", "odd\x1b[1m")])
+    text = run_cli("gaps", "--all").stdout
     assert "[red]mail[/] [REDACTED-EMAIL]" in text
     assert "\x1b" not in text
     assert text.count("long") < 20
@@ -115,13 +115,14 @@ def test_phrases_are_masked_and_shown_as_text():
 def test_long_lists_are_cut_and_say_so():
     write_skill("skills", "task-author")
     write_log("logs/obs.jsonl", [obs_row("Draft a task", f"skill-{n}") for n in range(20)])
-    assert "(top 10 of 20)" in run_cli("gaps").stdout
-    assert "(top" not in run_cli("gaps", "--limit", "20").stdout
+    assert "(top 10 of 20)" in run_cli("gaps", "--all").stdout
+    assert "(top" not in run_cli("gaps", "--all", "--limit", "20").stdout
 
 
-def test_the_samples_fit_80_columns_and_read_the_same_from_the_cache(samples):
+def test_the_samples_fit_one_screen_and_read_the_same_from_the_cache(samples):
     text = run_cli("gaps").stdout
-    assert 60 < max(map(len, text.splitlines())) <= 80
-    assert len(text.splitlines()) <= 80
-    assert text.split("\n\n")[1].startswith("Where to start\n  trigmine suggest task-author\n")
+    assert len(text.splitlines()) < 24
+    assert max(map(len, run_cli("gaps", "--all").stdout.splitlines())) <= 80
+    assert text.split("\n\n")[1].startswith("Likely misroutes, by wording (top 5 of ")
+    assert text.endswith("Next: trigmine triage\n")
     assert run_cli("gaps").stdout == text

@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from authoring.fixtures.document import read_fixture
-from authoring.lint.codes import CODES
+from authoring.fixtures.lint.run import RULES
 from tests.support import REPO, SHARED, run_cli, write_skill
 
 FIXTURE = Path("skills/task-author/acceptance/TRIGGER_TESTS.md")
@@ -105,7 +105,7 @@ def test_each_fault_is_one_finding_at_its_line(path, old, new, code, line):
     [finding] = findings()
     assert (finding["code"], Path(finding["path"]), finding["line"]) == (code, path, line)
     assert (finding["skill"], finding["verdict"]) == ("task-author", "needs_human")
-    assert finding["severity"] == ("warning" if CODES[code].is_advice else "error")
+    assert finding["severity"] == RULES[code].severity
 
 
 @pytest.mark.parametrize(
@@ -285,7 +285,7 @@ def test_fix_clears_the_layout_of_a_real_catalog():
 
 
 def test_the_hook_runs_without_the_heavy_libraries():
-    [hook] = yaml.safe_load((REPO / ".pre-commit-hooks.yaml").read_text())
+    hook, _ = yaml.safe_load((REPO / ".pre-commit-hooks.yaml").read_text())
     command = [sys.executable, "-X", "importtime", "-m", "authoring", *hook["entry"].split()[1:]]
     result = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "Checked 2 skills" in result.stdout
@@ -293,9 +293,14 @@ def test_the_hook_runs_without_the_heavy_libraries():
 
 
 def test_the_manual_lists_every_code_with_its_level():
-    manual = (REPO / "docs/lint.md").read_text(encoding="utf-8")
-    listed = dict(re.findall(r"^\| `(\w+)` \| (error|warning) \|", manual, re.MULTILINE))
-    assert listed == {name: "warning" if c.is_advice else "error" for name, c in CODES.items()}
+    manual = (REPO / "docs/reference/fixtures.md").read_text(encoding="utf-8")
+    listed = {
+        code: level.lower()
+        for level, rows in re.findall(r"\| (Error|Warning)s \|((?:.+\n)+)", manual)
+        for codes in re.findall(r"(?m)^\| (.*?) \|", rows)
+        for code in re.findall(r"`(\w+)`", codes)
+    }
+    assert listed == {code: rule.severity for code, rule in RULES.items()}
 
 
 def test_fix_mends_frontmatter_that_tabs_made_unreadable():

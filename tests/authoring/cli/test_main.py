@@ -9,6 +9,7 @@ import pytest
 
 from authoring.cli.main import COMMANDS
 from tests.support import TRIGMINE, obs_row, run_cli, run_process, write_log, write_skill
+from trigmine import Project
 
 
 @pytest.fixture
@@ -29,13 +30,13 @@ def test_help_loads_no_command():
     assert not imported & {"authoring.cli.options", "rich", "yaml", "numpy", "duckdb"}
 
 
-def test_gaps_loads_neither_pandas_nor_prompts(project):
-    assert not imported_by("gaps") & {"pandas", "questionary"}
+def test_gaps_loads_no_prompts(project):
+    assert "questionary" not in imported_by("gaps")
 
 
 def test_help_lists_the_main_job_first():
     text = run_cli("--help").stdout
-    assert sorted(COMMANDS, key=lambda name: text.index(f"\n  {name} "))[0] == "suggest"
+    assert sorted(COMMANDS, key=lambda name: text.index(f"\n  {name} "))[0] == "gaps"
 
 
 @pytest.mark.parametrize("command", COMMANDS)
@@ -96,21 +97,13 @@ def test_a_full_disk_is_one_message(project):
     assert result.stderr.count("\n") == 1
 
 
-def test_ctrl_c_exits_with_130():
-    # Reading a named pipe holds trigmine at a known point until the signal arrives.
-    os.mkfifo("trigmine.yaml")
-    process = subprocess.Popen(
-        [*TRIGMINE, "gaps"],
-        stderr=subprocess.PIPE,
-        text=True,
-    )
-    with Path("trigmine.yaml").open("w"):
-        process.send_signal(signal.SIGINT)
-    assert process.communicate()[1] == "\nInterrupted.\n"
-    assert process.returncode == 130
+def test_ctrl_c_exits_with_130(monkeypatch):
+    monkeypatch.setattr(Project, "logs", lambda self: signal.raise_signal(signal.SIGINT))
+    result = run_cli("logs")
+    assert (result.exit_code, result.stderr) == (130, "\nInterrupted.\n")
 
 
 def test_an_ascii_terminal_gets_escapes_not_a_crash(project):
-    result = run_process("gaps", env={**os.environ, "PYTHONIOENCODING": "ascii"})
+    result = run_process("suggest", "task-author", env={**os.environ, "PYTHONIOENCODING": "ascii"})
     assert result.returncode == 0
     assert r"T\u1ea1o" in result.stdout

@@ -1,13 +1,12 @@
 import json
 import signal
 import subprocess
-import time
 from pathlib import Path
 
 import psutil
 import pytest
 
-from tests.agent_support import CRASH, HANG, Reply, install_fake_agent
+from tests.agent_support import CRASH, HANG, Reply, install_fake_agent, wait_until
 from tests.support import TRIGMINE, run_cli, write_skill
 
 RUN = ("--router", "claude", "--yes")
@@ -85,8 +84,7 @@ def test_ctrl_c_reports_the_finished_runs_and_ends_the_agent(agent):
         stdout=subprocess.PIPE,
         text=True,
     ) as process:
-        while len(fake.calls) < 2 and process.poll() is None:
-            time.sleep(0.05)
+        wait_until(lambda: len(fake.calls) >= 2)
         process.send_signal(signal.SIGINT)
         report = process.communicate()[0]
     assert process.returncode == 130

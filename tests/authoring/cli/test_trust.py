@@ -1,9 +1,13 @@
+import json
 import re
+import shlex
+import subprocess
 from pathlib import Path
 
 import pytest
 
-from tests.support import run_cli, run_json, write_skill
+from tests.support import REPO, TRIGMINE, run_cli, run_json, write_skill
+from trigmine import Project
 
 LEDGER = Path("docs/tasks/.workflow/skill-trust.tsv")
 
@@ -82,3 +86,26 @@ def test_malformed_rows_are_named():
 def test_the_help_says_that_a_tier_decides_nothing():
     words = " ".join(run_cli("trust", "--help").stdout.split())
     assert "nothing reads it to decide anything" in words
+
+
+def test_python_records_and_reports_as_the_commands_do():
+    project = Project()
+    assert project.record_verdict("gone", "by ann@example.com", passed=False).to_dict() == {
+        "schema": 1,
+        "skill": "gone",
+        "passed": False,
+        "task_id": "by [REDACTED-EMAIL]",
+    }
+    assert "recorded as typed" in project.warnings[-1]
+    assert project.trust().to_dict() == json.loads(run_cli("trust", "--json").stdout)
+
+
+def test_the_documented_function_records_verdicts_and_no_run_that_broke_off():
+    page = (REPO / "docs/reference/agents.md").read_text(encoding="utf-8")
+    (function,) = re.findall(r"```sh\n(audited.*?)```", page, re.DOTALL)
+    audits = [f"audited author T-{code} sh -c 'exit {code}' || echo $?" for code in (0, 1, 137)]
+    script = "\n".join([f'trigmine() {{ {shlex.join(TRIGMINE)} "$@" >&2; }}', function, *audits])
+    done = subprocess.run(["sh", "-ec", script], capture_output=True, text=True, check=True)
+    assert done.stdout.split() == ["1", "137"]
+    (standing,) = (row for row in run_json("trust")["skills"] if row["runs"])
+    assert (standing["runs"], standing["passes"]) == (2, 1)

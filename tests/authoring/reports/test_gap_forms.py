@@ -8,8 +8,11 @@ import pytest
 from markdown_it import MarkdownIt
 from prometheus_client.parser import text_string_to_metric_families
 
-from authoring.project.workspace import Workspace
+from authoring.catalog.workspace import Workspace
+from authoring.wording import percent
 from tests.support import obs_row, obs_rows, run_cli, run_json, write_log, write_skill
+from tests.traffic_support import column
+from trigmine import Project
 
 FORMS = [[], ["--json"], ["--markdown"], ["--csv"], ["--prometheus"]]
 AWKWARD = [
@@ -28,7 +31,7 @@ def awkward():
     rows = [
         obs_row(text, f"{text.replace('@', '+')} {n}", **doubt) for n, text in enumerate(AWKWARD)
     ]
-    write_log("logs/obs.jsonl", rows)
+    write_log("logs/obs.jsonl", [*rows, *({**row, "request_id": None} for row in rows)])
 
 
 def samples_of(*args):
@@ -52,7 +55,7 @@ def test_markdown_keeps_foreign_text_inside_code_spans(awkward):
 def test_csv_has_a_row_for_each_skill_and_no_formula(awkward):
     text = run_cli("gaps", "--csv").stdout
     rows = list(csv.DictReader(io.StringIO(text)))
-    assert [row["requests"] for row in rows] == ["1"] * len(AWKWARD) + ["0"]
+    assert [row["requests"] for row in rows] == ["2"] * len(AWKWARD) + ["0"]
     assert (rows[-1]["skill"], rows[-1]["untested_trigger_rate"]) == ("idle", "")
     assert "'=HYPERLINK(\"x\");'+cmd" in [row["largest_gap"] for row in rows]
     for delimiter in ",;":
@@ -63,8 +66,8 @@ def test_csv_has_a_row_for_each_skill_and_no_formula(awkward):
 def test_prometheus_labels_survive_and_no_data_has_no_sample(awkward):
     samples = samples_of()
     assert samples["untested_trigger_rate", f"{AWKWARD[0]} 0"] == 1
-    assert samples["trigger_requests", f"{AWKWARD[2]} 2"] == 1
-    assert samples["overall_trigger_requests", None] == len(AWKWARD)
+    assert samples["trigger_requests", f"{AWKWARD[2]} 2"] == 2
+    assert samples["overall_trigger_requests", None] == 2 * len(AWKWARD)
     assert ("untested_trigger_rate", "idle") not in samples
     assert samples_of("idle") == {
         ("trigger_requests", "idle"): 0,
@@ -93,7 +96,10 @@ def test_the_forms_agree_on_the_samples(samples):
 
 def test_no_phrases_leaves_none_in_any_form(samples):
     workspace = Workspace()
-    phrases = {*workspace.traffic().rows.phrase, *(row.phrase for row in workspace.expectations())}
+    phrases = {
+        *column(workspace.traffic(), "phrase"),
+        *(row.phrase for row in workspace.expectations()),
+    }
     phrases = {phrase for phrase in phrases if " " in phrase}  # one word may be the report's own
 
     def leaked(*options):
@@ -114,3 +120,30 @@ def test_the_page_accompanies_a_form_and_a_failed_gate_without_changing_stdout()
     result = run_cli("gaps", "--json", "--html", "out/page.html", "--fail-over", "0")
     assert (result.exit_code, json.loads(result.stdout)) == (1, run_json("gaps"))
     assert "Plan the sprint" in Path("out/page.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("form", ["--all", "--markdown"])
+def test_the_error_rate_comes_with_the_in_skill_accuracy_and_its_interval(form):
+    write_skill("skills", "task-author")
+    routes = {"Plan": "task-author", "Split it": "task-author", "Write tasks": None}
+    for day, belongs in (("04", None), ("11", "task-author")):
+        time = f"2026-05-{day}T09:00:00"
+        write_log("logs/obs.jsonl", [obs_row(*row, time=time) for row in routes.items()])
+        sample = Project().accuracy()
+        while card := sample.next():
+            sample.answer(card, belongs)
+    latest = run_json("gaps")["accuracy"][-1]
+    interval = f"({percent(latest['in_skill_low'])} to {percent(latest['in_skill_high'])})"
+    text = run_cli("gaps", form).stdout
+    assert f"belong to a skill, 66.7% reached it {interval}." in text
+    assert f"66.7% {interval}" in text
+
+
+def test_the_default_report_fits_one_screen_with_an_error_rate_and_its_trend(samples):
+    for window in ({"until": "2026-W20"}, {"since": "2026-W21"}):
+        sample = Project(**window).accuracy(size=5)
+        while card := sample.next():
+            sample.answer(card, "task-author")
+    text = run_cli("gaps").stdout
+    assert "before:" in text
+    assert len(text.splitlines()) <= 24

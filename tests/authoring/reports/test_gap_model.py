@@ -2,12 +2,12 @@ from pathlib import Path
 
 import pytest
 
-from authoring.project.workspace import Workspace
+from authoring.catalog.workspace import Workspace
 from authoring.reports.gaps import build_gap_report
-from authoring.reports.model import ChangedRoute, Phrase
-from authoring.reports.sparklines import sparkline
-from miner.evidence.records import Rate
+from authoring.reports.sections import sparkline
+from miner.records import ChangedRoute, Phrase, Rate
 from tests.support import obs_row, obs_rows, run_cli, write_log, write_skill
+from trigmine import Project
 
 W19, W21 = {"time": "2026-05-04T09:00:00"}, {"time": "2026-05-18T09:00:00"}
 
@@ -63,10 +63,10 @@ def test_a_request_with_several_signs_of_confusion_counts_once():
 def test_mistakes_outweigh_untested_requests_and_each_skill_gets_its_command():
     rows = [*obs_rows(5, "Ship it", "notes"), *obs_rows(2, "Draft a task", "audit")]
     report = report_of([*rows, *obs_rows(9, "Hello", None), *obs_rows(9, "Go", "retired")])
-    assert [route.command for route in report.start] == [
-        "trigmine suggest audit",
-        "trigmine suggest author",
-        "trigmine init notes",
+    assert [(route.next_step, route.skill) for route in report.start] == [
+        ("suggest", "audit"),
+        ("suggest", "author"),
+        ("init", "notes"),
     ]
     assert [route.skill for route in report.never_fired] == ["author"]
     assert report.unrouted.items == (Phrase("Hello", 9, None),)
@@ -110,6 +110,21 @@ def test_routing_stable_needs_two_quotes_and_no_contradiction(description, route
     write_skill("skills", "author", description=description, positives=["Draft a task"])
     (found,) = report_of([obs_row("Draft a task", route)], "author").routes
     assert found.stability.is_stable == is_stable
+
+
+def test_routing_stable_needs_a_passing_run_of_this_fixture_and_description():
+    def is_stable(description, *positives):
+        write_skill("skills", "author", description=description, positives=positives)
+        return report_of([obs_row("Other words", "author")], "author").routes[0].stability.is_stable
+
+    described = 'Use for "draft a task" or "write a ticket".'
+    assert not is_stable(described, "Draft a task")
+    for route in (None, "author"):
+        router = {"Draft a task": route}.get
+        Project().check(router=router, only="triggers", update_baseline=True)
+        assert is_stable(described, "Draft a task") == bool(route)
+    assert not is_stable(described, "Draft a task", "Never run")
+    assert not is_stable(f"{described} And more.", "Draft a task")
 
 
 def test_min_users_hides_a_rare_phrase_in_every_list():

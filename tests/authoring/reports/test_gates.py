@@ -76,6 +76,7 @@ def test_a_baseline_alone_shows_the_changes_and_never_fails():
     log(0, 2, obs_row("Wake up", "idle"))
     changes = run_json("gaps", "--baseline", "old.json")["baseline"]
     assert changes["all"]["change"] == 0.7
+    assert changes["weeks"] == ["2026-W19"]
     assert [(c["skill"], c["change"]) for c in changes["skills"]] == [
         ("task-author", 7 / 9),
         (None, None),

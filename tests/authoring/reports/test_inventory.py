@@ -16,5 +16,5 @@ def test_the_inventory_says_which_skills_have_each_kind_of_test():
         "eval_set": ["xlsx"],
         "scenarios": ["pdf-forms"],
     }
-    assert "scenarios  1 of 3  pdf-forms" in run_cli("gaps", "--html", "page.html").stdout
+    assert "scenarios  1 of 3  pdf-forms" in run_cli("gaps", "--all", "--html", "page.html").stdout
     assert "Skills with scenarios" in Path("page.html").read_text()

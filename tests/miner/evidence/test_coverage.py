@@ -1,8 +1,7 @@
 from miner.evidence.coverage import Coverage
-from miner.evidence.records import Contradiction, Expectation, Rate
-from miner.evidence.traffic import Traffic
-from miner.mine import mine
+from miner.evidence.traffic import Traffic, mine
 from miner.query import LogQuery
+from miner.records import Contradiction, Expectation, Rate
 from tests.support import obs_row, obs_rows, write_log
 
 DRAFT = Expectation("task-author", "Draft a task for TASK-1", is_positive=True)

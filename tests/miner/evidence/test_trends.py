@@ -1,10 +1,9 @@
-from miner.evidence.confusion import rivalries
+from miner.evidence.confusion import confusions
 from miner.evidence.coverage import Coverage
-from miner.evidence.records import Expectation, Rate
-from miner.evidence.traffic import Traffic
-from miner.evidence.trends import new_clusters, route_changes, weekly_trend
-from miner.mine import mine
+from miner.evidence.traffic import Traffic, mine
+from miner.evidence.trends import new_phrasings, route_changes, weekly_trend
 from miner.query import LogQuery
+from miner.records import Expectation, Rate
 from tests.support import obs_row, obs_rows, write_log
 
 W19, W20, W22 = "2026-05-04", "2026-05-11", "2026-05-25"
@@ -34,12 +33,12 @@ def test_a_phrase_that_moved_is_a_change_and_not_new_and_one_that_wavers_is_neit
     rows += obs_rows(2, "plan the sprint", "b", time=W22)
     rows += [obs_row("wavering", route, time=day) for route in "ab" for day in (W19, W20, W22)]
     traffic = mined(rows)
-    (change,) = route_changes(traffic)
-    assert traffic.rows.phrase[change.row] == "plan the sprint"
+    ((change, _),) = route_changes(traffic)
+    assert change.phrase == "plan the sprint"
     assert (change.before, change.after, change.week) == ("a", "b", "2026-W22")
     assert (change.requests_before, change.requests_after) == (3, 3)
-    new = traffic.clusters.leader[new_clusters(traffic)]
-    assert [traffic.rows.phrase[row] for row in new] == ["brand new"]
+    new = new_phrasings(Coverage(traffic, []), None, 5, 1)
+    assert [line.phrase for line in new.items] == ["brand new"]
 
 
 def test_a_request_that_hesitated_over_a_close_rival_counts_once():
@@ -47,19 +46,22 @@ def test_a_request_that_hesitated_over_a_close_rival_counts_once():
     rows += obs_rows(2, "only close", "a", confidence=0.9, runners_up=[("b", 0.8)])
     rows += obs_rows(5, "clear", "a", confidence=0.9, runners_up=[("b", 0.1)])
     traffic = mined(rows)
-    (pair,) = rivalries(traffic, 3, traffic.may_show(1))
-    assert (pair.route, pair.rival, pair.requests, pair.hesitated, pair.close) == (
+    (pair,) = confusions(traffic, [])
+    assert (pair.route, pair.rival, pair.requests, pair.hesitations, pair.close_runners_up) == (
         "a",
         "b",
         5,
         3,
         5,
     )
-    assert [traffic.rows.phrase[row] for row in pair.examples] == ["both signs", "only close"]
+    assert [line.phrase for line in pair.examples] == ["both signs", "only close"]
 
 
 def test_no_traffic_has_no_history():
     traffic = Traffic.empty()
     assert weekly_trend(Coverage(traffic, [])).weeks == ()
-    assert (route_changes(traffic), len(new_clusters(traffic))) == ([], 0)
-    assert rivalries(traffic, 3, traffic.may_show(1)) == []
+    assert (route_changes(traffic), new_phrasings(Coverage(traffic, []), None, 5, 1).count) == (
+        [],
+        0,
+    )
+    assert confusions(traffic, []) == []

@@ -21,16 +21,28 @@ def test_a_short_request_is_kept(text):
 @pytest.mark.parametrize(
     ("following", "wanted"),
     [
-        (Turn("/audit", named=["audit"]), "audit"),
+        (Turn("/audit the sprint tickets", named=["audit"]), "audit"),
+        (Turn("/qa:ticket-audit", named=["qa:ticket-audit"]), "qa:ticket-audit"),
+        (Turn("use $audit for that", named=["audit"]), "audit"),
+        (Turn("/commit", named=["commit"]), None),
+        (Turn("Use the skill commit", named=["commit"]), None),
+        (Turn("/audit the login page", named=["audit"]), None),
+        (Turn("/publish now the sprint tickets", named=["publish"]), None),
         (Turn("/author", named=["author"]), None),
         (Turn("no, review the sprint ticket list", ["audit"]), "audit"),
         (Turn("no, review the sprint ticket list", ["author"]), None),
         (Turn("now publish the sprint tickets", ["publish"]), None),
         (Turn("check the weather", ["weather"]), None),
-        (Turn("/audit", named=["audit"], reason="headless"), None),
+        (Turn("/audit it", named=["audit"], reason="headless"), None),
     ],
 )
 def test_the_next_real_turn_can_correct_a_request(following, wanted):
     between = [Turn("ok"), Turn("/model", reason="command")]
     turns = [Turn("check the sprint tickets", ["author"]), *between, following]
+    assert requests_of(turns)[0].get("corrected_to") == wanted
+
+
+@pytest.mark.parametrize(("words", "wanted"), [("合并这两个文件", "pdf"), ("旋转第二页", None)])
+def test_a_request_without_spaces_can_be_repeated(words, wanted):
+    turns = [Turn("帮我合并这两个文件"), Turn(f"/pdf {words}", named=["pdf"])]
     assert requests_of(turns)[0].get("corrected_to") == wanted

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from miner.errors import LogError
-from miner.logs.loki import client, fetch
+from miner.logs.loki import fetch
 from miner.query import Loki, no_progress
 from tests.support import REPO, obs_row, run_cli, run_json
 from tests.telemetry_support import MAY_4, SECOND, loopback_loki
@@ -21,7 +21,7 @@ NOW = MAY_4 + 100 * DAY
 @pytest.fixture
 def waits(monkeypatch):
     waited = []
-    monkeypatch.setattr(client.time, "sleep", waited.append)
+    monkeypatch.setattr(time, "sleep", waited.append)
     return waited
 
 
@@ -57,8 +57,32 @@ def test_a_page_of_one_timestamp_grows_or_fails(loki):
     assert len(lines_from(loki.url)) == 5001
 
 
+@pytest.mark.parametrize(
+    ("status", "body", "measure"),
+    [
+        (504, "<html>Gateway Time-out</html>", "days"),
+        (400, "query too large to execute on a single querier: (query: 9 GiB)", "days"),
+        (500, "rpc error: received message larger than max (5000000 vs. 4194304)", "lines"),
+        (500, "rpc error: trying to send message larger than max (5000000 vs. 4194304)", "days"),
+    ],
+)
+def test_it_asks_for_less_when_a_query_is_too_much(loki, waits, status, body, measure):
+    loki.entries = [(MAY_4 + n * DAY // 4, {}, f"line {n}") for n in range(100)]
+    answer, most = loki.answer, 10
+
+    def strained(start, end, limit, **others):
+        asked = {"days": (int(end) - int(start)) / DAY, "lines": int(limit)}[measure]
+        return (status, body, {}) if asked > most else answer(start, end, limit, **others)
+
+    loki.answer = strained
+    assert (lines_from(loki.url), waits) == (sorted(line for _, _, line in loki.entries), [])
+    most = 0
+    with pytest.raises(LogError, match=f"HTTP {status}.* Narrow --query"):
+        lines_from(loki.url)
+
+
 def test_retries_wait_as_long_as_asked_and_end(loki, waits):
-    loki.scripted = [(429, "slow down", {"Retry-After": "7"}), (504, "timeout", {})]
+    loki.scripted = [(429, "slow down", {"Retry-After": "7"}), (503, "busy", {})]
     assert (lines_from(loki.url), waits) == (["yesterday"], [7, 1])
     loki.scripted = [(500, "oops", {})] * 6
     with pytest.raises(LogError, match="gave up after 5 tries"):

@@ -1,5 +1,5 @@
-from miner.evidence.records import SkillProfile
 from miner.ranking.pools import Pools
+from miner.records import SkillProfile
 
 
 def skill(name, *personas):

@@ -1,16 +1,16 @@
-import subprocess
-import sys
+import random
+from collections import Counter
 
 import numpy as np
 import pytest
 
-from authoring.project.catalog import load_catalog
+from authoring.catalog.skills import load_catalog
 from miner.evidence.coverage import Coverage
-from miner.evidence.records import QUEUES, Expectation, SkillProfile
-from miner.evidence.traffic import Traffic
-from miner.mine import mine
+from miner.evidence.traffic import Traffic, mine
 from miner.query import LogQuery
-from miner.ranking.ranker import Answer, Ranker
+from miner.ranking import beliefs, model
+from miner.ranking.ranker import Ranker
+from miner.records import QUEUES, Answer, Expectation, Label, SkillProfile
 from miner.text.keys import key_digest, key_of
 from tests.support import REPO, obs_row, obs_rows, write_log
 
@@ -80,12 +80,12 @@ def test_the_routers_mistakes_come_first_with_their_evidence():
     assert (missed.cluster.phrase, missed.cluster.route) == (MISSED, "task-audit")
     assert missed.why == (
         "task-author was a close runner-up (0.55 against 0.60); "
-        "like requests confidently routed to task-author; "
+        "like the requests routed to task-author; "
         "confidence 0.60 is low for this log; the router hesitated"
     )
     assert suspect.cluster.phrase == SUSPECT
     assert "task-audit" in suspect.why
-    assert min(missed.score, suspect.score) > 0  # log-odds
+    assert (missed.guesses[0], suspect.guesses[0]) == (SKILL, "task-audit")
 
 
 def test_queues_are_not_padded():
@@ -100,7 +100,7 @@ def test_why_quotes_the_nearest_fixture_phrase():
     phrase = "kindly split our checkout epic into stories"
     queues = queues_for([*usual_rows(), obs_row(phrase, None)], fixture)
     assert find(queues, phrase).why == (
-        'like "split the epic into stories", a fixture phrase for task-author; it got no route'
+        'like "split the epic into stories", a test for task-author'
     )
 
 
@@ -162,8 +162,10 @@ def test_an_answer_reranks_the_phrases_like_it():
     ranking = ranker_for(rows).for_skill(SKILL, limit=10)
     first = find(ranking.queues(), ALIKE[0])
     assert ALIKE[1] not in phrases(ranking.queues()["missed"])
-    assert ALIKE[1] not in phrases(ranking.queues([Answer(first, "negative")])["missed"])
-    assert ALIKE[1] in phrases(ranking.queues([Answer(first, "positive")])["missed"])
+    assert ALIKE[1] not in phrases(
+        ranking.queues([Answer(first, "labelled", "task-audit")])["missed"]
+    )
+    assert ALIKE[1] in phrases(ranking.queues([Answer(first, "labelled", SKILL)])["missed"])
 
 
 def test_ratified_cases_inform_later_reviews():
@@ -172,7 +174,7 @@ def test_ratified_cases_inform_later_reviews():
     assert ALIKE[1] not in phrases(queues_for(rows)["missed"])
     candidate = find(queues_for(rows, ratified=ratified), ALIKE[1])
     assert candidate.queue == "missed"
-    assert "a ratified case for task-author" in candidate.why
+    assert "which was picked for task-author" in candidate.why
 
 
 def test_embeddings_find_a_miss_that_shares_no_words():
@@ -217,21 +219,14 @@ def test_nothing_to_offer_gives_four_empty_queues():
     assert queues_for([obs_row("plan it")], [Expectation(SKILL, "plan it", True)]) == NO_QUEUES
 
 
-def test_a_fixture_edit_needs_no_new_fit():
+def test_a_fixture_edit_compares_only_its_own_skill_again(monkeypatch):
     write_log("obs.jsonl", usual_rows())
-    script = """
-import sys
-from miner.evidence.coverage import Coverage
-from miner.evidence.records import Expectation
-from miner.mine import mine
-from miner.query import LogQuery
-from miner.ranking.ranker import Ranker
-coverage = Coverage(mine(LogQuery(("obs.jsonl",))), [Expectation("invoice", sys.argv[1], True)])
-Ranker(coverage, []).for_skill("invoice", limit=5).queues()
-print("scipy" in sys.modules)
-"""
-    runs = [subprocess.check_output([sys.executable, "-c", script, phrase]) for phrase in "ab"]
-    assert [run.strip() for run in runs] == [b"True", b"False"]
+    compared, compare = [], model.resemblances
+    monkeypatch.setattr(model, "resemblances", lambda *a: compared.extend(a[1]) or compare(*a))
+    for phrase in "ab":
+        coverage = Coverage(mine(LogQuery(("obs.jsonl",))), [Expectation("invoice", phrase, True)])
+        Ranker(coverage, []).for_skill("invoice", limit=5).queues()
+    assert [skill.route for skill in compared] == [1, 2, 3, 1]
 
 
 @pytest.fixture
@@ -241,10 +236,10 @@ def sample_ranker():
     return Ranker(Coverage(mine(query), catalog.expectations()), catalog.profiles())
 
 
-def test_the_samples_show_a_misroute_and_all_three_pools(sample_ranker):
+def test_the_samples_show_a_misroute_and_draw_on_the_pools_in_turn(sample_ranker):
     queues = sample_ranker.for_skill(SKILL, limit=10).queues()
     assert "Break this PRD into tickets" in phrases(queues["missed"])
-    assert {c.pool for c in queues["negative"][:3]} == {"sibling", "other persona", "none"}
+    assert {c.pool for c in queues["negative"][:2]} == {"sibling", "none"}
 
 
 def test_all_skills_at_once_match_one_at_a_time_and_repeat_no_phrase(sample_ranker):
@@ -255,6 +250,92 @@ def test_all_skills_at_once_match_one_at_a_time_and_repeat_no_phrase(sample_rank
         assert len(set(offered(together[skill]))) == len(offered(together[skill]))
 
 
-def test_why_claims_no_likeness_where_no_word_is_shared():
-    rows = [obs_row("split the epic", SKILL), obs_row("zzz qqq", "task-audit", confidence=0.3)]
-    assert find(queues_for(rows), "zzz qqq").why.startswith("it is little like any skill")
+def label(phrase, belongs):
+    return Label(frozenset([key_digest(key_of(phrase))]), belongs)
+
+
+def test_a_label_ends_all_doubt_about_its_cluster():
+    labels = [label(MISSED, "task-audit"), label(SUSPECT, SKILL)]
+    ranker = ranker_for(usual_rows(), labels=labels)
+    queues = ranker.for_skill(SKILL, limit=10).queues()
+    assert MISSED not in phrases(queues["missed"])
+    assert queues["suspect"] == []
+    assert {MISSED, SUSPECT}.isdisjoint(phrases(ranker.triage().cards([], 50)))
+
+
+def test_an_earlier_label_teaches_a_later_run():
+    rows = [*usual_rows(), *(obs_row(phrase, None) for phrase in ALIKE)]
+    assert ALIKE[1] not in phrases(ranker_for(rows).triage().cards([], 3))
+    cards = ranker_for(rows, labels=[label(ALIKE[0], "invoice")]).triage().cards([], 3)
+    assert next(c for c in cards if c.cluster.phrase == ALIKE[1]).guesses[0] == "invoice"
+
+
+def test_triage_offers_each_phrase_once_and_the_misses_first():
+    rows = [*usual_rows(), obs_row(MISSED, "invoice")]
+    cards = ranker_for(rows).triage().cards([], 50)
+    assert set(phrases(cards[:2])) == {MISSED, SUSPECT}
+    assert len(set(phrases(cards))) == len(cards)
+
+
+def test_chatter_keeps_to_a_small_share_of_triage():
+    rng = random.Random(0)
+
+    def noise():
+        return " ".join("".join(rng.choices("bdfghjkmpqwxyz", k=7)) for _ in range(3))
+
+    rows = [*usual_rows(), *(obs_row(noise(), "invoice", confidence=0.2) for _ in range(80))]
+    rows += [obs_row(noise(), None) for _ in range(200)]
+    rows += [obs_row(f"create tickets for {noise()[:15]}", None) for _ in range(16)]
+    queues = Counter(card.queue for card in ranker_for(rows).triage().cards([], 15))
+    assert queues == {"missed": 14, "suspect": 1}
+
+
+def test_a_few_chance_firings_do_not_outweigh_the_name_and_the_description():
+    fired = ["lets debug this", "debug the login crash", "debug why the build fails"]
+    rows = [{"phrase": phrase, "route": "brainstorming"} for phrase in fired]
+    rows.append({"phrase": "brainstorm: names for the new cli", "route": "brainstorming"})
+    others = [p for said in USUAL.values() for p in said]
+    wanted = "help me explore design ideas before we build the importer"
+    rows += [{"phrase": p, "route": None} for p in (*others, "debug this test for me", wanted)]
+    profile = SkillProfile("brainstorming", "Explore ideas and design options before building.")
+    ranker = Ranker(Coverage(mine(LogQuery((str(write_log("log.jsonl", rows)),))), []), [profile])
+    queues = ranker.for_skill("brainstorming", limit=5).queues()
+    assert phrases(queues["missed"])[0] == wanted
+    assert not any(phrase.startswith("brainstorm") for phrase in phrases(queues["suspect"]))
+
+
+def test_a_long_prompt_is_ranked_by_what_it_asks():
+    pasted = " ".join(f"2026-05-04 ERROR vat_invoice[{n}] invoice=acme/{n}" for n in range(40))
+    phrase = f"create tickets for these failures: {pasted}"
+    cards = ranker_for([*usual_rows()[:-6], obs_row(phrase, None)]).triage().cards([], 5)
+    assert [card.guesses[0] for card in cards if card.cluster.phrase == phrase] == [SKILL]
+
+
+def test_a_skill_that_the_model_may_not_invoke_is_never_guessed():
+    traffic = mine(LogQuery((str(write_log("obs.jsonl", usual_rows())),)))
+    profiles = [SkillProfile(p.name, is_invocable=p.name != SKILL) for p in PROFILES]
+    ranker = Ranker(Coverage(traffic, []), profiles)
+    assert ranker.for_skill(SKILL, limit=5).queues()["missed"] == []
+    assert all(SKILL not in card.guesses for card in ranker.triage().cards([], 50))
+
+
+def test_guesses_for_a_sample_do_not_depend_on_the_route():
+    fixture = [Expectation(SKILL, USUAL[SKILL][0], True)]
+    guesses = {
+        ranker_for([obs_row(MISSED, route)], fixture).guesses_for([MISSED])[0]
+        for route in (None, "invoice", SKILL)
+    }
+    assert [each[0] for each in guesses] == [SKILL]
+
+
+def test_a_large_log_embeds_only_what_can_reach_a_queue(monkeypatch):
+    monkeypatch.setattr(beliefs, "MOST_EMBEDDED", 10)
+    sizes = []
+
+    def embed(texts, progress=None):
+        sizes.append(len(texts))
+        return np.array([[1, "create" in text, "review" in text] for text in texts], float)
+
+    embed.identity = "words"
+    assert MISSED in phrases(queues_for(usual_rows(), embed=embed)["missed"])
+    assert max(sizes) == 10

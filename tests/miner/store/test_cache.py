@@ -4,24 +4,24 @@ import random
 import subprocess
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 from miner.evidence.coverage import Coverage
-from miner.evidence.records import Expectation
-from miner.mine import mine
+from miner.evidence.traffic import mine
 from miner.query import LogQuery
-from miner.store.array_file import read_arrays, write_arrays
+from miner.records import Expectation
+from miner.store import rollup
 from miner.store.cache import Cache
+from miner.text.keys import keys_of
 from tests.support import TRIGMINE, obs_row, obs_rows, run_cli, write_log
+from tests.traffic_support import every_cluster
 
 LOG = Path("logs/obs.jsonl")
 
 
 def answer(**options):
     traffic = mine(LogQuery(("logs",), **options))
-    clusters = range(len(traffic.clusters.leader))
-    return traffic.sources, traffic.describe([traffic.members(cluster) for cluster in clusters])
+    return traffic.sources, every_cluster(traffic)
 
 
 def phrases(**options):
@@ -79,7 +79,7 @@ def test_changed_masking_rules_apply_at_once():
     assert "bluebird" not in phrases(mask_patterns=(("code", "bluebird"),))[0]
 
 
-@pytest.mark.parametrize("pattern", ["*.parquet", "*.arrays", "*.json", "*"])
+@pytest.mark.parametrize("pattern", ["*.parquet", "*.result", "*.table", "*"])
 @pytest.mark.parametrize("damage", [lambda data: data[:9], lambda d: d.replace(b"o", b"a")])
 def test_a_damaged_cache_is_rebuilt(pattern, damage):
     write_log(LOG, [*obs_rows(3, "hello world"), "{"])
@@ -106,7 +106,7 @@ def test_a_cache_that_cannot_be_made_is_a_warning(monkeypatch):
 
 def test_the_cache_is_private_and_forgets_what_is_not_used():
     cache = Cache()
-    stale, fresh = cache.path("stale", ".arrays"), cache.path("fresh", ".arrays")
+    stale, fresh = cache.path("stale", ".result"), cache.path("fresh", ".result")
     stale.touch()
     fresh.touch()
     os.utime(stale, (0, 0))
@@ -121,21 +121,47 @@ def test_coverage_follows_each_edit_to_the_fixtures():
     audit = Expectation("b", "audit the old plan", True)
     exact = Expectation("b", "plan the next sprint", True)
     edits = [[plan], [plan, audit], [audit], [exact], [audit], []]
-    covered = [Coverage(mine(LogQuery(("logs",))), rows).covered.tolist() for rows in edits]
-    assert covered == [[1, 0], [1, 1], [0, 1], [1, 0], [0, 1], [0, 0]]
+    covered = [Coverage(mine(LogQuery(("logs",))), rows).covered_rows for rows in edits]
+    assert covered == [[0], [0, 1], [1], [0], [1], []]
 
 
-def test_arrays_come_back_whole_or_not_at_all():
-    path = Path("arrays")
-    arrays = {"odd": np.arange(3, dtype=np.uint8), "none": np.zeros((4, 0), np.float32)}
-    arrays |= {"turned": np.arange(6.0).reshape(2, 3).T, "text": np.array(["a", "việc"])}
-    write_arrays(path, arrays)
-    np.testing.assert_equal(read_arrays(path), arrays)
+def test_a_result_comes_back_whole_or_not_at_all():
+    cache = Cache()
+    cache.save("key", ["việc", 3])
+    assert cache.load("key") == ["việc", 3]
+    path = cache.path("key", ".result")
     whole = path.read_bytes()
     for place in range(len(whole)):
-        for damaged in (
-            whole[:place],
-            whole[:place] + bytes([whole[place] ^ 1]) + whole[place + 1 :],
-        ):
+        flipped = whole[:place] + bytes([whole[place] ^ 1]) + whole[place + 1 :]
+        for damaged in (whole[:place], flipped):
             path.write_bytes(damaged)
-            assert read_arrays(path) is None
+            assert cache.load("key") is None
+
+
+def test_only_the_new_texts_of_a_grown_log_are_masked_and_keyed(monkeypatch):
+    write_log(LOG, [obs_row("mail ann@example.com"), obs_row("plan the sprint")])
+    answer()
+    keyed = []
+    monkeypatch.setattr(rollup, "keys_of", lambda texts: keyed.extend(texts) or keys_of(texts))
+    with LOG.open("a") as log:
+        log.writelines(json.dumps(obs_row(text)) + "\n" for text in ("plan the sprint", "new"))
+    assert [cluster.requests for cluster in answer()[1]] == [2, 1, 1]
+    assert keyed == ["new"]
+
+
+def test_a_damaged_table_is_rebuilt_for_a_new_question():
+    write_log(LOG, obs_rows(3, "hello world"))
+    mine(LogQuery(("logs",)))
+    for path in Cache().folder.glob("*.table"):
+        path.write_bytes(path.read_bytes().replace(b"hello", b"hallo"))
+    assert phrases() == ["hello world"]
+
+
+def test_an_appended_row_may_repeat_an_earlier_one():
+    write_log(LOG, [first := obs_row("first")])
+    answer()
+    for row, requests in [(obs_row("second"), 2), (first, 2), (obs_row("third"), 3)]:
+        with LOG.open("a") as log:
+            log.write(json.dumps(row) + "\n")
+        assert answer() == answer(use_cache=False)
+        assert answer()[0][0].requests == requests

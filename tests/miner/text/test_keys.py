@@ -12,8 +12,14 @@ from miner.text.keys import key_digest, key_of, keys_of
     [
         ("  Don't   AUDIT,\tthis!\n", "dont audit this"),
         ("don’t\u00a0au\u00addit — “this”", "dont audit this"),
-        ("Đổi đơn", "doi don"),
-        (unicodedata.normalize("NFD", "Đổi đơn"), "doi don"),
+        ("Đổi đơn", "đổi đơn"),
+        (unicodedata.normalize("NFD", "Đổi đơn"), "đổi đơn"),
+        ("Dùng docs/tài-liệu.md, 2 máy", "dùng ~ # máy"),
+        ("Résumé à envoyer, où ça? ¿Quién? Não é", "resume a envoyer ou ca quien nao e"),
+        ("أَرْسِلْ الرســالة", "ارسل الرسالة"),
+        ("שָׁלוֹם", "שלום"),
+        ("请，写周报", "写周报"),
+        ("请假三天", "请假三天"),
         ("ＳＴＲＡßＥ İı", "strasse ii"),
         ("काम ที่นี่ が 한국", "काम ที่นี่ が 한국"),
         ("TASK-007 costs $1,200.50 on 24/12/2026", "task # costs # on #"),
@@ -35,7 +41,7 @@ def test_key(phrase, key):
 
 
 def test_phrases_without_words_stay_apart():
-    keys = keys_of(["👍", "👎", "?", "...", "#", "7", "~", "~/a", ""])
+    keys = keys_of(["👍", "👎", "?", "...", "#", "7", "~", "~/a", "", "78.72", "6/6", "10", "100"])
     assert len(set(keys)) == len(keys)
     assert key_of("???") == key_of("?")
 

@@ -1,6 +1,6 @@
 import sys
 
-from miner.text.lines import one_line
+from miner.text.keys import one_line
 
 
 def test_breaks_tabs_and_nul_become_one_space_each():

@@ -1,5 +1,6 @@
 import base64
 import random
+import re
 import subprocess
 import sys
 import unicodedata
@@ -11,7 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from miner.errors import TrigmineError
-from miner.text.masking import DETECTORS, Masker, has_mask
+from miner.text.detectors import DETECTORS
+from miner.text.masking import Masker, has_mask, spans_of
 
 mask = Masker().mask
 
@@ -22,6 +24,28 @@ PREFIXES = ["sk-", "sk-ant-", "sk_live_", "ghp_", "github_pat_", "glpat-", "xoxb
 
 # The text before, the detail, the text after, and the kind of mark.
 DETAILS = [
+    ("我的密码是", "Hunter3abc7", "请登录", "SECRET"),
+    ("密码：", "swordfish", "，请登录", "SECRET"),
+    ("把密碼改成 ", "Hunter3abc7", "。", "SECRET"),
+    ("パスワード: ", "swordfish", "", "SECRET"),
+    ("パスワードは「", "Hunter3abc7", "」です", "SECRET"),
+    ("비밀번호는 ", "Hunter3abc7", "입니다", "SECRET"),
+    ("мой пароль: ", "солнышко", " и логин", "SECRET"),
+    ("كلمة المرور هي ", "Hunter3abc7", "", "SECRET"),
+    ("我的password是", "Hunter3abc7", "请登录", "SECRET"),
+    ("password：", "swordfish", "", "SECRET"),
+    ("mein Passwort ist ", "Hunter3abc7", "", "SECRET"),
+    ("密码是", "sunshine", "请登录", "SECRET"),
+    ("暗証番号は", "4821", "です", "SECRET"),
+    ("パスワード：", "さくら2020", "", "SECRET"),
+    ("hasło: ", "swordfish", "", "SECRET"),
+    ("请打", "13812345678", "找我", "PHONE"),
+    ("联系 ", "138 1234 5678", " 谢谢", "PHONE"),
+    ("电话是", "62345678", "请回电", "PHONE"),
+    ("제 번호는 ", "010-2345-6789", "입니다", "PHONE"),
+    ("позвони ", "8 912 345-67-89", "", "PHONE"),
+    ("把报告发给", "bob@example.com", "然后删除", "EMAIL"),
+    ("", "张三@example.com", "", "EMAIL"),
     ("run mysql -u root -p", "swordfish", " shop", "SECRET"),
     ("mail ", "an.nguyen+qa@mail.example.co.uk", ".", "EMAIL"),
     ("'", "o'neil@example.com", "'", "EMAIL"),
@@ -180,6 +204,22 @@ texts = st.lists(
 ).map("".join)
 
 
+def searched(detector, text):
+    """What a search of the whole text finds, with no help from the hint."""
+    matches = re.finditer(detector.pattern, text, detector.flags)
+    return [span for span in map(detector.confirm, matches) if span]
+
+
+def test_searching_only_near_hints_misses_nothing():
+    rng = random.Random(0)
+    pieces = [*PIECES, *("".join(row[:3]) for row in DETAILS)]
+    for _ in range(150):
+        joints = rng.choices(["", " ", " ", *"\n\u202f.:-+(@/=1ậ\ud83d"], k=12)
+        text = "".join(rng.choice(pieces) + joint for joint in joints)
+        for detector in DETECTORS:
+            assert list(spans_of(detector, text)) == searched(detector, text), text
+
+
 @pytest.fixture(scope="module")
 def found_by_duckdb():
     with duckdb.connect() as db:
@@ -191,14 +231,14 @@ def found_by_duckdb():
 @given(st.lists(texts, min_size=20, max_size=40))
 def test_the_prefilter_finds_whatever_any_detector_would(found_by_duckdb, batch):
     # The detectors are asked directly, because mask() itself starts with the prefilter.
-    detected = {t for t in batch if mask(t) != t or any(any(d.spans(t)) for d in DETECTORS)}
+    detected = {t for t in batch if mask(t) != t or any(searched(d, t) for d in DETECTORS)}
     assert detected <= found_by_duckdb(batch, Masker().prefilter)
 
 
 def test_each_hint_finds_its_own_details(found_by_duckdb):
     samples = ["".join(row[:3]) for row in DETAILS]
     for detector in DETECTORS:
-        detected = {text for text in samples if any(detector.spans(text))}
+        detected = {text for text in samples if searched(detector, text)}
         assert detected, detector.pattern
         assert detected <= found_by_duckdb(samples, detector.hint)
 
@@ -244,11 +284,17 @@ def test_own_patterns_match_accents_however_they_are_stored(pattern_form, text_f
     [
         ("電話 ０９０－１２３４－５６７８ まで", "電話 [REDACTED-PHONE] まで"),
         ("宛先 ａｎｎ＠ｅｘａｍｐｌｅ．ｃｏｍ", "宛先 [REDACTED-EMAIL]"),
+        ("連絡先は０９０ー１２３４ー５６７８まで", "連絡先は[REDACTED-PHONE]まで"),
+        ("رقمي ٠٥٠١٢٣٤٥٦٧ اتصل", "رقمي [REDACTED-PHONE] اتصل"),
+        ("मेरा नंबर ९८७६५४३२१० है", "मेरा नंबर [REDACTED-PHONE] है"),
+        ("ring \u202a+1 415\u200e 555 0132\u202c", "ring [REDACTED-PHONE]"),
+        ("mail bob@exam\u200bple.com", "mail [REDACTED-EMAIL]"),
+        ("nothing\u200b to hide ٢٠٢٦", "nothing\u200b to hide ٢٠٢٦"),
         ("ＴＡＳＫ－００７を確認", "ＴＡＳＫ－００７を確認"),
         ("run mysqldump -u root -p shop", "run mysqldump -u root -p shop"),
     ],
 )
-def test_full_width_details_and_their_look_alikes(text, masked):
+def test_details_in_other_characters_and_their_look_alikes(text, masked):
     assert mask(text) == masked
     found = duckdb.execute("SELECT regexp_matches(?, ?)", [text, Masker().prefilter]).fetchone()
     assert found == (True,)

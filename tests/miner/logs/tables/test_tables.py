@@ -7,12 +7,13 @@ from pathlib import Path
 import pytest
 import zstandard
 
+from miner.database import connect
 from miner.logs.discover import LogFile
 from miner.logs.json_lines import parse_object
+from miner.logs.times import nanoseconds
 from miner.query import ReadOptions
 from miner.store.cache import Cache
-from miner.store.database import connect
-from miner.store.ingest import Ingester
+from miner.store.ingester import Ingester
 from tests.support import REPO, obs_row, run_cli, run_json
 
 SAMPLES = REPO / "sample_logs"
@@ -36,8 +37,8 @@ def read(db):
 def _read(db, data, columns="phrase, routes", name="log[1]", **mapping):
     path, cache = Path(name).absolute(), Cache()
     path.write_bytes(data.encode() if isinstance(data, str) else data)
-    log = Ingester(db, cache, ReadOptions(tuple(mapping.items()))).ingest(LogFile.at(path))
-    files = [str(cache.folder / segment.name) for segment in log.segments]
+    (log,) = Ingester(db, cache, ReadOptions(tuple(mapping.items()))).ingest([LogFile.at(path)])
+    files = [str(segment.file.path) for segment in log.segments]
     query = f"SELECT {columns} FROM read_parquet(?) WHERE reason IS NULL"
     return log, db.execute(query, [files]).fetchall() if files else []
 
@@ -108,7 +109,7 @@ def test_half_a_surrogate_pair_is_rescued(read):
         ("// saved\n" + json.dumps(ROWS, indent=1), "JSON starts on line 2"),
         (gzip.compress(bytes(257) + b"ustar"), "a tar archive"),
         ("foo,bar\n1,2\n", "columns are bar, foo"),
-        ("text,intent,predicted\nq,a,b\n", "intent or predicted. Choose, for example with --map"),
+        ("text,route,predicted\nq,a,b\n", "route or predicted. Choose, for example with --map"),
         ('query,skill\n"open,a\nnext,b\nlast,c\n', "quote on line 2"),
     ],
 )
@@ -268,3 +269,71 @@ def test_a_mapped_name_matches_however_its_accents_are_stored(read):
 def test_a_missing_header_does_not_show_what_people_typed(read):
     problem = read("refund CUST-004211,please write to the Globex board,billing\n")[0].problem
     assert "Its columns are billing and 2 more." in problem
+
+
+def test_events_and_tables_read_a_time_alike(read):
+    cells = [1_780_000_000 * 1000**power for power in range(4)]
+    cells += ["1780000000.25", "2026-05-28T22:26:40.123456+02:00", "2026-05-28", "12", "soon"]
+    rows = read(with_column("time", cells), "time")[1]
+    assert rows == [(nanoseconds(cell),) for cell in cells]
+    assert set(rows[:4]) == {(1_780_000_000 * 10**9,)}
+
+
+@pytest.mark.parametrize(
+    ("fault", "options", "routes", "left_out"),
+    [
+        (
+            "bot-replies-as-requests",
+            "--map route=parse_data.intent.name --no-route nlu_fallback",
+            {"memo": 1, None: 1},
+            {"not_from_user": 2, "other_kind": 2},
+        ),
+        ("slash-payload-as-request", "", {"memo": 1}, {"invoked_by_name": 2}),
+        ("gold-label-taken-as-route", "", {"rooms": 1, "nlu_fallback": 1}, {}),
+        ("route-object-shown-as-json", "", {"memo": 1, None: 1}, {}),
+    ],
+)
+def test_tables_that_were_misread(fault, options, routes, left_out, monkeypatch):
+    monkeypatch.chdir(REPO / "tests/data/faults" / fault)
+    report = run_json("gaps", *options.split())
+    assert {s["skill"]: s["requests"] for s in report["skills"] if s["requests"]} == routes
+    assert report["left_out"] == left_out
+
+
+@pytest.mark.parametrize(
+    ("column", "cells", "kept"),
+    [
+        ("Role", ["User", "Assistant", ""], 2),
+        ("direction", ["inbound", "outbound", "outbound"], 1),
+        ("type", ["agent", "tool", "workflow"], 3),
+    ],
+)
+def test_a_column_that_tells_people_from_machines_leaves_out_replies(read, column, cells, kept):
+    log, rows = read(with_column(column, cells))
+    assert (len(rows), log.left_out["not_from_user"]) == (kept, 3 - kept)
+
+
+def test_a_payload_is_left_out_and_a_path_is_not(read):
+    payloads = ['/memo{"to": "board"}', "/restart", "/SetSlots(to=board)", "/memo for the board"]
+    typed = ["/etc/hosts is wrong", "/notes.txt", "/tmp is full"]
+    log, rows = read(
+        "".join(json.dumps({"text": t, "intent": "memo"}) + "\n" for t in payloads + typed)
+    )
+    assert ([phrase for phrase, _ in rows], log.left_out) == (typed, {"invoked_by_name": 4})
+
+
+@pytest.mark.parametrize("names", ["label,y_pred", "intent,Detected Intent", "skill,predicted"])
+def test_a_prediction_wins_over_a_true_label(read, names):
+    assert read(f"text,{names}\nq,true,chosen\n")[1] == [("q", "chosen")]
+
+
+def test_a_prediction_of_who_knows_what_asks_for_a_map(read):
+    log, _ = read("text,label,bert_prediction\nq,a,b\n")
+    assert "could be label or bert_prediction" in log.problem
+
+
+def test_a_route_object_without_a_name_is_no_route(read):
+    cells = ["{'name': None, 'score': 0.25}", '{"id": null}', '[{"intent": "a"}, {"intent": null}]']
+    cells.append('{"id": null, "score": 0.1}')
+    _, rows = read("query|route\n" + "".join(f"q|{cell}\n" for cell in cells), "routes, confidence")
+    assert rows == [("", 0.25), ("", None), ("a", None), ("", 0.1)]

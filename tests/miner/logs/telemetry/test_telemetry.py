@@ -253,3 +253,100 @@ def test_a_mapped_value_may_be_nested_deeply():
     rows = [{"line": line, "timestamp": STAMP}]
     requests, _, problem = read(rows, phrase="q", route="to", confidence="sure")
     assert (requests, "the confidence" in problem) == ([("merge it", "pdf")], True)
+
+
+MERGE, PERU = ("merge these two reports into one", "pdf"), ("what is the capital of Peru", "")
+
+
+@pytest.mark.parametrize(
+    ("file", "expected"),
+    [
+        ("openai-instrumentation/logs/openai-event.jsonl", [MERGE, PERU]),
+        ("openai-instrumentation/logs/openai-span.jsonl", [MERGE, PERU]),
+        ("langfuse-api-root/logs/page.json", [MERGE]),
+        ("langfuse-trace-export/logs/traces.jsonl", [MERGE]),
+    ],
+)
+def test_exports_that_were_misread(file, expected):
+    requests, _, warnings = read(REPO / "tests/data/faults" / file)
+    assert (requests, warnings) == (expected, "")
+
+
+CAPTURES = REPO / "tests/data/otlp-captures"
+TYPED = [
+    ("merge these two PDF files", "pdf"),
+    PERU,
+    ("what does @notes.txt say about May", ""),
+    ("name a river in Peru", ""),
+]
+
+
+@pytest.mark.parametrize("signals", ["logs", "traces", "*"])
+@pytest.mark.parametrize("agent", ["claude", "gemini"])
+def test_a_real_export_gives_what_was_typed_less_commands(agent, signals):
+    """Also typed: /sheets sum column B, !echo hello, /init, and other slash commands."""
+    requests, _, warnings = read(*CAPTURES.glob(f"{agent}-{signals}.jsonl"))
+    assert (sorted(requests), warnings) == (sorted(TYPED), "")
+
+
+def test_geminis_events_need_no_trace():
+    lines = (CAPTURES / "gemini-logs.jsonl").read_text().replace('"traceId"', '"other"')
+    assert read(lines.splitlines())[0] == TYPED
+
+
+def test_claudes_events_tell_any_shell_command_and_its_spans_only_the_usual_ones():
+    texts = ["git status", "just deploy", "git is slow for me", "merge the PDFs"]
+    traces = [
+        spans(span("claude_code.interaction", n, n, {"user_prompt": text, "session.id": "s1"}))
+        for n, text in enumerate(texts, 1)
+    ]
+    assert [phrase for phrase, _ in read(traces)[0]] == texts[1:]
+    asked = event("api_request", "p2", 2, {}) | {"traceId": f"{2:032x}"}
+    assert [phrase for phrase, _ in read(traces, [logs(asked)])[0]] == texts[2:]
+
+
+def test_a_call_that_only_returns_a_tools_result_is_no_new_request():
+    def chat(trace, roles, skill):
+        said = [{"role": r, "parts": [{"type": "text", "content": MERGE[0]}]} for r in roles]
+        call = {"type": "tool_call", "name": skill and "Skill", "arguments": {"skill": skill}}
+        messages = {"input": said, "output": [{"role": "assistant", "parts": [call]}]}
+        values = {f"gen_ai.{way}.messages": json.dumps(some) for way, some in messages.items()}
+        return span("chat", trace, trace, values)
+
+    batch = spans(
+        chat(1, ["user"], None), chat(2, ["user", "tool"], "pdf"), chat(3, ["user"], None)
+    )
+    assert read([batch])[0] == [MERGE, (MERGE[0], "")]
+
+
+def test_an_event_for_each_message_is_one_call():
+    call = {"function": {"name": "Skill", "arguments": '{"skill": "pdf"}'}}
+    bodies = [
+        ("user.message", {"content": "an earlier turn"}),
+        ("assistant.message", {"content": "Done."}),
+        ("user.message", {"content": MERGE[0]}),
+        ("choice", {"message": {"tool_calls": [call]}}),
+    ]
+    ids = {"traceId": "a1", "spanId": "b1"}
+    records = [
+        {"eventName": f"gen_ai.{name}", "body": {"stringValue": json.dumps(body)}, **ids}
+        for name, body in bodies
+    ]
+    assert read([logs(*records)]) == ([MERGE], {"used": 3}, "")
+
+
+def test_obs_rows_are_read_inside_the_audit_envelope_too():
+    wrapped = {"op": "view", "ts_ns": 10**18, "extra": obs_row("wrapped", ts_ns_start=None)}
+    rows = [obs_row("bare", extra="note"), wrapped, {"op": "put", "extra": {"kind": "other"}}]
+    write_log("logs/mixed.jsonl", rows)
+    write_log(
+        "logs/loki.jsonl", [{"line": json.dumps({"extra": obs_row("q")}), "timestamp": STAMP}]
+    )
+    fault = REPO / "tests/data/faults/obs-audit-envelope/logs"
+    sources = run_json("logs", "--logs", "logs", "--logs", fault, *SKILLS)["sources"]
+    assert {Path(s["path"]).name: (s["format"], s["rows"], s["requests"]) for s in sources} == {
+        "audit.jsonl": ("obs", 1, 1),
+        "loki.jsonl": ("logcli-obs", 1, 1),
+        "mixed.jsonl": ("obs", 3, 2),
+    }
+    assert "2001-09-09" in [source["first_day"] for source in sources]

@@ -183,13 +183,28 @@ def test_copilot_tells_who_invoked_a_skill():
         ),
         ("tool.execution_complete", {"toolCallId": "c", "success": False}),
         ("skill.invoked", {"name": "pdf", "trigger": "user-invoked"}),
-        ("user.message", {"content": "both files"}),
+        ("user.message", {"content": "merge both files"}),
         ("user.message", {"content": "delete it"}),
         ("abort", {}),
     ]
     reading = read_rows(*({"type": k, "id": str(n), "data": d} for n, (k, d) in enumerate(events)))
     assert [outcome for _, outcome in outcomes(reading)] == ["", "invoked_by_name", "interrupted"]
     assert reading.records[0]["corrected_to"] == "pdf"
+
+
+@pytest.mark.parametrize("backwards", [False, True])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "faults/gemini-file-text-in-phrase/logs/s.json",
+        "agent-captures/opencode/interactive/session.json",
+    ],
+)
+def test_the_order_of_a_documents_keys_does_not_matter(name, backwards):
+    path, twin = CAPTURES.parent / name, Path("twin.json")
+    fields = sorted(json.loads(path.read_text()).items(), reverse=backwards)
+    twin.write_text(json.dumps(dict(fields), indent=2))
+    assert read(twin).records == read(path).records
 
 
 def misshapen(value):
@@ -234,3 +249,9 @@ def test_a_broken_tool_result_does_not_end_the_turn():
         {"type": "assistant", "message": {"content": [call]}},
     )
     assert outcomes(reading) == [("merge these files", "pdf")]
+
+
+@pytest.mark.parametrize("time", [1_780_000_000, 1_780_000_000_000, "2026-05-28T20:26:40Z"])
+def test_the_size_of_an_epoch_tells_its_unit(time):
+    row = {"type": "user.message", "id": "1", "timestamp": time, "data": {"content": "plan it"}}
+    assert read_rows(row).records[0]["time"] == 1_780_000_000 * 10**9

@@ -1,1 +1,0 @@
-"""Driving agent CLIs, each in a scratch workspace of its own."""

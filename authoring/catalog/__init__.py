@@ -1,0 +1,1 @@
+"""What a project keeps: its configuration, skills, cases and ledger."""

@@ -1,0 +1,144 @@
+"""Where skills and logs are kept: in a project, and by each agent for its user."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from authoring.catalog.plugins import installed_in, plugin_folders
+from authoring.catalog.skills import SkillFolder, holds_a_skill, is_skill
+
+SKILL_PLACES = (
+    "modules/skill",
+    "skills",
+    ".claude/skills",
+    ".agents/skills",
+    ".github/skills",
+    ".codex/skills",
+    ".gemini/skills",
+    ".opencode/skills",
+    ".opencode/skill",
+)
+LOG_PLACE = "logs"
+
+# In the home folder these hold a person's own skills and conversations, not a project's.
+_AGENT_FOLDERS = (".claude", ".agents", ".codex", ".cursor", ".gemini", ".opencode", ".github")
+
+
+@dataclass(frozen=True, slots=True)
+class Places:
+    root: Path
+    skills: tuple[SkillFolder, ...]
+    logs: Path | None
+
+
+def find_places(start: Path, config_folder: Path | None = None) -> Places:
+    """Search upward from `start`, as far as the git root or the folder of trigmine.yaml."""
+    folders = [start, *start.parents]
+    top = next((f for f in folders if f == config_folder or (f / ".git").exists()), None)
+    if top:
+        folders = folders[: folders.index(top) + 1]
+    # From inside `.claude/skills`, the project is the folder above `.claude`.
+    owners = [folder for folder in folders if folder.name not in _AGENT_FOLDERS or folder == top]
+    owner, skills = _find_skills(owners)
+
+    if not top:
+        # Outside a repository, a `logs` folder above the skills belongs to something else.
+        folders = folders[: folders.index(owner or start) + 1]
+    logs = next((f / LOG_PLACE for f in folders if _is_usable(f / LOG_PLACE)), None)
+    return Places(config_folder or owner or top or start, tuple(skills), logs)
+
+
+def _find_skills(owners: list[Path]) -> tuple[Path | None, list[SkillFolder]]:
+    """The nearest folder that has a catalog, or else that is a skill; and its skills."""
+    for owner in owners:
+        # `skills` may be a package of source code, next to the real catalog.
+        usual = next(filter(holds_a_skill, _usual_places(owner)), None)
+        found = [usual] if usual else []
+        found += (
+            folder for folder in _in_plugins(owner) if not (usual and folder.is_relative_to(usual))
+        )
+        if found:
+            own = [SkillFolder(owner, is_single=True)] if is_skill(owner) else []
+            return owner, [*map(SkillFolder, found), *own]
+    for owner in owners:
+        if is_skill(owner) and _is_usable(owner):
+            return owner, [SkillFolder(owner, is_single=True)]
+    empty = ((owner, [SkillFolder(folder)]) for owner in owners for folder in _usual_places(owner))
+    return next(empty, (None, []))
+
+
+def _usual_places(owner: Path) -> Iterator[Path]:
+    return filter(_is_usable, (owner / place for place in SKILL_PLACES))
+
+
+def _in_plugins(owner: Path) -> list[Path]:
+    folders = [*plugin_folders(owner)]
+    folders += (f for plugin in sorted(owner.glob("plugins/*")) for f in plugin_folders(plugin))
+    return [f for f in dict.fromkeys(folders) if _is_usable(f) and holds_a_skill(f)]
+
+
+def _is_usable(folder: Path) -> bool:
+    if not folder.is_dir():
+        return False
+    private = ((Path.home() / name).resolve() for name in _AGENT_FOLDERS)
+    return not any(folder.resolve().is_relative_to(agent_folder) for agent_folder in private)
+
+
+@dataclass(frozen=True, slots=True)
+class _Agent:
+    variable: str
+    default: str  # what the variable replaces
+    personal: tuple[str, ...]  # from there, or from the home folder
+    plugins: tuple[str, ...]
+    in_project: tuple[str, ...]
+
+
+_SHARED, _CLAUDE = ".agents/skills", ".claude/skills"
+_AGENTS = {
+    "claude": _Agent(
+        "CLAUDE_CONFIG_DIR", "~/.claude", ("skills",), ("plugins/cache/*/*",), (_CLAUDE,)
+    ),
+    "codex": _Agent(
+        "CODEX_HOME",
+        "~/.codex",
+        ("skills", f"~/{_SHARED}"),
+        ("plugins/cache/*/*",),
+        (_SHARED, ".codex/skills"),
+    ),
+    "gemini": _Agent(
+        "GEMINI_CLI_HOME",
+        "~",
+        (_SHARED, ".gemini/skills"),
+        (".gemini/extensions/*",),
+        (_SHARED, ".gemini/skills"),
+    ),
+    "opencode": _Agent(
+        "XDG_CONFIG_HOME",
+        "~/.config",
+        ("opencode/skills", "opencode/skill", f"~/{_CLAUDE}", f"~/{_SHARED}"),
+        (),
+        (".opencode/skills", ".opencode/skill", _CLAUDE, _SHARED),
+    ),
+    "copilot": _Agent(
+        "COPILOT_HOME",
+        "~/.copilot",
+        ("skills", f"~/{_SHARED}"),
+        ("installed-plugins/*/*",),
+        (".github/skills", _CLAUDE, _SHARED),
+    ),
+}
+
+
+def agent_skills(name: str, project: Path) -> list[SkillFolder]:
+    """All that the agent would offer its model in `project`. Only `--from` looks there."""
+    agent = _AGENTS[name]
+    home = Path(os.environ.get(agent.variable) or agent.default).expanduser()
+    plain = [project / place for place in agent.in_project]
+    plain += (home / Path(place).expanduser() for place in agent.personal)
+    found = [SkillFolder(folder, is_agents=True) for folder in filter(os.path.isdir, plain)]
+    for pattern in agent.plugins:
+        found += (
+            SkillFolder(f, plugin, is_agents=True) for f, plugin in installed_in(home, pattern)
+        )
+    return found

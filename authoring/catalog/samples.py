@@ -1,0 +1,79 @@
+"""The packaged samples, laid out as a project for the demo."""
+
+from importlib import resources
+from pathlib import Path
+
+from authoring.catalog.config import CONFIG_NAME
+from authoring.catalog.skills import SKILL_FILE, Skill
+from authoring.files import create_file, update_file
+from authoring.fixtures.values import set_frontmatter
+from miner.errors import TrigmineError
+
+ROUTER = "python:router:route"
+_ROUTER_FILE = "router.py"
+_FOLDERS = {"skills": "skills", "obs": "logs", "prompts": "transcripts"}
+
+# Written first and removed last, so a copy that was cut short is finished by the next run.
+_UNFINISHED = ".trigmine-demo-unfinished"
+_MARK = "# Written by `trigmine demo`."
+_CONFIG = f"""\
+{_MARK} The skills and logs here are synthetic.
+# Paths are relative to this file. An option on the command line wins over its key here.
+
+skills: skills
+logs: logs            # a file, folder or glob, or a list of them
+
+# since: 30d          # a date, a week (2026-W18), or days back from the newest request
+# until: 2026-W22
+# tenant: acme
+# similarity: 0.8     # how alike two phrases must be to count as one
+# min_users: 2        # hide phrases that fewer people typed
+
+# Details of your own to mask, besides emails, phone numbers, keys and the like:
+# mask:
+#   customer: 'CUST-\\d{{6}}'
+"""
+
+
+def copy_samples(project: Path) -> bool:
+    """Fill a new or empty folder. False if it holds the demo already; no file is overwritten."""
+    packaged = Path(str(resources.files("miner.sample_logs")))
+    router = (packaged / _ROUTER_FILE).read_bytes()
+    unfinished = project / _UNFINISHED
+    if not unfinished.exists():
+        if _holds_demo(project):
+            _create(project / _ROUTER_FILE, router)  # the demo cannot go on without it
+            return False
+        if project.exists() and (not project.is_dir() or any(project.iterdir())):
+            raise TrigmineError(
+                f"{project} exists and is not a demo folder, so nothing was written. "
+                "Name a new or empty folder: trigmine demo DIR"
+            )
+    project.mkdir(parents=True, exist_ok=True)
+    unfinished.touch()
+    _create(project / _ROUTER_FILE, router)
+    for source, target in _FOLDERS.items():
+        for file in sorted((packaged / source).rglob("*")):
+            if file.is_file():
+                copy = project / target / file.relative_to(packaged / source)
+                _create(copy, file.read_bytes())
+    _create(project / CONFIG_NAME, _CONFIG.encode())
+    unfinished.unlink()
+    return True
+
+
+def quote_in_description(skill: Skill, words: str) -> None:
+    """The mend that the sample router understands."""
+    path, quote = skill.folder / SKILL_FILE, words.replace('"', "")
+    description = f'{skill.description} Also use for "{quote}".'
+    update_file(path, lambda text: set_frontmatter(text, "description", description, path))
+
+
+def _holds_demo(project: Path) -> bool:
+    config = project / CONFIG_NAME
+    return config.is_file() and _MARK.encode() in config.read_bytes()
+
+
+def _create(path: Path, content: bytes) -> None:
+    if not path.exists():
+        create_file(path, content)

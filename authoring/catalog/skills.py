@@ -1,0 +1,518 @@
+"""The skills under a folder: what each SKILL.md declares, and its fixture."""
+
+import os
+import re
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+from authoring.catalog.plugins import is_in_cache, plugin_folders
+from authoring.files import FileError, read_text, split_lines
+from authoring.fixtures.document import Fixture, FixtureRow, read_fixture
+from authoring.fixtures.frontmatter import Block, find_block, load_block, to_fraction
+from miner.errors import TrigmineError, did_you_mean
+from miner.records import Expectation, SkillProfile
+
+SKILL_FILE = "SKILL.md"
+_SKILL_FILES = (SKILL_FILE, "skill.md")
+FIXTURE_FILE = Path("acceptance", "TRIGGER_TESTS.md")
+# Other folders that start with a dot are not looked into.
+_GROUPS = (".curated", ".experimental", ".system")
+_PLUGIN_DEPTH = 4  # from a skill up to the manifest that declares it
+_UNFINISHED = ("draft", "scaffold")
+# A top-level key that trigmine uses, with the lines under it.
+_USED_KEY = re.compile(
+    r"^([\"']?)(name|description|when[_-]to[_-]use|disable-model-invocation|status|personas?"
+    r"|metadata|confidence_band|defer_below)\1 *:"
+    r".*\n(?:(?:[ \t#-].*)?\n)*",
+    re.MULTILINE,
+)
+_ANCHOR = re.compile(r"&[\w-]+\s")
+_FRONTMATTER_END = re.compile(r"\n---[ \t]*\r?\n")
+_QUOTED = re.compile(r'"([^"]+)"|“([^”]+)”|「([^」]+)」|(?<!\w)[\'‘]([^\'’]+ [^\'’]+)[\'’](?!\w)')
+# To the end of its sentence: these quotes are phrases that must not trigger.
+_WARNS_OFF = re.compile(
+    r"\b(?:(?:not|don.t|never) (?:be )?(?:use|trigger|invoke|activate)\w*|not for)\b"
+    r'(?:"[^"]*"|“[^”]*”|[^.])*',
+    re.IGNORECASE,
+)
+_ONLY_WORDS = re.compile("[a-z]{1,15}(?:-[a-z]{1,15})*")
+_CODEX_SETTINGS = Path("agents", "openai.yaml")
+
+
+@dataclass(frozen=True)
+class Skill:
+    id: str  # its folder's name; `plugin:name` where that alone would not tell it from another
+    folder: Path
+    path: Path  # of its SKILL.md
+    declared_name: str  # in SKILL.md. Most agents call it by this
+    description: str
+    when_to_use: str
+    is_invocable: bool  # by the model, on a phrase; a person can call any skill by its name
+    status: str | None
+    personas: frozenset[str]
+    defer_below: float | None
+    fixture: Fixture | None
+    fixture_error: str | None
+    warnings: tuple[str, ...]
+    block: Block | None = field(repr=False)
+    plugin: str | None = None
+    is_agents: bool = False  # in the catalog only because of --from
+    # The ids of the skills that its fixture's targets call by another name.
+    target_ids: Mapping[str, str] = field(default_factory=dict, repr=False)
+
+    @property
+    def folder_name(self) -> str:
+        return _name_of(self.folder)
+
+    @property
+    def proper_name(self) -> str:
+        """Its folder's; but a repository that is one skill may be cloned under any name."""
+        return self.declared_name if os.path.lexists(self.folder / ".git") else self.folder_name
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """All that it may be called, in logs, fixtures and commands."""
+        bare = (self.folder_name, self.declared_name)
+        in_plugin = (f"{self.plugin}:{name}" for name in bare if self.plugin)
+        return tuple(dict.fromkeys((self.id, *bare, *in_plugin)))
+
+    @property
+    def is_installed(self) -> bool:
+        """Whether it is an agent's copy, which the next update replaces."""
+        return is_in_cache(self.folder) or (self.is_agents and ".system" in self.folder.parts)
+
+    @property
+    def fixture_path(self) -> Path:
+        return self.folder / FIXTURE_FILE
+
+    @property
+    def is_production(self) -> bool:
+        return self.status not in _UNFINISHED
+
+    @property
+    def triggers(self) -> tuple[str, ...]:
+        """The phrases that it quotes as reasons to use it, in order."""
+        texts = (_WARNS_OFF.sub("", text) for text in (self.description, self.when_to_use))
+        quotes = ("".join(groups) for text in texts for groups in _QUOTED.findall(text))
+        return tuple(dict.fromkeys(filter(None, (quote.strip(" ,") for quote in quotes))))
+
+    @cached_property
+    def frontmatter(self) -> dict[str, Any]:
+        """All of SKILL.md's frontmatter, parsed on first use; of a broken one, the keys in use."""
+        if self.block is None:
+            return {}
+        try:
+            return load_block(self.block, self.path)
+        except FileError:
+            return _salvage(self.block, self.path)
+
+    @property
+    def rows(self) -> tuple[FixtureRow, ...]:
+        """Its fixture's rows, with each skill called by its id."""
+        if self.fixture is None:
+            return ()
+        if self.id == self.folder_name and not self.target_ids:
+            return self.fixture.entries
+        return tuple(
+            replace(row, skill=self.id, target=self.target_ids.get(row.target or "", row.target))
+            for row in self.fixture.entries
+        )
+
+    def expectations(self) -> list[Expectation]:
+        return [
+            Expectation(row.skill, row.phrase, row.is_positive, row.target, row.min_confidence)
+            for row in self.rows
+        ]
+
+
+def file_stem(skill_id: str) -> str:
+    """The id as part of a file's name, which on Windows may hold no colon."""
+    return skill_id.replace(":", "-")
+
+
+def _name_of(folder: Path) -> str:
+    return Path(os.path.abspath(folder)).name  # noqa: PTH100 (`resolve` would rename a symlink)
+
+
+def _skill_file(folder: Path) -> Path:
+    usual, lower_case = (folder / name for name in _SKILL_FILES)
+    if not os.path.lexists(usual):
+        # A page of documentation may be called skill.md too, and has no frontmatter.
+        with suppress(FileError):
+            if os.path.lexists(lower_case) and read_text(lower_case).lstrip().startswith("---"):
+                return lower_case
+    return usual
+
+
+def is_skill(folder: Path) -> bool:
+    return os.path.lexists(_skill_file(folder)) or os.path.lexists(folder / FIXTURE_FILE)
+
+
+def holds_a_skill(folder: Path) -> bool:
+    return any(os.path.lexists(_skill_file(found)) for found in _skill_folders(folder, [], set()))
+
+
+def load_skill(folder: Path) -> Skill:
+    """A file that cannot be read becomes a warning, and the skill stands without it."""
+    warnings: list[str] = []
+    path = _skill_file(folder)
+    block, declared = _read_skill_file(path, warnings)
+    fixture, fixture_error = None, None
+    if os.path.lexists(folder / FIXTURE_FILE):
+        try:
+            fixture = read_fixture(folder / FIXTURE_FILE)
+            warnings.extend(fixture.warnings)
+        except FileError as error:
+            fixture_error = str(error)
+            warnings.append(fixture_error)
+    values = _mapping(declared.get("metadata")) | {k: v for k, v in declared.items() if v}
+    floor = _mapping(values.get("confidence_band")).get("defer_below") or values.get("defer_below")
+    if floor and to_fraction(floor) is None:
+        warnings.append(
+            f"{path}: defer_below is {floor!r}, so it is ignored. Write a number from 0 to 1."
+        )
+    return Skill(
+        id=_name_of(folder),
+        folder=folder,
+        path=path,
+        declared_name=_text(declared.get("name")) or _name_of(folder),
+        description=_text(values.get("description")),
+        when_to_use=_text(values.get("when_to_use") or values.get("when-to-use")),
+        is_invocable=_is_invocable(folder, declared),
+        status=_text(values.get("status")).lower() or None,
+        personas=_names(values.get("persona")) | _names(values.get("personas")),
+        defer_below=to_fraction(floor),
+        fixture=fixture,
+        fixture_error=fixture_error,
+        warnings=tuple(warnings),
+        block=block,
+    )
+
+
+def _is_invocable(folder: Path, declared: dict[str, Any]) -> bool:
+    if _text(declared.get("disable-model-invocation")).lower() in ("true", "yes", "on"):
+        return False
+    path = folder / _CODEX_SETTINGS
+    if not os.path.lexists(path):
+        return True
+    try:
+        policy = _mapping(load_block(Block(0, 0, read_text(path)), path).get("policy"))
+    except FileError:  # Codex passes over such a file too
+        return True
+    return _text(policy.get("allow_implicit_invocation")).lower() != "false"
+
+
+def _read_skill_file(path: Path, warnings: list[str]) -> tuple[Block | None, dict[str, Any]]:
+    if not os.path.lexists(path):
+        return None, {}
+    block = None
+    try:
+        text = read_text(path)
+        if not text:
+            raise FileError(f"{path}: the file is empty. Restore it, or describe the skill.")
+        end = _FRONTMATTER_END.search(text, 4)  # the body can be long, and is not needed
+        block = find_block(split_lines(text[: end.end()] if end else text), path)
+        return block, _load_used_keys(block, path) if block else {}
+    except FileError as error:
+        warnings.append(str(error))
+        return block, _salvage(block, path) if block else {}
+
+
+def _load_used_keys(block: Block, path: Path) -> dict[str, Any]:
+    """Real frontmatter runs to a hundred lines, and parsing all of it would dominate start-up."""
+    used = "".join(match[0] for match in _used_keys(block))
+    if used and not _ANCHOR.search(block.source):
+        with suppress(FileError):  # the whole block gives the error its right line
+            return load_block(replace(block, source=used), path)
+    return load_block(block, path)
+
+
+def _salvage(block: Block, path: Path) -> dict[str, Any]:
+    """Key by key, since the usual fault is one unquoted colon in the description."""
+    values: dict[str, Any] = {}
+    for match in _used_keys(block):
+        try:
+            values |= load_block(replace(block, source=match[0]), path)
+        except FileError:
+            if match[2] in ("description", "when_to_use"):
+                values[match[2]] = match[0].partition(":")[2]
+    return values
+
+
+def _used_keys(block: Block) -> list[re.Match[str]]:
+    return list(_USED_KEY.finditer(block.source.replace("\r\n", "\n").replace("\r", "\n")))
+
+
+def _mapping(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _text(value: object) -> str:
+    return " ".join(value.split()) if isinstance(value, str) else ""
+
+
+def _names(value: object) -> frozenset[str]:
+    items = value if isinstance(value, list) else _text(value).split(",")
+    return frozenset(filter(None, map(_text, items)))
+
+
+class CatalogError(TrigmineError):
+    """No such catalog, or no such skill."""
+
+
+@dataclass(frozen=True, slots=True)
+class SkillFolder:
+    """A place to look for skills."""
+
+    path: Path
+    plugin: str | None = None  # if it is known without looking for a manifest
+    is_agents: bool = False
+    is_single: bool = False  # a project that is itself a skill; its other folders are not searched
+
+
+@dataclass(frozen=True)
+class Catalog:
+    root: Path
+    skills: dict[str, Skill]  # by id, in order
+    warnings: tuple[str, ...] = ()
+    hidden: tuple[Skill, ...] = ()  # those whose name another skill took
+    unopened: tuple[tuple[Path, str], ...] = ()  # folders that cannot be listed, and why
+
+    def get(self, name_or_path: str | Path) -> Skill:
+        """By a name, or by the path of a folder, SKILL.md or fixture, inside the catalog or not."""
+        if isinstance(name_or_path, str) and (known_id := self.id_of(name_or_path)):
+            return self.skills[known_id]
+        path = Path(name_or_path)
+        for folder in (_folder_of(path), _folder_of(self.root / path)):
+            if name_or_path and is_skill(folder):
+                real = os.path.realpath(folder)
+                known = (s for s in self.skills.values() if os.path.realpath(s.folder) == real)
+                return next(known, None) or load_skill(folder)
+        if ids := " or ".join(self.namesakes(str(name_or_path))):
+            raise CatalogError(f"Several skills are called '{name_or_path}'. Name one: {ids}.")
+        raise CatalogError(
+            f"There is no skill '{name_or_path}' in {self.root}. {self._advice(path.name)}"
+        )
+
+    def id_of(self, name: str, plugin: str | None = None) -> str | None:
+        """The skill that a name means, if one. Inside `plugin`, its own skills come first."""
+        called = self._called.get(name, [])
+        if own := [skill for skill in called if plugin and skill.plugin == plugin]:
+            called = own
+        if name in self.skills and self.skills[name] in called:
+            return name
+        return called[0].id if len(called) == 1 else None
+
+    def namesakes(self, name: str) -> list[str]:
+        """The ids that a name may mean, if it does not tell them apart."""
+        return [] if self.id_of(name) else [skill.id for skill in self._called.get(name, ())]
+
+    def aliases(self) -> dict[str, str]:
+        """The ids of skills, by their other names."""
+        meant = ((name, self.id_of(name)) for name in self._called if name not in self.skills)
+        return {name: skill for name, skill in meant if skill}
+
+    @cached_property
+    def _called(self) -> dict[str, list[Skill]]:
+        called = defaultdict(list)
+        for skill in self.skills.values():
+            for name in skill.names:
+                called[name].append(skill)
+        return dict(called)
+
+    def namesake_warnings(self, ids: Collection[str]) -> list[str]:
+        return [
+            f"{other.folder}: the name '{other.id}' is also that of "
+            f"{self.skills[other.id].folder}, which is used. "
+            "Rename one, or give this one by its path."
+            for other in self.hidden
+            if other.id in ids
+        ]
+
+    def expectations(self) -> list[Expectation]:
+        return [row for skill in self.skills.values() for row in skill.expectations()]
+
+    def profiles(self) -> list[SkillProfile]:
+        return [
+            SkillProfile(s.id, s.description, s.personas, s.when_to_use, s.triggers, s.is_invocable)
+            for s in self.skills.values()
+        ]
+
+    def _advice(self, name: str) -> str:
+        if not self.skills:
+            return f"No folder there holds a {SKILL_FILE}; name the catalog with --skills DIR."
+        return f"{did_you_mean(name, self.skills)}Give a skill's name, or the path of its folder."
+
+
+def load_catalog(root: Path, places: Iterable[SkillFolder] | None = None) -> Catalog:
+    """Every folder with a SKILL.md or a fixture, in `places` or else under `root`.
+
+    One bad file is a warning.
+    """
+    if not os.path.isdir(root):  # noqa: PTH112 (`is_dir` raises on a forbidden parent)
+        raise CatalogError(f"{root}: there is no such folder. Name the catalog with --skills DIR.")
+    unopened: list[tuple[Path, str]] = []
+    found = _load_skills([SkillFolder(root)] if places is None else places, unopened)
+    namesakes = defaultdict(list)
+    for skill in _without_details(list(_told_apart(list(found)))):
+        namesakes[skill.id].append(skill)
+    skills, hidden = {}, list[Skill]()
+    warnings = [f"{folder}: {cause}" for folder, cause in unopened]
+    for name in sorted(namesakes):
+        chosen, *others = sorted(
+            namesakes[name], key=lambda s: (s.is_agents, s.fixture is None, s.fixture_error is None)
+        )
+        skills[name] = chosen
+        # An agent often holds a copy of the project's skill, or the same one in two places.
+        hidden += (other for other in others if not other.is_agents)
+        if chosen.fixture or chosen.fixture_error or not chosen.is_installed:
+            warnings.extend(chosen.warnings)
+    catalog = Catalog(root, skills, tuple(warnings), tuple(hidden), tuple(unopened))
+    return replace(catalog, skills={name: _with_targets(s, catalog) for name, s in skills.items()})
+
+
+def _load_skills(
+    places: Iterable[SkillFolder], unopened: list[tuple[Path, str]]
+) -> Iterator[Skill]:
+    seen: set[tuple[int, int]] = set()
+    declared_in = cache(plugin_folders)
+    for place in places:
+        for folder in (
+            [place.path] if place.is_single else _skill_folders(place.path, unopened, seen)
+        ):
+            plugin = place.plugin or _plugin_of(folder, declared_in)
+            yield replace(load_skill(folder), plugin=plugin, is_agents=place.is_agents)
+
+
+def _plugin_of(folder: Path, declared_in: Callable[[Path], dict[Path, str]]) -> str | None:
+    folder = Path(os.path.abspath(folder))  # noqa: PTH100 (a linked skill is the plugin's too)
+    around = [folder, *folder.parents][: _PLUGIN_DEPTH + 1]
+    names = (declared_in(owner).get(inner) for owner in around[1:] for inner in around)
+    return next(filter(None, names), None)
+
+
+def _told_apart(skills: list[Skill]) -> Iterator[Skill]:
+    """Namesakes take their plugin's name. What a user installs renames nothing of the project."""
+    homes = {(skill.id, skill.plugin) for skill in skills}
+    own_homes = {(skill.id, skill.plugin) for skill in skills if not skill.is_agents}
+    uses, own_uses = (Counter(name for name, _ in some) for some in (homes, own_homes))
+    for skill in skills:
+        rivals = own_uses if (skill.id, skill.plugin) in own_homes else uses
+        is_shared = skill.plugin and rivals[skill.id] > 1
+        yield replace(skill, id=f"{skill.plugin}:{skill.id}") if is_shared else skill
+
+
+def _without_details(skills: list[Skill]) -> Iterator[Skill]:
+    """An id is shown everywhere, so an email or a secret in it is masked. The name still works."""
+    uses = Counter[str]()
+    for skill in skills:
+        if (masked := masked_name(skill.id)) == skill.id:
+            yield skill
+        else:
+            uses[masked] += 1
+            yield replace(skill, id=masked if uses[masked] == 1 else f"{masked}-{uses[masked]}")
+
+
+def masked_name(name: str) -> str:
+    if _ONLY_WORDS.fullmatch(name):  # as nearly all are, which spares loading the detectors
+        return name
+    from miner.text.masking import Masker
+
+    return Masker().mask(name)
+
+
+def _with_targets(skill: Skill, catalog: Catalog) -> Skill:
+    ids = {}
+    for target in filter(None, (row.target for row in skill.rows)):
+        if (meant := catalog.id_of(target, skill.plugin) or masked_name(target)) != target:
+            ids[target] = meant
+    return replace(skill, target_ids=ids) if ids else skill
+
+
+def _skill_folders(
+    root: Path, unopened: list[tuple[Path, str]], seen: set[tuple[int, int]]
+) -> Iterator[Path]:
+    """Shallow folders first and symlinks last, each real folder that is not yet `seen` once."""
+    real_root = Path(os.path.realpath(root))
+    # A link to a folder above the catalog would pull in everything beside it.
+    above = {_identity(parent) for parent in real_root.parents}
+    folders, links = deque([root]), deque[Path]()
+    while folders or links:
+        folder = (folders or links).popleft()
+        try:
+            if (identity := _identity(folder)) in seen or identity in above:
+                continue
+            seen.add(identity)
+            with os.scandir(folder) as scan:
+                entries = sorted(scan, key=lambda entry: entry.name)
+        except NotADirectoryError:  # a link to a file
+            continue
+        except OSError as error:
+            cause = (
+                f"cannot be opened ({error.strerror}), so skills in it are left out. "
+                "Check its permissions, or where it links to."
+            )
+            unopened.append((folder, cause))
+            continue
+        names = {entry.name for entry in entries}
+        if names & {*_SKILL_FILES, FIXTURE_FILE.parts[0]} and is_skill(folder):
+            yield folder
+        for entry in entries:
+            is_private = entry.name.startswith(("_", ".")) and entry.name not in _GROUPS
+            if is_private or entry.name == "node_modules":
+                continue
+            if entry.is_symlink():
+                if not entry.name.endswith(".md"):
+                    links.append(folder / entry.name)
+            elif entry.is_dir():
+                folders.append(folder / entry.name)
+
+
+def _identity(folder: Path) -> tuple[int, int]:
+    status = folder.stat()
+    return status.st_dev, status.st_ino
+
+
+def _folder_of(path: Path) -> Path:
+    if path.name in _SKILL_FILES:
+        return path.parent
+    if path.name == FIXTURE_FILE.name:
+        return path.absolute().parent.parent
+    return path
+
+
+PROJECT_SCENARIOS = Path("tests", "evals", "scenarios")
+OWN_SCENARIOS = Path("evals", "scenarios")
+
+
+def scenarios_of(skill: Skill, project_root: Path, names: Collection[str] = ()) -> list[Path]:
+    """tests/evals/scenarios/NAME.json and NAME-*.json, then all in the skill's evals/scenarios/.
+
+    pdf-forms-fill.json is not pdf's if there is a skill pdf-forms: beside it, or among `names`.
+    """
+
+    def is_ours(stem: str) -> bool:
+        if not f"{stem}-".startswith(f"{file_stem(skill.id)}-"):
+            return False
+        words = stem.split("-")
+        ends = range(file_stem(skill.id).count("-") + 2, len(words) + 1)
+        longer = ("-".join(words[:end]) for end in ends)
+        return not any(name in names or is_skill(skill.folder.parent / name) for name in longer)
+
+    shared = [path for path in json_files(project_root / PROJECT_SCENARIOS) if is_ours(path.stem)]
+    return shared + json_files(skill.folder / OWN_SCENARIOS)
+
+
+def json_files(folder: Path) -> list[Path]:
+    """Those directly in the folder, in order; none if there is no such folder."""
+    try:
+        with os.scandir(folder) as scan:
+            names = sorted(entry.name for entry in scan if not entry.is_dir())
+    except OSError:
+        return []
+    return [folder / name for name in names if name.lower().endswith(".json") and name[0] != "."]

@@ -1,0 +1,238 @@
+"""`check`: the layers in order, each judged against one baseline."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+from authoring.catalog.outcomes import (
+    USUAL_BASELINE,
+    Outcome,
+    Outcomes,
+    description_digest,
+    lint_outcomes,
+    read_outcomes,
+)
+from authoring.catalog.skills import Skill, scenarios_of
+from authoring.catalog.workspace import Workspace
+from authoring.files import write_file
+from authoring.testing.check_report import BaselineState, CheckReport, LayerName, LayerResult
+from authoring.testing.options import RunOptions
+from authoring.testing.run import RouterSpec, choose_routers, choose_suites, run_tests
+from authoring.wording import Json, plural, shortened
+from miner.errors import TrigmineError
+from miner.query import AGENTS
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    """What is to be checked, and how."""
+
+    workspace: Workspace
+    skill: str | Path | None
+    router: RouterSpec | Sequence[RouterSpec]
+    options: RunOptions
+
+    @property
+    def skills(self) -> list[Skill]:
+        if self.skill is None:
+            return list(self.workspace.catalog.skills.values())
+        return [self.workspace.skill(self.skill)]
+
+    @property
+    def agents(self) -> list[str]:
+        specs, _ = choose_routers(self.workspace, self.router)
+        return [str(spec) for spec in specs if spec in AGENTS]
+
+    def scenarios_of(self, skill: Skill) -> list[Path]:
+        return scenarios_of(skill, self.workspace.root, self.workspace.catalog.skills)
+
+
+@dataclass(frozen=True, slots=True)
+class Checked:
+    what: str  # as in `7 skills`; without outcomes, why there are none
+    outcomes: Sequence[Outcome] | None = None
+    are_failures_only: bool = False  # so one that is gone has been fixed
+
+
+def _lint(check: Check) -> Checked:
+    from authoring.fixtures.lint.run import lint
+
+    report = lint(check.workspace, check.skill, strict=False, fix=False)
+    errors = (asdict(finding) for finding in report.findings if finding.severity == "error")
+    what = f"{plural(report.skills, 'skill')}, {plural(report.count('warning'), 'warning')}"
+    return Checked(what, lint_outcomes(errors), are_failures_only=True)
+
+
+def _triggers(check: Check) -> Checked:
+    if not (suites := choose_suites(check.workspace, check.skill, every_set=True)):
+        return Checked("no fixtures or trigger sets")
+    report = run_tests(check.workspace, suites, check.router, check.options)
+    report.require_verdicts()
+    counts = (
+        f"{r['counts']['pass']:,} of {plural(sum(r['counts'].values()), 'phrase')} pass on "
+        + r["router"]
+        + (f" ({unknown:,} not in the logs)" if (unknown := r["counts"]["unknown"]) else "")
+        for r in report.routers
+    )
+    return Checked("; ".join(counts), report.outcomes)
+
+
+def _trees(check: Check) -> Checked:
+    from authoring.temper.check import check_skills
+
+    workspace, mask = check.workspace, check.workspace.masker.mask
+    trees = [(s, tree) for s in check.skills for tree in check_skills(workspace, s.id).trees]
+    outcomes = [
+        Outcome(
+            skill.id,
+            # Not by the numbers of nodes and cases, which change as others are added.
+            f"{found.code} in {Path(tree.path).name}: "
+            + mask(re.sub(r"^ratified case \d+ ", "", found.message)),
+            "no error",
+            "fail",
+            details=(f"{tree.path}: {mask(str(found))}",),
+        )
+        for skill, tree in trees
+        for found in tree.findings
+        if found.severity == "error"
+    ]
+    if not trees:
+        return Checked("no trees")
+    return Checked(plural(len(trees), "tree"), outcomes, are_failures_only=True)
+
+
+def _scenarios(check: Check) -> Checked:
+    from authoring.testing.scenario_files import scenario_files
+    from authoring.testing.scenario_runs import run_scenarios
+
+    workspace = check.workspace
+    if not check.agents:
+        return Checked("no agent is named")
+    owners = {path.resolve(): s for s in check.skills for path in check.scenarios_of(s)}
+    if not (files := list(owners) if check.skill else scenario_files(workspace)):
+        return Checked("no scenarios")
+    report = run_scenarios(workspace, files, check.agents, check.options)
+    outcomes = []
+    for router in map(_finished, report.routers):
+        for scenario in router["scenarios"]:
+            owner = owners.get(workspace.locate(scenario["path"]).resolve())
+            outcome = Outcome(
+                owner.id if owner else None,
+                Path(scenario["path"]).name,
+                "passes most runs",
+                "pass" if scenario["passed"] else "fail",
+                router["router"],
+                details=tuple(dict.fromkeys(_faults_of(scenario))),
+                is_advisory=bool(owner and not owner.is_production),
+            )
+            outcomes.append(outcome)
+    return Checked(plural(len(files), "scenario"), outcomes)
+
+
+def _faults_of(scenario: Json) -> Iterator[str]:
+    for run in scenario["runs"]:
+        for number, step in enumerate(run["steps"], 1):
+            where = f"{scenario['path']}, step {number}"
+            if step["status"] in ("timeout", "error"):
+                yield f"{where}: {shortened(step['error'] or step['status'])}"
+            failed = (one for one in step["assertions"] if one["outcome"] == "failed")
+            yield from (f'{where}: failed {one["type"]} "{one["pattern"]}"' for one in failed)
+
+
+def _comparison(check: Check) -> Checked:
+    from authoring.testing.comparison import compare_skill, passes
+    from authoring.testing.scenario_files import choose_scenarios
+
+    if not check.agents:
+        return Checked("no agent is named")
+    skills = [
+        skill
+        for skill in filter(check.scenarios_of, check.skills)
+        if any(one.text_assertions for one in choose_scenarios(check.workspace, [skill.id]))
+    ]
+    if not skills:
+        return Checked("no scenario checks a reply's text")
+    outcomes = [
+        Outcome(
+            skill.id,
+            "with and without it",
+            "no harm",
+            "pass" if passes(router) else "fail" if router["verdict"] else "error",
+            router["router"],
+            details=(f"{router['verdict'] or 'no verdict'}; see: trigmine compare {skill.id}",),
+            is_advisory=not skill.is_production,
+        )
+        for skill in skills
+        for router in map(
+            _finished,
+            compare_skill(check.workspace, skill.id, (), check.agents, check.options).routers,
+        )
+    ]
+    return Checked(plural(len(skills), "skill"), outcomes)
+
+
+def _finished(router: Json) -> Json:
+    if not router["finished"]:
+        raise TrigmineError(f"{router['router']} stopped after errors. Check that it runs by hand.")
+    return router
+
+
+LAYERS: dict[LayerName, Callable[[Check], Checked]] = {
+    "lint": _lint,
+    "triggers": _triggers,
+    "trees": _trees,
+    "scenarios": _scenarios,
+    "comparison": _comparison,
+}
+
+
+def _tested_descriptions(check: Check, new: Outcomes, now: Sequence[Outcome]) -> dict[str, str]:
+    """Replay cannot vouch for a new description, so beside live outcomes the old digest stays."""
+    recorded = new.layers["triggers"]
+    was_live = {outcome.skill for outcome in recorded if outcome.router != "replay"}
+    tested = {one.skill for one in now if one.router != "replay" or one.skill not in was_live}
+    known = {outcome.skill for outcome in recorded}
+    kept = {name: digest for name, digest in new.descriptions.items() if name in known}
+    return kept | {s.id: description_digest(s) for s in check.skills if s.id in tested}
+
+
+def run_check(
+    check: Check, only: Sequence[str], baseline: str | Path | None, *, update: bool
+) -> CheckReport:
+    """An update accepts what broke, so it goes on; a layer that cannot run still ends it."""
+    workspace = check.workspace
+    if unknown := sorted(set(only) - set(LAYERS)):
+        raise TrigmineError(f"There is no layer {unknown[0]!r}. Use {', '.join(LAYERS)}.")
+    path = workspace.root / USUAL_BASELINE if baseline is None else workspace.locate(baseline)
+    has_baseline = path.exists() or not (update or baseline is None)
+    old = new = read_outcomes(path) if has_baseline else Outcomes()
+    skill = None if check.skill is None else check.skills[0].id
+    results: list[LayerResult] = []
+    for name in (name for name in LAYERS if name in (only or LAYERS)):
+        if any(r.status == "error" or (r.status == "failed" and not update) for r in results):
+            results.append(LayerResult(name, "not run", "an earlier layer did not pass"))
+            continue
+        try:
+            checked = LAYERS[name](check)
+        except TrigmineError as error:
+            results.append(LayerResult(name, "error", str(error)))
+            continue
+        if (now := checked.outcomes) is None:
+            results.append(LayerResult(name, "skipped", checked.what))
+            continue
+        outcomes = old.compare(name, now, excuse_logs=True)
+        outcomes += old.gone(name, now, skill) if checked.are_failures_only else []
+        has_broken = any(outcome.blocks for outcome in outcomes)
+        results.append(
+            LayerResult(name, "failed" if has_broken else "passed", checked.what, tuple(outcomes))
+        )
+        new = new.updated(name, now, skill)
+        if name == "triggers":
+            new = replace(new, descriptions=_tested_descriptions(check, new, now))
+    is_written = update and all(result.status != "error" for result in results)
+    if is_written:
+        write_file(path, new.text())
+    state: BaselineState = "current" if new.text() == old.text() else "behind"
+    state = "updated" if is_written else state if has_baseline else "absent"
+    return CheckReport(tuple(results), workspace.show_path(path), state)

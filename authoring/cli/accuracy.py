@@ -1,0 +1,194 @@
+"""`trigmine accuracy`: label a random sample, and read the error rate from it."""
+
+from typing import Any
+
+import click
+
+from authoring.catalog.sample_labels import Estimate
+from authoring.cli import display, terminal
+from authoring.cli.options import command_line, ranking_options
+from authoring.cli.terminal import line, out, print_rows, say
+from authoring.cli.test import live_router_options, warn_of_unanswered
+from authoring.project import Project
+from authoring.review.sample import DEFAULT_SIZE, Sample, SampleCard
+from authoring.testing.impact import RouterComparison
+from authoring.wording import percent, plural
+from miner.evidence.estimates import Accuracy, Difference, Floor
+
+HELP = {
+    "1": ("a guess", "it belongs to that skill; the order is alphabetical"),
+    "n": ("no skill", "no skill should take it"),
+    "f": ("find", "it belongs to a skill that you find by name"),
+    "s": ("skip", "you cannot tell (also a); this widens the interval"),
+    "m": ("more", "show all of the request"),
+    "u": ("undo", "take back the last answer"),
+    "q": ("finish", "show the estimate so far"),
+    "?": ("help", "show this list"),
+}
+
+
+@click.command()
+@click.option(
+    "--size",
+    metavar="N",
+    type=click.IntRange(min=1),
+    help=f"Requests in the sample (default {DEFAULT_SIZE}).",
+)
+@click.option(
+    "--seed", metavar="N", type=click.IntRange(min=0), help="Another number draws another sample."
+)
+@live_router_options("Put the labelled sample to this router, and compare it with the logs")
+@click.option("--json", "as_json", is_flag=True, help="Print the estimate as one JSON object.")
+@ranking_options
+def accuracy(
+    project: Project,
+    size: int | None,
+    seed: int | None,
+    router: str | None,
+    yes: bool,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Label a random sample of requests, and get the router's error rate.
+
+    You do not see the routes. Stop when you like; the same command goes on. The labels never
+    enter a fixture, so they stay a fair test of a fix. With --json, or without a terminal, the
+    latest estimate is printed and nothing is changed.
+    """
+    if router is not None:
+        consent = terminal.consent(yes, "lower --runs")
+        with terminal.unwinding_on_signals():
+            compared = project.accuracy_with(router, size=size, seed=seed, yes=consent, **options)
+        warn_of_unanswered(compared.errors)
+        if as_json:
+            terminal.print_json(compared.to_dict())
+        else:
+            _say_comparison(compared)
+        return
+    asks = terminal.is_interactive() and not as_json
+    sample = project.accuracy(size, seed, latest=not asks)
+    if as_json:
+        terminal.print_json(sample.estimate().to_dict())
+        return
+    chosen = [f"--{name}={n}" for name, n in (("size", size), ("seed", seed)) if n is not None]
+    command = command_line("accuracy", *chosen)
+    if asks and sample.left:
+        try:
+            _label(sample)
+        except KeyboardInterrupt:
+            line(f"Your answers are kept. To go on: {command}")
+            raise
+    estimate = sample.estimate()
+    _say_estimate(estimate)
+    if estimate.labelled + estimate.skipped < estimate.size:
+        where = "" if asks else " in a terminal"
+        line(
+            f"Next, label the {'rest' if estimate.labelled else 'sample'}{where}: {command}", "bold"
+        )
+    elif estimate.error_rate:
+        line(f"Next, find the misroutes: {command_line('triage')}", "bold")
+        line(f"After a fix, measure it: {command} --router ROUTER")
+
+
+def _label(sample: Sample) -> None:
+    from authoring.cli import prompts
+
+    estimate = sample.estimate()
+    say(f"Drawn at random from {estimate.about}. Each answer is saved at once.")
+    while True:
+        if card := sample.next():
+            say()
+            say(f"── {estimate.size - sample.left + 1} of {estimate.size}", "cyan")
+            key = _ask(sample, card)
+        else:
+            display.legend(keys := {"u": "undo", "q": "finish"})
+            key = prompts.ask_key("That was the last. What next?", keys)
+        if key == "q":
+            say()
+            return
+        if key == "u" and not sample.undo():
+            say("Nothing to undo.", indent=2)
+
+
+def _ask(sample: Sample, card: SampleCard) -> str:
+    """Ask about one card until it is dealt with. Returns q or u, which are not about it."""
+    from authoring.cli import prompts
+
+    say(display.gist(card.phrase), "bold", indent=2)
+    keys = {key: HELP[key][0] for key in "smuq?"} | {"a": "skip"}
+    unlisted = "a" if len(card.phrase) > display.GIST_LENGTH else "am"
+    while True:
+        skill, key = prompts.ask_where(sample.skills, card.guesses, keys, unlisted=unlisted)
+        match key:
+            case "q" | "u":
+                return key
+            case "?":
+                display.help_text(HELP)
+            case "m":
+                say(f'"{card.phrase}"', indent=2)
+            case "s" | "a":
+                sample.skip(card)
+                return ""
+            case _:
+                sample.answer(card, skill)
+                return ""
+
+
+def _say_estimate(estimate: Estimate) -> None:
+    say(f"Error rate: {estimate.text}", "bold")
+    if not estimate.size:
+        say("These logs hold no request to draw.", indent=2)
+    if estimate.labelled:
+        say(f"From {plural(estimate.labelled, 'label')} on a sample of {estimate.about}.", indent=2)
+        say(estimate.in_skill_text, indent=2)
+    if estimate.skipped:
+        say(f"The interval allows for {estimate.skipped:,} skipped, right or wrong.", indent=2)
+    if estimate.hidden:
+        say(f"It leaves out {plural(estimate.hidden, 'request')} under min_users.", indent=2)
+    if estimate.floor:
+        say()
+        _say_floor(estimate.floor)
+    say()
+
+
+def _say_floor(floor: Floor) -> None:
+    if not floor.confidence:
+        say("No confidence floor would help, by this sample.")
+        return
+    say(f"Routing nothing under a confidence of {floor.confidence:.3g} (cross-validated):", "bold")
+    _print_before_and_after(floor.before, floor.after, "with the floor")
+
+
+def _print_before_and_after(before: Accuracy, after: Accuracy, title: str) -> None:
+    rows = [
+        ("all requests", percent(before.overall), percent(after.overall)),
+        ("those of a skill", percent(before.in_skill), percent(after.in_skill)),
+    ]
+    print_rows(out(), [("right on", "left"), ("logged", "right"), (title, "right")], rows)
+
+
+def _say_comparison(compared: RouterComparison) -> None:
+    labels, fair = plural(compared.compared, "label"), compared.outside_fixtures
+    say(f"On {labels} from a sample of {compared.estimate.about}:", "bold")
+    _print_before_and_after(compared.before, compared.after, "this router")
+    say()
+    say(_change(compared.difference))
+    if fair != compared.difference:
+        known = plural(compared.difference.mended - fair.mended, "mended request")
+        say(f"A fixture holds {known}, so the fix may be tuned to that. Without the credit:")
+        say(_change(fair))
+    if fair.could_be_chance:
+        say(
+            "The difference could be chance." if fair.mended or fair.broken else "No change.",
+            "bold",
+        )
+    else:
+        say(f"{'Better' if fair.gain.value > 0 else 'Worse'}, by more than chance.", "bold")
+
+
+def _change(difference: Difference) -> str:
+    gain = difference.gain
+    return (
+        f"Mended {difference.mended:,}, broke {difference.broken:,}: {100 * gain.value:+.1f} "
+        f"points (95% interval {100 * gain.low:+.1f} to {100 * gain.high:+.1f})."
+    )

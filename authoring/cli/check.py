@@ -1,0 +1,99 @@
+"""`trigmine check`: every layer in order, against one baseline."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, get_args
+
+import click
+
+from authoring.catalog.outcomes import CHANGES, shift_lines
+from authoring.cli import terminal
+from authoring.cli.options import mining_options, skill_argument
+from authoring.cli.test import junit_option, router_options, write_junit
+from authoring.files import append_lines
+from authoring.project import Project
+from authoring.testing.check_report import CheckReport, LayerName
+from authoring.wording import visible
+from miner.errors import TrigmineError
+
+_LISTED = 30
+_LISTED_WITHOUT_GATE = 5  # with no baseline, or on an update, all that is old may count as broken
+_NEXT_STEPS = {
+    "absent": "To fail only for what gets worse, run this with --update-baseline and commit {}.",
+    "behind": "To keep these results, run this with --update-baseline and commit {}.",
+    "updated": "Commit {}.",
+}
+
+
+def check_lines(report: CheckReport, *, verbose: bool) -> Iterator[str]:
+    most = _LISTED if report.baseline_state in ("current", "behind") else _LISTED_WITHOUT_GATE
+    for layer in report.layers:
+        yield from (
+            shift_lines(layer.outcomes) if verbose else shift_lines(layer.outcomes, CHANGES, most)
+        )
+    yield from (f"{name:<11}{status:<9}{figures}" for name, status, figures in report.rows())
+    yield ""
+    if any(one.router == "replay" for layer in report.layers for one in layer.outcomes):
+        yield "Replay cannot see a changed description. To test one, name a live --router."
+    yield report.verdict
+    step = _NEXT_STEPS.get(report.baseline_state)
+    if step and not report.error and (report.passed or report.baseline_state == "absent"):
+        yield step.format(report.baseline)
+
+
+@click.command()
+@skill_argument("skill", required=False)
+@click.option(
+    "--baseline",
+    metavar="FILE",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="What is known to fail (default: .trigmine/baseline.json).",
+)
+@click.option("--update-baseline", is_flag=True, help="Accept the results, and write them there.")
+@click.option(
+    "--only",
+    multiple=True,
+    type=click.Choice(get_args(LayerName)),
+    help="Run this layer alone. Repeatable.",
+)
+@router_options
+@click.option("--verbose", "-v", is_flag=True, help="List everything, known failures too.")
+@click.option("--json", "as_json", is_flag=True, help="Print the layers as one JSON object.")
+@click.option(
+    "--summary",
+    metavar="FILE",
+    type=click.Path(dir_okay=False, writable=True, path_type=Path),
+    help="Also append a summary in Markdown to FILE.",
+)
+@junit_option
+@mining_options
+def check(
+    project: Project,
+    yes: bool,
+    verbose: bool,
+    as_json: bool,
+    summary: Path | None,
+    junit: Path | None,
+    **options: Any,
+) -> None:
+    """Run lint, trigger tests and trees; with an agent, scenarios and the comparison too.
+
+    Stops at the first layer that fails. Exits with 1 only for what is worse than in the baseline,
+    and with 2 if a layer cannot be run.
+    """
+    consent = terminal.consent(yes, "name a SKILL, lower --runs or use --only")
+    with terminal.unwinding_on_signals():
+        report = project.check(**options, yes=consent)
+    if summary:
+        append_lines(summary, report.markdown().split("\n"))
+    if junit:
+        write_junit(junit, report.junit())
+    if as_json:
+        terminal.print_json(report.to_dict())
+    else:
+        for line in check_lines(report, verbose=verbose):
+            click.echo(visible(line))
+    if report.error:
+        raise TrigmineError(report.error)
+    if not report.passed:
+        raise SystemExit(1)

@@ -1,0 +1,332 @@
+"""What a review prints. Every line passes through `say` or `line`, which defuse users' text."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from authoring.cli.terminal import line, out, say
+from authoring.files import unified_diff
+from authoring.fixtures.attribution import Pick
+from authoring.fixtures.rules import MAX_PHRASE_LENGTH, Violation
+from authoring.review import marks
+from authoring.review.candidates import Suggestions
+from authoring.review.cards import Card
+from authoring.review.given import SKIP_REASONS, ImportPlan
+from authoring.wording import percent, plural, rate_text, shortened, visible
+from miner.records import Cluster, Pool, Queue, Variant
+from miner.text.asks import sentences_of
+
+if TYPE_CHECKING:
+    from authoring.catalog.workspace import Workspace
+    from authoring.review.triage import Triage
+    from authoring.review.writing import Edit
+    from miner.evidence.coverage import Coverage
+
+VARIANTS_SHOWN = 3
+NONE_STANDS_OUT = "No request stands out. To measure how many go astray, run trigmine accuracy."
+GIST_LENGTH = 300  # four lines, so that a card and its keys fit on one screen
+
+QUEUE_TITLES: dict[Queue, str] = {
+    "missed": "went elsewhere, but may belong here",
+    "suspect": "came here, but may not belong",
+    "positive": "came here, and no test covers it",
+    "negative": "a near miss that went elsewhere",
+}
+LEGEND = "p positive  n negative  a ambiguous  r reject  s skip  u undo  q finish  ? more"
+IDLE_LEGEND = "o type a phrase of your own  u undo  q finish"
+HELP = {
+    "p": ("positive", "it must route to this skill"),
+    "n": ("negative", "it must not; you say where it belongs"),
+    "a": ("ambiguous", "no one route is right; not offered again"),
+    "r": ("reject", "not worth a test; not offered again"),
+    "s": ("skip", "undecided; offered again next time"),
+    "v": ("variant", "use another variant as the phrase"),
+    "x": ("split", "decide on one variant by itself"),
+    "e": ("edit", "change or shorten the phrase"),
+    "t": ("turn before", "show what the person typed before this, if the log tells"),
+    "o": ("own phrase", "type a phrase of your own"),
+    "u": ("undo", "take back the last step"),
+    "j": ("next queue", "leave the rest of this queue for later"),
+    "q": ("finish", "see the diff; no fixture changes until you confirm it"),
+    "?": ("help", "show this list"),
+}
+
+
+def help_text(keys: Mapping[str, tuple[str, str]]) -> None:
+    for key, (name, meaning) in keys.items():
+        say(f"{key}  {name:<11} {meaning}", indent=2)
+    say("Each decision is saved at once, so Ctrl-C loses nothing.", indent=2)
+
+
+def opening(skill: str, coverage: Coverage, *, has_cards: bool = False) -> None:
+    rows = [row for row in coverage.expectations if row.skill == skill]
+    positives = sum(row.is_positive for row in rows)
+    say()
+    say(skill, "bold")
+    if coverage.traffic.requests:
+        say(f"Untested requests: {rate_text(coverage.rates(skill).all)}")
+    elif not has_cards:
+        say("There are no logged requests to offer, so the phrases will be your own.")
+    if rows:
+        negatives = len(rows) - positives
+        say(f"Its fixture holds {plural(positives, 'positive')}, {plural(negatives, 'negative')}:")
+    for is_positive, sign in ((True, "+"), (False, "-")):
+        same = [row for row in rows if row.is_positive == is_positive]
+        for row in same[:5]:
+            arrow = "" if is_positive else f" → {row.target or 'none'}"
+            say(f'{sign} "{row.phrase}"{arrow}', "dim", indent=2)
+        if len(same) > 5:
+            say(f"{sign} and {len(same) - 5} more", "dim", indent=2)
+
+
+def queue_sizes(left: Sequence[int], workspace: Workspace) -> None:
+    mistakes, positives, negatives = left
+    if any(left):
+        say(
+            f"To review: {plural(mistakes, 'possible misroute')}, "
+            f"{plural(positives, 'likely positive')}, {plural(negatives, 'likely negative')}. "
+            f"Ranked by {workspace.ranking}."
+        )
+
+
+def card(card: Card, left: int, later: int) -> None:
+    say()
+    if card.candidate:
+        queue = card.candidate.queue
+        jump = " · j next queue" if later else ""
+        say(f"── {queue}: {QUEUE_TITLES[queue]} · {left} left{jump}", "cyan")
+    elif card.imported:
+        say(f"── import: item {card.imported.item} of {card.imported.file} · {left} left", "cyan")
+    else:
+        say(f"── quoted in the description · {left} left", "cyan")
+    say(f'"{shortened(card.phrase)}"', "bold", indent=2)
+    if card.phrase != card.original:
+        say(f'edited from "{shortened(card.original)}"', "dim", indent=2)
+    evidence(card)
+    if card.other_variants:
+        more = len(card.other_variants) - VARIANTS_SHOWN
+        lead = f"{more} more · " if more > 0 else ""
+        split = " · x split one off" if card.can_split else ""
+        say(f"{lead}v use a variant{split}", "dim", indent=4)
+    if len(card.phrase) > MAX_PHRASE_LENGTH:
+        say(
+            f"{len(card.phrase):,} characters, and a fixture takes {MAX_PHRASE_LENGTH}: "
+            "press e to shorten it.",
+            "yellow",
+            indent=2,
+        )
+
+
+def triage_card(card: Card, number: int) -> None:
+    assert card.candidate is not None
+    cluster = card.candidate.cluster
+    went = f"went to {card.route or 'no skill'}{', with hesitation' if cluster.hesitated else ''}"
+    say()
+    say(f"── {number} · {went} · {plural(cluster.requests, 'request')}", "cyan")
+    say(gist(card.phrase), "bold", indent=2)
+    for variant in card.other_variants[:1]:
+        say(f'also {variant.requests:,}× "{shortened(variant.phrase, 60)}"', "dim", indent=4)
+    say(f"why: {card.candidate.why}", "dim", indent=2)
+
+
+def gist(phrase: str, length: int = GIST_LENGTH) -> str:
+    """Of a long prompt, what the person wrote, which may come after pages of pasted output."""
+    if len(phrase) <= length:
+        return f'"{phrase}"'
+    own = " … ".join(sentences_of(phrase)) or phrase
+    if len(own) > length:
+        own = f"{own[: length // 2]} … {own[-length // 2 :]}"
+    return f'"{own}" (from {len(phrase):,} characters)'
+
+
+def triage_listing(triage: Triage) -> None:
+    cards = triage.cards()
+    say(f"Likely misroutes, ranked by {triage.ranking}:")
+    if not cards:
+        say(NONE_STANDS_OUT)
+    for number, listed in enumerate(cards, 1):
+        triage_card(listed, number)
+        if listed.guesses:
+            say(f"may belong to: {', '.join(listed.guesses)}", indent=2)
+    if cards:
+        say()
+        say("Nothing was changed. Run this in a terminal to decide.", "dim")
+
+
+def evidence(card: Card, indent: int = 2) -> None:
+    if card.imported:
+        label = "should trigger" if card.imported.should_trigger else "should not trigger"
+        say(f"the file says: {label}", indent=indent)
+        if card.routing:
+            say(f"in the logs: routed to {card.routing.route or 'no skill'}", indent=indent)
+    if card.candidate is None:
+        return
+    cluster = card.candidate.cluster
+    say(" · ".join(_facts(cluster)), indent=indent)
+    routed = f"routed to {cluster.route or 'no skill'}"
+    if cluster.confidence is not None:
+        routed += f" · confidence {cluster.confidence:.2f}"
+    if cluster.hesitated:
+        routed += f" · the router hesitated on {cluster.hesitated:,}"
+    say(routed, indent=indent)
+    say(f"why: {card.candidate.why}", indent=indent)
+    for variant in card.other_variants[:VARIANTS_SHOWN]:
+        say(
+            f'also {variant.requests:,}× "{shortened(variant.phrase, 160)}"',
+            "dim",
+            indent=indent + 2,
+        )
+
+
+def _facts(cluster: Cluster) -> list[str]:
+    facts = [plural(cluster.requests, "request")]
+    if cluster.users is not None:
+        facts.append(plural(cluster.users, "user"))
+    if len(cluster.weeks) > 1:
+        facts.append(f"{len(cluster.weeks)} weeks, {cluster.weeks[0]}..{cluster.weeks[-1]}")
+    else:
+        facts.extend(cluster.weeks)
+    return facts
+
+
+def guesses(skills: Mapping[str, str], descriptions: Mapping[str, str]) -> None:
+    """A line a key: the skill, and as much of its description as fits."""
+    from rich.text import Text
+
+    console = out()
+    for key, skill in skills.items():
+        about = visible(" ".join(descriptions.get(skill, "").split()))
+        row = Text.assemble((f"  {key} {visible(skill)}", "bold"), (f"  {about}", "dim"))
+        row.rstrip()
+        row.truncate(console.width - 1, overflow="ellipsis")
+        console.print(row, soft_wrap=True)
+
+
+def legend(keys: Mapping[str, str]) -> None:
+    """A key stays on one line with its name."""
+    rows = [""]
+    for entry in (f"{key} {name}" for key, name in keys.items()):
+        if len(rows[-1]) + len(entry) >= out().width:
+            rows.append("")
+        rows[-1] += f"{entry}  "
+    for row in rows:
+        line(row.rstrip(), "dim")
+
+
+def numbered(variants: Mapping[str, Variant]) -> None:
+    for key, variant in variants.items():
+        say(f'{key}  "{shortened(variant.phrase, 160)}" ({variant.requests:,}×)', indent=2)
+
+
+def violation(broken: Violation) -> None:
+    lead, style = ("Not added", "red") if broken.blocking else ("Note", "yellow")
+    say(f"{lead}: {broken.message} {broken.way_forward}", style, indent=2)
+
+
+def pick_text(pick: Pick) -> str:
+    arrow = "" if pick.is_positive else f" → {pick.target or 'none'}"
+    return f'"{pick.phrase}"{arrow}'
+
+
+def progress(skill: str, picks: int, before: Coverage, after: Coverage) -> None:
+    parts = [plural(picks, "pick")]
+    for name, old, new in (
+        ("here", before.rates(skill).all, after.rates(skill).all),
+        ("overall", before.overall.all, after.overall.all),
+    ):
+        if old.requests:
+            parts.append(f"untested {name} {percent(old.fraction)} → {percent(new.fraction)}")
+    say(" · ".join(parts), "green", indent=2)
+
+
+def rates(skill: str, before: Coverage, after: Coverage) -> None:
+    if not before.traffic.requests:
+        return
+    say("untested_trigger_rate on these logs:")
+    width = max(len(skill), len("overall"))
+    for name, old, new in (
+        (skill, before.rates(skill).all, after.rates(skill).all),
+        ("overall", before.overall.all, after.overall.all),
+    ):
+        say(f"{name:<{width}}  {rate_text(old)} → {rate_text(new)}", indent=2)
+
+
+def missing_text(positives: int, negatives: int) -> str:
+    counts = ((positives, "more positive"), (negatives, "more negative"))
+    return " and ".join(plural(count, noun) for count, noun in counts if count)
+
+
+def unused_pools(pools: Mapping[Pool, Sequence[str]]) -> None:
+    names = [
+        pool if pool == "none" else f"{pool} (such as {targets[0]})"
+        for pool, targets in pools.items()
+    ]
+    if names:
+        say(f"No negative yet for: {', '.join(names)}.", "yellow", indent=2)
+
+
+def diff(edit: Edit, name: str) -> None:
+    styles = {"+": "green", "-": "red", "@": "cyan"}
+    for text in unified_diff(edit.before, edit.after, name).removesuffix("\n").split("\n"):
+        style = "bold" if text.startswith(("+++", "---")) else styles.get(text[:1], "")
+        line(text.removesuffix("\r"), style)
+
+
+def refused(pick: Pick, broken: Violation) -> None:
+    say(f"Left out of {pick.skill}: {pick_text(pick)}. {broken.message}", "yellow")
+
+
+def failures(reasons: Mapping[Pick, str]) -> None:
+    if reasons:
+        say(f"Today's router would fail {plural(len(reasons), 'pick')}, so CI may too:", "yellow")
+    for pick, reason in reasons.items():
+        say(f"{pick.skill}: {pick_text(pick)}: {reason}", indent=2)
+
+
+def suggestions(found: Suggestions) -> None:
+    for each in found.skills:
+        say(f"{each.skill}: untested {rate_text(each.untested)}", "bold")
+        if not any(each.candidates.values()):
+            say("No candidates.", indent=2)
+        for queue, title in QUEUE_TITLES.items():
+            if each.candidates[queue]:
+                say()
+                say(f"── {queue}: {title}", "cyan")
+            for listed in each.candidates[queue]:
+                say(f'"{shortened(listed.phrase)}"', "bold", indent=2)
+                evidence(listed, indent=4)
+        say()
+    say(f"Ranked by {found.ranking}.", "dim")
+    say("Nothing was changed. Decide in a terminal, or with `trigmine add`.", "dim")
+
+
+def import_summary(plan: ImportPlan) -> None:
+    total = plural(len(plan.queries) + sum(plan.skipped.values()), "phrase")
+    say(f"{plan.file}: {total}, {len(plan.queries):,} to review.", "bold")
+    if skipped := [f"{n:,} {SKIP_REASONS[reason]}" for reason, n in plan.skipped.items() if n]:
+        say(f"Skipped: {', '.join(skipped)}.")
+
+
+def marks_summary(found: marks.Marks) -> None:
+    total = plural(len(found.cards) + sum(found.skipped.values()), "mark")
+    say(f"{total}, {len(found.cards):,} to review.", "bold")
+    for reason, count in found.skipped.items():
+        if count:
+            say(f"Skipped: {count:,} {marks.SKIP_REASONS[reason]}.")
+
+
+def marks_listing(found: marks.Marks) -> None:
+    marks_summary(found)
+    for mark in found.cards.values():
+        say(gist(mark.phrase), indent=2)
+        say(f"went to {mark.route or 'no skill'}, marked {mark.belongs or 'no skill'}", indent=4)
+    say("Nothing was changed. Run this in a terminal to decide.", "dim")
+
+
+def import_listing(plan: ImportPlan) -> None:
+    import_summary(plan)
+    for query in plan.queries:
+        label = "should trigger" if query.is_positive else "should not trigger"
+        say(f'{query.number}. {label}: "{shortened(query.phrase)}"', indent=2)
+    say("Nothing was changed. Run this in a terminal to decide.", "dim")

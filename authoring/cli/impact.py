@@ -1,0 +1,91 @@
+"""`trigmine impact`: the logged requests that another router would send elsewhere."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, get_args
+
+import click
+
+from authoring.cli import display, terminal
+from authoring.cli.options import mining_options
+from authoring.cli.terminal import say
+from authoring.cli.test import live_router_options, warn_of_unanswered
+from authoring.project import Project
+from authoring.testing.impact import Effect, Impact, Move
+from authoring.testing.options import DEFAULT_PROBES
+from authoring.wording import plural
+
+PAIRS_SHOWN = 8
+MOVES_SHOWN = 3  # of each pair
+PHRASE_LENGTH = 120
+_KINDS = (*get_args(Effect), "unlabelled")
+_STYLES = {"harm": "red", "gain": "green"}
+
+
+@click.command()
+@live_router_options("The router to try (default: that of trigmine.yaml)")
+@click.option(
+    "--limit",
+    metavar="N",
+    type=click.IntRange(min=1),
+    default=DEFAULT_PROBES,
+    help=f"Clusters to ask about (default {DEFAULT_PROBES}).",
+)
+@click.option(
+    "--seed",
+    metavar="N",
+    type=click.IntRange(min=0),
+    default=0,
+    help="Another number draws other clusters.",
+)
+@click.option("--verbose", "-v", is_flag=True, help="List every move.")
+@click.option("--json", "as_json", is_flag=True, help="Print every move as one JSON object.")
+@mining_options
+def impact(project: Project, yes: bool, verbose: bool, as_json: bool, **options: Any) -> None:
+    """List the logged requests that a live router would send elsewhere.
+
+    It asks about the most used clusters and a random draw of the rest. Labels and fixtures mark
+    each move as a gain or as harm; in a terminal you can triage the others. To try a new
+    description, edit it and name your agent as the router.
+    """
+    with terminal.unwinding_on_signals():
+        found = project.impact(**options, yes=terminal.consent(yes, "lower --limit"))
+    warn_of_unanswered(found.errors)
+    if as_json:
+        terminal.print_json(found.to_dict())
+        return
+    _say_impact(found, verbose)
+    if found.unlabelled and terminal.is_interactive():
+        from authoring.cli import prompts
+        from authoring.cli.triage import run_triage
+
+        question = f"Triage the {plural(len(found.unlabelled), 'move')} without a label?"
+        if prompts.ask_key(question, {"y": "yes", "n": "no"}) == "y":
+            run_triage(project.triage_moves(found), "The moves, most used first.")
+
+
+def _say_impact(found: Impact, verbose: bool) -> None:
+    pairs = found.by_pair()
+    shown = pairs if verbose else pairs[:PAIRS_SHOWN]
+    is_cut = len(shown) < len(pairs)
+    for moves in shown:
+        before, after = (route or "no skill" for route in (moves[0].before, moves[0].after))
+        say(f"{before} → {after}: {_effects(moves)}", "cyan")
+        for move in moves if verbose else moves[:MOVES_SHOWN]:
+            mark = f"{move.effect}: " if move.effect else ""
+            phrase = display.gist(move.phrase, PHRASE_LENGTH)
+            say(f"{mark}{move.requests:,}× {phrase}", _STYLES.get(move.effect or "", ""), indent=2)
+        is_cut |= not verbose and len(moves) > MOVES_SHOWN
+    if is_cut:
+        say("--verbose lists every move.", "dim")
+    if pairs:
+        say()
+    answered = found.asked - sum(found.errors.values())
+    among = f" (of {found.clusters:,} in the logs)" if found.clusters > answered else ""
+    moved = f"{len(found.moved):,} of {plural(answered, 'cluster')}{among} would go elsewhere"
+    say(f"{moved}: {_effects(found.moved)}." if pairs else f"{moved}.", "bold")
+
+
+def _effects(moves: Sequence[Move]) -> str:
+    counts = Counter[str](move.effect or "unlabelled" for move in moves)
+    return ", ".join(f"{counts[kind]:,} {kind}" for kind in _KINDS if counts[kind])

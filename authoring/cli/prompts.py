@@ -1,0 +1,190 @@
+"""The questions of a review. They gather answers and act on none."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import NamedTuple
+
+import questionary
+from prompt_toolkit.application import get_app
+from prompt_toolkit.filters import Condition
+from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent, merge_key_bindings
+from prompt_toolkit.keys import Keys
+
+from authoring.cli import display
+from authoring.cli.terminal import say
+from authoring.review.picks import target_problem
+from authoring.wording import visible
+from miner.errors import did_you_mean
+from miner.text.keys import one_line
+from miner.text.masking import Masker
+
+# Ctrl-C and Ctrl-Z keep their meaning, and the terminal's own reports must reach the toolkit.
+_NOT_OURS = {Keys.ControlC, Keys.ControlZ, Keys.SIGINT, Keys.CPRResponse, Keys.Any}
+
+
+class Where(NamedTuple):
+    """`other` is the caller's own key, if one was pressed instead of an answer."""
+
+    skill: str | None = None  # None for no skill
+    other: str | None = None
+
+
+def ask_where(
+    descriptions: Mapping[str, str],
+    guesses: Sequence[str],
+    others: Mapping[str, str],
+    *,
+    unlisted: Collection[str] = (),
+) -> Where:
+    """A digit for a guess, n for no skill, or f to find any skill of `descriptions` by name.
+
+    `others` are more keys, with their names; the legend leaves out the `unlisted` ones.
+    Nothing here tells the route.
+    """
+    numbered = {str(number): skill for number, skill in enumerate(guesses, 1)}
+    keys = {"n": "no skill", "f": "find", **others}
+    display.guesses(numbered, descriptions)
+    display.legend({key: name for key, name in keys.items() if key not in unlisted})
+    while (key := ask_key("Where does it belong?", numbered | keys)) == "f":
+        if found := ask_skill(descriptions):
+            return Where(None if found == "none" else found)
+    return Where(other=key) if key in others else Where(numbered.get(key))
+
+
+def ask_skill(descriptions: Mapping[str, str]) -> str | None:
+    """A skill or `none`; None if the person backs out. Any part that fits one name will do."""
+    names = [*descriptions, "none"]
+
+    def matches(text: str) -> list[str]:
+        text = text.strip()
+        return [text] if text in names else [n for n in names if text.lower() in n.lower()]
+
+    def check(text: str) -> bool | str:
+        if len(found := matches(text)) == 1:
+            return True
+        if found:
+            return f"{len(found)} names fit. Type more, or Tab to choose."
+        return visible(f"No skill is named {text!r}. {did_you_mean(text, names)}")
+
+    prompt = questionary.autocomplete(
+        "Which skill? (part of a name, Tab: list, Esc: back)",
+        choices=names,
+        meta_information={name: visible(one_line(text)) for name, text in descriptions.items()},
+        validate=check,
+        validate_while_typing=False,
+        key_bindings=merge_key_bindings([_escape_goes_back(), _enter_takes("")]),
+    )
+    answer = _answer(prompt)
+    return None if answer is None else matches(answer)[0]
+
+
+def ask_key(question: str, answers: Mapping[str, str]) -> str:
+    """One of the keys of `answers`, without Enter. Any other key, and any paste, is ignored."""
+    bindings = KeyBindings()
+
+    def on_key(event: KeyPressEvent) -> None:
+        key = event.key_sequence[-1].key
+        if key == Keys.ControlD:
+            event.app.exit(exception=KeyboardInterrupt)
+        elif key in answers:
+            event.current_buffer.text = visible(answers[key])  # what stays on the screen
+            event.app.exit(result=key)
+
+    bindings.add(Keys.Any)(on_key)
+    for key in set(Keys) - _NOT_OURS:
+        bindings.add(key, eager=True)(on_key)
+    message = f"{visible(question)} [{','.join(answers)}]"
+    return str(_answer(questionary.text(message, key_bindings=bindings)))
+
+
+def ask_masked(question: str, start: str, masker: Masker) -> str:
+    """A phrase, on one line and masked. Empty if the person backs out."""
+    prompt = questionary.text(
+        f"{question} (Esc to go back):", default=start, key_bindings=_escape_goes_back()
+    )
+    typed = one_line(_answer(prompt) or "")
+    if (phrase := masker.mask(typed)) != typed:
+        say(f'Masked, since fixtures go into git: "{phrase}"', "yellow", indent=2)
+    return phrase
+
+
+def ask_target(
+    skill: str, targets: Sequence[str], offered: str | None, numbered: Mapping[str, str]
+) -> str | None:
+    """A skill or `none`; None if the person backs out.
+
+    Enter alone takes what is offered, and a first key among `numbered` answers at once.
+    """
+    hint = f"Enter: {visible(offered)}, " if offered else ""
+
+    def check(text: str) -> bool | str:
+        if not text.strip():
+            return "Type a skill's name or none. Tab lists them."
+        problem = target_problem(skill, text.strip(), targets)
+        return visible(problem) if problem else True
+
+    prompt = questionary.autocomplete(
+        f"Where should it go? (digit or name, {hint}Esc: back)",
+        choices=[*targets, "none"],
+        validate=check,
+        validate_while_typing=False,
+        key_bindings=merge_key_bindings(
+            [_escape_goes_back(), _enter_takes(offered or ""), _first_key_takes(numbered)]
+        ),
+    )
+    answer = _answer(prompt)
+    return None if answer is None else answer.strip()
+
+
+def ask_value(name: str, default: str, problem: Callable[[str], str | None]) -> str:
+    prompt = questionary.text(
+        f"{name} (Enter: {visible(default)}):",
+        validate=lambda text: problem(text.strip()) or True,
+        validate_while_typing=False,
+        key_bindings=_enter_takes(default),
+    )
+    return str(_answer(prompt)).strip()
+
+
+def _enter_takes(offered: str) -> KeyBindings:
+    """A prefilled answer would have to be erased before another could be typed."""
+    bindings = KeyBindings()
+
+    @bindings.add(Keys.Enter)
+    def accept(event: KeyPressEvent) -> None:
+        buffer = event.current_buffer
+        if not buffer.text.strip():
+            buffer.text = offered
+        buffer.validate_and_handle()
+
+    return bindings
+
+
+def _first_key_takes(answers: Mapping[str, str]) -> KeyBindings:
+    bindings = KeyBindings()
+
+    def accept(event: KeyPressEvent) -> None:
+        event.current_buffer.text = answers[event.data]
+        event.current_buffer.validate_and_handle()
+
+    for key in answers:
+        bindings.add(key, filter=Condition(lambda: not get_app().current_buffer.text))(accept)
+    return bindings
+
+
+def _escape_goes_back() -> KeyBindings:
+    bindings = KeyBindings()
+
+    @bindings.add(Keys.Escape, eager=True)
+    def go_back(event: KeyPressEvent) -> None:
+        event.current_buffer.reset()
+        event.app.exit(result=None)
+
+    return bindings
+
+
+def _answer(question: questionary.Question) -> str | None:
+    try:
+        answer: str | None = question.unsafe_ask()
+    except EOFError:  # Ctrl-D, or the terminal has gone
+        raise KeyboardInterrupt from None
+    return answer

@@ -1,0 +1,375 @@
+"""A review at the terminal, from its opening to the written fixture."""
+
+from collections.abc import Sequence
+
+from authoring.cli import display, prompts, terminal
+from authoring.cli.options import command_line
+from authoring.cli.terminal import line, say
+from authoring.fixtures.attribution import Pick
+from authoring.fixtures.edit import layout_warning
+from authoring.fixtures.rules import MAX_PHRASE_LENGTH
+from authoring.project import Project
+from authoring.review import writing
+from authoring.review.cards import Card
+from authoring.review.picks import counterpart, is_among, violations
+from authoring.review.state import Review
+from authoring.wording import plural, shortened
+from miner.errors import TrigmineError
+from miner.records import Variant
+
+VARIANTS_A_PAGE = 9  # one digit each
+
+
+def review_all(project: Project, *, limit: int, revisit: bool) -> None:
+    """Review skill after skill, the one with the most untested requests first."""
+    total, reviewed = len(project.workspace.readable_skills()), 0
+    for number, review in enumerate(project.reviews(limit=limit, revisit=revisit), 1):
+        if review.is_empty:
+            continue
+        reviewed += 1
+        skill = review.skill
+        untested = plural(review.context.coverage.rates(skill.id).all.untested, "untested request")
+        note = "" if skill.fixture else ", no fixture"
+        say()
+        say(f"Skill {number} of {total}: {skill.id} ({untested}{note})", "bold")
+        say("y review it  s skip it  q quit", "dim")
+        key = prompts.ask_key("Review it?", {"y": "yes", "s": "skip", "q": "quit"})
+        if key == "q":
+            return
+        if key == "y":
+            run_review(review)
+    say()
+    say("That was the last skill." if reviewed else "No skill has candidates in these logs.")
+
+
+def run_review(review: Review, resume: str = "") -> None:
+    """`resume` is the command that takes the review up again, if not `suggest` or `init`."""
+    session = _Session(review, resume)
+    try:
+        session.run()
+    except (KeyboardInterrupt, TrigmineError, OSError):
+        if waiting := review.context.cases.unwritten(review.skill.id):
+            session.say_kept(len(waiting))
+        raise
+
+
+class _Session:
+    """What comes before and after the questions."""
+
+    def __init__(self, review: Review, resume: str) -> None:
+        self._review, self._resume = review, resume
+        self._workspace = review.context.workspace
+        self._skill = review.skill
+        self._dialogue = _Dialogue(review)
+
+    def run(self) -> None:
+        if self._skill.fixture is None:
+            self._ask_settings()
+        self._open()
+        answer = "b"
+        while answer == "b":
+            self._dialogue.run()
+            say()
+            answer = self._confirm() if self._review.picks else ""
+        match answer:
+            case "w":
+                self._write()
+            case "k":
+                self.say_kept(len(self._review.picks))
+            case "d":
+                self._review.discard()
+                say("The picks are discarded. No fixture was changed.")
+            case _:
+                say("No picks, so no fixture was changed.")
+
+    def say_kept(self, picks: int) -> None:
+        skill, catalog = self._skill, self._workspace.skills_folder
+        is_listed = catalog and skill.folder.resolve().is_relative_to(catalog.resolve())
+        name = skill.id if is_listed else self._workspace.show_path(skill.folder)
+        step = "suggest" if skill.fixture_path.exists() else "init"
+        resume = self._resume or command_line(step, name)
+        line(f"{plural(picks, 'pick')} kept for later. To go on: {resume}")
+
+    def _ask_settings(self) -> None:
+        """Only for what the router has. The format needs both, so the others get their default."""
+        skill = self._skill
+        confidence = f"{writing.usual_confidence(skill):g}"
+        version = writing.usual_version(self._workspace, skill)
+        say()
+        say(f"{skill.id} has no fixture yet.")
+        if writing.has_confidences(self._workspace, skill):
+            say("The lowest confidence at which a positive passes:", "dim")
+            confidence = prompts.ask_value(
+                "min_confidence", confidence, lambda text: writing.confidence_problem(skill, text)
+            )
+        if version != writing.FIRST_VERSION:
+            say("The version of the router that the phrases are written against:", "dim")
+            version = prompts.ask_value("classifier_version", version, writing.version_problem)
+        self._review.start_fixture(float(confidence), version)
+
+    def _open(self) -> None:
+        has_cards = self._review.card is not None
+        display.opening(self._skill.id, self._review.context.coverage, has_cards=has_cards)
+        for pick, broken in self._review.restore():
+            display.refused(pick, broken)
+        if picks := self._review.picks:
+            say(
+                f"Restored {plural(len(picks), 'unwritten pick')} (q to write, u to undo):", "green"
+            )
+            for pick in picks:
+                say(f"{pick.label} of {pick.skill}: {display.pick_text(pick)}", indent=2)
+        display.queue_sizes(self._review.left, self._workspace)
+        if not has_cards and self._review.context.cases.kept_out(self._skill.id):
+            say("--revisit offers the clusters that were decided earlier.", "dim")
+        self._dialogue.show_needs()
+
+    def _confirm(self) -> str:
+        choices = {"w": "write", "b": "go back", "k": "keep for later", "d": "discard"}
+        if self._skill.fixture is None and any(self._review.missing()):
+            say("There are too few picks to write a fixture.")
+            del choices["w"]
+        else:
+            self._preview()
+        self._dialogue.show_needs()
+        display.legend(choices)
+        return prompts.ask_key("Write this?" if "w" in choices else "What next?", choices)
+
+    def _preview(self) -> None:
+        added: list[Pick] = []
+        for skill, edit in self._review.preview():
+            added += edit.added
+            if edit.added:
+                display.diff(edit, self._workspace.show_path(edit.path))
+                say()
+            for pick, broken in edit.refused.items():
+                display.refused(pick, broken)
+            if skill.fixture and (warning := layout_warning(skill.fixture)):
+                terminal.warn(warning)
+        before = self._review.context.coverage
+        display.rates(self._skill.id, before, before.with_added(added))
+        reasons = {pick: self._review.router_failure(pick) for pick in added}
+        display.failures({pick: reason for pick, reason in reasons.items() if reason})
+
+    def _write(self) -> None:
+        before = self._review.context.coverage
+        self._review.write(self._say_written)
+        if self._review.picks:
+            waiting = ", ".join(sorted({pick.skill for pick in self._review.picks}))
+            say(f"The picks for {waiting} are kept until it has a fixture that can be read.")
+        display.rates(self._skill.id, before, self._review.context.coverage)
+
+    def _say_written(self, edit: writing.Edit) -> None:
+        for pick, broken in edit.refused.items():
+            display.refused(pick, broken)
+        path = self._workspace.show_path(edit.path)
+        line(f"Wrote {plural(len(edit.added), 'phrase')} to {path}", "green")
+
+
+class _Dialogue:
+    """The question loop: show a card, read a key, and have the state act on it."""
+
+    def __init__(self, review: Review) -> None:
+        self._review = review
+        self._skill = review.skill.id
+        self._is_new = review.skill.fixture is None
+        self._workspace = review.context.workspace
+        self._card_maker = review.context.card_maker
+        self._source: str | None = None  # of the person's own phrases
+
+    def run(self) -> None:
+        """Ask until the person finishes."""
+        is_fresh = True
+        while True:
+            card = self._review.card
+            if is_fresh:
+                self._show(card)
+            key = prompts.ask_key("Your answer" if card else "What next?", self._answers(card))
+            if key == "q":
+                return
+            is_fresh = self._act(key, card)
+
+    def show_needs(self) -> None:
+        if any(missing := self._review.missing()):
+            say(f"The fixture needs {display.missing_text(*missing)}.", "yellow", indent=2)
+        if self._is_new:
+            display.unused_pools(self._review.unused_pools())
+
+    def _show(self, card: Card | None) -> None:
+        if card is None:
+            say()
+            if self._review.context.traffic.requests:
+                say("No candidates left.", "cyan")
+            say(display.IDLE_LEGEND, "dim")
+            return
+        self._review.note_offered(card)
+        here = self._review.left[self._review.stage]
+        left = max(1, here) if card.candidate else self._review.given_left
+        display.card(card, left=left, later=sum(self._review.left) - here)
+        if self._review.context.turn_before(card):
+            say("t show the turn before", "dim", indent=4)
+        say(display.LEGEND, "dim")
+
+    def _answers(self, card: Card | None) -> dict[str, str]:
+        keys = "ouq?"
+        if card:
+            keys = "pnars" + ("v" if card.other_variants else "") + ("x" if card.can_split else "")
+            keys += ("t" if self._review.context.turn_before(card) else "") + "eoujq?"
+        return {key: display.HELP[key][0] for key in keys}
+
+    def _act(self, key: str, card: Card | None) -> bool:
+        """Whether the question has to be shown afresh."""
+        if key == "?":
+            display.help_text(display.HELP)
+            return False
+        if key == "u":
+            return self._undo()
+        if key == "o":
+            self._own_phrase()
+            return True
+        assert card is not None
+        match key:
+            case "p" | "n":
+                return self._pick(card, is_positive=key == "p")
+            case "a" | "r":
+                self._review.decide(card, "ambiguous" if key == "a" else "rejected")
+            case "s":
+                self._review.skip(card)
+            case "v" | "x":
+                return self._variant(card, is_split=key == "x")
+            case "t":
+                say(
+                    f'Before it: "{shortened(self._review.context.turn_before(card) or "")}"',
+                    indent=2,
+                )
+                return False
+            case "e":
+                return self._edit(card)
+            case "j" if not self._review.next_stage():
+                say("No other queue has candidates.", indent=2)
+                return False
+        return True
+
+    def _undo(self) -> bool:
+        picks = self._review.picks
+        summary = self._review.undo()
+        say(f"Undid {shortened(summary)}" if summary else "Nothing to undo.", indent=2)
+        if self._review.picks != picks:
+            self._show_progress()
+        return summary is not None
+
+    def _pick(self, card: Card, *, is_positive: bool) -> bool:
+        target = None
+        if not is_positive:
+            if len(card.phrase) > MAX_PHRASE_LENGTH:  # no target could mend that
+                return self._keeps_rules(card.pick(self._skill, False), card)
+            answer = self._ask_target(card)
+            if answer is None:
+                return False
+            target = None if answer == "none" else answer
+        pick = card.pick(self._skill, is_positive, target)
+        if not self._keeps_rules(pick, card):
+            return False
+        self._review.decide(card, pick.label, pick)
+        if reason := self._review.router_failure(pick):
+            say(f"Today's router would fail this test: {reason}.", "yellow", indent=2)
+        self._offer_counterpart(card, pick)
+        self._show_progress()
+        return True
+
+    def _ask_target(self, card: Card) -> str | None:
+        targets, skills = self._review.targets, self._workspace.catalog.skills
+        logged = (card.route or "none") if card.routing and card.route != self._skill else None
+        likely = [name for name in dict.fromkeys((card.route, *card.guesses)) if name in targets]
+        numbered = {str(n): name for n, name in enumerate(filter(None, likely), 1)} | {"0": "none"}
+        display.guesses(numbered, {name: skill.description for name, skill in skills.items()})
+        return prompts.ask_target(self._skill, targets, logged, numbered)
+
+    def _keeps_rules(self, pick: Pick, card: Card) -> bool:
+        found = violations(pick, self._review.known)
+        blocking = [violation for violation in found if violation.blocking]
+        for violation in blocking or found:
+            display.violation(violation)
+        if blocking and card is self._review.card:
+            variant = "v another variant  " if card.other_variants else ""
+            say(f"e edit  {variant}r reject  s skip", "dim", indent=2)
+        return not blocking
+
+    def _offer_counterpart(self, card: Card, pick: Pick) -> None:
+        other = counterpart(pick)
+        if other is None or is_among(other, self._review.known):
+            return
+        skill = self._workspace.catalog.skills.get(other.skill)
+        if skill is None or skill.fixture is None:
+            say(f"{other.skill} has no fixture to add its side of this to.", "dim", indent=2)
+            return
+        if any(violation.blocking for violation in violations(other, self._review.known)):
+            return
+        role = "a positive" if other.is_positive else f"a negative (→ {other.target})"
+        question = f"Also add it to {other.skill} as {role}?"
+        if prompts.ask_key(question, {"y": "yes", "n": "no"}) == "y":
+            self._review.add_counterpart(card, other)
+
+    def _variant(self, card: Card, *, is_split: bool) -> bool:
+        question = "Split off which?" if is_split else "Use which?"
+        variant = _choose_variant(question, card.variants if is_split else card.other_variants)
+        if variant is None:
+            return False
+        if is_split:
+            self._review.replace_card(self._card_maker.split(card, variant), "the split")
+        else:
+            cards = [self._card_maker.with_variant(card, variant)]
+            self._review.replace_card(cards, "the change of variant")
+        return True
+
+    def _edit(self, card: Card) -> bool:
+        phrase = prompts.ask_masked("Edit", card.phrase, self._workspace.masker)
+        if phrase in ("", card.phrase):
+            return False
+        self._review.replace_card([self._card_maker.edited(card, phrase)], "the edit")
+        return True
+
+    def _own_phrase(self) -> None:
+        phrase = ""
+        while phrase := prompts.ask_masked("Your phrase", phrase, self._workspace.masker):
+            labels = {"p": "positive", "n": "negative", "b": "back"}
+            label = prompts.ask_key("Positive, negative, or back?", labels)
+            if label == "b":
+                return
+            if self._source is None:
+                sources = {"i": "intuition", "g": "guide"}
+                question = "Are your phrases from intuition, or from a guide?"
+                self._source = sources[prompts.ask_key(question, sources)]
+            if self._pick(self._card_maker.typed(phrase, self._source), is_positive=label == "p"):
+                return
+
+    def _show_progress(self) -> None:
+        review = self._review
+        before, after = review.context.coverage, review.coverage_with_picks()
+        display.progress(self._skill, len(review.picks), before, after)
+        self.show_needs()
+        if self._is_new:
+            self._lead_on()
+
+    def _lead_on(self) -> None:
+        review = self._review
+        positives, negatives = review.missing()
+        candidate = review.card.candidate if review.card else None
+        if not positives and not negatives:
+            say("That is enough for a fixture: q finishes.", "dim", indent=2)
+        elif not positives and candidate and candidate.queue != "negative" and review.left[-1]:
+            waiting = plural(review.left[-1], "likely negative")
+            say(f"j moves on towards {waiting}.", "dim", indent=2)
+
+
+def _choose_variant(question: str, variants: Sequence[Variant]) -> Variant | None:
+    start = 0
+    while True:
+        page = {str(n): v for n, v in enumerate(variants[start : start + VARIANTS_A_PAGE], 1)}
+        display.numbered(page)
+        others = {"m": "more"} if len(variants) > VARIANTS_A_PAGE else {}
+        others["b"] = "back"
+        say("  ".join(f"{key} {name}" for key, name in others.items()), "dim", indent=2)
+        key = prompts.ask_key(question, {key: key for key in page} | others)
+        if key != "m":
+            return page.get(key)
+        start = start + VARIANTS_A_PAGE if start + VARIANTS_A_PAGE < len(variants) else 0

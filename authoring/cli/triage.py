@@ -1,0 +1,305 @@
+"""`triage` at the terminal: the cards, one confirmation, and what to do next."""
+
+from collections.abc import Mapping, Sequence
+
+from authoring.catalog.skills import SKILL_FILE
+from authoring.catalog.workspace import Workspace
+from authoring.cli import display, prompts
+from authoring.cli.options import command_line
+from authoring.cli.terminal import line, out, print_rows, say
+from authoring.fixtures.edit import layout_warning
+from authoring.fixtures.rules import MAX_PHRASE_LENGTH
+from authoring.review.cards import Card
+from authoring.review.marks import Mark
+from authoring.review.triage import Answered, Batch, Triage
+from authoring.wording import plural, shortened
+from miner.errors import TrigmineError
+from miner.records import Candidate, failure_of
+from miner.text.asks import sentences_of
+from miner.text.keys import one_line
+
+SENTENCES_SHOWN = 9  # one digit each
+WAITING_SHOWN = 5
+HELP = {
+    "1": ("a guess", "it belongs to that skill"),
+    "n": ("no skill", "no skill should take it"),
+    "f": ("find", "it belongs to a skill that you find by name"),
+    "r": ("right", "the route is right; this teaches the ranking"),
+    "k": ("keep", "the route is right, and it should be a test"),
+    "a": ("ambiguous", "no one route is right; not offered again"),
+    "s": ("skip", "undecided; offered again next time"),
+    "e": ("edit", "change the phrase before you answer"),
+    "m": ("more", "show all of the request, and the turn before it"),
+    "u": ("undo", "take back the last answer"),
+    "q": ("finish", "no fixture changes until you confirm"),
+    "?": ("help", "show this list"),
+}
+_MARK_HELP = {"c": ("confirm", "it belongs where it was marked, and should be a test")}
+
+
+def run_triage(
+    triage: Triage, title: str = "", marks: Mapping[Candidate, Mark] | None = None, resume: str = ""
+) -> None:
+    """`marks` are answers that were proposed in the report's page."""
+    title = title or f"Likely misroutes, ranked by {triage.ranking}."
+    say(f"{title} Each answer is saved at once.")
+    try:
+        dialogue = _Dialogue(triage, marks)
+        dialogue.run()
+        while (answer := _confirm(triage)) == "b":
+            dialogue.run()
+        written = triage.write().written if answer == "w" else ()
+    except (KeyboardInterrupt, TrigmineError, OSError):
+        if triage.answered:
+            line(f"Your answers are kept. To go on: {resume or command_line('triage')}")
+        raise
+    for batch in written:
+        line(f"Wrote {plural(len(batch.picks), 'phrase')} to {batch.path}", "green")
+    _say_next(triage, written)
+
+
+class _Dialogue:
+    """The question loop."""
+
+    def __init__(self, triage: Triage, marks: Mapping[Candidate, Mark] | None) -> None:
+        self._triage, self._marks = triage, marks
+        self._context = triage.context
+        skills = self._context.workspace.catalog.skills
+        self._descriptions = {name: skill.description for name, skill in skills.items()}
+
+    def run(self) -> None:
+        """Ask until the person finishes."""
+        while True:
+            card = self._triage.next()
+            if card is None:
+                say()
+                had_cards = self._triage.answered or self._marks is not None
+                say("No cards left." if had_cards else display.NONE_STANDS_OUT, "cyan")
+                if not self._triage.answered:
+                    return
+                display.legend(keys := {"u": "undo", "q": "finish"})
+                key = prompts.ask_key("What next?", keys)
+            else:
+                key = self._ask(card)
+            if key == "q":
+                return
+            if key == "u":
+                summary = self._triage.undo()
+                say(f"Undid {shortened(summary, 200)}" if summary else "Nothing to undo.", indent=2)
+
+    def _ask(self, card: Card) -> str:
+        """Ask about one card until it is dealt with. Returns q or u, which are not about it."""
+        display.triage_card(card, self._triage.answered + 1)
+        mark = self._marks[card.candidate] if self._marks and card.candidate else None
+        helps = (_MARK_HELP if mark else {}) | HELP
+        while True:
+            if mark:
+                display.guesses({"c confirm:": mark.belongs or "no skill"}, self._descriptions)
+            if card.route:
+                display.guesses({"r right:": card.route}, self._descriptions)
+            own = ("c" if mark else "") + ("rk" if card.route else "")
+            keys = {key: helps[key][0] for key in f"{own}asemuq?"}
+            unlisted = "cre" if len(card.phrase) > display.GIST_LENGTH else "crem"
+            skill, key = prompts.ask_where(
+                self._descriptions, card.guesses, keys, unlisted=unlisted
+            )
+            match key:
+                case "q" | "u":
+                    return key
+                case "?":
+                    display.help_text(helps)
+                case "m":
+                    say(f'"{card.original}"', indent=2)
+                    if before := self._context.turn_before(card):
+                        say(f'Before it: "{shortened(before)}"', indent=2)
+                case "e":
+                    if phrase := prompts.ask_masked(
+                        "Edit", card.phrase, self._context.workspace.masker
+                    ):
+                        card = self._context.card_maker.edited(card, phrase)
+                        say(f'"{shortened(card.phrase)}"', "bold", indent=2)
+                case "a":
+                    self._triage.ambiguous(card)
+                    return ""
+                case "s":
+                    self._triage.skip(card)
+                    return ""
+                case "c" if mark:
+                    if self._answer(card, mark.belongs, keep=True):
+                        return ""
+                case _ if self._answer(card, card.route if key else skill, keep=key == "k"):
+                    return ""
+
+    def _answer(self, card: Card, skill: str | None, *, keep: bool) -> bool:
+        """False if the person went back."""
+        key, phrase = "", None
+        if len(card.phrase) > MAX_PHRASE_LENGTH and self._triage.tests_from(card, skill, keep=keep):
+            key, phrase = self._shorten(card)
+        if key == "b":
+            return False
+        answered = self._triage.answer(card, skill, keep=keep, phrase=phrase, whole=key == "w")
+        if key != "l":
+            self._say(answered)
+        return True
+
+    def _shorten(self, card: Card) -> tuple[str, str | None]:
+        """The key, and the phrase that the person chose or typed, if any."""
+        sentences = list(dict.fromkeys(map(one_line, sentences_of(card.phrase))))
+        fitting = [sentence for sentence in sentences if len(sentence) <= MAX_PHRASE_LENGTH]
+        numbered = {str(n): text for n, text in enumerate(fitting[:SENTENCES_SHOWN], 1)}
+        keys = {"e": "edit", "w": "whole, in the trigger set", "l": "label only", "b": "back"}
+        size = f"{len(card.phrase):,} characters, and a fixture takes {MAX_PHRASE_LENGTH}."
+        say(f"{size} Its own sentences:" if numbered else size, "yellow", indent=2)
+        for key, sentence in numbered.items():
+            say(f'{key} "{sentence}"', indent=2)
+        display.legend(keys)
+        while (key := prompts.ask_key("What should the test say?", numbered | keys)) == "e":
+            phrase = " ".join(sentences) or card.phrase
+            while phrase := prompts.ask_masked("Edit", phrase, self._context.workspace.masker):
+                if len(phrase) <= MAX_PHRASE_LENGTH:
+                    return key, phrase
+                say(
+                    f"Still {plural(len(phrase) - MAX_PHRASE_LENGTH, 'character')} too long.",
+                    "yellow",
+                    indent=2,
+                )
+        return key, numbered.get(key)
+
+    def _say(self, answered: Answered) -> None:
+        for pick, broken in answered.refused.items():
+            say(f"No {pick.label} of {pick.skill}: {broken.message}", "yellow", indent=2)
+        if answered.picks:
+            roles = (f"{pick.label} of {pick.skill}" for pick in answered.picks)
+            say(f"Picked: {', '.join(roles)}.", "green", indent=2)
+        for batch in self._triage.batches():
+            is_new = not batch.is_trigger_set and batch.skill.fixture is None
+            if is_new and any(p.is_positive and p in batch.picks for p in answered.picks):
+                say(self._progress(batch), "dim", indent=2)
+
+    def _progress(self, batch: Batch) -> str:
+        name, (positives, negatives) = batch.skill.id, batch.needs
+        if positives:
+            return f"A fixture for {name} needs {display.missing_text(positives, 0)}."
+        if negatives := negatives - len(self._triage.near_misses(name)):
+            return (
+                f"A fixture for {name} needs {plural(negatives, 'more request')} placed elsewhere."
+            )
+        return f"That is enough for a fixture for {name}: q finishes."
+
+
+def _confirm(triage: Triage) -> str:
+    """w to write, b to go back, or anything else to leave the fixtures alone."""
+    _offer_near_misses(triage)
+    batches = triage.batches()
+    ready = [batch for batch in batches if batch.is_ready]
+    if batches:
+        say()
+    _say_waiting([batch for batch in batches if not batch.is_ready])
+    if not ready:
+        return ""
+    say("To write:", "bold")
+    print_rows(out(), [("", "left")] * 3, [(b.skill.id, _counts(b), _place(b)) for b in ready])
+    for batch in ready:
+        if batch.skill.fixture and (warning := layout_warning(batch.skill.fixture)):
+            triage.context.workspace.warn(warning)
+    doomed = triage.new_picks or [pick for batch in ready for pick in batch.picks]
+    keys = {"w": "write", "v": "view the diff", "b": "go back", "k": "keep for later"}
+    display.legend(keys := keys | {"d": f"discard {plural(len(doomed), 'pick')}"})
+    while (key := prompts.ask_key("Write this?", keys)) == "v":
+        _show_diff(triage, ready)
+        display.legend(keys)
+    if key == "d":
+        triage.discard(doomed)
+        say("The picks are discarded. Your labels stay, and no fixture was changed.")
+    return key
+
+
+def _offer_near_misses(triage: Triage) -> None:
+    """A skill that never fired gets no negatives from misroutes, so other answers serve."""
+    for batch in triage.batches():
+        name, (positives, negatives) = batch.skill.id, batch.needs
+        if not positives and negatives and len(picks := triage.near_misses(name)) == negatives:
+            say()
+            say(f"A fixture for {name} {_needs(batch)}. You placed these elsewhere:")
+            for pick in picks:
+                say(display.pick_text(pick), indent=2)
+            if prompts.ask_key("Use them as negatives?", {"y": "yes", "n": "no"}) == "y":
+                triage.add_near_misses(name)
+
+
+def _say_waiting(waiting: Sequence[Batch]) -> None:
+    if waiting:
+        say("These picks wait for a fixture:", "bold")
+        nearest = sorted(waiting, key=lambda batch: batch.needs)
+        rows = [(batch.skill.id, _needs(batch)) for batch in nearest[:WAITING_SHOWN]]
+        print_rows(out(), [("", "left")] * 2, rows)
+        if len(waiting) > WAITING_SHOWN:
+            say(f"and those of {plural(len(waiting) - WAITING_SHOWN, 'more skill')}", indent=2)
+
+
+def _needs(batch: Batch) -> str:
+    if batch.skill.fixture_error:
+        return "its fixture cannot be read"
+    return f"needs {display.missing_text(*batch.needs)}"
+
+
+def _counts(batch: Batch) -> str:
+    counts = zip(batch.counts, ("positive", "negative"), strict=True)
+    return ", ".join(plural(count, noun) for count, noun in counts if count)
+
+
+def _place(batch: Batch) -> str:
+    return "trigger set" if batch.is_trigger_set else "" if batch.skill.fixture else "new fixture"
+
+
+def _show_diff(triage: Triage, ready: Sequence[Batch]) -> None:
+    for batch in ready:
+        if batch.is_trigger_set:
+            line(f"+++ {batch.path}", "bold")
+            for pick in batch.picks:
+                say(f'+ {pick.label}: "{pick.phrase}"', "green")
+        else:
+            display.diff(triage.preview(batch), batch.path)
+        say()
+
+
+def _misroutes(batch: Batch) -> int:
+    failures = (failure_of(pick, pick.routing) for pick in batch.picks if pick.routing)
+    return sum(failure in ("came here", "went astray") for failure in failures)
+
+
+def _test_command(workspace: Workspace, batch: Batch) -> str:
+    """Replaying the logs cannot show a mend, so the agent that they came from is asked."""
+    words = ["test", batch.skill.id, *(("--evals", batch.path) if batch.is_trigger_set else ())]
+    if workspace.config.agents and not workspace.config.router:
+        words += ["--router", workspace.config.agents[0]]
+    return command_line(*words)
+
+
+def _say_next(triage: Triage, written: Sequence[Batch]) -> None:
+    workspace, batches = triage.context.workspace, triage.batches()
+    say()
+    if triage.labelled:
+        say(f"{plural(triage.labelled, 'label')} on record, for later rankings to learn from.")
+    startable = [batch for batch in batches if any(batch.needs) and batch.counts[0]]
+    if written:
+        first = max(written, key=lambda batch: (_misroutes(batch), batch.counts))
+        command = _test_command(workspace, first)
+        if failing := sum(map(_misroutes, written)):
+            path = workspace.show_path(first.skill.folder / SKILL_FILE)
+            tests = plural(failing, "new test")
+            say(f"Today's router fails {tests}, so CI may too. Start with {path}.")
+            if not (workspace.config.router or workspace.config.agents):
+                say("The logs cannot show a mend, so name your live router with --router.")
+            line(f"Next, mend its description, then run: {command}", "bold")
+        else:
+            line(f"Next, run the new tests: {command}", "bold")
+    elif any(batch.is_ready for batch in batches):
+        line(f"Next, write the picks that are kept: {command_line('triage')}", "bold")
+    elif startable:
+        name = min(startable, key=lambda batch: batch.needs).skill.id
+        line(f"Next, complete the nearest fixture: {command_line('init', name)}", "bold")
+    elif triage.next():
+        line(f"Next, answer more cards: {command_line('triage')}", "bold")
+    else:
+        line(f"Next, see what no test covers: {command_line('gaps')}", "bold")

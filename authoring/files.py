@@ -1,0 +1,280 @@
+"""The one place where a person's files are read, replaced whole, or appended to."""
+
+import codecs
+import difflib
+import glob
+import hashlib
+import io
+import json
+import os
+import stat
+import tempfile
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from miner.drafts import DRAFT_SUFFIX, replacing
+from miner.errors import TrigmineError
+
+
+class FileError(TrigmineError):
+    """A file that cannot be read, understood or written."""
+
+
+LOCK_WAIT_SECONDS = 20.0
+_ATTEMPTS = 5
+_SKILL_FILES = ("SKILL.md", "TRIGGER_TESTS.md")
+BOM = "\ufeff"
+# UTF-32 first: its little-endian mark starts with that of UTF-16.
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32-le"),
+    (codecs.BOM_UTF32_BE, "utf-32-be"),
+    (codecs.BOM_UTF16_LE, "utf-16-le"),
+    (codecs.BOM_UTF16_BE, "utf-16-be"),
+)
+
+
+def split_lines(text: str) -> list[str]:
+    """Lines as an editor numbers them, with their endings; `splitlines` knows more breaks."""
+    return io.StringIO(text, newline="").readlines()
+
+
+def line_ending(lines: list[str], index: int) -> str:
+    """The ending for new lines inserted at `index`: that of the nearest line above."""
+    for line in reversed(lines[: max(index, 1)]):
+        if ending := line[len(line.rstrip("\r\n")) :]:
+            return ending
+    return "\n"
+
+
+def read_text(path: Path) -> str:
+    """The file's text, without a byte order mark."""
+    return read_exact(path)[0].lstrip(BOM)
+
+
+def read_exact(path: Path) -> tuple[str, str]:
+    """The file's text, mark and all, and the encoding that turns it back into the same bytes."""
+    with _reading(path):
+        data = path.read_bytes()
+    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8")
+    if encoding == "utf-8" and b"\0" in data:
+        line = data.count(b"\n", 0, data.index(b"\0")) + 1
+        raise FileError(
+            f"{path}:{line}: it holds NUL bytes, so it is binary, or UTF-16 without a byte order "
+            "mark. Save it as UTF-8."
+        )
+    try:
+        return data.decode(encoding), encoding
+    except UnicodeDecodeError as error:
+        line = data[: error.start].decode(encoding).count("\n") + 1
+        # Code pages cannot be told apart, and a wrong guess would change phrases silently.
+        cause = "in a Windows code page such as cp1252" if encoding == "utf-8" else "cut short"
+        raise FileError(
+            f"{path}:{line}: byte 0x{data[error.start]:02X} is not valid {encoding.upper()}; "
+            f"the file may be {cause}. Save it as UTF-8."
+        ) from error
+
+
+def read_lines(path: Path) -> Iterator[str]:
+    """The lines of a file that `append_lines` keeps; none if it is not there yet.
+
+    Bytes that are not UTF-8 come as lone surrogates, so a torn line costs no other.
+    """
+    with (
+        _reading(path),
+        suppress(FileNotFoundError),
+        path.open(encoding="utf-8-sig", errors="surrogateescape") as file,
+    ):
+        yield from file
+
+
+def write_file(path: Path, text: str) -> None:
+    """Write a report or an export as UTF-8, and its folder if need be."""
+    with _writing(path) as real:
+        if real.name in _SKILL_FILES:
+            raise FileError(f"{path}: this would replace a skill's own file. Name another.")
+        _replace(real, text.encode())
+
+
+def create_file(path: Path, content: str | bytes) -> None:
+    """Write a new file, and its folder if need be. Never overwrites."""
+    with _writing(path) as real:
+        data = content.encode() if isinstance(content, str) else content
+        if not _replace(real, data, only_if=lambda: not os.path.lexists(path)):
+            raise FileError(f"{path}: it exists already, and was left alone. Add to it instead.")
+
+
+def update_file(path: Path, change: Callable[[str], str]) -> tuple[str, str]:
+    """Apply `change` to the text as it is on disk now; returns the text before and after.
+
+    Editors take no lock, so `change` runs again if one saves in the meantime.
+    """
+
+    def is_as_read() -> bool:
+        return read_exact(path) == (before, encoding)
+
+    with _writing(path) as real:
+        for _ in range(_ATTEMPTS):
+            before, encoding = read_exact(path)
+            after = change(before)
+            if after == before or _replace(real, after.encode(encoding), only_if=is_as_read):
+                return before, after
+    raise FileError(f"{path}: another program keeps changing it. Close that one and retry.")
+
+
+def append_lines(path: Path, lines: Iterable[str]) -> None:
+    """Add lines in UTF-8, making the file and its folder if need be. On return they are on disk."""
+    data = "".join(f"{line}\n" for line in lines).encode("utf-8", "backslashreplace")
+    with _writing(path, kept="Earlier lines are kept") as real:
+        real.parent.mkdir(parents=True, exist_ok=True)
+        # One unbuffered write, which the system keeps whole: other tools append without our lock.
+        with real.open("a+b", buffering=0) as file:
+            if file.seek(0, os.SEEK_END):
+                file.seek(-1, os.SEEK_END)
+                # A line torn by a kill or a full disk must not swallow the next.
+                if file.read(1) != b"\n":
+                    data = b"\n" + data
+            if file.write(data) != len(data):
+                raise OSError("only a part fitted")
+            os.fsync(file.fileno())
+
+
+def drop_lines(path: Path, is_unwanted: Callable[[str, int], bool]) -> None:
+    """Take lines out of a file that `append_lines` keeps. Each is judged with its number."""
+    with _writing(path) as real:
+        lines = enumerate(read_lines(path), 1)
+        kept = "".join(line for number, line in lines if not is_unwanted(line, number))
+        _replace(real, kept.encode(errors="surrogateescape"))
+
+
+def unified_diff(before: str, after: str, name: str) -> str:
+    """A diff to show, without line-ending noise. Pass it through `visible` for a terminal."""
+    old, new = ([line.rstrip("\r\n") for line in split_lines(text)] for text in (before, after))
+    lines = difflib.unified_diff(old, new, name if before else "/dev/null", name, lineterm="")
+    return "".join(f"{line}\n" for line in lines)
+
+
+def _require_regular(path: Path) -> None:
+    if path.exists() and not path.is_file():
+        raise FileError(f"{path}: this is not a regular file. Name one, or put one in its place.")
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        _require_regular(path)
+        yield
+    except OSError as error:
+        raise FileError(
+            f"{path}: cannot be read ({error.strerror}). Check the path and its permissions."
+        ) from error
+
+
+@contextmanager
+def _writing(path: Path, kept: str = "Nothing was changed") -> Iterator[Path]:
+    """Holds the file's lock, and yields the path behind any symlink, which replacing would cut."""
+    real = Path(os.path.realpath(path))
+    try:
+        _require_regular(path)
+        with _locked(real):
+            yield real
+    except OSError as error:
+        raise FileError(
+            f"{path}: cannot be written ({error.strerror or error}). {kept}; "
+            "check the path, its permissions and the free space, then retry."
+        ) from error
+    except UnicodeEncodeError as error:
+        raise FileError(
+            f"{path}: the new text holds bytes that are not Unicode. Nothing was changed; "
+            "type the phrase again in a UTF-8 terminal."
+        ) from error
+
+
+@contextmanager
+def _locked(real: Path) -> Iterator[None]:
+    """Lock files live in the cache folder, so none turns up in the user's repository."""
+    from filelock import FileLock, Timeout
+
+    from miner.store.cache import cache_home
+
+    name = f"trigmine-{hashlib.sha256(os.fsencode(real)).hexdigest()[:32]}.lock"
+    folder = cache_home() / "locks"
+    with suppress(OSError):
+        folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder.mkdir(mode=0o700, exist_ok=True)
+    if not os.access(folder, os.W_OK):  # a read-only home, as in some containers
+        folder = Path(tempfile.gettempdir())
+    with ExitStack() as held:
+        try:
+            held.enter_context(FileLock(folder / name, timeout=LOCK_WAIT_SECONDS))
+        except Timeout as error:
+            raise FileError(
+                f"{real}: another trigmine is still writing it. Let that one finish, then retry."
+            ) from error
+        yield
+
+
+class _OvertakenError(Exception):
+    """Another program wrote the file while the draft was being made."""
+
+
+def _replace(real: Path, data: bytes, only_if: Callable[[], bool] = lambda: True) -> bool:
+    """Whether the file now holds `data`. `only_if` is asked at the last moment."""
+    if real.exists() and not os.access(real, os.W_OK):
+        raise FileError(f"{real}: the file is read-only. Make it writable and retry.")
+    real.parent.mkdir(parents=True, exist_ok=True)
+    # With the lock held, any other draft was left by a writer that was killed.
+    for stale in real.parent.glob(f".{glob.escape(real.name)}.*{DRAFT_SUFFIX}"):
+        stale.unlink(missing_ok=True)
+    try:
+        with replacing(real) as draft, draft.open("xb") as file:
+            if real.exists():
+                _copy_access(real.stat(), draft)
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+            if not only_if():
+                raise _OvertakenError
+    except _OvertakenError:
+        return False
+    return True
+
+
+def _copy_access(like: os.stat_result, draft: Path) -> None:
+    if hasattr(os, "chown"):
+        # Separately: a member of the group may keep the group, but only root the owner.
+        for owner, group in ((-1, like.st_gid), (like.st_uid, -1)):
+            with suppress(OSError):
+                os.chown(draft, owner, group)
+    draft.chmod(stat.S_IMODE(like.st_mode))
+
+
+def load_json(
+    path: Path, refusal: type[TrigmineError], shape: str, single: Collection[str] | None = None
+) -> object:
+    """`shape` says what is expected. The keys in `single`, or all, may not have two values."""
+
+    def without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
+        fields: dict[str, object] = {}
+        for key, value in pairs:
+            if (single is None or key in single) and key in fields and fields[key] != value:
+                raise refusal(f'{path}: an object has two values for "{key}". Keep one.')
+            fields[key] = value
+        return fields
+
+    try:
+        text = read_text(path)
+    except FileError as error:
+        raise refusal(str(error)) from error
+    if not text.strip():
+        raise refusal(f"{path}: the file is empty. {shape}")
+    try:
+        return json.loads(text, object_pairs_hook=without_repeats)
+    except json.JSONDecodeError as error:
+        raise refusal(
+            f"{path}:{error.lineno}:{error.colno}: not valid JSON ({error.msg}). Write one JSON "
+            "value, with straight double quotes, doubled backslashes, and no comments or trailing "
+            "commas."
+        ) from error
+    except (RecursionError, ValueError) as error:
+        raise refusal(f"{path}: too deeply nested, or a huge number. {shape}") from error

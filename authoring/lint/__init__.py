@@ -1,1 +1,0 @@
-"""Rule FM-113 and the structure checks."""

@@ -1,1 +1,0 @@
-"""The user's project: its settings, skills and cases."""

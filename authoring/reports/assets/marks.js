@@ -1,0 +1,146 @@
+// Marks: where the reader says a phrase belongs, in the form that `trigmine import` reviews.
+
+const { phrases, skills, importCommand } = JSON.parse(byId("data").textContent);
+const STORAGE_KEY = `trigmine-marks ${location.pathname}`;
+const LONGEST_COMMAND = 100_000; // bytes; Linux refuses an argument of 128 KiB
+const subjects = new WeakMap(); // of each menu, the phrase and route that it marks
+let marks = [];
+let cleared = [];
+let isKept = true;
+
+const isName = (name) => name === null || typeof name === "string";
+const isMark = (mark) => typeof mark?.phrase === "string" && [mark.route, mark.belongs].every(isName);
+const isAbout = (subject) => (mark) => mark.phrase === subject.phrase && mark.route === subject.route;
+const marksFile = () => ({ format: "trigmine-marks", version: 1, marks });
+
+// The joiners stay: emoji and Persian need them.
+const HIDDEN = /(?![\u200c\u200d])[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}]/gu;
+const escaped = (text) =>
+  text.replace(/[^]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
+const visible = (text) => text.replace(HIDDEN, escaped);
+
+function marksCommand() {
+  // With no quote of its own and no doubled backslash, single quotes hold it in any Unix shell.
+  const text = JSON.stringify(marksFile()).replace(/\\\\|'/g, (found) => escaped(found[0]));
+  return `${importCommand} --marks '${visible(text)}'`;
+}
+
+function loadMarks() {
+  try {
+    const stored = localStorage.getItem(STORAGE_KEY);
+    if (isKept) marks = JSON.parse(stored ?? "[]").filter(isMark);
+  } catch (error) {
+    // Sandboxed viewers withhold the storage. Any other error is a damaged entry.
+    if (error instanceof DOMException) isKept = false;
+  }
+}
+
+function setMarks(changed) {
+  marks = changed;
+  try {
+    localStorage.setItem(STORAGE_KEY, JSON.stringify(marks));
+  } catch {
+    isKept = false;
+  }
+  showMarks();
+}
+
+function fillMenu(menu, { phrase, route }, likely) {
+  subjects.set(menu, { phrase, route });
+  const marked = marks.find(isAbout({ phrase, route }))?.belongs ?? null;
+  const option = (name) => {
+    const label = name === null ? "No skill" : visible(name);
+    return new Option(name === route ? `${label} (as routed)` : label, JSON.stringify(name));
+  };
+  const group = (label, names) => {
+    const element = Object.assign(document.createElement("optgroup"), { label });
+    element.append(...names.map(option));
+    return names.length ? [element] : [];
+  };
+  const first = [...new Set([likely ?? route, route, marked, null])];
+  menu.append(
+    ...group("Belongs to", first),
+    ...group("Another skill", skills.filter((name) => !first.includes(name))),
+  );
+}
+
+function addMenus(part) {
+  for (const menu of part.querySelectorAll("select[data-phrase]")) {
+    const [phrase, route] = phrases[menu.dataset.phrase];
+    fillMenu(menu, { phrase, route }, skills[menu.dataset.likely]);
+  }
+  // A mark that is taken back keeps its row for now, so that a slip can be undone.
+  for (const mark of part.querySelector("#marked") ? marks : []) {
+    const row = byId("marked-row").content.cloneNode(true);
+    row.querySelector("q").textContent = visible(mark.phrase);
+    row.querySelector(".note").textContent = `went to ${visible(mark.route ?? "no skill")}`;
+    fillMenu(row.querySelector("select"), mark);
+    part.querySelector("#marked").append(row);
+  }
+  showMarks();
+}
+
+function showMarks() {
+  for (const menu of document.querySelectorAll("select.mark")) {
+    const mark = marks.find(isAbout(subjects.get(menu)));
+    menu.value = mark ? JSON.stringify(mark.belongs) : "";
+    menu.options[0].text = mark ? "Remove the mark" : "Mark…";
+    menu.classList.toggle("is-set", Boolean(mark));
+  }
+  for (const link of document.querySelectorAll(".to-marks")) {
+    link.hidden = !marks.length;
+    link.textContent = `Turn ${marks.length} ${marks.length === 1 ? "mark" : "marks"} into tests`;
+  }
+  if (!byId("marked")) return;
+  const command = marksCommand();
+  const fits = new Blob([command]).size <= LONGEST_COMMAND;
+  byId("marks-command").querySelector("code").textContent = fits ? command : "";
+  byId("marks-command").hidden = !fits;
+  byId("too-long").hidden = fits;
+  byId("not-kept").hidden = isKept;
+  byId("no-marks").hidden = marks.length > 0;
+  byId("restore").hidden = !cleared.length;
+  byId("apply").hidden = !marks.length;
+}
+
+function saveMarks(name) {
+  const file = new Blob([JSON.stringify(marksFile(), null, 2), "\n"], { type: "application/json" });
+  const link = { href: URL.createObjectURL(file), download: name };
+  Object.assign(document.createElement("a"), link).click();
+}
+
+function toggleWhole(button) {
+  const quote = button.closest(".phrase").querySelector("q");
+  const isWhole = quote.classList.toggle("whole");
+  quote.dataset.short ??= quote.textContent;
+  quote.textContent = isWhole ? visible(phrases[button.dataset.whole][0]) : quote.dataset.short;
+  button.textContent = isWhole ? "Show less" : "Show all";
+}
+
+document.addEventListener("change", ({ target: menu }) => {
+  const subject = subjects.get(menu);
+  if (!subject) return;
+  const others = marks.filter((mark) => !isAbout(subject)(mark));
+  setMarks(menu.value ? [...others, { ...subject, belongs: JSON.parse(menu.value) }] : others);
+});
+
+document.addEventListener("click", ({ target }) => {
+  if (target.matches("[data-whole]")) toggleWhole(target);
+  if (target.id === "save") saveMarks(target.dataset.name);
+  if (target.id === "clear") {
+    cleared = marks;
+    setMarks([]);
+    byId("restore").focus();
+  }
+  if (target.id === "restore") setMarks(cleared);
+});
+
+// Another tab may change the marks, also while this page waits in the Back button's cache.
+for (const event of ["storage", "pageshow"]) {
+  addEventListener(event, () => {
+    loadMarks();
+    showMarks();
+  });
+}
+loadMarks();
+addMenus(document);

@@ -1,0 +1,139 @@
+"""The gap report for other programs: CSV, Markdown and Prometheus."""
+
+import re
+from collections.abc import Iterable
+
+from authoring.reports import sections
+from authoring.reports.model import SOURCES, GapReport, RouteGaps, rate_figures
+from authoring.reports.sections import TitledTable, route_name
+from authoring.wording import visible
+
+# Where semicolons separate cells, a spreadsheet starts a new one after each.
+_FORMULA = re.compile(r"(^|;)(?=[\s\"]*[=+\-@＝＋－＠])")
+
+
+def gaps_as_csv(report: GapReport) -> str:
+    import pandas as pd  # slow to load, and the other forms do without
+
+    ranks = {route.skill: rank for rank, route in enumerate(report.start, 1)}
+    columns = [
+        "skill",
+        "fixture",
+        "rank",
+        *rate_figures(report.rates),
+        "few_requests",
+        "likely_mistakes",
+        "best_picks_cover",
+        "routing_stable",
+        *(f"phrases_{source}" for source in SOURCES),
+        "largest_gap",
+        "largest_gap_requests",
+        "eval_sets",
+        "scenarios",
+        "lost",
+        "taken",
+    ]
+    rows = [_row(route, ranks.get(route.skill)) for route in report.every_route]
+    # As objects, or a column with an empty cell would turn its counts into floats.
+    table = pd.DataFrame(rows, columns=columns, dtype=object)
+    return table.to_csv(index=False, lineterminator="\n")
+
+
+def _row(route: RouteGaps, rank: int | None) -> list[object]:
+    gap = route.gaps[0] if route.gaps else None
+    return [
+        _text(route_name(route.skill)),
+        route.fixture,
+        rank,
+        *rate_figures(route.rates).values(),
+        route.has_few_requests,
+        route.likely_mistakes,
+        route.best_picks_cover,
+        route.stability and route.stability.is_stable,
+        *(route.sources[source] for source in SOURCES),
+        gap and _text(gap.phrase),
+        gap and gap.requests,
+        route.inventory and route.inventory.eval_sets,
+        route.inventory and route.inventory.scenarios,
+        route.lost,
+        route.taken,
+    ]
+
+
+def _text(text: str) -> str:
+    return _FORMULA.sub(r"\1'", visible(text))
+
+
+def gaps_as_markdown(report: GapReport, limit: int) -> str:
+    facts = [f"- {label}: {value}" for label, value in sections.headline_facts(report)]
+    blocks = [
+        f"## {sections.headline(report, _code(report.skill or ''))}",
+        "\n".join(facts) if report.rates.all.requests else sections.no_data(report),
+        "**{}**, {}. {}".format(*sections.error_rate(report)) if report.accuracy else "",
+    ]
+    misroutes = [sections.misroutes(report, limit)] if report.misroutes else []
+    for section in [*misroutes, *sections.tables(report, limit)]:
+        blocks += [f"### {section.title}", _table(section), section.note]
+    if report.left_out:
+        blocks.append(sections.left_out(report))
+    if report.command:
+        blocks.append(f"Next: {_code(report.command)}")
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _table(section: TitledTable) -> str:
+    if not section.rows:
+        return ""
+    titles, kinds = zip(*section.columns, strict=True)
+    rows = [
+        titles,
+        ["--:" if kind == "number" else "---" for kind in kinds],
+        *(
+            [_code(c) if c and kind == "foreign" else c for c, kind in zip(row, kinds, strict=True)]
+            for row in section.rows
+        ),
+    ]
+    # A bar ends a cell even inside a code span.
+    escaped = ([cell.replace("|", r"\|") for cell in row] for row in rows)
+    return "\n".join(f"| {' | '.join(row)} |" for row in escaped)
+
+
+def _code(text: str) -> str:
+    """GitHub finds mentions, references and links after unescaping, but never inside code."""
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    padding = " " if "`" in text else ""
+    return f"{fence}{padding}{visible(text)}{padding}{fence}"
+
+
+# By the key in the JSON: the metric and its help.
+_METRICS = {
+    "untested_trigger_rate": ("untested_trigger_rate", "Share of requests that no fixture covers"),
+    "routed_untested_rate": ("routed_untested_rate", "Untested share of requests with a route"),
+    "recurring_untested_rate": ("recurring_untested_rate", "Untested share of recurring requests"),
+    "requests": ("trigger_requests", "Requests in the window"),
+    "untested": ("untested_trigger_requests", "Requests that no fixture covers"),
+}
+
+
+def gaps_as_prometheus(report: GapReport) -> str:
+    by_skill = [(_labels(route.skill), rate_figures(route.rates)) for route in report.every_route]
+    overall = rate_figures(report.rates)
+    lines = []
+    for key, (name, meaning) in _METRICS.items():
+        if key != "routed_untested_rate":  # for one route it equals the untested rate
+            samples = [(labels, figures[key]) for labels, figures in by_skill]
+            lines += _gauge(name, f"{meaning}, by skill.", samples)
+        # Under its own name, so that a sum over skills does not count it again.
+        if report.skill is None:
+            lines += _gauge(f"overall_{name}", f"{meaning}.", [("", overall[key])])
+    return "".join(f"{line}\n" for line in lines)
+
+
+def _gauge(name: str, meaning: str, samples: Iterable[tuple[str, object]]) -> list[str]:
+    known = (f"{name}{labels} {value}" for labels, value in samples if value is not None)
+    return [f"# HELP {name} {meaning}", f"# TYPE {name} gauge", *known]
+
+
+def _labels(skill: str | None) -> str:
+    value = visible(route_name(skill)).replace("\\", r"\\").replace('"', r"\"")
+    return f'{{skill="{value}"}}'

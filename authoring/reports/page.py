@@ -1,0 +1,186 @@
+"""The gap report as one page that works offline."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import shlex
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from importlib import resources
+from typing import NamedTuple
+from urllib.parse import urlencode
+
+import jinja2
+from markupsafe import Markup
+
+from authoring.reports import charts, sections
+from authoring.reports.model import BEST_PICKS, FEW_REQUESTS, GapReport
+from authoring.reports.outlook import outlook
+from authoring.wording import percent, plural, rate_text, shortened, visible, week_span
+from miner.records import Confusion, Misroute
+from miner.text.asks import ask_of
+
+MOST_BYTES = 5_000_000
+LONGEST_PHRASE = 160
+_SCRIPTS = ("table.js", "marks.js", "panel.js")
+
+Route = str | None
+Pair = tuple[Route, Route]  # where requests went, and the route that had a claim on them
+
+
+class _Detail(NamedTuple):
+    """How much the panels hold. None is all that the report has."""
+
+    rows: int | None
+    variants: int | None
+    weeks: int
+    longest_marked: int | None  # characters; a mark needs the whole phrase
+
+
+# All, then less until the page fits.
+_DETAILS = (
+    _Detail(None, None, 26, None),
+    _Detail(10, 3, 13, 20_000),
+    _Detail(5, 2, 8, 2000),
+    _Detail(3, 0, 4, 500),
+    _Detail(2, 0, 4, LONGEST_PHRASE),
+)
+
+
+@dataclass
+class _Mentions:
+    """What one rendering refers to, so that the page holds that and no more."""
+
+    longest_marked: int | None
+    pairs: dict[Pair, None] = field(default_factory=dict)
+    phrases: dict[tuple[str, Route], int] = field(default_factory=dict)
+
+    def pair_address(self, route: Route, rival: Route) -> str:
+        self.pairs[route, rival] = None
+        return urlencode({"route": route or "", "rival": rival or ""}, errors="replace")
+
+    def phrase_number(self, phrase: str, route: Route) -> int | None:
+        if self.longest_marked and len(phrase) > self.longest_marked:
+            return None
+        return self.phrases.setdefault((phrase, route), len(self.phrases))
+
+
+def _skill_address(skill: Route) -> str:
+    return urlencode({"skill": skill or ""}, errors="replace")
+
+
+def _without_options(*words: str) -> str:
+    return shlex.join(["trigmine", *words])
+
+
+def render_html(
+    report: GapReport,
+    limit: int = 20,
+    *,
+    skills: Iterable[str] = (),
+    command_line: Callable[..., str] = _without_options,
+) -> str:
+    """`limit` is the report's own. A phrase can be marked for its skills, and for `skills`."""
+    template = _environment().get_template("page.html")
+    style, script = _asset("page.css"), "\n".join(map(_asset, _SCRIPTS))
+    report = report.with_commands(command_line)
+    misroutes = {(m.route, m.belongs): m for m in report.misroutes}
+    confusions = {(c.route, c.rival): c for c in report.confusions}
+    context = {
+        "report": report,
+        "limit": limit,
+        "command_line": command_line,
+        "outlook": outlook(report),
+        "has_traffic": bool(report.rates.all.requests),
+        "has_tests": any(report.sources.values()),
+        "covers_any": report.rates.all.untested < report.rates.all.requests,
+        "counts_mistakes": report.has_signal or bool(report.misroutes),
+        "recurs": sections.recurs(report),
+        "routes": {route.skill: route for route in report.every_route},
+        "skills": sorted({*skills, *report.inventory["skills"]}),
+        "priorities": {route.skill: rank for rank, route in enumerate(report.start, 1)},
+        "heat_map": charts.heat_map(report.confusions),
+        "misroutes": misroutes,
+        "confusions": confusions,
+        "misroutes_of": _by_skill(misroutes.items()),
+        "confusions_of": _by_skill(confusions.items()),
+        "style": Markup(style),
+        "script": Markup(script),
+        "policy": Markup(_security_policy(style, script)),
+    }
+    for detail in _DETAILS:
+        page = template.render(context, detail=detail, mentions=_Mentions(detail.longest_marked))
+        if len(page.encode()) < MOST_BYTES:
+            break
+    return page
+
+
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FunctionLoader(_template),
+        autoescape=True,
+        finalize=_as_text,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters.update(
+        cut=lambda phrase: shortened(ask_of(phrase), LONGEST_PHRASE),
+        number="{:,}".format,
+        percent=percent,
+        plural=plural,
+        rate_text=rate_text,
+        route_name=sections.route_name,
+        skill_address=_skill_address,
+        trend_path=charts.trend_path,
+        week_span=week_span,
+    )
+    environment.tests["moving"] = sections.moves
+    environment.globals.update(
+        misroute_text=sections.misroute_text,
+        misroutes_title=sections.misroutes_title,
+        trend_points=charts.trend_points,
+        BEST_PICKS=BEST_PICKS,
+        FEW_REQUESTS=FEW_REQUESTS,
+        HEAT_LEVELS=charts.HEAT_LEVELS,
+    )
+    return environment
+
+
+def _asset(name: str) -> str:
+    return (resources.files(__package__) / "assets" / name).read_text(encoding="utf-8")
+
+
+def _template(name: str) -> str:
+    # Indentation would be repeated for each of tens of thousands of phrases.
+    return "".join(line.lstrip(" ") for line in _asset(name).splitlines(keepends=True))
+
+
+def _as_text(value: object) -> object:
+    """Escaping leaves control and direction characters alone, so every value passes here too."""
+    is_text = isinstance(value, str) and not isinstance(value, Markup)
+    return visible(str(value)) if is_text else value
+
+
+def _by_skill(
+    pairs: Iterable[tuple[Pair, Misroute | Confusion]],
+) -> dict[Route, Sequence[Misroute | Confusion]]:
+    found = defaultdict(list)
+    for pair, finding in pairs:
+        for skill in set(pair):
+            found[skill].append(finding)
+    return dict(found)
+
+
+def _security_policy(style: str, script: str) -> str:
+    """The browser may apply this one style sheet, run this one script, and load nothing."""
+    return (
+        f"default-src 'none'; style-src '{_digest(style)}'; script-src '{_digest(script)}'; "
+        "base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
+    )
+
+
+def _digest(source: str) -> str:
+    return f"sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}"

@@ -1,0 +1,147 @@
+"""What every review works from, and the candidates as a list."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from authoring.catalog.cases import Cases
+from authoring.catalog.skills import Skill
+from authoring.catalog.workspace import Ranking, Workspace
+from authoring.review.cards import Card, CardMaker
+from authoring.wording import Json, with_schema
+from miner.query import Progress
+from miner.records import QUEUES, Answer, Candidate, Queue, Rate
+from miner.text.keys import digests_of
+
+if TYPE_CHECKING:
+    from miner.ranking.ranker import Ranker
+
+# What is left to offer after the answers so far.
+Queues = Callable[[Sequence[Answer]], Mapping[Queue, Sequence[Candidate]]]
+
+
+def no_queues(answers: Sequence[Answer]) -> dict[Queue, list[Candidate]]:
+    return {}
+
+
+class ReviewContext:
+    """The traffic, its coverage and the decisions on record, loaded once for all skills."""
+
+    def __init__(self, workspace: Workspace, *, needs_logs: bool = True, ranks: bool = True):
+        self.workspace = workspace
+        self.cases = Cases.load(workspace.root, workspace.warn)
+        # A missing model is reported before the long work.
+        self._embedder = workspace.embedder if ranks else None
+        self.traffic = workspace.traffic(required=needs_logs)
+        self.card_maker = CardMaker(self.traffic, workspace.config.min_users)
+        self.profiles = workspace.catalog.profiles()
+        self.coverage = workspace.coverage_of(self.traffic, workspace.expectations())
+
+    def refresh(self) -> None:
+        """Take in the fixtures as they now are on disk."""
+        self.workspace.reload_catalog()
+        self.coverage = self.workspace.coverage_of(self.traffic, self.workspace.expectations())
+
+    def ranker(self, progress: Progress, *, revisit: bool = False) -> Ranker:
+        from miner.ranking.ranker import Ranker
+
+        return Ranker(
+            self.coverage,
+            self.profiles,
+            min_users=self.workspace.config.min_users,
+            ratified=self.cases.ratified(),
+            labels=() if revisit else self.cases.labels(),
+            progress=progress,
+            embed=self._embedder,
+        )
+
+    def queues(self, skill: str, *, limit: int, revisit: bool) -> Queues:
+        if not self.traffic.requests:
+            return no_queues
+        decided = self.cases.kept_out(skill, revisit=revisit)
+        with self.workspace.progress() as progress:
+            return (
+                self.ranker(progress, revisit=revisit)
+                .for_skill(skill, limit=limit, decided=decided)
+                .queues
+            )
+
+    def quoted_by(self, skill: Skill, *, revisit: bool) -> list[Card]:
+        """For a skill without a fixture, the undecided phrases that its description quotes."""
+        decided = self.cases.kept_out(skill.id, revisit=revisit)
+        phrases = () if skill.fixture else map(self.workspace.masker.mask, skill.triggers)
+        return [self.card_maker.typed(p, "guide") for p in phrases if not digests_of(p) & decided]
+
+    def turn_before(self, card: Card) -> str | None:
+        # One person typed it, so `min_users` rules it out.
+        is_hidden = self.traffic.has_users and self.workspace.config.min_users > 1
+        return card.cluster.previous if card.cluster and not is_hidden else None
+
+    def most_untested_first(self, skills: Sequence[Skill]) -> list[Skill]:
+        return sorted(skills, key=lambda s: (-self.coverage.rates(s.id).all.untested, s.id))
+
+
+@dataclass(frozen=True, slots=True)
+class SkillSuggestions:
+    skill: str
+    untested: Rate
+    candidates: Mapping[Queue, Sequence[Card]]
+
+
+@dataclass(frozen=True, slots=True)
+class Suggestions:
+    skills: tuple[SkillSuggestions, ...]  # the most untested first
+    ranking: Ranking
+
+    def to_dict(self) -> Json:
+        skills = [
+            {
+                "skill": each.skill,
+                "candidates": {q: list(map(card_json, c)) for q, c in each.candidates.items()},
+            }
+            for each in self.skills
+        ]
+        return with_schema({"ranking": self.ranking, "skills": skills})
+
+
+def list_candidates(
+    context: ReviewContext, skills: Sequence[Skill], *, limit: int, revisit: bool
+) -> Suggestions:
+    """Nothing is changed or recorded."""
+    names = [skill.id for skill in context.most_untested_first(skills)]
+    decided = {name: context.cases.kept_out(name, revisit=revisit) for name in names}
+    with context.workspace.progress() as progress:
+        ranked = context.ranker(progress, revisit=revisit).queues_for(
+            names, limit=limit, decided=decided
+        )
+    return Suggestions(
+        tuple(
+            SkillSuggestions(
+                name,
+                context.coverage.rates(name).all,
+                {queue: context.card_maker.cards(ranked[name].get(queue, ())) for queue in QUEUES},
+            )
+            for name in names
+        ),
+        context.workspace.ranking,
+    )
+
+
+def card_json(card: Card) -> Json:
+    assert card.candidate is not None
+    cluster = card.candidate.cluster
+    return {
+        "phrase": card.phrase,
+        "requests": cluster.requests,
+        "users": cluster.users,
+        "route": cluster.route,
+        "confidence": None if cluster.confidence is None else round(cluster.confidence, 4),
+        "variants": [{"phrase": v.phrase, "requests": v.requests} for v in card.variants],
+        "guesses": list(card.guesses),
+        "why": card.candidate.why,
+        "weeks": list(cluster.weeks),
+        "hesitated": cluster.hesitated,
+        "pool": card.candidate.pool,
+    }

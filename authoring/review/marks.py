@@ -1,0 +1,128 @@
+"""The marks that a reader made in the report's page, as cards for triage."""
+
+import json
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from authoring.catalog.cases import Cases
+from authoring.catalog.workspace import Workspace
+from authoring.files import load_json
+from authoring.review.triage import decided_members
+from authoring.wording import Json, shortened, with_schema
+from miner.errors import TrigmineError, did_you_mean
+from miner.records import Candidate, Cluster
+from miner.text.keys import digests_of
+
+FORMAT = "trigmine-marks"
+FORMAT_VERSION = 1
+SKIP_REASONS = {
+    "decided": "decided earlier (--revisit offers them)",
+    "not_in_logs": "not in these logs (give the log options that the report had)",
+    "unknown_skill": "marked for a skill that is not here",
+    "repeated": "repeated",
+}
+_SHAPE = "Save the marks from the page of `trigmine gaps --html`."
+
+
+class MarksError(TrigmineError):
+    """Marks that cannot be used."""
+
+
+@dataclass(frozen=True, slots=True)
+class Mark:
+    phrase: str
+    route: str | None  # where it went
+    belongs: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Marks:
+    """Those that still need a decision."""
+
+    cards: Mapping[Candidate, Mark]
+    skipped: dict[str, int]  # by the keys of SKIP_REASONS
+
+    def to_dict(self) -> Json:
+        return with_schema(
+            {"marks": list(map(asdict, self.cards.values())), "skipped": self.skipped}
+        )
+
+
+def read_marks(path: Path) -> list[Mark]:
+    return _marks_in(load_json(path, MarksError, _SHAPE), str(path))
+
+
+def parse_marks(text: str) -> list[Mark]:
+    try:
+        return _marks_in(json.loads(text), "--marks")
+    except (ValueError, RecursionError) as error:
+        raise MarksError("--marks: not valid JSON. Copy the whole command again.") from error
+
+
+def _marks_in(document: object, where: str) -> list[Mark]:
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise MarksError(
+            f"{where}: not a file of marks. {_SHAPE} "
+            "For a trigger set, name its skill: trigmine import SKILL FILE"
+        )
+    version, items = document.get("version"), document.get("marks")
+    if type(version) is int and version > FORMAT_VERSION:
+        raise MarksError(
+            f"{where}: the marks have format version {version}, and this trigmine reads up to "
+            f"{FORMAT_VERSION}. Upgrade trigmine."
+        )
+    if version != FORMAT_VERSION or not isinstance(items, list):
+        raise MarksError(f'{where}: it lacks its "version" or its list of "marks". {_SHAPE}')
+    return [_mark(item, f"{where}: mark {number}") for number, item in enumerate(items, 1)]
+
+
+def _mark(item: object, where: str) -> Mark:
+    match item:
+        case {
+            "phrase": str(phrase),
+            "route": str() | None as route,
+            "belongs": str() | None as belongs,
+        }:
+            return Mark(phrase.encode(errors="replace").decode(), route, belongs)
+    raise MarksError(
+        f'{where} needs a "phrase" as text, and "route" and "belongs" as a name or null. '
+        "Mend or remove it."
+    )
+
+
+def plan_marks(workspace: Workspace, marks: list[Mark], *, revisit: bool) -> Marks:
+    decided = decided_members(Cases.load(workspace.root, workspace.warn), revisit=revisit)
+    names = [*workspace.catalog.skills, *filter(None, workspace.traffic().routes)]
+    cards: dict[Candidate, Mark] = {}
+    skipped = Counter[str]()
+    for mark in marks:
+        phrase, belongs = workspace.masker.mask(mark.phrase), mark.belongs
+        belongs = belongs and (workspace.catalog.id_of(belongs) or belongs)
+        if belongs is not None and belongs not in names:
+            workspace.warn(f"No skill is named {belongs!r}. {did_you_mean(belongs, names)}".strip())
+            skipped["unknown_skill"] += 1
+        elif not (cluster := _cluster_of(workspace, phrase, mark.route)):
+            workspace.warn(f'Not in these logs: "{shortened(phrase, 120)}"')
+            skipped["not_in_logs"] += 1
+        elif digests_of(phrase) & decided:
+            skipped["decided"] += 1
+        elif any(candidate.cluster == cluster for candidate in cards):
+            skipped["repeated"] += 1
+        else:
+            why = f"marked as belonging to {belongs or 'no skill'}"
+            candidate = Candidate("missed" if belongs else "suspect", cluster, why, score=0.0)
+            cards[candidate] = Mark(phrase, cluster.route, belongs)
+    return Marks(cards, {reason: skipped[reason] for reason in SKIP_REASONS})
+
+
+def _cluster_of(workspace: Workspace, phrase: str, route: str | None) -> Cluster | None:
+    """Led by this very phrase, and on that route if it still goes there."""
+    traffic = workspace.traffic()
+    clusters = traffic.find(phrase) if traffic.requests else []
+    for cluster in sorted(clusters, key=lambda cluster: cluster.route != route):
+        variant = next(variant for variant in cluster.variants if variant.phrase == phrase)
+        if variant.may_show(workspace.config.min_users):
+            return cluster if cluster.phrase == phrase else traffic.split(cluster, variant)[0]
+    return None

@@ -1,0 +1,166 @@
+"""Labelling a random sample of requests. Each answer is on disk at once, and goes nowhere else."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from authoring.catalog.sample_labels import Design, Estimate, SampleFile, Verdict
+from miner.errors import TrigmineError, did_you_mean
+
+if TYPE_CHECKING:
+    from authoring.catalog.workspace import Workspace
+    from miner.evidence.estimates import LabelledSample
+
+DEFAULT_SIZE = 100
+MOST_LISTED = 9  # one digit each
+
+
+@dataclass(frozen=True)
+class SampleCard:
+    phrase: str
+    route: str | None  # for programs: a person who sees it tends to agree with it
+    digest: str
+    _guess: Callable[[str], tuple[str, ...]] = field(repr=False, compare=False)
+
+    @property
+    def guesses(self) -> tuple[str, ...]:
+        """Every skill, or the likely ones of many, in alphabetical order."""
+        return self._guess(self.phrase)
+
+
+class Sample:
+    def __init__(
+        self, workspace: Workspace, file: SampleFile, design: Design, phrases: Mapping[str, str]
+    ) -> None:
+        self._workspace, self._file, self._design = workspace, file, design
+        self.phrases = phrases  # by digest; those that the logs still hold and that may be shown
+        self._answered: list[str] = []  # in this run
+
+    @property
+    def labelled(self) -> LabelledSample:
+        return self._file.labelled(self._design)
+
+    @property
+    def left(self) -> int:
+        return len(self._open())
+
+    @cached_property
+    def skills(self) -> dict[str, str]:
+        """The possible answers, with their descriptions. A route need not be in the catalog."""
+        workspace = self._workspace
+        skills = workspace.catalog.skills if workspace.skill_names else {}
+        routes = dict.fromkeys(filter(None, workspace.traffic().routes), "")
+        return routes | {name: skill.description for name, skill in skills.items()}
+
+    def next(self) -> SampleCard | None:
+        """The same card until it is answered or skipped. An earlier run's skips come last."""
+        if not (digests := self._open()):
+            return None
+        draw = next(draw for draw in self._design.draws if draw.digest == digests[0])
+        usual, _ = max(draw.decisions, key=lambda pair: pair[1])
+        return SampleCard(
+            self.phrases[draw.digest], usual.route, draw.digest, lambda text: self._guesses[text]
+        )
+
+    def answer(self, card: SampleCard, belongs: str | None) -> None:
+        """`belongs` is a skill, or None for no skill."""
+        if belongs is not None and belongs not in self.skills:
+            hint = did_you_mean(str(belongs), self.skills) or "Give a skill's name, or None."
+            raise TrigmineError(f"There is no skill {belongs!r}. {hint.strip()}")
+        self._record(card, "labelled", belongs)
+
+    def skip(self, card: SampleCard) -> None:
+        """The interval widens to allow for the request being right, or wrong."""
+        self._record(card, "skipped", None)
+
+    def undo(self) -> bool:
+        """Take back this run's last answer, if there is one."""
+        if not self._answered:
+            return False
+        self._file.record(self._design, self._answered.pop(), "undone", None)
+        return True
+
+    def estimate(self) -> Estimate:
+        return self._file.estimate(self._design)
+
+    def _record(self, card: SampleCard, verdict: Verdict, belongs: str | None) -> None:
+        if not isinstance(card, SampleCard) or card.digest not in self.phrases:
+            raise TrigmineError("That card is not of this sample. Answer those that next() gives.")
+        # Rare phrases are the first to leave the logs, so those that have count as skips.
+        for digest in self.labelled.unreached():
+            if digest not in self.phrases:
+                self._file.record(self._design, digest, "skipped", None)
+        self._file.record(self._design, card.digest, verdict, belongs)
+        self._answered.append(card.digest)
+
+    def _open(self) -> list[str]:
+        sample = self.labelled
+        unanswered = self.phrases.keys() - {*sample.labels, *self._answered}
+        digests = [draw.digest for draw in sample.draws if draw.digest in unanswered]
+        return sorted(digests, key=sample.skipped.__contains__)
+
+    @cached_property
+    def _guesses(self) -> dict[str, tuple[str, ...]]:
+        from authoring.review.candidates import ReviewContext
+
+        phrases = list(self.phrases.values())
+        if len(self.skills) <= MOST_LISTED:  # then no guess can sway an answer
+            return dict.fromkeys(phrases, tuple(sorted(self.skills)))
+        if not self._workspace.skill_names:
+            return dict.fromkeys(phrases, ())
+        context = ReviewContext(self._workspace)
+        with self._workspace.progress() as progress:
+            guesses = context.ranker(progress).guesses_for(phrases)
+        # The best guess is so often the route that its place would give the route away.
+        return {phrase: tuple(sorted(some)) for phrase, some in zip(phrases, guesses, strict=True)}
+
+
+def open_sample(
+    workspace: Workspace, size: int | None, seed: int | None, *, latest: bool
+) -> Sample:
+    """The sample under way for these options and logs, or else a new one.
+
+    After a finished sample, a new one is drawn from the weeks since, unless `latest` asks for it.
+    """
+    from miner.evidence.sampling import draw_sample, phrases_of, weeks_of
+
+    config, traffic = workspace.config, workspace.traffic()
+    traffic.require_complete()
+    file, weeks = SampleFile.load(workspace.root, workspace.warn), weeks_of(traffic)
+    given = {"since": config.since, "until": config.until, "tenant": config.tenant}
+    scope = {name: value for name, value in given.items() if value}
+
+    def sample_of(design: Design) -> Sample:
+        digests = [draw.digest for draw in design.draws]
+        return Sample(workspace, file, design, phrases_of(traffic, digests, config.min_users))
+
+    def is_meant(design: Design) -> bool:
+        in_scope = scope.items() <= design.scope.items() if latest else scope == design.scope
+        return (
+            in_scope
+            and design.scope.get("tenant") == config.tenant
+            and size in (None, design.size)
+            and seed in (None, design.seed)
+            and (not design.weeks or not weeks.keys().isdisjoint(design.weeks))
+        )
+
+    for design in filter(is_meant, reversed(file.designs())):
+        sample = sample_of(design)
+        if 2 * len(sample.phrases) <= len(design.draws):  # it was drawn from other logs
+            continue
+        newer = {name: week for name, week in weeks.items() if (name,) > design.weeks[-1:]}
+        has_grown = newer if weeks else traffic.requests > design.requests + design.hidden
+        if latest or not has_grown or sample.phrases.keys() & sample.labelled.unreached():
+            return sample
+        weeks = newer
+        break
+    size, seed = size or DEFAULT_SIZE, seed or 0
+    is_whole = weeks == weeks_of(traffic)  # then requests without a time belong too
+    first_week = None if is_whole else min(weeks.values())
+    drawn = draw_sample(traffic, size, seed, config.min_users, first_week)
+    return sample_of(
+        Design(size, seed, scope, tuple(weeks), drawn.requests, drawn.hidden, drawn.draws)
+    )

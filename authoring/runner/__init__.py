@@ -1,1 +1,0 @@
-"""Running fixtures against a router."""

@@ -1,1 +1,0 @@
-"""Trigger runs: an agent CLI as the router, asked several times for each phrase."""

@@ -1,1 +1,0 @@
-"""Multi-turn scenarios, and the same with and without a skill."""

@@ -1,0 +1,56 @@
+"""Which skills would gain from a tree. The model scores them; the verdict is a rule."""
+
+from pathlib import Path
+from statistics import fmean
+
+from authoring.catalog.workspace import Workspace
+from authoring.temper.decisions import prose_of
+from authoring.temper.models import Model
+from authoring.temper.results import AuditRow, ModelError, TemperAudit
+from authoring.temper.roles import Judgement, auditor_prompt
+from authoring.wording import plural
+from miner.errors import TrigmineError
+
+_VERDICTS = ("temper", "bound features", "skip")  # in the table's order
+_HALFWAY = 5
+
+
+def audit_skills(workspace: Workspace, name: str | Path | None, model: Model) -> TemperAudit:
+    skills = [workspace.skill(name)] if name else list(workspace.catalog.skills.values())
+    if not skills:
+        raise TrigmineError("There is no skill to audit. Name the catalog with --skills DIR.")
+    prompts = [auditor_prompt(prose_of(skill)) for skill in skills]
+    traffic = workspace.traffic(required=False).requests_by_route()
+    model.require_consent(len(skills), f"for {plural(len(skills), 'skill')}")
+    with workspace.progress() as show:
+        show(f"Judging {plural(len(skills), 'skill')}", None)
+        replies = model.ask_each(Judgement, prompts)
+    rows, failures = [], {}
+    for skill, reply in zip(skills, replies, strict=True):
+        if isinstance(reply, ModelError):
+            failures[skill.id] = reply
+        else:
+            rows.append(_row(skill.id, reply, traffic[skill.id] if traffic else None))
+    if not rows:
+        raise failures[skills[0].id]
+    workspace.warn(*map(str, failures.values()))
+    rows.sort(key=lambda row: (_VERDICTS.index(row.verdict), -row.score, -(row.requests or 0)))
+    return TemperAudit(tuple(rows), tuple(failures))
+
+
+def _row(skill: str, judged: Judgement, requests: int | None) -> AuditRow:
+    bounded = fmean([feature.is_bounded for feature in judged.features] or [0])
+    if judged.decisiveness < _HALFWAY or max(judged.combinatorics, judged.stakes) < _HALFWAY:
+        verdict = "skip"
+    else:
+        verdict = "temper" if bounded >= 0.5 else "bound features"
+    return AuditRow(
+        skill=skill,
+        verdict=verdict,
+        score=round(
+            fmean([judged.decisiveness, judged.combinatorics, judged.stakes, 10 * bounded]), 1
+        ),
+        bounded_share=bounded,
+        requests=requests,
+        **judged.model_dump(exclude={"features"}),
+    )

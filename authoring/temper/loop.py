@@ -1,0 +1,333 @@
+"""The loop: a proposer drafts, critics attack, and an arbiter revises, until nothing improves."""
+
+import ast
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from statistics import fmean
+from typing import Literal
+
+from authoring.catalog.skills import Skill
+from authoring.catalog.workspace import Workspace
+from authoring.files import write_file
+from authoring.temper import roles
+from authoring.temper.check import (
+    behaviour_changes,
+    check_decision,
+    findings_in,
+    refusals,
+    require_allowed,
+)
+from authoring.temper.conditions import FUNCTIONS
+from authoring.temper.decisions import OWN_FOLDER, Decision, decision_at, decisions_in, prose_of
+from authoring.temper.export import timestamp
+from authoring.temper.models import Model
+from authoring.temper.options import ATTACKERS, PROFILES, Gate, Match
+from authoring.temper.probes import names_in
+from authoring.temper.results import ModelError, Round, TemperRun
+from authoring.temper.trees import (
+    Case,
+    Feature,
+    Growth,
+    Node,
+    Progress,
+    Tree,
+    json_of,
+    merged,
+    read_examples,
+    read_schema,
+    tree_text,
+    validated,
+)
+from authoring.wording import Json, plural
+from miner.errors import TrigmineError
+
+ROUNDS_TO_EARN_A_BRANCH = 2
+
+
+@dataclass(frozen=True, slots=True)
+class Brief:
+    """What the user asks of a run."""
+
+    profile: str
+    rounds: int | None
+    decision: str | None
+    constraints: Sequence[str]
+    schema: str | Path | None
+    cases: str | Path | None
+    match: Match | None
+
+
+class Loop:
+    """The files on disk are its whole state, so a run that was killed goes on where it was."""
+
+    _progress: Progress
+    _decision: Decision  # where the files are
+    _tree: Tree
+
+    def __init__(self, workspace: Workspace, skill: Skill, model: Model, brief: Brief) -> None:
+        if brief.profile not in PROFILES:
+            raise TrigmineError(f"profile is {brief.profile!r}. Use {', '.join(PROFILES)}.")
+        self._workspace, self._skill, self._model, self._brief = workspace, skill, model, brief
+        self._profile = PROFILES[brief.profile]
+        self._cap = min(self._profile.rounds, brief.rounds or self._profile.rounds)
+        self._prose = prose_of(skill)
+        self._given_cases = read_examples(workspace.locate(brief.cases)) if brief.cases else []
+        self._given_features = read_schema(workspace.locate(brief.schema)) if brief.schema else []
+        self._existing = {one.tree.fn_name: one for one in decisions_in(skill.folder)}
+        if not brief.decision and len(self._existing) > 1:
+            names = ", ".join(self._existing)
+            raise TrigmineError(f"{skill.id} has several trees. Give --decision one of: {names}.")
+        if brief.decision:
+            empty = {"fn_name": brief.decision, "default_outcome": "", "nodes": []}
+            validated(Tree, empty, "--decision", "Give another.")
+
+    def run(
+        self, on_round: Callable[[Round], None] | None, gate: Callable[[Round], Gate] | None
+    ) -> TemperRun:
+        self._begin()
+        progress, rounds = self._progress, []
+        answer: Gate = "continue"
+        while answer == "continue" and not self._ending():
+            try:
+                rounds.append(played := self._play())
+            except ModelError as error:
+                raise ModelError(
+                    f"{error}\n{plural(progress.round, 'finished round')} and the cases are kept "
+                    f"in {self._workspace.show_path(self._decision.path.parent)}. Run the same "
+                    "command to go on."
+                ) from error
+            if on_round:
+                on_round(played)
+            if gate and self._profile.is_gated and not self._ending():
+                answer = gate(played)
+        before = Tree.model_validate(progress.before) if progress.before else None
+        if answer == "abort":
+            self._abort(before)
+            return TemperRun(progress.run_id, answer, self._model.calls, tuple(rounds), None, None)
+        ending = self._ending() or "stop"
+        self._settle_trials(progress.round)
+        self._tree = self._tree.but(unfinished_run=None, generated_at=timestamp())
+        self._save()
+        decision = replace(self._decision, tree=self._tree)
+        changes = tuple(behaviour_changes(before, self._tree, decision.cases())) if before else None
+        check = check_decision(self._workspace, decision)
+        return TemperRun(progress.run_id, ending, self._model.calls, tuple(rounds), check, changes)
+
+    def _begin(self) -> None:
+        brief = self._brief
+        start = self._existing.get(brief.decision or next(iter(self._existing), ""))
+        if start:
+            require_allowed(start)
+        resumed = start.tree.unfinished_run if start else None
+        if resumed:
+            self._workspace.warn(f"Resuming run {resumed.run_id} after round {resumed.round}.")
+        left = max(0, self._cap - (resumed.round if resumed else 0))
+        calls = left * (len(self._profile.panel) + 1) + (start is None)
+        if calls:
+            self._model.require_consent(calls, f"for {plural(left, 'round')}")
+
+        before = start.tree.to_dict() if start else None
+        self._progress = resumed or Progress(run_id=timestamp(), before=before)
+        self._decision = start or self._draft()
+        tree = _with_features(self._decision.tree.matching(brief.match), self._given_features)
+        self._tree = tree.but(
+            model=self._model.name,
+            profile=brief.profile,
+            outcome_set=tree.outcomes,
+            hard_constraints=list(dict.fromkeys([*tree.hard_constraints, *brief.constraints])),
+            arbitrage_log=tree.arbitrage_log if resumed else [],
+            unfinished_run=self._progress,
+        )
+        self._save(self._given_cases)
+
+    def _draft(self) -> Decision:
+        given = {
+            "fn_name": self._brief.decision,
+            "features": [feature.model_dump() for feature in self._given_features],
+            "other_decisions": {name: one.tree.outcomes for name, one in self._existing.items()},
+            "hard_constraints": roles.numbered(self._brief.constraints),
+            "ratified_cases": roles.ratified_in(self._given_cases),
+        }
+        draft = self._model.ask(roles.Draft, roles.proposer_prompt(self._prose, given))
+        tree = Tree(
+            fn_name=self._brief.decision or draft.fn_name,
+            default_outcome=draft.default_outcome,
+            nodes=[Node(**node.model_dump(), rounds_survived=0) for node in draft.nodes],
+            generative_steps=draft.generative_steps,
+        )
+        tree = _with_features(tree, [*self._given_features, *draft.features])
+        refused = {finding.node: finding for finding in refusals(tree)}
+        self._progress.objections = [f"Left out: {f.message}" for f in refused.values()]
+        tree = tree.but(
+            outcome_set=tree.outcomes,
+            nodes=[node for n, node in enumerate(tree.nodes, 1) if n not in refused],
+            consumes=[name for name in tree.features if name in self._existing],
+        )
+        return decision_at(self._skill.folder / OWN_FOLDER / f"{tree.fn_name}.tree.json", tree)
+
+    def _play(self) -> Round:
+        progress = self._progress
+        number = progress.round + 1
+        critiques = self._critiques(number)
+        changes = [*self._grow(critiques, number)]
+        tree, cases = self._tree, self._decision.cases()
+        told = [*map(str, findings_in(tree, cases)), *progress.objections]
+        with self._workspace.progress() as show:
+            show(f"Round {number}: the arbiter rules", None)
+            prompt = roles.arbiter_prompt(self._prose, tree, cases, critiques, told)
+            arbitration = self._model.ask(roles.Arbitration, prompt)
+        revised = _revised(tree, arbitration)
+        objections = [*_objections(tree, revised, cases)]
+        nodes = [node.but(rounds_survived=(node.rounds_survived or 0) + 1) for node in tree.nodes]
+        rulings = [ruling.model_dump() for ruling in arbitration.rulings]
+        log = ({"round": number, **ruling, "adopted": not objections} for ruling in rulings)
+        adopted = tree.but(nodes=nodes) if objections else revised
+        self._tree = adopted.but(arbitrage_log=[*tree.arbitrage_log, *log])
+        changes += self._settle_trials(number - ROUNDS_TO_EARN_A_BRANCH)
+
+        score = fmean(critique.score for critique in critiques.values())
+        has_improved = score > progress.best_score or bool(changes)
+        progress.round, progress.best_score = number, max(score, progress.best_score)
+        progress.quiet_rounds = 0 if has_improved else progress.quiet_rounds + 1
+        progress.objections = [f"The last revision was not adopted: {why}" for why in objections]
+        self._save()
+        verdicts = (
+            {"persona": persona, **critique.model_dump(include={"score", "verdict", "detail"})}
+            for persona, critique in sorted(critiques.items(), key=lambda pair: pair[1].score)
+        )
+        return Round(
+            number=number,
+            critiques=tuple(verdicts),
+            rulings=tuple(rulings),
+            changes=tuple(changes),
+            objections=tuple(objections),
+            tree=self._tree.model_dump(include={"features", "nodes", "default_outcome"}),
+            findings=tuple(map(str, findings_in(self._tree, cases))),
+            cases=len(cases),
+            quiet_rounds=progress.quiet_rounds,
+        )
+
+    def _critiques(self, number: int) -> dict[str, roles.Critique]:
+        """The attackers' cases are saved at once, even if another critic failed."""
+        panel, cases = self._profile.panel, self._decision.cases()
+        prompts = [roles.critic_prompt(one, self._prose, self._tree, cases) for one in panel]
+        with self._workspace.progress() as show:
+            show(f"Round {number}: {len(panel)} critics read the tree", None)
+            replies = dict(zip(panel, self._model.ask_each(roles.Critique, prompts), strict=True))
+        critiques = {name: one for name, one in replies.items() if isinstance(one, roles.Critique)}
+        stamp: Json = {"first_seen_round": number, "run_id": self._progress.run_id}
+        self._save(
+            [
+                Case(**test.model_dump(), status="proposed", source=f"{name}#r{number}", **stamp)
+                for name, critique in critiques.items()
+                for test in critique.proposed_tests
+                if name in ATTACKERS
+            ]
+        )
+        for reply in replies.values():
+            if isinstance(reply, ModelError):
+                raise reply
+        return critiques
+
+    def _grow(self, critiques: dict[str, roles.Critique], number: int) -> Iterator[str]:
+        """What was reverted is not tried again, or a critic could keep a run going for ever."""
+
+        def is_taken(kind: Literal["feature", "outcome"], name: str, why: str) -> bool:
+            tree = self._tree
+            tried = [one.name for one in tree.growth if one.kind == kind]
+            if name in (*tried, *(tree.features if kind == "feature" else tree.outcomes)):
+                return False
+            trial = Growth(kind=kind, name=name, why=why, round=number, status="on trial")
+            self._tree = tree.but(growth=[*tree.growth, trial])
+            return True
+
+        if critique := critiques.get("schema_critic"):
+            for feature in critique.proposed_features:
+                # A feature with a function's name would get the conditions that call it refused.
+                if feature.name not in FUNCTIONS and is_taken(
+                    "feature", feature.name, feature.meaning
+                ):
+                    self._tree = _with_features(self._tree, [feature])
+                    yield f"added the feature {feature.name}"
+        if critique := critiques.get("outcome_critic"):
+            for one in critique.proposed_outcomes:
+                if is_taken("outcome", one.outcome, one.why):
+                    self._tree = self._tree.but(outcome_set=[*self._tree.outcomes, one.outcome])
+                    yield f"added the outcome {one.outcome}"
+
+    def _settle_trials(self, added_by: int) -> list[str]:
+        """Keeps or reverts what was added in that round or before."""
+        tree = self._tree
+        read = {name for condition in tree.conditions() for name in names_in(condition)}
+        used = {"feature": read, "outcome": set(tree.used_outcomes)}
+        due = [one for one in tree.growth if one.status == "on trial" and one.round <= added_by]
+        for trial in due:
+            trial.status = "kept" if trial.name in used[trial.kind] else "reverted"
+        gone = [(trial.kind, trial.name) for trial in due if trial.status == "reverted"]
+        self._tree = tree.but(
+            features=[name for name in tree.features if ("feature", name) not in gone],
+            feature_schema=[f for f in tree.feature_schema if ("feature", f.name) not in gone],
+            outcome_set=[name for name in tree.outcomes if ("outcome", name) not in gone],
+        )
+        return [f"reverted the {kind} {name}, which earned no branch" for kind, name in gone]
+
+    def _ending(self) -> Literal["plateau", "round_cap"] | None:
+        if self._progress.quiet_rounds >= self._profile.quiet_rounds:
+            return "plateau"
+        return "round_cap" if self._progress.round >= self._cap else None
+
+    def _save(self, found: Sequence[Case] = ()) -> None:
+        """The cases are read afresh, since a person may be ratifying them meanwhile."""
+        cases = merged(self._decision.cases(), found)
+        self._decision.write_cases(map(self._tree.scored, cases))
+        write_file(self._decision.path, tree_text(self._tree))
+
+    def _abort(self, before: Tree | None) -> None:
+        """The tree is as it was. The cases stay, as proposals for the next run."""
+        if before:
+            self._tree = before
+            self._save()
+        else:
+            self._decision.path.unlink()
+
+
+def _with_features(tree: Tree, features: Sequence[Feature]) -> Tree:
+    schema = {feature.name: feature for feature in tree.feature_schema}
+    for feature in features:
+        schema.setdefault(feature.name, feature)
+    names = list(dict.fromkeys([*tree.features, *schema]))
+    return tree.but(features=names, feature_schema=list(schema.values()))
+
+
+def _revised(tree: Tree, arbitration: roles.Arbitration) -> Tree:
+    """A node that keeps its condition keeps its age, its sources and its unknown keys."""
+    known = {ast.dump(tree.condition_of(node)): node for node in tree.nodes}
+    nodes = [Node(**node.model_dump(), rounds_survived=0) for node in arbitration.nodes]
+    revised = tree.but(nodes=nodes, default_outcome=arbitration.default_outcome)
+    for index, node in enumerate([] if refusals(revised) else nodes):
+        if old := known.get(ast.dump(tree.condition_of(node))):
+            noted = old if node.outcome == old.outcome else node
+            nodes[index] = old.but(
+                outcome=node.outcome,
+                rounds_survived=(old.rounds_survived or 0) + 1,
+                sources=list(dict.fromkeys([*noted.sources, *node.sources])),
+                critic_note=node.critic_note or noted.critic_note,
+                gray_zone=noted.gray_zone if node.gray_zone is None else node.gray_zone or None,
+            )
+    return revised.but(nodes=nodes)
+
+
+def _objections(tree: Tree, revised: Tree, cases: Sequence[Case]) -> Iterator[str]:
+    if refused := refusals(revised):
+        yield from (finding.message for finding in refused)
+        return
+    allowed = {*tree.outcomes, *(case.expected for case in cases if case.status == "ratified")}
+    yield from (f"{o!r} is not a listed outcome" for o in revised.used_outcomes if o not in allowed)
+    for number, case in enumerate(cases, 1):
+        if case.status == "ratified" and tree.agrees(case) and not revised.agrees(case):
+            yield f"it breaks ratified case {number}, {case.expected!r} on {json_of(case.input)}"
+    for source, rule in roles.numbered(tree.hard_constraints).items():
+        held, holds = (any(source in node.sources for node in t.nodes) for t in (tree, revised))
+        if held and not holds:
+            yield f"it drops every node that upholds {source} ({rule})"

@@ -1,0 +1,87 @@
+"""A person's rulings on a tree's cases. Nothing else ratifies one."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from authoring.wording import Json, with_schema
+from miner.errors import TrigmineError
+
+if TYPE_CHECKING:  # `import trigmine` gives this class, and should not wait for pydantic
+    from pathlib import Path
+
+    from authoring.catalog.workspace import Workspace
+    from authoring.temper.decisions import Decision
+    from authoring.temper.trees import Case
+
+
+def sign_offs(workspace: Workspace, target: str | Path, *, revisit: bool) -> list[SignOff]:
+    from authoring.temper.check import require_allowed
+    from authoring.temper.decisions import find_subject
+    from authoring.temper.export import schema_of
+
+    decisions = find_subject(workspace, target, None, None).decisions
+    for decision in decisions:
+        require_allowed(decision)
+    return [SignOff(one, schema_of(one.tree, one.cases()), revisit=revisit) for one in decisions]
+
+
+class SignOff:
+    """Answers are kept in memory until `write`."""
+
+    def __init__(self, decision: Decision, schema: Json, *, revisit: bool) -> None:
+        self.decision = decision
+        self.tree = decision.tree
+        self.schema = schema
+        offered = [case for case in decision.cases() if revisit or case.status == "proposed"]
+        self.cases = sorted(offered, key=lambda case: bool(self.tree.agrees(case)))
+        self._answers: list[tuple[Case, Case | None]] = []
+
+    def next(self) -> Case | None:
+        """Those that the tree disagrees with come first."""
+        answered = {case.key for case, _ in self._answers}
+        return next((case for case in self.cases if case.key not in answered), None)
+
+    @property
+    def answered(self) -> int:
+        return len(self._answers)
+
+    def ratify(self, case: Case, expected: str | None = None) -> None:
+        """With its own label, or with `expected`."""
+        if not (label := expected or case.expected):
+            raise TrigmineError("This case has no label. Give the outcome that it should have.")
+        self._answers.append((case, case.but(expected=label, status="ratified")))
+
+    def reject(self, case: Case) -> None:
+        """It stays on record, so that it is not proposed again, and gates nothing."""
+        self._answers.append((case, case.but(status="resolved")))
+
+    def skip(self, case: Case) -> None:
+        self._answers.append((case, None))
+
+    def undo(self) -> None:
+        del self._answers[-1:]
+
+    def write(self) -> int:
+        """How many rulings were saved. The file is read afresh: a run may have added to it."""
+        ruled = {case.key: ruling for case, ruling in self._answers if ruling}
+        cases = self.decision.cases()
+        for index, case in enumerate(cases):
+            if one := ruled.get(case.key):
+                cases[index] = self.tree.scored(case.but(expected=one.expected, status=one.status))
+        if ruled:
+            self.decision.write_cases(cases)
+        return len(ruled)
+
+    def to_dict(self) -> Json:
+        return with_schema(
+            {
+                "fn_name": self.tree.fn_name,
+                "features": self.schema["properties"],
+                "outcomes": self.tree.outcomes,
+                "hard_constraints": self.tree.hard_constraints,
+                "growth": [one.model_dump() for one in self.tree.growth],
+                "gray_zones": self.tree.gray_zones,
+                "cases": [self.tree.scored(case).to_dict() for case in self.cases],
+            }
+        )

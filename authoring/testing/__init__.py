@@ -1,0 +1,1 @@
+"""Putting fixtures and scenarios to routers and agents."""

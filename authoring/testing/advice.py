@@ -1,0 +1,86 @@
+"""What a person needs in order to mend a skill's failing tests. No description is written."""
+
+import re
+import string
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from authoring.catalog.skills import Skill
+from authoring.catalog.workspace import Workspace
+from authoring.fixtures.document import FixtureRow
+from authoring.testing.judging import JudgedRow, SuiteRun
+from authoring.wording import Json, shortened
+from miner.records import match_of
+from miner.text.keys import key_of
+from miner.text.masking import has_mask
+
+_MOST_RIVALS = 3
+_MOST_WORDS = 12
+_LONGEST_DESCRIPTION = 1024  # as in the Agent Skills format
+_GUESSED = ("intuition", "guide")  # a description should fit what users type
+_PUNCTUATION = f"{string.punctuation}“”‘’«»¿¡…。，！？"
+_ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|es|e|s)$")
+_FUNCTION_WORDS = """a about after again all also am an and any are as at be been before but by can
+could did do does for from get give had has have he hello her here hi him his how i i'd i'm if in
+into is it it's its just know let like me my need no not now of on one or our out please she should
+so some tell than thanks that the their them then there these they this those to too u up us want
+was we were what what's when where which who why will with would you your"""
+
+
+def advice_for(run: SuiteRun, workspace: Workspace) -> list[Json]:
+    """The skill, then its rivals: each description, and the words that it lacks.
+
+    Those are the words of the failing real phrases that should have gone to it.
+    """
+    failing = [row for row in run.rows if row.verdict == "fail"]
+    if not failing:
+        return []
+    own, skills, mask = run.suite.skill, workspace.catalog.skills, workspace.masker.mask
+    involved = (name for row in failing for name in {row.expected.route, row.routed_to})
+    rivals = Counter(filter(None, (match_of(name, skills) for name in involved)))
+    del rivals[own.id]
+    closest = sorted(rivals, key=lambda name: (-rivals[name], name))[:_MOST_RIVALS]
+
+    def described(skill: Skill) -> Json:
+        wanted = [row for row in failing if match_of(row.expected.route, [skill.id])]
+        phrases = [mask(row.expected.phrase) for row in wanted if _may_be_real(row)]
+        text = " ".join(f"{skill.description} {skill.when_to_use}".split())
+        return {"skill": skill.id, "description": mask(text), "lacks": _lacking(text, phrases)}
+
+    return [described(skill) for skill in (own, *map(skills.__getitem__, closest))]
+
+
+def advice_lines(advice: Sequence[Json]) -> Iterator[str]:
+    for entry in advice:
+        description = shortened(entry["description"], _LONGEST_DESCRIPTION) or "(nothing)"
+        yield f"{entry['skill']} says: {description}"
+        if entry["lacks"]:
+            yield f"  and lacks these words of its failing phrases: {', '.join(entry['lacks'])}"
+
+
+def _may_be_real(row: JudgedRow) -> bool:
+    note = row.expected.attribution if isinstance(row.expected, FixtureRow) else None
+    return not (note and note.source in _GUESSED)
+
+
+def _lacking(description: str, phrases: Sequence[str]) -> list[str]:
+    """Those in most phrases first."""
+    known = _words(f"{description} {_FUNCTION_WORDS}")
+    uses, spelling = Counter[str](), dict[str, str]()
+    for phrase in phrases:
+        words = {stem: word for stem, word in _words(phrase).items() if stem not in known}
+        uses.update(words.keys())
+        spelling = words | spelling
+    return [spelling[stem] for stem, _ in uses.most_common(_MOST_WORDS)]
+
+
+def _words(text: str) -> dict[str, str]:
+    """By stem. Masks, addresses and identifiers are not words."""
+    pieces = (piece for piece in text.split() if not has_mask(piece) and "://" not in piece)
+    parts = (part for piece in pieces for part in re.split(r"[-/,.;:!?()]", piece))
+    words = (part.strip(_PUNCTUATION).lower() for part in parts)
+    return {
+        _ENDING.sub("", key_of(word)): word
+        for word in words
+        if word[:1].isalpha() and not any(map(str.isdigit, word))
+    }

@@ -1,0 +1,1 @@
+"""Driving agent CLIs in scratch workspaces."""

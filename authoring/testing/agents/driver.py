@@ -1,0 +1,143 @@
+"""What trigmine must know about an agent CLI. Each of the five has a module that fills it in."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar
+
+from miner.logs.json_lines import JsonObject, parse_object
+from miner.logs.transcripts.activation import Activations, effect_of
+
+
+class Stream:
+    def __init__(self, agent: str) -> None:
+        self.session_id = ""
+        self.messages: list[str] = []
+        self.finished = False  # the event that closes a turn was seen
+        self.out_of_turns = False
+        self.failure = ""  # as the CLI reported it
+        self.damage = ""
+        self.failed_loads: dict[str, str] = {}  # skill: why
+        self._agent = agent
+        self._activations = Activations(agent)
+        self._attempts: dict[str, list[str]] = {}
+
+    def read(self, output: bytes, read_row: Callable[["Stream", JsonObject], None]) -> None:
+        started = False
+        for number, line in enumerate(output.splitlines(), 1):
+            if (row := parse_object(line)) is not None:
+                started = True
+                read_row(self, row)
+            # Launchers print notices before the stream; anything later may be a lost activation.
+            elif line.strip() and (started or line.lstrip().startswith(b"{")):
+                self.damage = self.damage or f"line {number} of its output is not a JSON object"
+
+    def call(self, tool: str, arguments: object, call_id: str) -> None:
+        if effect := effect_of(self._agent, tool, arguments):
+            self._activations.add(effect, call_id)
+            self._attempts[call_id] = effect.loaded + effect.read
+
+    def fail(self, call_id: str, reason: str) -> None:
+        self._activations.fail(call_id)
+        self.failed_loads |= dict.fromkeys(self._attempts.get(call_id, ()), reason)
+
+    @property
+    def skills(self) -> list[str]:
+        return self._activations.skills
+
+    @property
+    def text(self) -> str:
+        return "\n".join(filter(None, self.messages))
+
+
+WORD_JOINER = "\N{WORD JOINER}"  # invisible, and not white space, so no CLI trims it
+_LEADING_COMMAND = re.compile(r"^(?=\s*[/!])")
+_JSON_EXTRAS = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/|,(?=\s*[}\]])', re.DOTALL)
+
+
+@dataclass(frozen=True, slots=True)
+class Listed:
+    """A skill that the CLI says it can offer to the model."""
+
+    name: str
+    path: str = ""  # empty if the CLI does not say
+    is_described: bool = True
+
+
+@dataclass(frozen=True)
+class Driver(ABC):
+    folder: Path
+    private: Path
+    model: str | None
+    resumable: bool
+    has_tools: bool = True  # those that load a skill; without them the model can only reply
+
+    name: ClassVar[str]
+    package: ClassVar[str]  # on npm
+    skills_place: ClassVar[str]
+    # Where, inside a phrase, the CLI would see a file to include or a skill to load.
+    mention: ClassVar[re.Pattern[str] | None] = None
+    listing_input: ClassVar[str] = ""
+
+    @abstractmethod
+    def headless(self, session_id: str) -> list[str]:
+        """Arguments for one turn, read from stdin. With an id, the turn continues that session."""
+
+    @abstractmethod
+    def interactive(self) -> list[str]:
+        """Arguments for the CLI's own screen, as restricted as a headless turn."""
+
+    @abstractmethod
+    def listing(self) -> list[str]:
+        """Arguments that make the CLI list its skills without asking a model."""
+
+    @abstractmethod
+    def read_listing(self, output: str) -> list[Listed]:
+        """Raises ValueError if the output is no listing."""
+
+    @staticmethod
+    @abstractmethod
+    def read_row(stream: Stream, row: JsonObject) -> None:
+        """Tell `stream` what one row of a headless turn says."""
+
+    def environment(self) -> dict[str, str]:
+        """What to add to the user's own."""
+        return {}
+
+    def files(self) -> dict[Path, str]:
+        """Settings to write before the first run."""
+        return {}
+
+    def warnings(self, wanted: list[Listed]) -> list[str]:
+        """What is peculiar to this CLI and would make its results mislead."""
+        return []
+
+    def guard(self, phrase: str) -> str:
+        """The phrase as plain words. Most phrases need no change."""
+        phrase = _LEADING_COMMAND.sub(WORD_JOINER, phrase)
+        return self.mention.sub(WORD_JOINER, phrase) if self.mention else phrase
+
+    def model_option(self) -> list[str]:
+        return [f"--model={self.model}"] if self.model else []
+
+
+def read_settings(path: Path) -> JsonObject:
+    """A CLI's own JSON settings, comments allowed. The CLI itself reports a broken file."""
+    try:
+        text = path.read_text(encoding="utf-8", errors="replace")
+    except OSError:
+        return {}
+    for _ in range(2):  # a comment can stand between a comma and its closing bracket
+        text = _JSON_EXTRAS.sub(lambda found: found[1] or "", text)
+    return parse_object(text) or {}
+
+
+def listed_objects(output: str) -> list[JsonObject]:
+    """The objects of a JSON list, which notices may precede."""
+    start = re.search(r"^\[\s*[{\]]", output, re.MULTILINE)
+    document = parse_object(f'{{"items": {output[start.start() :]}}}') if start else None
+    if document is None:
+        raise ValueError("no JSON list")
+    return [item for item in document["items"] if isinstance(item, dict)]

@@ -1,0 +1,147 @@
+"""What a router says about a phrase, and what every router must offer."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Protocol, SupportsFloat
+
+from miner.errors import TrigmineError
+from miner.records import Decision
+
+FIELDS = ("skill_id", "confidence", "classifier_version", "error")
+
+Fired = tuple[str, ...]  # every skill that fired in one run
+RunsStatus = Literal["unavailable", "cli_error", "interrupted"]
+
+
+class RouterError(TrigmineError):
+    """A router that cannot be set up, so that no phrase can be put to it."""
+
+
+@dataclass(frozen=True, slots=True)
+class AgentRuns:
+    """What an agent did with one phrase, each time that it was asked."""
+
+    routes: tuple[Fired | None, ...]  # None for a run that timed out
+    status: RunsStatus | None = None  # why they give no verdict
+
+    @property
+    def answered(self) -> list[Fired]:
+        return [route for route in self.routes if route is not None]
+
+    @property
+    def usual_skills(self) -> Fired:
+        """Those that fired in more than half of the answered runs."""
+        counts = Counter(skill for route in self.answered for skill in route)
+        return tuple(name for name, runs in counts.most_common() if 2 * runs > len(self.answered))
+
+    def tally(self, skill: str) -> dict[str, Any]:
+        """Whether `skill` fired, under the keys of the results file."""
+        fired = [None if route is None else skill in route for route in self.routes]
+        counts = {"trigger_count": fired.count(True), "total_runs": len(self.answered)}
+        return {"runs": fired, **counts, **({"status": self.status} if self.status else {})}
+
+
+@dataclass(frozen=True, slots=True)
+class RouterAnswer:
+    """A decision or an error. With neither, the router has never seen the phrase."""
+
+    decision: Decision | None = None
+    error: str | None = None
+    version: str | None = None
+    runs: AgentRuns | None = None  # an agent is judged on these
+
+
+class Router(Protocol):
+    @property
+    def name(self) -> str:
+        """Safe to show."""
+
+    def ask(self, phrases: Sequence[str]) -> list[RouterAnswer]:
+        """One answer a phrase, in order. Nothing that it started is left running."""
+
+
+@dataclass(frozen=True, slots=True)
+class ByIds:
+    """A router whose answers call each skill by its id, whichever of its names came back."""
+
+    router: Router
+    ids: Mapping[str, str]
+
+    @property
+    def name(self) -> str:
+        return self.router.name
+
+    def ask(self, phrases: Sequence[str]) -> list[RouterAnswer]:
+        return list(map(self._renamed, self.router.ask(phrases)))
+
+    def _renamed(self, answer: RouterAnswer) -> RouterAnswer:
+        if answer.decision is None:
+            return answer
+        skills = tuple(self.ids.get(name, name) for name in answer.decision.skills)
+        return replace(answer, decision=replace(answer.decision, skills=skills))
+
+
+def fields_of(result: object) -> dict[str, Any]:
+    """The fields that a result has, as keys or as attributes."""
+    if isinstance(result, Mapping):
+        fields = {name: result[name] for name in FIELDS if name in result}
+    else:
+        fields = {name: getattr(result, name) for name in FIELDS if hasattr(result, name)}
+    confidence = fields.get("confidence")
+    if isinstance(confidence, SupportsFloat) and not isinstance(confidence, int):
+        fields["confidence"] = float(confidence)  # numpy's numbers, Decimal
+    return fields
+
+
+def read_answer(result: object) -> RouterAnswer:
+    """Anything short of a whole decision is an error: it must not pass as "no route"."""
+    fields = fields_of(result)
+    if fields.get("error"):
+        return RouterAnswer(error=f"the router reported: {fields['error']}")
+    if fault := _fault(fields):
+        return RouterAnswer(error=f"the answer {fault}")
+    confidence, version = fields["confidence"], fields.get("classifier_version")
+    decision = _decision(fields["skill_id"], None if confidence is None else float(confidence))
+    return RouterAnswer(decision, version=version if isinstance(version, str) else None)
+
+
+def read_name(skill: str | None) -> RouterAnswer:
+    """An answer that is only a skill's name, or None for no route."""
+    if skill is None or _is_name(skill):
+        return RouterAnswer(_decision(skill, None))
+    return RouterAnswer(error="the answer is neither a skill's name nor None")
+
+
+def _decision(skill: str | None, confidence: float | None) -> Decision:
+    # Not at the top: a Python router's process imports this module beside the user's code.
+    from authoring.catalog.skills import masked_name
+    from authoring.fixtures.outline import is_writable_target
+
+    name = (skill or "none").strip()
+    # As a fixture's target is read: without its version, and masked.
+    name = masked_name(name if is_writable_target(name) else name.partition("@")[0].strip())
+    return Decision(() if name == "none" else (name,), confidence)
+
+
+def describe_exception(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}".removesuffix(": ")
+
+
+def _fault(fields: dict[str, Any]) -> str | None:
+    if missing := [name for name in ("skill_id", "confidence") if name not in fields]:
+        return f"has no {' and no '.join(missing)}"
+    skill, confidence = fields["skill_id"], fields["confidence"]
+    if skill is not None and not _is_name(skill):
+        return "has a skill_id that is neither a name nor null"
+    if skill is None and confidence is None:
+        return None
+    is_number = isinstance(confidence, int | float) and not isinstance(confidence, bool)
+    if not (is_number and 0 <= confidence <= 1):
+        return "has a confidence that is not a number from 0 to 1"
+    return None
+
+
+def _is_name(skill: object) -> bool:
+    """One word. A model's "I cannot tell" is no other skill, and must not pass a negative."""
+    return isinstance(skill, str) and len(skill.partition("@")[0].split()) == 1

@@ -1,0 +1,115 @@
+"""What `check` found: as JSON, as a Markdown summary and as JUnit XML."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from authoring.catalog.outcomes import CHANGES, SHIFT_TITLES, Outcome, shift_counts, shift_lines
+from authoring.testing.junit import JUnitSuite, junit_xml
+from authoring.wording import Json, visible, with_schema
+
+LayerName = Literal["lint", "triggers", "trees", "scenarios", "comparison"]
+BaselineState = Literal["absent", "current", "behind", "updated"]
+
+_LISTED = 30  # in the summary; GitHub drops a summary of over 1 MiB
+
+
+@dataclass(frozen=True, slots=True)
+class LayerResult:
+    name: LayerName
+    status: Literal["passed", "failed", "error", "skipped", "not run"]
+    note: str  # what was checked, or why nothing was
+    outcomes: tuple[Outcome, ...] = ()
+
+    def to_dict(self) -> Json:
+        shifts: Json = {
+            shift: [
+                {"skill": o.skill, "name": o.name, "router": o.router, "details": o.details}
+                for o in self.outcomes
+                if o.shift == shift
+            ]
+            for shift in SHIFT_TITLES
+        }
+        return {"layer": self.name, "status": self.status, "note": self.note, **shifts}
+
+
+@dataclass(frozen=True, slots=True)
+class CheckReport:
+    layers: tuple[LayerResult, ...]
+    baseline: str  # its path
+    baseline_state: BaselineState
+
+    @property
+    def error(self) -> str | None:
+        """Why a layer could not be run."""
+        return next((layer.note for layer in self.layers if layer.status == "error"), None)
+
+    @property
+    def passed(self) -> bool:
+        """An update accepts what broke."""
+        has_broken = any(layer.status == "failed" for layer in self.layers)
+        return self.baseline_state == "updated" or not (has_broken or self.error)
+
+    @property
+    def verdict(self) -> str:
+        if self.error:
+            return "No verdict: a layer could not be run."
+        broken = sum(outcome.blocks for layer in self.layers for outcome in layer.outcomes)
+        if self.baseline_state == "updated":
+            accepted = f", which now accepts {broken:,} more failing" if broken else ""
+            return f"Updated the baseline{accepted}."
+        if self.baseline_state == "absent":
+            return f"Failed: {broken:,} failing, and no baseline." if broken else "Passed."
+        return f"Failed: {broken:,} broke." if broken else "Passed: nothing got worse."
+
+    def rows(self) -> list[tuple[str, str, str]]:
+        """Each layer's name, status and figures."""
+        return [
+            (
+                layer.name,
+                "accepted" if layer.status == "failed" and self.passed else layer.status,
+                "; ".join(filter(None, [layer.note, shift_counts(layer.outcomes)]))
+                if layer.status != "error"
+                else "could not be run",
+            )
+            for layer in self.layers
+        ]
+
+    def to_dict(self) -> Json:
+        baseline = {"path": self.baseline, "state": self.baseline_state}
+        layers = [layer.to_dict() for layer in self.layers]
+        return with_schema({"passed": self.passed, "baseline": baseline, "layers": layers})
+
+    def markdown(self) -> str:
+        """Phrases are only ever inside code, where GitHub finds no links or mentions."""
+        lines = [
+            f"## trigmine check\n\n**{self.verdict}**\n",
+            "| Layer | Result | |",
+            "|---|---|---|",
+        ]
+        for name, status, figures in self.rows():
+            cell = re.sub(r"[\\`*_\[\]<>|&]", r"\\\g<0>", visible(figures))  # a router's name
+            lines.append(f"| {name} | {status} | {cell} |")
+        for layer in self.layers:
+            text = layer.note.split("\n") if layer.status == "error" else []
+            text += shift_lines(layer.outcomes, CHANGES, _LISTED)
+            if text:
+                code = "\n".join(f"    {visible(line)}".rstrip() for line in text)
+                lines.append(f"\n### {layer.name}\n\n{code.rstrip()}")
+        return "\n".join(lines) + "\n"
+
+    def junit(self) -> bytes:
+        return junit_xml(self._junit_suites())
+
+    def _junit_suites(self) -> Iterator[JUnitSuite]:
+        for layer in self.layers:
+            suite = JUnitSuite(layer.name)
+            has_rivals = len({outcome.router for outcome in layer.outcomes}) > 1
+            for outcome in layer.outcomes:
+                name = outcome.title + (f" [{outcome.router}]" if has_rivals else "")
+                suite.add_outcome(name, outcome)
+            if not layer.outcomes:
+                tag = {"passed": None, "error": "error"}.get(layer.status, "skipped")
+                suite.add(layer.name, tag, layer.note)
+            yield suite

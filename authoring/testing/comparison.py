@@ -1,0 +1,178 @@
+"""What a skill adds: its scenarios' pass rate with it and without it."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+from typing import Literal
+
+from authoring.catalog.workspace import Workspace
+from authoring.testing.options import RunOptions
+from authoring.testing.report import ScenarioReport
+from authoring.testing.scenario_files import Scenario, ScenarioError, choose_scenarios
+from authoring.testing.scenario_runs import ScenarioPlan, ScenarioRun
+from authoring.wording import Json
+
+Worth = Literal["valuable", "marginal", "redundant", "harmful"]
+_Z = 1.959964  # 95%
+
+
+def verdict_for(difference: Fraction | float) -> Worth:
+    if difference > Fraction(10, 100):
+        return "valuable"
+    if difference >= Fraction(1, 100):
+        return "marginal"
+    return "redundant" if difference >= 0 else "harmful"
+
+
+@dataclass(frozen=True, slots=True)
+class PassRate:
+    counts: tuple[tuple[int, int], ...]  # for each run: assertions passed, and checked
+
+    @property
+    def passed(self) -> int:
+        return sum(passed for passed, _ in self.counts)
+
+    @property
+    def total(self) -> int:
+        return sum(total for _, total in self.counts)
+
+    @property
+    def fraction(self) -> Fraction:
+        """Exact, because in floats 0.8 - 0.7 is above the boundary of 10 points."""
+        return Fraction(self.passed, self.total)
+
+    def margins(self) -> tuple[float, float]:
+        """How far Wilson's interval reaches below and above the rate.
+
+        One reply decides many assertions, so a run is one trial; runs of unequal size count as
+        fewer (Kish). The spread between runs is not used: three equal runs would claim certainty.
+        """
+        trials = self.total**2 / sum(total**2 for _, total in self.counts)
+        rate, prior = float(self.fraction), _Z**2 / trials
+        centre = (rate + prior / 2) / (1 + prior)
+        reach = math.sqrt(prior * rate * (1 - rate) + prior**2 / 4) / (1 + prior)
+        return rate - (centre - reach), centre + reach - rate
+
+
+@dataclass(frozen=True, slots=True)
+class SkillEffect:
+    with_skill: PassRate
+    without_skill: PassRate
+
+    @property
+    def difference(self) -> Fraction:
+        return self.with_skill.fraction - self.without_skill.fraction
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """Newcombe's 95% interval for the difference."""
+        below, above = self.with_skill.margins()
+        other_below, other_above = self.without_skill.margins()
+        difference = float(self.difference)
+        return (
+            difference - math.hypot(below, other_above),
+            difference + math.hypot(above, other_below),
+        )
+
+    @property
+    def is_conclusive(self) -> bool:
+        low, high = self.interval
+        return verdict_for(low) == verdict_for(high)
+
+
+def _effect(pairs: Sequence[tuple[ScenarioRun, ScenarioRun]]) -> SkillEffect | None:
+    """Each pair is one scenario with and without the skill. None if no pair was completed.
+
+    A run that was cut short takes its partner with it, so both sides answer the same assertions.
+    """
+    whole = [pair for pair in pairs if all(run.is_complete for run in pair)]
+    if not whole:
+        return None
+    sides = (PassRate(tuple(map(_text_counts, runs))) for runs in zip(*whole, strict=True))
+    return SkillEffect(*sides)
+
+
+def _text_counts(run: ScenarioRun) -> tuple[int, int]:
+    """An absent skill cannot fire, so assertions on skills would make every skill look valuable."""
+    passed = sum(
+        outcome == "passed" and not assertion.is_about_skill
+        for result in run.steps
+        for assertion, outcome in zip(result.step.assertions, result.outcomes, strict=True)
+    )
+    return passed, run.scenario.text_assertions
+
+
+def compare_skill(
+    workspace: Workspace,
+    skill: str | Path,
+    files: Sequence[str | Path],
+    agents: str | Sequence[str],
+    options: RunOptions,
+) -> ScenarioReport:
+    """It passes if every agent gives a verdict, and none is sure that the skill does harm."""
+    tested = workspace.skill(skill)
+    scenarios = _comparable(choose_scenarios(workspace, files or [skill]), workspace)
+    catalog = list(workspace.catalog.skills.values())
+    others = [other for other in catalog if other.id != tested.id]
+    plan = ScenarioPlan(workspace, scenarios, [catalog, others], options)
+    mask = workspace.masker.mask
+    routers = [
+        heading | _comparison(tested.id, runs, mask, sees_skills=not options.tmux)
+        for heading, runs in plan.carry_out(agents, [tested])
+    ]
+    return plan.conclude(ScenarioReport(all(map(passes, routers)), routers, tested.id))
+
+
+def _comparable(scenarios: list[Scenario], workspace: Workspace) -> list[Scenario]:
+    for scenario in scenarios:
+        if not scenario.text_assertions:
+            workspace.warn(f"{scenario.path}: all its assertions are on skills, so it is left out.")
+    if kept := [scenario for scenario in scenarios if scenario.text_assertions]:
+        return kept
+    raise ScenarioError("Nothing to compare. Add a regex, contains or not_contains assertion.")
+
+
+def passes(router: Json) -> bool:
+    is_harmful = router["verdict"] == "harmful" and router["conclusive"]
+    return bool(router["finished"] and router["verdict"] and not is_harmful)
+
+
+def _comparison(
+    skill: str, in_turns: Sequence[ScenarioRun], mask: Callable[[str], str], *, sees_skills: bool
+) -> Json:
+    """`in_turns` alternates between a run with the skill and its partner without."""
+    pairs = list(zip(in_turns[::2], in_turns[1::2], strict=False))
+    has_leaked = any(without.fired(skill) for _, without in pairs)
+    comparison = None if has_leaked else _effect(pairs)
+    rates = (comparison.with_skill, comparison.without_skill) if comparison else (None, None)
+    record: Json = _verdict_fields(comparison)
+    for index, side in enumerate(("with_skill", "without_skill")):
+        runs = in_turns[index::2]
+        record[side] = _rate_fields(rates[index]) | {
+            "cut_short": sum(not run.is_complete for run in runs),
+            "skill_fired": sum(run.fired(skill) for run in runs) if sees_skills else None,
+            "runs": [{"scenario": mask(run.scenario.name)} | run.to_dict(mask) for run in runs],
+        }
+    return record
+
+
+def _verdict_fields(comparison: SkillEffect | None) -> Json:
+    if comparison is None:
+        return {"verdict": None, "conclusive": False, "difference": None, "interval": None}
+    return {
+        "verdict": verdict_for(comparison.difference),
+        "conclusive": comparison.is_conclusive,
+        "difference": round(float(comparison.difference), 6),
+        "interval": [round(end, 6) for end in comparison.interval],
+    }
+
+
+def _rate_fields(rate: PassRate | None) -> Json:
+    return {
+        "pass_rate": round(float(rate.fraction), 6) if rate else None,
+        "passed": rate.passed if rate else 0,
+        "assertions": rate.total if rate else 0,
+        "compared_runs": len(rate.counts) if rate else 0,
+    }

@@ -1,0 +1,219 @@
+"""Fixtures as other tools' trigger sets: masked, at full length, each with an id."""
+
+import hashlib
+import json
+import re
+import sys
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+from authoring.catalog.cases import Cases
+from authoring.catalog.skills import Skill, file_stem
+from authoring.catalog.workspace import Workspace
+from authoring.files import write_file
+from authoring.fixtures.edit import as_written
+from authoring.wording import Json, visible, with_schema, without_hidden
+from miner.errors import TrigmineError
+from miner.records import Expectation
+
+FORMATS = ("skill-creator", "evals", "trigger-evals", "promptfoo")
+SIDES = ("train", "validation")
+DEFAULT_SHARE = 0.4
+
+
+class NothingToExportError(TrigmineError):
+    """No fixture holds a phrase."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ExportedRow(Expectation):
+    id: str
+
+
+@dataclass(frozen=True, slots=True)
+class Export:
+    """What `Project.export` made."""
+
+    format: str
+    rows: dict[str, list[ExportedRow]]  # by skill
+    is_one_skill: bool  # it was asked for by name
+
+    @property
+    def text(self) -> str:
+        """For a whole catalog, a JSON format is one object with a set for each name."""
+        if self.format == "promptfoo":
+            return _promptfoo_config([row for rows in self.rows.values() for row in rows])
+        sets = self._sets(self.format)
+        return _readable_json(next(iter(sets.values())) if self.is_one_skill else sets)
+
+    def write(self, path: Path) -> None:
+        """A JSON format holds one skill, so for a whole catalog `path` is a folder of them."""
+        if self.is_one_skill or self.format == "promptfoo":
+            write_file(path, self.text)
+            return
+        for skill, document in self._sets(self.format).items():
+            write_file(path / f"{file_stem(skill)}.json", _readable_json(document))
+
+    def to_dict(self) -> Json:
+        return with_schema({"format": self.format, "skills": self._sets("evals")})
+
+    def _sets(self, shape: str) -> Json:
+        return {skill: _json_set(shape, skill, rows) for skill, rows in self.rows.items()}
+
+
+def export_fixtures(
+    workspace: Workspace, name: str | Path | None, to: str, side: str | None, share: float | None
+) -> Export:
+    for value, allowed in ((to, FORMATS), (side or SIDES[0], SIDES)):
+        if value not in allowed:
+            raise TrigmineError(f"Cannot export {value!r}. Use {', '.join(allowed)}.")
+    if share is not None and not (side and 0 < share < 1):
+        raise TrigmineError("--validation-share needs --split, and a number between 0 and 1.")
+    cases = Cases.load(workspace.root, workspace.warn)
+    rows = {s.id: _rows_of(s, cases, workspace) for s in _skills(workspace, name)}
+    if side:
+        rows = {s: _split(own, share or DEFAULT_SHARE, workspace)[side] for s, own in rows.items()}
+        if thin := [s for s, own in rows.items() if len({row.is_positive for row in own}) < 2]:
+            workspace.warn(
+                f"The {side} side lacks positives or negatives for {', '.join(thin)}. "
+                "Add phrases that are unlike the others."
+            )
+    return Export(to, rows, is_one_skill=name is not None)
+
+
+def _skills(workspace: Workspace, name: str | Path | None) -> list[Skill]:
+    skills = list(workspace.catalog.skills.values()) if name is None else [workspace.skill(name)]
+    for skill in skills:
+        if skill.fixture_error:  # an export without it would pass for complete
+            raise TrigmineError(f"{skill.fixture_error} Nothing was exported.")
+    empty = [skill.id for skill in skills if not skill.expectations()]
+    if len(empty) == len(skills):
+        place = name or workspace.catalog.root
+        raise NothingToExportError(f"{place} has no fixture phrases to export.")
+    if empty:
+        workspace.warn(f"Left out, with no fixture phrases: {', '.join(empty)}.")
+    return [skill for skill in skills if skill.id not in empty]
+
+
+def _rows_of(skill: Skill, cases: Cases, workspace: Workspace) -> list[ExportedRow]:
+    """In the fixture's order. Phrases that masking makes equal are one row."""
+    mask = workspace.masker.mask
+    picks = [case.pick for case in cases.all() if case.pick and case.written]
+    full_texts = {
+        (mask(pick.phrase), pick.is_positive): pick.full_text
+        for pick in picks
+        if pick.skill == skill.id and pick.full_text
+    }
+    rows: dict[str, ExportedRow] = {}
+    for row in skill.expectations():
+        phrase = mask(as_written(row.phrase))
+        full_text = full_texts.get((phrase, row.is_positive))
+        # Of the masked phrase: a digest of a short secret could be reversed by guessing.
+        digest = hashlib.sha256(phrase.encode()).hexdigest()[:10]
+        row_id = f"{skill.id}-{'pos' if row.is_positive else 'neg'}-{digest}"
+        query = mask(without_hidden(full_text)) if full_text else phrase
+        target = workspace.mask_route(row.target)
+        rows.setdefault(row_id, ExportedRow(skill.id, query, row.is_positive, target, id=row_id))
+    return list(rows.values())
+
+
+def _json_set(shape: str, skill: str, rows: Sequence[ExportedRow]) -> object:
+    items = [{"query": row.phrase, "should_trigger": row.is_positive} for row in rows]
+    if shape == "evals":
+        return [{"id": row.id, **item} for row, item in zip(rows, items, strict=True)]
+    return {"skill_name": skill, "evals": items} if shape == "trigger-evals" else items
+
+
+def _readable_json(document: object) -> str:
+    """Readable in any script, with what a terminal would obey or hide as JSON escapes."""
+    text = json.dumps(document, indent=2, ensure_ascii=False)
+    hidden = {ord(c): json.dumps(c)[1:-1] for c in set(text) - {"\n"} if visible(c) != c}
+    return text.translate(hidden) + "\n"
+
+
+_HEADER = "# Add a provider that reports skill calls: under `providers`, or with --providers.\n"
+# promptfoo renders each variable as a Nunjucks template, loads one that starts with a scheme such
+# as `file://` or `package:`, and drops a final line break.
+_INSTRUCTION = re.compile(r"\{[{%#]|[}%#]\}|^\s*[\w+.-]+:\S|^\s*package:|\n\Z")
+# Inside a Nunjucks string a backslash keeps the next character, and parts `{` from `{`.
+# `env` is parted too: a template that mentions it is rendered on loading and then a second time,
+# which would send the provider an environment variable.
+_SPECIAL = re.compile(r'[\\"{}%#:]|(?<=en)v')
+
+
+def _promptfoo_config(rows: Sequence[ExportedRow]) -> str:
+    config = {
+        "description": "Trigger tests exported by trigmine",
+        "prompts": ["{{request}}"],
+        "tests": list(map(_test, rows)),
+    }
+    return _HEADER + yaml.dump(
+        config, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=sys.maxsize
+    )
+
+
+def _as_text(phrase: str) -> str:
+    """The phrase, or a template that yields it. A phrase could close a `raw` block itself."""
+    if not _INSTRUCTION.search(phrase):
+        return phrase
+    return '{{ "' + _SPECIAL.sub(r"\\\g<0>", phrase) + '" }}'
+
+
+def _test(row: ExportedRow) -> dict[str, object]:
+    kind = "skill-used" if row.is_positive else "not-skill-used"
+    assertions = [{"type": kind, "value": _Quoted(_as_text(row.skill))}]
+    if row.target and not row.is_positive:
+        assertions.append({"type": "skill-used", "value": _Quoted(_as_text(row.target))})
+    return {
+        "description": _Quoted(row.id),
+        "vars": {"request": _Quoted(_as_text(row.phrase))},
+        "assert": assertions,
+    }
+
+
+class _Quoted(str):
+    """YAML versions disagree about which bare words are text: `1e3`, `0o7`."""
+
+
+class _Dumper(yaml.SafeDumper):
+    pass
+
+
+_Dumper.add_representer(
+    _Quoted, lambda dumper, text: dumper.represent_scalar("tag:yaml.org,2002:str", str(text), '"')
+)
+
+
+def _split(
+    rows: Sequence[ExportedRow], share: float, workspace: Workspace
+) -> dict[str, list[ExportedRow]]:
+    """`share` goes to validation. Similar phrases follow the one that was dealt first."""
+    from miner.text.keys import keys_of
+    from miner.text.similar import Similarity
+
+    similarity = Similarity(workspace.config.similarity, workspace.skill_names)
+    keys = keys_of([row.phrase for row in rows])
+    dealt = Counter[bool]()
+    turns: dict[int, int] = {}  # of the rows that are unlike the earlier ones of their label
+    groups: list[set[int]] = []
+    for index, row in enumerate(rows):
+        alike = {other for other in range(index) if similarity.similar(keys[index], keys[other])}
+        if all(rows[other].is_positive != row.is_positive for other in alike):
+            turns[index] = dealt[row.is_positive]
+            dealt[row.is_positive] += 1
+        joined = {index}.union(*(group for group in groups if group & alike))
+        groups = [*(group for group in groups if not group & alike), joined]
+
+    held_out: set[int] = set()
+    for group in groups:
+        turn = min(turns[index] for index in group if index in turns)
+        if int((turn + 1) * share + 0.5) > int(turn * share + 0.5):
+            held_out |= group
+    return {
+        "train": [row for index, row in enumerate(rows) if index not in held_out],
+        "validation": [row for index, row in enumerate(rows) if index in held_out],
+    }

@@ -1,0 +1,223 @@
+"""Logged requests put to another router: which would move, and whether it does better."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from typing import TYPE_CHECKING, Literal
+
+from authoring.catalog.cases import Cases
+from authoring.testing.answers import RouterError
+from authoring.testing.run import RouterSpec, ask_router, choose_routers
+from authoring.wording import Json, with_schema
+from miner.errors import TrigmineError
+from miner.evidence.estimates import Accuracy, Difference, LabelledSample, is_right
+from miner.records import Candidate, Decision, Expectation, failure_of
+from miner.text.keys import key_digest, keys_of
+
+if TYPE_CHECKING:
+    from authoring.catalog.sample_labels import Estimate
+    from authoring.catalog.workspace import Workspace
+    from authoring.testing.options import RunOptions
+
+Effect = Literal["harm", "gain", "still wrong", "ambiguous"]
+
+
+@dataclass(frozen=True, slots=True)
+class Move:
+    phrase: str
+    requests: int  # in its cluster
+    before: str | None
+    after: str | None
+    effect: Effect | None  # None where no label or fixture says
+    rows: tuple[int, ...] = field(repr=False)  # of its cluster, within one `Traffic`
+
+
+@dataclass(frozen=True, slots=True)
+class Impact:
+    asked: int  # clusters
+    clusters: int  # that could have been asked
+    moved: tuple[Move, ...]  # most used first
+    errors: Mapping[str, int]  # phrases without an answer, by cause; they are not moves
+
+    @property
+    def unlabelled(self) -> list[Move]:
+        return [move for move in self.moved if move.effect is None]
+
+    def by_pair(self) -> list[list[Move]]:
+        """The pairs with harm come first, and then the busiest; so do the moves of each."""
+
+        def urgency(moves: Sequence[Move]) -> tuple[int, int]:
+            return -sum(m.effect == "harm" for m in moves), -sum(m.requests for m in moves)
+
+        pairs: dict[object, list[Move]] = defaultdict(list)
+        for move in sorted(self.moved, key=lambda move: urgency([move])):
+            pairs[move.before, move.after].append(move)
+        return sorted(pairs.values(), key=urgency)
+
+    def to_dict(self) -> Json:
+        fields = asdict(self)
+        for move in fields["moved"]:
+            del move["rows"]
+        return with_schema(fields)
+
+
+@dataclass(frozen=True, slots=True)
+class RouterComparison:
+    """The log and another router on the sample. It names no phrase, so none can be tuned to."""
+
+    estimate: Estimate  # of the log
+    compared: int  # labelled phrases that the router answered
+    before: Accuracy
+    after: Accuracy
+    difference: Difference
+    in_fixtures: int  # compared phrases that a fixture holds: the router may be tuned to them
+    outside_fixtures: Difference  # with no credit for mending those
+    errors: Mapping[str, int]  # labelled phrases without an answer, by cause
+
+    def to_dict(self) -> Json:
+        def figures(difference: Difference) -> Json:
+            return asdict(difference) | {"could_be_chance": difference.could_be_chance}
+
+        fields = asdict(self) | {"outside_fixtures": figures(self.outside_fixtures)}
+        del fields["estimate"], fields["difference"]
+        return with_schema(self.estimate.to_dict() | {"router": fields | figures(self.difference)})
+
+
+def find_impact(
+    workspace: Workspace, router: RouterSpec | None, limit: int, seed: int, options: RunOptions
+) -> Impact:
+    from miner.evidence.sampling import probes
+
+    traffic, effect_of = workspace.traffic(), _judge(workspace)
+    traffic.require_complete()
+    chosen, clusters = probes(traffic, limit, seed, workspace.config.min_users)
+    decisions, errors = _decide(workspace, router, [probe.phrase for probe in chosen], options)
+    moved = [
+        Move(
+            p.phrase,
+            p.requests,
+            p.logged.route,
+            now.route,
+            effect_of(p.keys, p.logged, now),
+            p.rows,
+        )
+        for p in chosen
+        if (now := decisions.get(p.phrase)) is not None
+        # Of the several skills that a request used, a router need only name one.
+        and not any(is_right(now, route) for route in p.logged.skills or [None])
+    ]
+    return Impact(len(chosen), clusters, tuple(moved), errors)
+
+
+def candidates_of(workspace: Workspace, impact: Impact) -> list[Candidate]:
+    """The moves that no label or fixture speaks of, with the new route as the guess."""
+    clusters = workspace.traffic().describe([move.rows for move in impact.unlabelled])
+    return [
+        Candidate(
+            "missed" if move.after else "suspect",
+            cluster,
+            why=f"the other router sends it to {move.after or 'no skill'}",
+            score=move.requests,
+            guesses=(move.after,) if move.after else (),
+        )
+        for move, cluster in zip(impact.unlabelled, clusters, strict=True)
+    ]
+
+
+def compare_on_sample(
+    workspace: Workspace,
+    router: RouterSpec,
+    sample: LabelledSample,
+    phrases: Mapping[str, str],
+    estimate: Estimate,
+    options: RunOptions,
+) -> RouterComparison:
+    """`phrases` are the sample's, by digest."""
+    if not sample.labels:
+        raise TrigmineError(
+            "No sample of these logs has labels yet. Label one in a terminal: trigmine accuracy"
+        )
+    asked = {digest: phrases[digest] for digest in sample.labels if digest in phrases}
+    decisions, errors = _decide(workspace, router, asked.values(), options)
+    if gone := len(sample.labels) - len(asked):
+        errors["no longer in the logs"] = gone
+    after = {digest: decisions[phrase] for digest, phrase in asked.items() if phrase in decisions}
+    paired = replace(sample, labels={digest: sample.labels[digest] for digest in after})
+    known = frozenset(map(key_digest, _fixture_rows(workspace))) & after.keys()
+    return RouterComparison(
+        estimate,
+        len(after),
+        paired.accuracy(),
+        paired.accuracy(after),
+        paired.difference(after),
+        len(known),
+        paired.difference(after, no_credit=frozenset(known)),
+        errors,
+    )
+
+
+def _decide(
+    workspace: Workspace, router: RouterSpec | None, phrases: Iterable[str], options: RunOptions
+) -> tuple[dict[str, Decision], dict[str, int]]:
+    """The router's decisions, with skills named as the logs' are, and its errors by cause."""
+    from miner.store.rollup import skills_by_spelling
+
+    if choose_routers(workspace, router or ())[0][0] == "replay":
+        raise RouterError("This compares a live router with the logs. Name one with --router.")
+    if not (asked := list(phrases)):
+        return {}, {}
+    answers = ask_router(workspace, router, asked, options)
+    skills = {
+        phrase: answer.decision.skills for phrase, answer in answers.items() if answer.decision
+    }
+    errors = Counter(
+        workspace.masker.mask(answer.error or "not in the logs")
+        for answer in answers.values()
+        if not answer.decision
+    )
+    if not skills:
+        raise RouterError(f"The router answered no phrase: {next(iter(errors))}. Check it.")
+    names = skills_by_spelling(set[str]().union(*skills.values()), workspace.traffic().store.query)
+    decisions = {
+        phrase: Decision(tuple(name for spelling in spellings for name in names[spelling]))
+        for phrase, spellings in skills.items()
+    }
+    return decisions, dict(errors.most_common())
+
+
+def _fixture_rows(workspace: Workspace) -> dict[str, list[Expectation]]:
+    """By key."""
+    rows, by_key = workspace.expectations(), defaultdict(list)
+    for row, key in zip(rows, keys_of([row.phrase for row in rows]), strict=True):
+        by_key[key].append(row)
+    return by_key
+
+
+def _judge(workspace: Workspace) -> Callable[[Sequence[str], Decision, Decision], Effect | None]:
+    """What a move does, by the first of a cluster's keys that a case or a fixture speaks of."""
+    rows, cases = _fixture_rows(workspace), Cases.load(workspace.root, workspace.warn)
+    labels = {member: label.belongs for label in cases.labels() for member in label.members}
+    ambiguous = {m for case in cases.all() if case.label == "ambiguous" for m in case.members}
+
+    def passes(key: str, decision: Decision) -> bool:
+        if (digest := key_digest(key)) in labels:
+            return is_right(decision, labels[digest])
+        return not any(failure_of(row, decision) for row in rows[key])
+
+    def effect_of(keys: Sequence[str], before: Decision, after: Decision) -> Effect | None:
+        for key in keys:
+            if key in rows or key_digest(key) in labels:
+                return _EFFECTS.get((passes(key, before), passes(key, after)))
+        return None if ambiguous.isdisjoint(map(key_digest, keys)) else "ambiguous"
+
+    return effect_of
+
+
+# By whether it passed before, and after. Both pass a `→ none` that is about a third skill.
+_EFFECTS: dict[tuple[bool, bool], Effect] = {
+    (True, False): "harm",
+    (False, True): "gain",
+    (False, False): "still wrong",
+}

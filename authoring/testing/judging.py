@@ -1,0 +1,256 @@
+"""One router's run over some skills: ask once for each phrase, then judge every row."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from authoring.catalog.skills import Catalog, Skill
+from authoring.catalog.trigger_sets import TriggerQuery, TriggerSet
+from authoring.fixtures.document import DEFAULT_MIN_CONFIDENCE, FixtureRow
+from authoring.testing.answers import AgentRuns, Router, RouterAnswer
+from miner.records import Decision, Expectation, failure_of, match_of
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SetRow(TriggerQuery):
+    """A query of the trigger set at `path`, masked."""
+
+    path: Path
+
+
+@dataclass(frozen=True, slots=True)
+class Suite:
+    """The rows to run for one skill."""
+
+    skill: Skill
+    path: Path  # of the fixture, or else of the first trigger set
+    rows: tuple[Expectation, ...]
+    error: str | None = None  # why a file gave no rows
+
+    def results_path(self, agent: str) -> Path:
+        return self.skill.folder / "evals" / "workspace" / "trigger-results" / f"{agent}.json"
+
+
+def fixture_suite(skill: Skill) -> Suite:
+    rows = skill.rows
+    return Suite(skill, skill.fixture_path, rows, None if rows else _why_empty(skill))
+
+
+def catalog_suites(catalog: Catalog, *, strict: bool = False) -> list[Suite]:
+    """A router answers by name, so a hidden skill's fixture cannot be run. `strict` fails it."""
+    suites = [fixture_suite(skill) for skill in catalog.skills.values() if has_fixture(skill)]
+    for skill in filter(has_fixture, catalog.hidden if strict else ()):
+        used = catalog.skills[skill.id].fixture
+        if not (used and skill.fixture and used.text == skill.fixture.text):
+            why = "not run, because another skill has the same name. Rename one of the two folders."
+            suites.append(Suite(skill, skill.fixture_path, (), f"{skill.fixture_path}: {why}"))
+    return suites
+
+
+def has_fixture(skill: Skill) -> bool:
+    return bool(skill.fixture or skill.fixture_error)
+
+
+def set_suite(skill: Skill, found: TriggerSet, mask: Callable[[str], str]) -> Suite:
+    floor = skill.fixture.min_confidence if skill.fixture else DEFAULT_MIN_CONFIDENCE
+    rows = tuple(
+        SetRow(
+            skill.id,
+            mask(q.phrase),
+            q.is_positive,
+            q.target,
+            floor,
+            number=q.number,
+            id=q.id,
+            path=found.path,
+        )
+        for q in found.queries
+    )
+    error = None if rows else f"{found.path}: holds no queries. Add some."
+    return Suite(skill, found.path, rows, error)
+
+
+def joined(first: Suite, second: Suite) -> Suite:
+    """A set that was exported from the fixture adds nothing to it."""
+    held = {(row.phrase, row.is_positive) for row in first.rows}
+    more = (row for row in second.rows if (row.phrase, row.is_positive) not in held)
+    return replace(first, rows=(*first.rows, *more), error=first.error or second.error)
+
+
+def phrases_of(suites: Iterable[Suite]) -> list[str]:
+    """Each once, however many skills share it."""
+    return list(dict.fromkeys(row.phrase for suite in suites for row in suite.rows))
+
+
+def _why_empty(skill: Skill) -> str:
+    if skill.fixture_error:
+        return skill.fixture_error
+    if skill.fixture:
+        return f"{skill.fixture_path}: holds no phrases. Add some: trigmine suggest {skill.id}"
+    return f"{skill.fixture_path}: there is no such file. Start it: trigmine init {skill.id}"
+
+
+RowVerdict = Literal["pass", "fail", "error", "unknown", "unavailable"]
+
+
+@dataclass(frozen=True, slots=True)
+class JudgedRow:
+    expected: Expectation
+    answer: RouterAnswer
+    verdict: RowVerdict
+    reason: str | None = None  # on a pass, it is a warning
+    passing_runs: int = 0  # of an agent
+
+    @property
+    def was_picked_as_misroute(self) -> bool:
+        """Its note shows that it failed when it was picked from the logs."""
+        note = self.expected.attribution if isinstance(self.expected, FixtureRow) else None
+        if not (note and note.route and note.source.startswith("obs")):
+            return False
+        logged = Decision(() if note.route == "none" else (note.route,))
+        # A note has no confidence: one that fails on its logged route failed there then too.
+        fails_as_logged = self.verdict == "fail" and self.routed_to == logged.route
+        return fails_as_logged or failure_of(self.expected, logged) is not None
+
+    @property
+    def routed_to(self) -> str | None:
+        """Of several skills, the expected one if it is among them."""
+        decision = self.answer.decision or Decision()
+        return match_of(self.expected.route, decision.skills) or decision.route
+
+
+def judge(expected: Expectation, answer: RouterAnswer, *, strict: bool = False) -> JudgedRow:
+    if answer.error is not None:
+        return JudgedRow(expected, answer, "error", answer.error)
+    if answer.decision is None:
+        return JudgedRow(expected, answer, "unknown", "not in the logs")
+    if answer.runs is None:
+        return JudgedRow(expected, answer, *_verdict(expected, answer.decision, strict))
+    runs = [_verdict(expected, Decision(fired), strict) for fired in answer.runs.answered]
+    return JudgedRow(expected, answer, *_majority(runs))
+
+
+def _verdict(row: Expectation, decision: Decision, strict: bool) -> tuple[RowVerdict, str | None]:
+    match failure_of(row, decision):
+        case "came here":
+            return "fail", "a negative routed here"
+        case "went astray":
+            return "fail", "routed elsewhere" if decision.skills else "routed nowhere"
+        case "low confidence":
+            return "fail", f"confidence is under min_confidence {row.min_confidence:g}"
+    # A prose target, or none at all, only says "not here".
+    has_target = isinstance(row, FixtureRow) and row.arrow and row.prose_target is None
+    if has_target and row.route is None and decision.skills:
+        return "fail" if strict else "pass", "marked → none, but routed to another skill"
+    return "pass", None
+
+
+def _majority(runs: list[tuple[RowVerdict, str | None]]) -> tuple[RowVerdict, str | None, int]:
+    """More than half of the answered runs must pass, each by the rules for a single answer."""
+    if not runs:
+        return "unavailable", "every run timed out", 0
+    passes = sum(own == "pass" for own, _ in runs)
+    verdict: RowVerdict = "pass" if 2 * passes > len(runs) else "fail"
+    reason = Counter(why for own, why in runs if own == verdict).most_common(1)[0][0]
+    return verdict, f"a tie: {reason}" if 2 * passes == len(runs) else reason, passes
+
+
+@dataclass(frozen=True, slots=True)
+class SuiteRun:
+    suite: Suite
+    rows: tuple[JudgedRow, ...]
+    warnings: tuple[str, ...]
+    strict: bool
+
+    @property
+    def classifier_version(self) -> str:
+        fixture = self.suite.skill.fixture
+        return (fixture and fixture.classifier_version) or "unknown"
+
+    @property
+    def failures(self) -> list[JudgedRow]:
+        spared = ("pass",) if self.strict else ("pass", "unknown", "unavailable")
+        return [row for row in self.rows if row.verdict not in spared]
+
+    @property
+    def failed(self) -> bool:
+        return bool(self.suite.error or self.failures)
+
+    @property
+    def passed(self) -> bool:
+        """A skill whose phrases are all unknown has neither passed nor failed."""
+        return not self.failed and any(row.verdict == "pass" for row in self.rows)
+
+
+@dataclass(frozen=True, slots=True)
+class RouterRun:
+    router: str
+    suites: tuple[SuiteRun, ...]
+    versions: frozenset[str]  # of the router
+
+    @property
+    def rows(self) -> list[JudgedRow]:
+        return [row for run in self.suites for row in run.rows]
+
+    @property
+    def tested(self) -> int:
+        return sum(row.verdict in ("pass", "fail") for row in self.rows)
+
+    @property
+    def agent_runs(self) -> list[AgentRuns]:
+        """Empty unless the router is an agent."""
+        return [row.answer.runs for row in self.rows if row.answer.runs]
+
+    @property
+    def cli_error(self) -> str | None:
+        """Why an agent's runs stopped. Unlike a failure, it counts for drafts too."""
+        answers = (row.answer for row in self.rows)
+        return next((answer.error for answer in answers if answer.runs and answer.error), None)
+
+    @property
+    def passed(self) -> bool:
+        is_blocked = any(run.failed and run.suite.skill.is_production for run in self.suites)
+        return self.tested > 0 and not is_blocked and not self.cli_error
+
+
+def run_suites(
+    suites: Sequence[Suite],
+    router: Router,
+    *,
+    strict: bool = False,
+    version: str | None = None,
+    default_version: str | None = None,
+) -> RouterRun:
+    """The router's version is `version`, else what it answers, else `default_version`."""
+    ordered = sorted(suites, key=lambda suite: suite.skill.id)
+    phrases = phrases_of(ordered)
+    answers = dict(zip(phrases, router.ask(phrases), strict=True)) if phrases else {}
+    answered = {answer.version for answer in answers.values() if answer.version}
+    versions = {version} if version else answered or set(filter(None, [default_version]))
+
+    def run(suite: Suite) -> SuiteRun:
+        rows = tuple(judge(row, answers[row.phrase], strict=strict) for row in suite.rows)
+        is_fixture = rows and isinstance(suite.rows[0], FixtureRow)
+        warnings = tuple(_warnings(suite.skill, versions)) if is_fixture else ()
+        return SuiteRun(suite, rows, warnings, strict)
+
+    return RouterRun(router.name, tuple(map(run, ordered)), frozenset(versions))
+
+
+def _warnings(skill: Skill, versions: set[str]) -> Iterator[str]:
+    assert skill.fixture
+    written_for = skill.fixture.classifier_version
+    if written_for and (others := sorted(versions - {written_for})):
+        is_major = written_for.split(".")[0] != others[-1].split(".")[0]
+        hint = " If it passes, `trigmine test --sweep` records that." if is_major else ""
+        yield f"written for classifier_version {written_for}, but run on {', '.join(others)}.{hint}"
+    # A misspelt heading drops its whole list, and the other half would pass unremarked.
+    if not (skill.fixture.positives and skill.fixture.negatives):
+        kind = "negative" if skill.fixture.positives else "positive"
+        yield f"no {kind}s were found, so none was tested. Add some, or check their heading."
+    if skill.fixture.block is None:
+        yield f"no frontmatter, so min_confidence is {skill.fixture.min_confidence:g}."
+    if (declared := skill.fixture.frontmatter.get("skill_id", skill.id)) not in skill.names:
+        yield f"skill_id is {declared!r}, but the folder's name is what was tested."

@@ -1,0 +1,89 @@
+"""Counts, rates and users' text as every report words them."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from miner.records import Rate
+
+JSON_SCHEMA = 1
+Json = dict[str, Any]
+
+# Direction marks and overrides, line separators, invisible spaces and tags, lone surrogates.
+# The joiners are absent: emoji and Persian need them.
+_HIDDEN = (
+    r"\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff\ud800-\udfff"
+    r"\U000e0000-\U000e007f"
+)
+_UNSAFE = re.compile(rf"[\x00-\x1f{_HIDDEN}]")
+_UNSAFE_IN_JSON = re.compile(f"[{_HIDDEN}]")
+
+
+def visible(text: str) -> str:
+    r"""Spell out what a terminal would obey or hide, as `\x1b`, `\n` or `\u202e`."""
+    return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def without_hidden(text: str) -> str:
+    """For a file that others will read: less what `visible` spells out, but for tabs and breaks."""
+    return _UNSAFE.sub(_blank, text)
+
+
+def _blank(match: re.Match[str]) -> str:
+    """A control character parts two words and a format character does not, as in a key."""
+    if match[0] in "\t\n\r":
+        return match[0]
+    return "" if unicodedata.category(match[0]) == "Cf" else " "
+
+
+def shortened(phrase: str, length: int = 600) -> str:
+    """A pasted document must not push its evidence off the screen."""
+    return phrase if len(phrase) <= length else f"{phrase[:length]}…"
+
+
+def with_schema(fields: Mapping[str, object]) -> Json:
+    """What a result's `to_dict` returns: as a reader of --json gets it, with lists for tuples."""
+    plain: Json = json.loads(json.dumps({"schema": JSON_SCHEMA, **fields}))
+    return plain
+
+
+def json_text(fields: Mapping[str, object]) -> str:
+    """One object with its schema number first, safe to show in a terminal."""
+    text = json.dumps({"schema": JSON_SCHEMA, **fields}, indent=2, ensure_ascii=False)
+    return _UNSAFE_IN_JSON.sub(lambda match: json.dumps(match[0])[1:-1], text) + "\n"
+
+
+def percent(fraction: float | None) -> str:
+    """One decimal, but 0% and 100% only when they are exact."""
+    if fraction is None:
+        return "no data"
+    if fraction in (0, 1):
+        return f"{fraction:.0%}"
+    if 0 < fraction < 0.001:
+        return "<0.1%"
+    if 0.999 < fraction < 1:
+        return ">99.9%"
+    return f"{fraction:.1%}"
+
+
+def rate_text(rate: Rate) -> str:
+    """As in `82.5% (1,650 of 2,000)`."""
+    if not rate.requests:
+        return percent(None)
+    return f"{percent(rate.fraction)} ({rate.untested:,} of {rate.requests:,})"
+
+
+def week_span(weeks: Sequence[str]) -> str:
+    """As in `2026-W18 to 2026-W20`. Empty for a log without times."""
+    return " to ".join(dict.fromkeys([*weeks[:1], *weeks[-1:]]))
+
+
+def plural(count: int, noun: str) -> str:
+    """As in `1 request` and `2,000 requests`."""
+    if count == 1:
+        return f"1 {noun}"
+    if re.search("[^aeiou]y$", noun):
+        return f"{count:,} {noun[:-1]}ies"
+    return f"{count:,} {noun}{'es' if noun.endswith(('s', 'x', 'ch', 'sh')) else 's'}"

@@ -1,0 +1,195 @@
+"""Drawing requests at random: a sample to label, and the phrases to put to another router."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from miner.evidence.estimates import Draw
+from miner.evidence.traffic import Traffic
+from miner.records import Decision
+from miner.text.keys import key_digest
+from miner.window import week_name
+
+STRATA = 5
+LEAST_A_STRATUM = 10
+LEAST_ROUTED_SHARE = 0.2  # of the draws: an agent may route one request in fifty
+
+_SEPARATOR = "\x1f"
+# In `logged`, a request with several skills counts once.
+_LOGGED = f"""
+    WITH logged AS (
+        SELECT min(key) AS key, min(row) AS row, min(cluster) AS cluster, week,
+            string_agg(route, '{_SEPARATOR}' ORDER BY route) AS routes,
+            min(confidence) AS confidence, max(weekly.requests) AS requests
+        FROM weekly JOIN phrases USING (row) GROUP BY coalesce(-unit, row), week)
+"""
+# In whole millionths, whose sum does not depend on the order of the rows.
+_MEAN_CONFIDENCE = "round(weighted_avg(round(confidence * 1e6), requests)) / 1e6"
+
+
+def weeks_of(traffic: Traffic) -> dict[str, int]:
+    """The number of each week that has requests, by its name, in order."""
+    found = traffic.store.ask("SELECT DISTINCT week FROM weekly WHERE week NOT NULL ORDER BY week")
+    return {week_name(week): week for (week,) in found}
+
+
+@dataclass(frozen=True, slots=True)
+class Drawn:
+    draws: tuple[Draw, ...]  # in the order to ask them, which says nothing of their routes
+    requests: int  # that they were drawn from
+    hidden: int  # other requests, which `min_users` keeps from being shown
+
+
+def draw_sample(
+    traffic: Traffic, size: int, seed: int, min_users: int, first_week: int | None = None
+) -> Drawn:
+    """Up to `size` different keys, each as likely as it has requests."""
+    among = "true" if first_week is None else f"week >= {first_week:d}"
+    keys = traffic.store.arrays(
+        f"""{_LOGGED}
+        SELECT min(row) AS row, sum(requests)::BIGINT AS requests,
+            2 * sum(if(routes = '', 0, requests)) >= sum(requests) AS is_routed,
+            coalesce({_MEAN_CONFIDENCE}, -1) AS confidence, bool_and(hidden.row NOT NULL) AS hidden
+        FROM logged LEFT JOIN hidden USING (row) WHERE {among} GROUP BY key ORDER BY 1""",
+        hidden=traffic.hidden(min_users),
+    )
+    hidden = int(keys["requests"][keys["hidden"]].sum())
+    keys = {name: column[~keys["hidden"]] for name, column in keys.items()}
+    total = int(keys["requests"].sum())
+    chosen = choose(keys["requests"], keys["is_routed"], keys["confidence"], size, seed)
+    rows = [int(keys["row"][choice.place]) for choice in chosen]
+    found = traffic.store.ask(
+        f"""{_LOGGED}
+        SELECT place, key, routes, {_MEAN_CONFIDENCE}, sum(requests)
+        FROM logged JOIN (SELECT place, key FROM asked JOIN phrases USING (row)) USING (key)
+        WHERE {among} GROUP BY place, key, routes ORDER BY place, routes""",
+        asked={"place": list(range(len(rows))), "row": rows},
+    )
+    decisions: dict[str, list[tuple[Decision, int]]] = defaultdict(list)
+    for _, key, routes, confidence, requests in found:
+        decisions[key].append((_decision(routes, confidence), requests))
+    draws = (
+        Draw(key_digest(key), choice.stands_for / total, choice.stratum, tuple(decided))
+        for choice, (key, decided) in zip(chosen, decisions.items(), strict=True)
+    )
+    return Drawn(tuple(draws), total, hidden)
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    place: int
+    stands_for: float  # requests
+    stratum: int | None
+
+
+def choose(
+    requests: NDArray[Any], is_routed: NDArray[Any], confidence: NDArray[Any], size: int, seed: int
+) -> list[Choice]:
+    """The most used come first, since nothing else speaks for them; the rest are shuffled."""
+    rng = np.random.default_rng(seed)
+    certain, rest = _too_used_for_chance(requests, np.arange(len(requests)), size)
+    left = min(size - len(certain), len(rest))
+    routed, unrouted = rest[is_routed[rest]], rest[~is_routed[rest]]
+    share = max(requests[routed].sum() / max(requests[rest].sum(), 1), LEAST_ROUTED_SHARE)
+    wanted = min(max(round(left * share), 1), left - bool(len(unrouted)))
+    for_routed = max(min(wanted, len(routed)), left - len(unrouted))
+    chosen: list[Choice] = []
+    for side, (places, count) in enumerate([(unrouted, left - for_routed), (routed, for_routed)]):
+        places = rng.permutation(places)
+        places = places[np.argsort(confidence[places], kind="stable")]
+        strata = round(STRATA * count / max(left, 1)) if len(set(confidence[places])) > 1 else 1
+        chosen += _along(requests, places, count, strata, side * STRATA, rng.random())
+    return [*certain, *(chosen[place] for place in rng.permutation(len(chosen)))]
+
+
+def _along(
+    requests: NDArray[Any], places: NDArray[Any], count: int, strata: int, first: int, start: float
+) -> Iterator[Choice]:
+    """Draws at even steps through the requests of `places`, cut into strata of equal traffic."""
+    certain, rest = _too_used_for_chance(requests, places, count)
+    yield from certain
+    if count := count - len(certain):
+        strata = max(min(strata, count // LEAST_A_STRATUM), 1)
+        ends = np.cumsum(requests[rest])
+        step = float(ends[-1]) / count
+        hits = np.searchsorted(ends, (np.arange(count) + start) * step, side="right")
+        for n, place in enumerate(rest[hits].tolist()):
+            yield Choice(place, step, first + n * strata // count)
+
+
+def _too_used_for_chance(
+    requests: NDArray[Any], places: NDArray[Any], count: int
+) -> tuple[list[Choice], NDArray[Any]]:
+    """The repeated phrases that `count` even steps could not miss, and the other places."""
+    certain: list[Choice] = []
+    total = int(requests[places].sum())
+    for place in places[np.argsort(-requests[places], kind="stable")[:count]].tolist():
+        used = int(requests[place])
+        if used == 1 or used * (count - len(certain)) < total:
+            break
+        certain.append(Choice(place, used, None))
+        total -= used
+    return certain, places[~np.isin(places, [choice.place for choice in certain])]
+
+
+def phrases_of(traffic: Traffic, digests: Collection[str], min_users: int) -> dict[str, str]:
+    """The most used spelling that may be shown, for each digest that the logs hold."""
+    found = traffic.store.ask(
+        """SELECT key, arg_min(phrase, (-requests, row)) FROM phrases ANTI JOIN hidden USING (row)
+        WHERE left(sha256(key), 16) IN (SELECT digest::TEXT FROM asked) GROUP BY key""",
+        asked={"digest": sorted(digests)},
+        hidden=traffic.hidden(min_users),
+    )
+    return {key_digest(key): phrase for key, phrase in found}
+
+
+@dataclass(frozen=True, slots=True)
+class Probe:
+    """A cluster, under its most used phrase that may be shown."""
+
+    phrase: str
+    requests: int
+    logged: Decision
+    keys: tuple[str, ...]  # of its members, the phrase's own first
+    rows: tuple[int, ...]  # likewise
+
+
+def probes(traffic: Traffic, limit: int, seed: int, min_users: int) -> tuple[list[Probe], int]:
+    """The clusters to put to another router, most used first, and how many there were in all.
+
+    Up to half are the most used of those that recur. The rest are drawn at random, with routed and
+    unrouted in the proportions of a sample.
+    """
+    clusters = traffic.store.arrays(
+        f"""{_LOGGED}
+        SELECT arg_min(row, (hidden.row NOT NULL, row)) AS row, routes,
+            sum(requests)::BIGINT AS requests
+        FROM logged LEFT JOIN hidden USING (row) GROUP BY cluster, routes
+        HAVING bool_or(hidden.row IS NULL) ORDER BY 3 DESC, 1, 2""",
+        hidden=traffic.hidden(min_users),
+    )
+    requests, routes = clusters["requests"], clusters["routes"]
+    head = min(limit // 2, int((requests > 1).sum()))
+    alike = np.ones(len(requests) - head, np.int64)
+    rest = choose(alike, routes[head:] != "", alike, limit - head, seed)
+    places = [*range(head), *sorted(head + choice.place for choice in rest)]
+    found = traffic.store.ask(
+        """SELECT own.phrase, list(member.key ORDER BY member.row <> own.row, member.row),
+            list(member.row ORDER BY member.row <> own.row, member.row)
+        FROM asked JOIN phrases AS own USING (row) JOIN phrases AS member USING (cluster)
+        GROUP BY place, own.phrase ORDER BY place""",
+        asked={"place": places, "row": clusters["row"][places].tolist()},
+    )
+    listed = [
+        Probe(phrase, int(requests[place]), _decision(routes[place]), tuple(keys), tuple(rows))
+        for place, (phrase, keys, rows) in zip(places, found, strict=True)
+    ]
+    return listed, len(requests)
+
+
+def _decision(routes: str, confidence: float | None = None) -> Decision:
+    return Decision(tuple(filter(None, routes.split(_SEPARATOR))), confidence)

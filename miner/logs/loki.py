@@ -1,0 +1,367 @@
+"""Saves what a query selects from Grafana Loki as logcli's JSON Lines, to be read like any log."""
+
+import base64
+import os
+import re
+import ssl
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, unquote, urlsplit
+
+import httpx
+import orjson
+
+from miner.errors import LogError
+from miner.query import Loki, Progress
+from miner.web import web_client
+from miner.window import DAY_NS, day_name, parse_window
+
+_API = "/loki/api/v1/query_range"
+_MOST_QUOTED = 300
+_LOGIN = ("LOKI_USERNAME", "LOKI_PASSWORD", "LOKI_BEARER_TOKEN", "LOKI_BEARER_TOKEN_FILE")
+
+
+@dataclass(frozen=True, slots=True)
+class Access:
+    address: str  # safe to show
+    headers: dict[str, str] = field(repr=False)
+    secrets: tuple[str, ...] = field(repr=False)
+
+    @property
+    def endpoint(self) -> str:
+        return self.address + _API
+
+    def quoted(self, text: str) -> str:
+        """Someone else's words, made fit to show: a proxy may echo the credentials."""
+        for secret in sorted(filter(None, self.secrets), key=len, reverse=True):
+            text = text.replace(secret, "***").replace(quote(secret, safe=""), "***")
+        printable = "".join(letter if letter.isprintable() else " " for letter in text[:4096])
+        return " ".join(printable.split())[:_MOST_QUOTED].rstrip(".")
+
+
+def access_to(url: str) -> Access:
+    address, user, password = _split(url)
+    token = _token()
+    if not user and not password:
+        user, password = os.environ.get("LOKI_USERNAME", ""), os.environ.get("LOKI_PASSWORD", "")
+    if token and (user or password):
+        raise LogError(f"{address}: both a bearer token and a user name are set. Unset one.")
+    basic = ""
+    headers = {}
+    if token:
+        headers["Authorization"] = f"Bearer {token}"
+    elif user or password:
+        basic = base64.b64encode(os.fsencode(f"{user}:{password}")).decode()
+        headers["Authorization"] = f"Basic {basic}"
+    if tenant := os.environ.get("LOKI_ORG_ID"):
+        headers["X-Scope-OrgID"] = _header_value("LOKI_ORG_ID", tenant)
+    return Access(address, headers, (token, basic, password, user))
+
+
+def describe_request(url: str) -> str:
+    """What is sent and where, without the secrets themselves."""
+    sent = [name for name in (*_LOGIN, "LOKI_ORG_ID") if os.environ.get(name)]
+    return f"{' and '.join(['a query', *sent])} to {_split(url)[0]}"
+
+
+def refuse_foreign_server(url: str, named_in: str) -> None:
+    """A file may be someone else's, and must not get a login that is meant for LOKI_ADDR."""
+    own = os.environ.get("LOKI_ADDR", "").strip()
+    login = [name for name in _LOGIN if os.environ.get(name)]
+    address = _split(url)[0]
+    if own and login and _server(own) != _server(address):
+        raise LogError(
+            f"{named_in}: `loki` is {address}, but LOKI_ADDR names another server, so "
+            f"{' and '.join(login)} {'were' if login[1:] else 'was'} not sent. If the login is "
+            "meant for it, pass that address as --loki; to ask without one, unset the login."
+        )
+
+
+def _server(url: str) -> tuple[str, str | None, int | None] | None:
+    try:
+        parts = urlsplit(url if "://" in url else f"http://{url}")
+        port = parts.port or {"http": 80, "https": 443}.get(parts.scheme)
+    except ValueError:
+        return None
+    return parts.scheme, parts.hostname, port
+
+
+def _split(url: str) -> tuple[str, str, str]:
+    # Never quotes the URL: in one that does not parse, any part may be the password.
+    refusal = LogError(
+        "--loki is not a URL like http://localhost:3100. Give the scheme and host, with no ? or #, "
+        "and put credentials in LOKI_USERNAME and LOKI_PASSWORD, or LOKI_BEARER_TOKEN."
+    )
+    try:
+        parts = urlsplit(url.strip())
+        is_web = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        raise refusal from None
+    if not is_web or parts.query or parts.fragment or "@" in parts.path or not url.isprintable():
+        raise refusal
+    prefix = re.sub(r"/loki/api/v1(/\w*)?$", "", parts.path.rstrip("/"))
+    address = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{prefix}"
+    return address, unquote(parts.username or ""), unquote(parts.password or "")
+
+
+def _token() -> str:
+    if token := os.environ.get("LOKI_BEARER_TOKEN"):
+        return _header_value("LOKI_BEARER_TOKEN", token)
+    if not (name := os.environ.get("LOKI_BEARER_TOKEN_FILE")):
+        return ""
+    try:
+        token = Path(name).read_text(encoding="utf-8-sig", errors="replace")
+    except OSError as error:
+        # Not the name, in case the token itself was put there.
+        raise LogError(f"LOKI_BEARER_TOKEN_FILE: {error.strerror}. Check the path.") from None
+    return _header_value("LOKI_BEARER_TOKEN_FILE", token)
+
+
+def _header_value(variable: str, value: str) -> str:
+    value = value.strip()
+    if not (value.isascii() and value.isprintable()):
+        raise LogError(f"{variable} holds a line break or a letter outside ASCII. Copy it again.")
+    return value
+
+
+ATTEMPTS = 5
+LONGEST_WAIT_SECONDS = 60
+_FIRST_WAIT_SECONDS = 0.5
+_PASSING = (429, 500, 502, 503)
+_TOO_LONG = (
+    "time range exceeds the limit",
+    "would read too many bytes",
+    "too large to execute on a single querier",
+)
+_TOO_MANY_BYTES = "message larger than max"
+_LOG_IN = "Check LOKI_ORG_ID, and LOKI_USERNAME and LOKI_PASSWORD or LOKI_BEARER_TOKEN"
+_ADVICE = {
+    400: "Check --query",
+    401: _LOG_IN,
+    403: _LOG_IN,
+    404: "Give --loki the address that /loki/api/v1 is under",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class LokiLine:
+    time: int  # epoch nanoseconds
+    labels: dict[str, str]
+    line: str
+
+
+class WindowTooLongError(LogError):
+    """The server wants a shorter span of time."""
+
+
+class PageTooLargeError(LogError):
+    """The server wants a smaller limit, and may have said which."""
+
+    def __init__(self, message: str, allowed: int | None) -> None:
+        super().__init__(message)
+        self.allowed = allowed
+
+
+class Client:
+    def __init__(self, http: httpx.Client, access: Access, query: str) -> None:
+        self._http = http
+        self._access = access
+        self._query = query
+
+    def page(self, start: int, end: int, limit: int) -> list[LokiLine]:
+        """The first `limit` entries from `start` up to, and without, `end`; oldest first."""
+        bounds = {"start": str(start), "end": str(end), "limit": str(limit)}
+        response = self._get({"query": self._query, "direction": "forward", **bounds})
+        if response.status_code != httpx.codes.OK:
+            raise self._refusal(response)
+        try:
+            data = orjson.loads(response.content)["data"]
+            if data["resultType"] != "streams":
+                raise self.error("--query is a metric query. Give one that selects log lines")
+            entries = [
+                _entry(stream["stream"], *value)
+                for stream in data["result"] or []
+                for value in stream["values"]
+            ]
+        except (ValueError, LookupError, TypeError, AttributeError):
+            raise self.error(f"the answer is not Loki's. {_ADVICE[404]}") from None
+        if any(not start <= entry.time < end for entry in entries):
+            raise self.error("the answer has lines outside the time asked for. Check any proxy")
+        # Only each stream is in order.
+        return sorted(entries, key=lambda e: (e.time, e.line, sorted(e.labels.items())))
+
+    def error(self, message: str) -> LogError:
+        return LogError(f"{self._access.address}: {message}.")
+
+    def _get(self, parameters: dict[str, str]) -> httpx.Response:
+        for attempt in range(ATTEMPTS):
+            wait = _FIRST_WAIT_SECONDS * 2**attempt
+            try:
+                response = self._http.get(self._access.endpoint, params=parameters)
+            except (httpx.InvalidURL, UnicodeError):
+                raise self.error("--loki and --query do not make a URL. Check both") from None
+            except httpx.HTTPError as error:
+                cause = self._access.quoted(str(error)) or type(error).__name__
+            else:
+                if response.status_code not in _PASSING or _TOO_MANY_BYTES in response.text:
+                    return response
+                cause = self._described(response)
+                wait = max(wait, _asked_wait(response))
+            if wait > LONGEST_WAIT_SECONDS:
+                raise self.error(f"{cause}. It asks for a wait of {wait:,.0f} s; try again then")
+            if attempt + 1 < ATTEMPTS:
+                time.sleep(wait)
+        raise self.error(
+            f"gave up after {ATTEMPTS} tries ({cause}). "
+            "Check the address, or try again with a shorter --since"
+        )
+
+    def _described(self, response: httpx.Response) -> str:
+        words = self._access.quoted(response.text)
+        return f"HTTP {response.status_code}" + (f": {words}" if words else "")
+
+    def _refusal(self, response: httpx.Response) -> LogError:
+        if response.is_redirect:
+            return self.error(
+                f"HTTP {response.status_code}: a redirect, which is not followed because it could "
+                "take credentials elsewhere. Give --loki the final address"
+            )
+        cause, body = self._described(response), response.text
+        if "max entries limit" in body:
+            allowed = re.search(r"\(\d+ > (\d{1,9})\)", body)
+            message = str(self.error(f"{cause}. Raise max_entries_limit_per_query"))
+            return PageTooLargeError(message, int(allowed[1]) if allowed else None)
+        if _TOO_MANY_BYTES in body:
+            advice = "Narrow --query, or raise the server's gRPC message size"
+            return PageTooLargeError(str(self.error(f"{cause}. {advice}")), None)
+        is_timeout = response.status_code == httpx.codes.GATEWAY_TIMEOUT
+        if is_timeout or any(fragment in body for fragment in _TOO_LONG):
+            return WindowTooLongError(str(self.error(f"{cause}. Narrow --query")))
+        advice = _ADVICE.get(response.status_code, "Check --loki and --query")
+        return self.error(f"{cause}. {'Set LOKI_ORG_ID' if 'no org id' in body else advice}")
+
+
+def _entry(stream: dict[str, str], time_ns: str, line: str, more: Any = None) -> LokiLine:
+    labels = dict(stream)
+    for category in ("structuredMetadata", "parsed"):
+        labels |= (more or {}).get(category) or {}
+    return LokiLine(int(time_ns), {name: str(value) for name, value in labels.items()}, str(line))
+
+
+def _asked_wait(response: httpx.Response) -> float:
+    """Retry-After holds seconds or a date."""
+    value = response.headers.get("Retry-After", "").strip()
+    try:
+        if value.isdecimal():
+            return float(value)
+        return float(parsedate_to_datetime(value).timestamp() - time.time())
+    except (ValueError, OverflowError):
+        return 0
+
+
+# Loki's defaults are 5,000 entries, and 30 days and an hour.
+_USUAL_LIMIT = 5000
+_USUAL_SPAN_NS = 30 * DAY_NS
+_LARGEST_LIMIT = 16 * _USUAL_LIMIT
+_SHORTEST_SPAN_NS = 60 * 10**9
+
+
+def pages(client: Client, start: int, end: int) -> Iterator[tuple[list[LokiLine], int]]:
+    """Each page's entries, and the time up to which everything has now been given."""
+    limit, span, may_grow, may_shrink = _USUAL_LIMIT, _USUAL_SPAN_NS, True, True
+    while start < end:
+        stop = min(end, start + span)
+        try:
+            entries = client.page(start, stop, limit)
+        except (WindowTooLongError, PageTooLargeError) as error:
+            if isinstance(error, PageTooLargeError) and may_shrink:
+                limit = error.allowed if error.allowed and error.allowed < limit else limit // 2
+                may_grow = False
+                if limit:
+                    continue
+                # Even one line was too much, so the size goes with the span, not the limit.
+                limit, may_shrink = _USUAL_LIMIT, False
+            span = (stop - start) // 2
+            if span < _SHORTEST_SPAN_NS:
+                raise
+            continue
+        if len(entries) < limit:
+            start = stop
+            yield entries, start
+        elif entries[-1].time > start:
+            # The page may end among entries with one timestamp, so the next page gives all of them.
+            start = entries[-1].time
+            yield [entry for entry in entries if entry.time < start], start
+        elif may_grow and limit < _LARGEST_LIMIT:
+            limit *= 2
+        else:
+            raise client.error(
+                f"at least {limit:,} lines share the timestamp {start}, which fills a page, so "
+                "some could be lost. Narrow --query, or raise max_entries_limit_per_query"
+            )
+
+
+DEFAULT_DAYS = 30
+# A skill is logged after its prompt. Cut off at --until, the last prompts would seem to have none.
+_TURN_NS = DAY_NS // 24
+_TIMEOUT = httpx.Timeout(120, connect=10)
+
+
+def fetch(
+    loki: Loki, since: str | None, until: str | None, folder: Path, progress: Progress
+) -> Path:
+    access = access_to(loki.url)
+    start, end = _window(since, until, time.time_ns())
+    days = f"{day_name(start)} to {day_name(end - 1)}"
+    days += "" if since else f" ({DEFAULT_DAYS} days, as there is no --since)"
+    # The name goes into fixtures as the source of a phrase, so it names no host.
+    path = folder / ("loki" if since else f"loki-last-{DEFAULT_DAYS}d")
+    step, lines = f"Asking Loki for {days}", 0
+    progress(step, None)
+    with web_client(access.headers, _TIMEOUT, LogError, _trust()) as http, path.open("wb") as file:
+        client, stop = Client(http, access, loki.query), end + (_TURN_NS if until else 0)
+        for entries, reached in pages(client, start, stop):
+            file.writelines(map(_as_logcli, entries))
+            lines += len(entries)
+            progress(step, (reached - start) / (stop - start))
+    if not lines:
+        raise client.error(
+            f"no line matches --query from {days}. Check the query and LOKI_ORG_ID, "
+            "or pass an earlier --since"
+        )
+    return path
+
+
+def _window(since: str | None, until: str | None, now: int) -> tuple[int, int]:
+    first, last = parse_window(since, until)
+    # `--until 7d` counts from the newest request, so that must be fetched; the store then cuts.
+    end = min(now, last.at(now)) if last and not last.from_newest else now
+    latest = min(now, last.at(now)) if last else now
+    start = first.at(now) if first else max(0, latest - DEFAULT_DAYS * DAY_NS)
+    if start >= end:
+        raise LogError(
+            f"The window starts on {day_name(start)}, after its end or in the future. "
+            "For Loki a span such as 30d counts back from now; pass an earlier --since."
+        )
+    return start, end
+
+
+def _trust() -> ssl.SSLContext | bool:
+    if not (authority := os.environ.get("LOKI_CA_CERT_PATH")):
+        return True
+    try:
+        return ssl.create_default_context(cafile=authority)
+    except OSError as error:
+        raise LogError(f"LOKI_CA_CERT_PATH: {error.strerror}. Name a PEM file.") from error
+
+
+def _as_logcli(entry: LokiLine) -> bytes:
+    seconds, nanoseconds = divmod(entry.time, 10**9)
+    stamp = f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%dT%H:%M:%S}.{nanoseconds:09d}Z"
+    row = {"labels": entry.labels, "line": entry.line, "timestamp": stamp}
+    return orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE)

@@ -1,0 +1,47 @@
+"""Warnings about log files: one for each problem, however many files have it."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from miner.records import Source
+
+_MOST_NAMED = 3
+_SEE_ALL = "`trigmine logs` shows each"
+# What differs between files with one problem: counts, line numbers, details, column names.
+_PARTICULARS = re.compile(r"\d[\d,]*(?: rows?)?|\([^)]*\)|Its columns are .*")
+
+
+def warnings_about(sources: Sequence[Source]) -> Iterator[str]:
+    alike = defaultdict(list)
+    for source in sources:
+        if source.problem:
+            alike[_PARTICULARS.sub("", source.problem)].append(source)
+    for first, *others in alike.values():
+        more = f" Likewise in {len(others):,} more; {_SEE_ALL}." if others else ""
+        yield f"{_name(first)}: {first.problem}.{more}"
+    if broken := [source for source in sources if source.first_bad_line]:
+        yield _about_broken_lines(broken)
+
+
+def some_paths(sources: Sequence[Source]) -> str:
+    more = len(sources) - _MOST_NAMED
+    return ", ".join(map(_name, sources[:_MOST_NAMED])) + f" and {more:,} more" * (more > 0)
+
+
+def _about_broken_lines(sources: Sequence[Source]) -> str:
+    others = sum(source.left_out.get("broken_line", 1) for source in sources) - 1
+    more = f", like {others:,} more" if others else ""
+    opening = (
+        f"{_name(sources[0])}:{sources[0].first_bad_line}: this line is broken and was left out"
+    )
+    if len(sources) > 1:
+        return f"{opening}{more}, in {len(sources):,} files. The rest was read; {_SEE_ALL}."
+    return f"{opening}{more}. The rest was read; mend or remove the line to silence this."
+
+
+def _name(source: Source) -> str:
+    path = Path(source.path)
+    return os.path.relpath(path) if path.is_relative_to(Path.cwd()) else str(path)

@@ -1,0 +1,102 @@
+"""Reading a transcript line by line, and going on from a bookmark when it has grown."""
+
+import io
+import pickle
+import struct
+from abc import ABC, abstractmethod
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import xxhash
+
+from miner.drafts import replacing
+from miner.logs.adapter import Reading
+from miner.logs.content import Content
+from miner.logs.json_lines import JsonObject, every_line, parse_object
+from miner.logs.transcripts.session import Session
+
+WORTH_A_BOOKMARK = 2**18  # bytes; fewer are read as fast as a bookmark is written
+# The bytes and lines that were read, and the seal. The pickled reader follows.
+_HEADER = struct.Struct("<QQ16s")
+
+
+class LineReader(ABC):
+    """Its attributes are all that it knows, and go into the bookmark: keep tool output out."""
+
+    def __init__(self, session: Session) -> None:
+        self.session = session
+
+    @abstractmethod
+    def take(self, row: JsonObject) -> None: ...
+
+    def take_line(self, number: int, line: bytes) -> None:
+        if (row := parse_object(line)) is not None:
+            self.take(row)
+        elif self.session.broken(number, line):
+            self.lose_prompt()
+
+    def lose_prompt(self) -> None:
+        self.session.end_turn()
+
+    def finish(self) -> Reading:
+        return self.session.finish()
+
+
+def read_lines(content: Content, reader: LineReader) -> Reading:
+    """`reader` is new. The bookmark's takes its place if that began alike and read these bytes."""
+    seal = xxhash.xxh3_128(pickle.dumps(reader))
+    size, lines, unfinished = 0, 0, b""
+    with content.path.open("rb", buffering=2**18) as file:
+        if content.bookmark and (resumed := _resume(content.bookmark, file, seal.copy())):
+            reader, size, lines, seal = resumed
+        file.seek(size)
+        for number, line in every_line(file, lines + 1):
+            if not line.endswith(b"\n"):
+                unfinished = line  # its other half may follow, so the bookmark lies before it
+                break
+            seal.update(line)
+            size, lines = size + len(line), number
+            if not line.isspace():
+                reader.take_line(number, line)
+    if content.bookmark and size >= WORTH_A_BOOKMARK:
+        state = pickle.dumps(reader)
+        seal.update(b"%d %b" % (lines, state))
+        # Without a bookmark, the next run only takes longer.
+        with suppress(OSError), replacing(content.bookmark) as draft:
+            draft.touch(mode=0o600)
+            draft.write_bytes(_HEADER.pack(size, lines, seal.digest()) + state)
+    if unfinished.strip():
+        reader.take_line(lines + 1, unfinished)
+    return reader.finish()
+
+
+def _resume(
+    bookmark: Path, file: BinaryIO, seal: xxhash.xxh3_128
+) -> tuple[LineReader, int, int, xxhash.xxh3_128] | None:
+    try:
+        saved = bookmark.read_bytes()
+        size, lines, expected = _HEADER.unpack_from(saved)
+    except (OSError, struct.error):
+        return None
+    while chunk := file.read(min(2**18, size - file.tell())):
+        seal.update(chunk)
+    state, check = saved[_HEADER.size :], seal.copy()
+    check.update(b"%d %b" % (lines, state))
+    if file.tell() != size or check.digest() != expected:
+        return None
+    try:
+        return _ReaderUnpickler(io.BytesIO(state)).load(), size, lines, seal
+    except pickle.UnpicklingError:
+        return None
+
+
+class _ReaderUnpickler(pickle.Unpickler):
+    """Makes only the classes of the log readers, since a cache folder can be copied or shared."""
+
+    def find_class(self, module: str, name: str) -> Any:
+        if module.startswith("miner.logs.") or (module, name) == ("collections", "Counter"):
+            found = super().find_class(module, name)
+            if isinstance(found, type) and found.__module__ == module:
+                return found
+        raise pickle.UnpicklingError(f"{module}.{name} is no part of a reader")

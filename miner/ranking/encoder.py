@@ -1,0 +1,86 @@
+"""Run an ONNX sentence model on phrases."""
+
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, groupby
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+from tokenizers import Tokenizer, Truncation
+
+from miner.ranking.model_files import ModelError, ModelFiles
+
+# A pasted document is judged by its opening.
+_MOST_CHARACTERS = 1000
+_MOST_TOKENS = 128
+_TOKENS_AT_ONCE = 512
+_ONLY_FATAL_LOGS = 4
+
+
+class Encoder:
+    """A batch holds phrases of one length only: padding would change a vector's last bits."""
+
+    def __init__(self, files: ModelFiles) -> None:
+        self._files = files
+        # Both libraries raise errors whose only common base is Exception.
+        try:
+            tokenizer = Tokenizer.from_file(files.tokenizer)
+            tokenizer.padding = None
+            tokenizer.truncation = Truncation(max_length=_MOST_TOKENS)
+            self._tokenizer = tokenizer.compile()
+        except Exception as error:
+            raise _unusable(files.tokenizer, error) from error
+
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # batches are spread over the cores
+        options.log_severity_level = _ONLY_FATAL_LOGS
+        try:
+            self._session = onnxruntime.InferenceSession(
+                str(files.network), options, providers=["CPUExecutionProvider"]
+            )
+        except Exception as error:
+            raise _unusable(files.network, error) from error
+        self._inputs = {given.name for given in self._session.get_inputs()}
+        outputs = [output.name for output in self._session.get_outputs()]
+        self._output = "sentence_embedding" if "sentence_embedding" in outputs else outputs[0]
+
+    def encode(self, phrases: Sequence[str]) -> list[NDArray[np.float32]]:
+        """Unit vectors: the model's own for each sentence, or else the mean of its tokens'."""
+        texts = [phrase[:_MOST_CHARACTERS].encode(errors="replace").decode() for phrase in phrases]
+        tokens = [tuple(self._tokenizer.encode(text).ids or [0]) for text in texts]
+        batches = []
+        for length, group in groupby(sorted(set(tokens), key=len), len):
+            alike, size = list(group), _TOKENS_AT_ONCE // length
+            batches += [alike[start : start + size] for start in range(0, len(alike), size)]
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            vectors = dict(zip(chain(*batches), chain(*pool.map(self._run, batches)), strict=True))
+        return [vectors[ids] for ids in tokens]
+
+    def _run(self, batch: list[tuple[int, ...]]) -> NDArray[np.float32]:
+        ids = np.array(batch, np.int64)
+        offered = {
+            "input_ids": ids,
+            "attention_mask": np.ones_like(ids),
+            "token_type_ids": np.zeros_like(ids),
+        }
+        feed = {name: value for name, value in offered.items() if name in self._inputs}
+        try:
+            output = np.asarray(self._session.run([self._output], feed)[0], np.float32)
+        except Exception as error:
+            raise _unusable(self._files.network, error) from error
+        if output.ndim not in (2, 3) or not np.isfinite(output).all():
+            raise _unusable(self._files.network, "its output is not an embedding")
+        vectors = output.reshape(len(batch), -1, output.shape[-1]).mean(axis=1)
+        lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+        return np.asarray(vectors / np.maximum(lengths, 1e-9), np.float32)
+
+
+def _unusable(path: object, cause: object) -> ModelError:
+    first_line = str(cause).strip().partition("\n")[0].rstrip(".")
+    return ModelError(
+        f"{path}: not usable as a sentence model ({first_line}). Replace the file (a download "
+        "that you delete is fetched again), or set `semantic_model` to another model."
+    )

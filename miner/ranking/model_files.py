@@ -1,0 +1,129 @@
+"""Find a sentence model's files, in a folder or from the hub. Nothing heavy is imported."""
+
+import io
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import xxhash
+from huggingface_hub import constants as hub
+
+from miner.errors import TrigmineError
+from miner.query import Progress
+
+DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+_DEFAULT_SIZE = "90 MB"
+_TOKENIZER = "tokenizer.json"
+_NETWORK_PLACES = ("onnx/model.onnx", "model.onnx")
+_LAYOUT = f"{_TOKENIZER} and {' or '.join(_NETWORK_PLACES)}"
+
+
+class ModelError(TrigmineError):
+    """An embedding model that cannot be found or run."""
+
+
+@dataclass(frozen=True, slots=True)
+class ModelFiles:
+    tokenizer: Path
+    network: Path
+
+    def digest(self) -> str:
+        """Of the contents, since a folder keeps its name when its model is replaced."""
+        # Large exports keep their weights beside the network, as model.onnx_data or the like.
+        paths = [self.tokenizer, *sorted(self.network.parent.glob(f"{self.network.name}*"))]
+        digest = xxhash.xxh3_128()
+        for path in paths:
+            try:
+                with path.open("rb") as file:
+                    while block := file.read(2**20):
+                        digest.update(block)
+            except OSError as error:
+                raise ModelError(f"{path}: {error.strerror}. Make it a readable file.") from error
+        return digest.hexdigest()
+
+
+def needs_download(model: str | Path) -> bool:
+    return isinstance(model, str) and not _gather(lambda name: _downloaded(model, name))
+
+
+def can_download() -> bool:
+    return not hub.HF_HUB_OFFLINE
+
+
+def describe_download(model: str | Path) -> str:
+    """Without asking the hub, which is not to be contacted before the person agrees."""
+    size = _DEFAULT_SIZE if model == DEFAULT_MODEL else "size unknown, often 100 to 500 MB"
+    return f"the model {model} ({size}) from {hub.ENDPOINT}"
+
+
+def find_model(model: str | Path, progress: Progress) -> ModelFiles:
+    """A `Path` is a folder; text is a name on the hub, which is asked only for what is missing."""
+    if isinstance(model, str):
+        return _gather(lambda name: _downloaded(model, name)) or _download(model, progress)
+    if files := _gather(lambda name: model / name if (model / name).is_file() else None):
+        return files
+    problem = "not an ONNX model" if model.is_dir() else "no such folder"
+    raise ModelError(f"{model}: {problem}. Set `semantic_model` to a folder with {_LAYOUT}.")
+
+
+def _gather(find: Callable[[str], Path | None]) -> ModelFiles | None:
+    tokenizer = find(_TOKENIZER)
+    network = next(filter(None, map(find, _NETWORK_PLACES)), None) if tokenizer else None
+    return ModelFiles(tokenizer, network) if tokenizer and network else None
+
+
+def _downloaded(model: str, name: str) -> Path | None:
+    if not Path(hub.HF_HUB_CACHE, f"models--{model.replace('/', '--')}").is_dir():
+        return None  # spares importing the hub's client
+    from huggingface_hub import try_to_load_from_cache
+
+    try:
+        found = try_to_load_from_cache(model, name)
+    except ValueError as error:
+        raise ModelError(
+            f"{model!r} is neither a folder nor a model's name on the hub. "
+            f"Set `semantic_model` to a folder, or to a name such as {DEFAULT_MODEL}."
+        ) from error
+    return Path(found) if isinstance(found, str) else None
+
+
+def _download(model: str, progress: Progress) -> ModelFiles:
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import RemoteEntryNotFoundError
+
+    step = f"Downloading {model}"
+
+    def fetch(name: str) -> Path | None:
+        progress(step, None)
+        try:
+            return Path(hf_hub_download(model, name, tqdm_class=_reporter(step, progress)))
+        except RemoteEntryNotFoundError:
+            return None
+        except Exception as error:  # the hub's client lets its transports' own errors through
+            cause = str(error.__cause__ or error).strip().partition("\n")[0]
+            raise ModelError(
+                f"Could not download the model {model}: {cause.rstrip('.')}. Check the name and "
+                f"the network, or set `semantic_model` to a folder with {_LAYOUT}."
+            ) from error
+
+    if files := _gather(fetch):
+        return files
+    raise ModelError(
+        f"The model {model} has no ONNX export. Set `semantic_model` to one with {_LAYOUT}, "
+        f"such as {DEFAULT_MODEL}."
+    )
+
+
+def _reporter(step: str, progress: Progress) -> Any:
+    """A progress bar for the hub's client that draws nothing and tells `progress`."""
+    from tqdm import tqdm
+
+    class Reporter(tqdm):  # type: ignore[misc]
+        def __init__(self, *args: Any, **options: Any) -> None:
+            super().__init__(*args, **options | {"file": io.StringIO(), "disable": False})
+
+        def display(self, *args: Any, **options: Any) -> None:
+            progress(step, self.n / self.total if self.total else None)
+
+    return Reporter

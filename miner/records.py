@@ -1,0 +1,275 @@
+"""The plain values that go into the miner and come out of it. Every phrase here is masked."""
+
+from collections.abc import Collection
+from dataclasses import astuple, dataclass, field, replace
+from typing import Generic, Literal, TypeVar
+
+Queue = Literal["positive", "missed", "suspect", "negative"]
+QUEUES: tuple[Queue, ...] = ("positive", "missed", "suspect", "negative")
+Pool = Literal["sibling", "other persona", "none"]
+
+Item = TypeVar("Item")
+
+
+@dataclass(frozen=True, slots=True)
+class Expectation:
+    """One row of a skill's fixture."""
+
+    skill: str
+    phrase: str
+    is_positive: bool
+    target: str | None = None  # of a negative; None for `→ none`
+    min_confidence: float = 0.7
+
+    @property
+    def route(self) -> str | None:
+        return self.skill if self.is_positive else self.target
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    """What a router did with one phrase."""
+
+    skills: tuple[str, ...] = ()  # empty for no route
+    confidence: float | None = None  # None when the router has no such thing
+
+    @property
+    def route(self) -> str | None:
+        return next(iter(self.skills), None)
+
+
+Failure = Literal["came here", "went astray", "low confidence"]
+
+
+def failure_of(expectation: Expectation, decision: Decision) -> Failure | None:
+    """The one rule for passing: why the row fails on this decision, or None if it passes."""
+    if not expectation.is_positive and expectation.skill in decision.skills:
+        return "came here"
+    if expectation.route is None:  # `→ none` only says "not here"
+        return None
+    # A target may be spelt with its plugin's name; a skill's own id is exact.
+    reached = match_of(expectation.route, decision.skills)
+    if not reached or (expectation.is_positive and reached != expectation.skill):
+        return "went astray"
+    if decision.confidence is not None and decision.confidence < expectation.min_confidence:
+        return "low confidence"
+    return None
+
+
+@dataclass(frozen=True, slots=True)
+class SkillProfile:
+    name: str
+    description: str = ""
+    personas: frozenset[str] = frozenset()  # from SKILL.md; when empty, the logs decide
+    when_to_use: str = ""
+    triggers: tuple[str, ...] = ()  # the phrases that those two texts quote as reasons to use it
+    is_invocable: bool = True  # False if only a person may call it, so that no phrase routes to it
+
+
+@dataclass(frozen=True, slots=True)
+class Rate:
+    requests: int
+    untested: int
+
+    @property
+    def fraction(self) -> float | None:
+        return self.untested / self.requests if self.requests else None
+
+
+@dataclass(frozen=True, slots=True)
+class Rates:
+    all: Rate
+    routed: Rate
+    recurring: Rate
+
+
+@dataclass(frozen=True, slots=True)
+class Phrase:
+    """A line of a list: a phrase, and how many requests on one route it stands for."""
+
+    phrase: str
+    requests: int
+    route: str | None
+
+
+@dataclass(frozen=True)
+class Top(Generic[Item]):
+    """The head of a long list. The counts include what `min_users` or --no-phrases hides."""
+
+    items: tuple[Item, ...]
+    count: int
+    requests: int = 0
+
+    def cut_to(self, limit: int) -> "Top[Item]":
+        return replace(self, items=self.items[:limit])
+
+
+@dataclass(frozen=True, slots=True)
+class Gap:
+    """A cluster's requests that no fixture covers."""
+
+    phrase: str
+    requests: int
+    variants: Top[Phrase]  # most used first, the phrase itself among them
+
+
+@dataclass(frozen=True, slots=True)
+class Variant:
+    """One spelling of a cluster's request."""
+
+    phrase: str
+    key: str
+    requests: int
+    decision: Decision  # its route, and its mean confidence
+    users: int | None  # None where its requests name none
+
+    def may_show(self, min_users: int) -> bool:
+        return self.users is None or self.users >= min_users
+
+
+@dataclass(frozen=True, slots=True)
+class Cluster:
+    """Requests with one route and similar phrases, with what the logs say about them."""
+
+    id: int  # within one `Traffic`; a part that was split off keeps it
+    variants: tuple[Variant, ...]  # most used first
+    route: str | None
+    confidence: float | None  # the mean
+    users: int | None  # None for logs without users
+    weeks: tuple[str, ...]  # ISO weeks in order, as 2026-W18
+    hesitated: int  # requests on which the router asked the user
+    logs: tuple[str, ...]  # file names, never paths; the one with most requests first
+    previous: str | None = None  # what was typed before its latest request, if the log tells
+
+    @property
+    def phrase(self) -> str:
+        return self.variants[0].phrase
+
+    @property
+    def requests(self) -> int:
+        return sum(variant.requests for variant in self.variants)
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    queue: Queue
+    cluster: Cluster
+    why: str
+    score: float  # higher comes first; comparable between `missed` and `suspect`
+    pool: Pool | None = None  # of a `negative`
+    guesses: tuple[str, ...] = ()  # up to three likely skills other than its route, best first
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """What a person said of a candidate in this review."""
+
+    candidate: Candidate
+    verdict: Literal["labelled", "ambiguous", "rejected", "skipped"]
+    belongs: str | None = None  # if labelled; None for no skill
+
+
+@dataclass(frozen=True, slots=True)
+class Label:
+    """A person's word on where a cluster belongs."""
+
+    members: frozenset[str]  # key digests
+    belongs: str | None  # None for no skill
+
+
+@dataclass(frozen=True, slots=True)
+class Contradiction:
+    phrase: str
+    skill: str  # whose fixture holds the phrase
+    route: str | None
+    kind: Literal["route", "confidence"]
+    requests: int
+
+
+@dataclass(frozen=True, slots=True)
+class Confusion:
+    """`route` took requests that `rival` had a claim on. One request can show several signs."""
+
+    route: str | None
+    rival: str | None
+    requests: int
+    hesitations: int
+    close_runners_up: int
+    user_corrections: int
+    contradictions: int
+    ratified_corrections: int
+    examples: tuple[Phrase, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Misroute:
+    """Requests that took one route, and probably belong to another."""
+
+    route: str | None
+    belongs: str | None
+    requests: int
+    confirmed: int  # those of them that a label or a test speaks for
+    examples: tuple[Phrase, ...]  # the likeliest first
+
+
+@dataclass(frozen=True, slots=True)
+class Nearness:
+    """Requests, by the test that each is most like."""
+
+    agreeing: int = 0  # near a test that their route would pass
+    disagreeing: int = 0
+    far: int = 0  # from any test
+
+    def __add__(self, other: "Nearness") -> "Nearness":
+        return Nearness(*map(sum, zip(astuple(self), astuple(other), strict=True)))
+
+
+@dataclass(frozen=True, slots=True)
+class Mistakes:
+    misroutes: tuple[Misroute, ...]  # the weightiest first; those that belong to no skill last
+    lost: dict[str, int]  # by skill, the expected requests that belong there and went elsewhere
+    taken: dict[str | None, int]  # by route, those that went there and belong elsewhere
+    nearness: dict[str | None, Nearness]  # by route
+    settled: tuple[int, ...]  # clusters whose route was confirmed, or has been mended
+    has_signal: bool  # False if the log is too small, or there is no skill, to judge by
+    is_sampled: bool  # the counts are then estimates
+    ranking: str
+
+
+@dataclass(frozen=True, slots=True)
+class ChangedRoute:
+    phrase: str
+    before: str | None
+    after: str | None
+    week: str  # the first on the new route
+    requests_before: int
+    requests_after: int
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """One log file and what became of its rows."""
+
+    path: str
+    format: str
+    rows: int
+    requests: int
+    left_out: dict[str, int]
+    first_bad_line: int | None = None
+    problem: str | None = None  # why it could not be read
+    used: int = 0  # rows that told something about a request, such as its skill
+    mapping: dict[str, str] = field(default_factory=dict)
+    first_time: int | None = None  # of its requests, in epoch nanoseconds
+    last_time: int | None = None
+    is_incomplete: bool = False  # it may hold requests that could not be read
+
+    @property
+    def request_rows(self) -> int:
+        """Equal to `requests`, unless the log has a count column."""
+        return self.rows - self.used - sum(self.left_out.values())
+
+
+def match_of(expected: str | None, skills: Collection[str | None]) -> str | None:
+    """The one of `skills` that is meant. The logs and agents call `office:pdf` just `pdf`."""
+    names = (expected, expected.rpartition(":")[2]) if expected else ()
+    return next((name for name in names if name in skills), None)

@@ -1,1 +1,0 @@
-"""Sentence embeddings for `--semantic`. See docs/semantic.md."""

@@ -1,0 +1,153 @@
+"""One state of the logs, as tables to put SQL to. In them, no route is ''.
+
+phrases    One `row` for each masked phrase and route, numbered by route and then by use. It has
+           its key, requests, hesitated, mean and lowest confidence, usual runner_up, the skill that
+           users most often went on to get (corrected_to, corrected), its `cluster` (the row of the
+           leader), and whether that `recurs`.
+weekly     A row's requests by week, which is NULL without a time. A request with several skills
+           stands in a row under each, and those entries share a `unit`.
+originals  A phrase and how it was `logged`, where masking changed it.
+route_of   The routes that each `spelling` in the logs stands for.
+requests   The single requests, not masked. Reading them takes a scan, so ask in bulk.
+"""
+
+from __future__ import annotations
+
+import marshal
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import xxhash
+
+from miner.drafts import temporary_folder
+from miner.logs.discover import files_for
+from miner.query import LogQuery, Progress, no_progress
+from miner.records import Source
+from miner.store.cache import Cache, TableFile, digest
+from miner.window import parse_window
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from numpy.typing import NDArray
+
+    from miner.database import Columns, Database
+    from miner.store.requests import Requests
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    tables: dict[str, TableFile]
+    sources: list[Source]
+    routes: list[str | None]  # None first; runners-up are among them
+    personas: dict[str, frozenset[str]]
+    has_users: bool
+    why_empty: str | None
+
+
+class Store:
+    """Answers are cached with the logs, so an unchanged run does not even import DuckDB."""
+
+    def __init__(self, query: LogQuery | None, progress: Progress = no_progress) -> None:
+        """With no query it is empty. Raises `LogError` if no log can be read."""
+        self.query = query or LogQuery((), use_cache=False)
+        parse_window(self.query.since, self.query.until)  # a typo should not wait for the scan
+        self._files = files_for(query, temporary_folder, progress) if query else []
+        # What Loki returns is new on every run, so none of it is kept.
+        self.cache = Cache(lasting=self.query.use_cache and not self.query.loki)
+        self._key = digest(self._files, replace(self.query, paths=()))
+        self._db: Database | None = None
+        self._requests: Requests | None = None
+        self.summary: Summary = self.cache.load(self._key) or self._build(progress)
+
+    def ask(self, sql: str, **given: Columns) -> list[tuple[Any, ...]]:
+        """`given` are further tables, by name."""
+
+        def answer() -> list[tuple[Any, ...]]:
+            with self._tables(sql, given) as db:
+                return db.execute(sql).fetchall()
+
+        return self.remember((sql, given), answer)
+
+    def arrays(self, sql: str, **given: Columns) -> dict[str, NDArray[Any]]:
+        from miner.database import arrays_of
+
+        with self._tables(sql, given) as db:
+            return arrays_of(db, sql)
+
+    def frame(self, sql: str, **given: Columns) -> pd.DataFrame:
+        with self._tables(sql, given) as db:
+            return db.execute(sql).df()
+
+    def remember(self, inputs: object, compute: Callable[[], Result]) -> Result:
+        """Cache a result with these logs. `inputs` must cover all else that it depends on."""
+        key = self.key_for(inputs)
+        if (found := self.cache.load(key)) is None:
+            self.cache.save(key, found := (compute(),))
+        result: Result = found[0]
+        return result
+
+    def key_for(self, inputs: Any) -> str:
+        # Version 2 spells equal values alike, whichever of them are one object.
+        return self._key + xxhash.xxh3_128_hexdigest(marshal.dumps(inputs, 2))
+
+    @contextmanager
+    def _tables(self, sql: str, given: dict[str, Columns]) -> Iterator[Database]:
+        from miner.database import plain_errors, registered
+
+        with plain_errors(self.cache.folder):
+            db = self._db or self._open()
+            if "FROM requests" in sql and not self._requests:
+                self._read_requests(db, no_progress)
+            with registered(db, given):
+                yield db
+
+    def _open(self) -> Database:
+        from miner.database import connect
+
+        self._db = connect(self.cache.folder)
+        if all(table.is_intact() for table in self.summary.tables.values()):
+            _view(self._db, self.summary.tables)
+        else:
+            self.summary = self._build(no_progress)
+        return self._db
+
+    def _read_requests(self, db: Database, progress: Progress) -> Requests:
+        from miner.store.requests import Requests
+
+        self._requests = Requests(db, self._files, self.query, self.cache, progress)
+        return self._requests
+
+    def _build(self, progress: Progress) -> Summary:
+        from miner.database import connect, plain_errors
+        from miner.store.rollup import Rollup
+
+        with plain_errors(self.cache.folder):
+            db = self._db = self._db or connect(self.cache.folder)
+            requests = self._read_requests(db, progress)
+            rollup = Rollup(db, requests.slices, self.cache, self.query, progress)
+            tallies = rollup.tallies()
+            sources = requests.sources(tallies)
+            is_empty = sources and not any(source.requests for source in sources)
+            summary = Summary(
+                rollup.tables(),
+                sources,
+                rollup.routes(),
+                rollup.personas(),
+                any(tally.has_users for own in tallies.values() for tally in own.values()),
+                requests.why_empty() if is_empty else None,
+            )
+            _view(db, summary.tables)
+        self.cache.save(self._key, summary)
+        self.cache.prune()
+        return summary
+
+
+def _view(db: Database, tables: dict[str, TableFile]) -> None:
+    from miner.store.rollup import scan_of
+
+    for name, table in tables.items():
+        db.execute(f"CREATE TEMP VIEW {name} AS FROM {scan_of([table])}")

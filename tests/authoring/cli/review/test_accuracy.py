@@ -1,0 +1,180 @@
+"""`accuracy` and `impact`, by their keys."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.agent_support import install_fake_agent
+from tests.support import obs_row, obs_rows, run_cli, run_json
+from trigmine import Project
+
+CTRL_C = "\x03"
+LABELS = Path(".trigmine/accuracy.jsonl")
+TOPICS = ["billing", "onboarding", "search", "the mobile app", "exports", "single sign-on"]
+OUTAGES = ["Write up the outage", "Postmortem please", "What went wrong last night?"]
+CHATTER = ["What is for lunch", "Thanks a lot", "Rename this variable"]
+POSTMORTEM, TASK_AUDIT, NO_SKILL = "12n"
+
+
+def router(routes):
+    Path("mended.py").write_text(
+        f"def classify(phrase): return dict(skill_id={routes!r}.get(phrase), confidence=0.9)"
+    )
+    return "--router", "python:mended:classify"
+
+
+def true_keys():
+    """In the order in which the cards come."""
+    sample = Project().accuracy()
+    phrases = [sample.phrases[draw.digest] for draw in sample.labelled.draws]
+    return "".join(POSTMORTEM if phrase in OUTAGES else NO_SKILL for phrase in phrases)
+
+
+@pytest.fixture
+def astray(project):
+    """Every request about an outage went to task-audit."""
+    project([*(obs_row(p, "task-audit") for p in OUTAGES), *(obs_row(p, None) for p in CHATTER)])
+
+
+def test_a_sample_gives_the_error_rate_and_keeps_no_text(astray, press):
+    result = press(true_keys() + "q", "accuracy")
+    assert "Error rate: 50.0% (95% interval" in result.said
+    assert "belong to a skill, 0% reached it" in result.said
+    assert run_json("accuracy")["labelled"] == 6
+    assert "Error rate: 50.0%" in run_cli("gaps").stdout
+    assert not any(phrase in LABELS.read_text() for phrase in OUTAGES + CHATTER)
+    assert {path.name for path in LABELS.parent.iterdir()} == {LABELS.name, ".gitattributes"}
+
+
+def test_a_card_looks_the_same_whatever_its_route(project, press):
+    screens = []
+    for route in ("task-audit", "postmortem", None):
+        project([obs_row(OUTAGES[0], route)])
+        screens.append(press("?q", "accuracy").said)
+    assert len(set(screens)) == 1
+    assert not LABELS.exists()
+
+
+def test_ctrl_c_and_undo_lose_nothing_else(astray, press):
+    keys = true_keys()
+    result = press(keys[:2] + TASK_AUDIT + "u" + CTRL_C, "accuracy")
+    assert (result.exit_code, run_json("accuracy")["labelled"]) == (130, 2)
+    assert "To go on: trigmine accuracy" in result.said
+    result = press("u" + keys[2:] + "q", "accuracy")
+    assert "3 of 6" in result.said
+    assert "Nothing to undo" in result.said
+    assert run_json("accuracy")["error_rate"] == pytest.approx(0.5)
+
+
+def test_a_skip_widens_the_interval_and_comes_back(astray, press):
+    keys = true_keys()
+    press("s" + keys[1:] + "q", "accuracy")
+    before = run_json("accuracy")
+    press(keys[0] + "q", "accuracy")
+    after = run_json("accuracy")
+    assert (before["skipped"], after["skipped"], after["labelled"]) == (1, 0, 6)
+    assert before["high"] - before["low"] > after["high"] - after["low"]
+
+
+def test_without_a_terminal_nothing_is_asked_or_written(astray):
+    assert "label the sample in a terminal" in run_cli("accuracy").stdout
+    assert run_json("accuracy")["error_rate"] is None
+    result = run_cli("accuracy", *router({}))
+    assert (result.exit_code, "has labels yet" in result.stderr) == (2, True)
+    assert not Path(".trigmine").exists()
+
+
+def test_a_floor_is_shown_with_both_figures(project, press):
+    asks = [f"{verb} {topic}" for verb in ("Audit", "Grade", "Buy", "Sing of") for topic in TOPICS]
+    wanted, weak = asks[:12], asks[11:]
+    project([obs_row(p, "task-audit", confidence=0.55 if p in weak else 0.95) for p in asks])
+    sample = Project().accuracy()
+    while card := sample.next():
+        sample.answer(card, "task-audit" if card.phrase in wanted else None)
+    said = press("", "accuracy").said
+    assert "under a confidence of 0.75" in said
+    assert "all requests 50.0% 95.8% those of a skill 100% 91.7%" in said
+
+
+def test_another_router_is_compared_on_the_same_labels(astray, press):
+    press(true_keys() + "q", "accuracy")
+    flags = router(dict.fromkeys([*OUTAGES[:2], CHATTER[0]], "postmortem"))
+    said = press("", "accuracy", *flags).said
+    assert "all requests 50.0% 66.7% those of a skill 0% 66.7%" in said
+    assert "Mended 2, broke 1" in said
+    assert "could be chance" in said
+    assert run_json("accuracy", *flags)["router"]["mended"] == 2
+
+
+def test_newer_weeks_get_a_new_sample_and_gaps_shows_both(project, press):
+    first = [obs_row(phrase, None) for phrase in OUTAGES]
+    project(first)
+    press(POSTMORTEM * 3 + "q", "accuracy")
+    project([*first, *(obs_row(p, None, time="2026-05-12T09:00:00") for p in CHATTER)])
+    press(NO_SKILL * 3 + "q", "accuracy")
+    said = " ".join(run_cli("gaps").stdout.split())
+    assert "Error rate: 0%" in said
+    assert "of 2026-W20; before: 100% in 2026-W19" in said
+
+
+def test_impact_marks_harm_and_triages_the_rest(project, press):
+    project(
+        [
+            *obs_rows(3, "Audit this task", "task-audit"),
+            *obs_rows(2, OUTAGES[0], "task-audit"),
+            obs_row(CHATTER[0], None),
+        ]
+    )
+    flags = router(dict.fromkeys(["Audit this task", OUTAGES[0]], "postmortem"))
+    said = press("y1qk", "impact", *flags).said
+    assert 'task-audit → postmortem: 1 harm, 1 unlabelled harm: 3× "Audit this task"' in said
+    assert "2 of 3 clusters would go elsewhere" in said
+    assert [move["effect"] for move in run_json("impact", *flags)["moved"]] == ["harm", "gain"]
+
+
+def test_a_move_that_was_called_ambiguous_is_not_offered_again(astray, press):
+    flags = router(dict.fromkeys(OUTAGES, "postmortem"))
+    press("yaq", "impact", *flags)
+    assert "elsewhere: 1 ambiguous, 2 unlabelled." in press("n", "impact", *flags).said
+    assert len(Project().triage_moves(Project().impact(flags[1])).cards()) == 2
+
+
+def test_impact_needs_a_live_router(astray):
+    result = run_cli("impact")
+    assert (result.exit_code, "--router" in result.stderr) == (2, True)
+
+
+def test_an_agent_runs_only_after_a_yes(astray, press, tmp_path, monkeypatch):
+    fake = install_fake_agent(tmp_path, monkeypatch, "claude", {"*": "postmortem"})
+    flags = ("impact", "--router", "claude", "--limit", "2")
+    assert "--yes" in run_cli(*flags).stderr
+    assert "2 runs to make" in press("n", *flags).stderr
+    assert not fake.calls
+    moved = json.loads(press("y", *flags, "--json").stdout)["moved"]
+    assert sorted(move["phrase"] for move in moved) == sorted(fake.phrases)
+    assert [move["after"] for move in moved] == ["postmortem"] * 2
+
+
+def test_a_damaged_line_is_named_and_a_later_format_refused(astray, press):
+    press(true_keys() + "q", "accuracy")
+    whole = LABELS.read_text()
+    LABELS.write_text(whole[:-20])
+    result = run_cli("accuracy")
+    assert ("accuracy.jsonl:7" in result.stderr, "From 5 labels" in result.stdout) == (True, True)
+    LABELS.write_text(whole + "[" * 100_000 + "]" * 100_000)
+    result = run_cli("accuracy")
+    assert ("accuracy.jsonl:8" in result.stderr, "From 6 labels" in result.stdout) == (True, True)
+    LABELS.write_text(whole.replace('"version": 1', '"version": 2'))
+    result = run_cli("accuracy")
+    assert (result.exit_code, "Upgrade" in result.stderr) == (2, True)
+
+
+def test_a_mend_that_a_fixture_holds_gets_no_credit(project, press):
+    project([obs_row("Audit this task", None), obs_row(CHATTER[0], None)])
+    sample = Project().accuracy()
+    while card := sample.next():
+        sample.answer(card, None if card.phrase in CHATTER else "task-audit")
+    said = press("", "accuracy", *router({"Audit this task": "task-audit"})).said
+    assert "Mended 1, broke 0" in said
+    assert "Without the credit: Mended 0, broke 0" in said

@@ -1,0 +1,190 @@
+"""Every key of triage. The cards are given, so that no test depends on the ranking's order."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from authoring.catalog.cases import Cases
+from authoring.fixtures.document import read_fixture
+from authoring.project import Project
+from miner.errors import TrigmineError
+from miner.records import Candidate
+from tests.support import obs_rows, run_cli, run_json
+
+ENTER, ESC, CLEAR, CTRL_C = "\r", "\x1b", "\x15", "\x03"
+MISSED = "Draft a backlog of tasks and tickets from this PRD"
+ASK = "Please write the postmortem for last night's outage."
+LONG = (
+    f"The payment service fell over at about two in the morning. {ASK} "
+    "Keep it blameless, and list what we would do differently next time."
+)
+OUTAGES = ["Write up the outage", "Postmortem please", "What went wrong last night?"]
+CHATTER = ["What is for lunch", "Thanks a lot", "Rename this variable"]
+CASES = Path(".trigmine/cases.jsonl")
+WHOLE = Path("skills/postmortem/evals/trigger-evals.json")
+
+
+def rows(skill):
+    path = Path("skills", skill, "acceptance/TRIGGER_TESTS.md")
+    entries = read_fixture(path).entries if path.exists() else ()
+    return [(row.phrase, row.route) for row in entries if row.attribution]
+
+
+def labels():
+    return [label.belongs for label in Cases.load(Path()).labels()]
+
+
+@pytest.fixture
+def deal(project, press, monkeypatch):
+    """Log these requests and offer them in order. Returns what presses keys in triage."""
+    triage = Project.triage
+
+    def deal(*requests):
+        project([row for phrase, route in requests for row in obs_rows(2, phrase, route)])
+
+        def given(self, **options):
+            clusters = [self.workspace.traffic().find(phrase)[0] for phrase, _ in requests]
+            skills = ("task-author", "postmortem", "task-audit")
+            candidates = [
+                Candidate("missed", c, "given", 0, guesses=tuple(s for s in skills if s != c.route))
+                for c in clusters
+            ]
+            return triage(self, candidates=candidates, **options)
+
+        monkeypatch.setattr(Project, "triage", given)
+        return lambda keys: press(keys, "triage")
+
+    return deal
+
+
+@pytest.fixture
+def missed(deal):
+    return deal((MISSED, "task-audit"))
+
+
+def test_one_key_makes_a_misroute_a_test_of_both_skills(missed):
+    result = missed("1qw")
+    assert rows("task-author") == rows("task-audit") == [(MISSED, "task-author")]
+    assert "1 task-author Drafts tasks, tickets" in result.said
+    assert "task-audit 1 negative task-author 1 positive" in result.said
+    assert "+++" not in result.said
+    assert result.stdout.splitlines()[-1].endswith("then run: trigmine test task-author")
+
+
+@pytest.mark.parametrize(
+    ("keys", "belongs", "tests"),
+    [
+        ("nqw", [None], [(MISSED, None)]),
+        ("rq", ["task-audit"], []),
+        ("kqw", ["task-audit"], [(MISSED, "task-audit")]),
+        ("aq", [], []),
+        (f"f{ESC}ftask{ENTER}-auth{ENTER}qw", ["task-author"], [(MISSED, "task-author")]),
+        (f"fnobody{ENTER}{CLEAR}none{ENTER}qw", [None], [(MISSED, None)]),
+        (f"?me{ESC}e now{ENTER}nqw", [None], [(f"{MISSED} now", None)]),
+        ("u1usuauqw", [], []),
+        ("1qbunqw", [None], [(MISSED, None)]),
+        ("1qd", ["task-author"], []),
+    ],
+)
+def test_each_answer(missed, keys, belongs, tests):
+    result = missed(keys)
+    assert (result.exit_code, labels(), rows("task-audit")) == (0, belongs, tests)
+    assert ("tickets" in CASES.read_text()) == bool(tests)
+    assert result.stdout.splitlines()[-1].startswith("Next, ")
+
+
+def test_the_diff_is_on_a_key(missed):
+    assert f'+- "{MISSED}" → task-author' in missed("1qvk").said
+    assert rows("task-audit") == []
+
+
+@pytest.mark.parametrize("leave", [CTRL_C, "qk"])
+def test_picks_survive_leaving(missed, leave):
+    assert missed(f"1{leave}").said.endswith("trigmine triage")
+    missed("qw")
+    assert rows("task-author") == [(MISSED, "task-author")]
+
+
+def test_a_pick_that_breaks_a_rule_is_named_and_the_label_stays(deal):
+    result = deal(("Expand the specs", None))("1q")
+    assert "No positive of task-author: It is within 3 edits" in result.said
+    assert labels() == ["task-author"]
+
+
+@pytest.mark.parametrize(
+    ("keys", "phrase"), [("b12", ASK), (f"e{ENTER}{CLEAR}Write it up{ENTER}", "Write it up")]
+)
+def test_the_person_shortens_a_long_prompt(deal, keys, phrase):
+    deal((LONG, None))(f"1{keys}qw")
+    (pick,) = Cases.load(Path()).ratified()
+    assert rows("task-author") == [(phrase, "task-author")]
+    assert (pick.attribution.source, pick.full_text) == ("obs-edited", LONG)
+
+
+def test_a_long_prompt_can_be_only_a_label(deal):
+    deal((LONG, None))("2lq")
+    assert (labels(), "outage" in CASES.read_text()) == (["postmortem"], False)
+
+
+def test_whole_prompts_go_to_the_trigger_set_and_outlast_another_review(deal, press):
+    other = f"Something else entirely, but at least as long.{' and on' * 20}"
+    keys = deal((LONG, None), (other, "postmortem"))
+    keys("2wnwqk")
+    press(f"{ENTER * 2}q", "init", "postmortem")
+    assert f"--evals {WHOLE}" in keys("qvw").said
+    assert json.loads(WHOLE.read_text()) == [
+        {"query": LONG, "should_trigger": True},
+        {"query": other, "should_trigger": False},
+    ]
+    assert Cases.load(Path()).unwritten() == []
+
+
+def test_picks_wait_until_a_fixture_has_enough(deal):
+    result = deal(*((phrase, None) for phrase in OUTAGES[:2]))("22q")
+    assert "postmortem needs 1 more positive and 3 more negatives" in result.said
+    assert result.said.endswith("trigmine init postmortem")
+    keys = deal(*((phrase, None) for phrase in (OUTAGES[2], *CHATTER)))
+    assert "needs 3 more negatives" in keys("2nnnqn").said
+    assert rows("postmortem") == []
+    assert "new fixture" in keys("qyw").said
+    assert rows("postmortem")[:3] == [(phrase, "postmortem") for phrase in OUTAGES]
+    assert set(rows("postmortem")[3:]) == {(phrase, None) for phrase in CHATTER}
+    assert run_cli("lint", "postmortem").exit_code == 0
+
+
+def test_python_takes_any_truth_once(deal):
+    deal((LONG, "task-audit"), (MISSED, "task-audit"), ("Lunch?", None))
+    project = Project()
+    triage = project.triage()
+    for truth in ("postmortem", "task-author", "no-such-skill"):
+        triage.answer(card := triage.next(), truth)
+    with pytest.raises(TrigmineError, match="undo"):
+        triage.answer(card, None)
+    written = triage.write().to_dict()["written"]
+    assert [(w["skill"], w["positives"]) for w in written] == [
+        ("task-audit", 0),
+        ("task-author", 1),
+    ]
+    assert (triage.next(), len(labels())) == (None, 3)
+    assert "No skill is named 'no-such-skill'" in project.warnings[-1]
+
+
+def test_cards_are_listed_without_a_change_and_a_label_keeps_its_cluster_out(project, press):
+    scores = {"confidence": 0.6, "runners_up": [("task-author", 0.58)]}
+    project(
+        obs_rows(3, MISSED, "task-audit", **scores) + obs_rows(3, "Run the rubric", "task-audit")
+    )
+    listed = run_json("triage", "--limit", "1")
+    (card,) = listed["cards"]
+    assert (listed["ranking"], card["phrase"], card["guesses"][0]) == (
+        "wording",
+        MISSED,
+        "task-author",
+    )
+    assert "may belong to: task-author" in run_cli("triage").stdout
+    assert not CASES.parent.exists()
+    press("rq", "triage")
+    assert MISSED not in json.dumps([run_json("triage"), run_json("suggest", "--all")])
+    press("1qw", "triage", "--revisit")
+    assert (labels(), Cases.load(Path()).conflicts()) == (["task-author"], [])

@@ -1,1 +1,0 @@
-from tests.authoring.review.conftest import press, project  # noqa: F401

@@ -1,0 +1,68 @@
+import unicodedata
+from pathlib import Path
+
+import pytest
+
+from miner.logs.content import open_content
+from tests.support import run_cli, run_json
+
+POLISH = "query,skill\nproszę anulować usługę,billing\n"
+
+
+@pytest.fixture
+def opened(tmp_path):
+    def open_bytes(data, encoding=None):
+        (tmp_path / "log").write_bytes(data)
+        return open_content(tmp_path / "log", tmp_path, encoding)
+
+    return open_bytes
+
+
+@pytest.mark.parametrize(
+    ("encoding", "phrases"),
+    [
+        ("cp1252", "café résumé naïve"),
+        ("cp1252", "don’t send it, it’s €5 – ok"),
+        ("cp1251", "где мой заказ, отменить подписку"),
+        ("cp1258", "đơn hàng cu\u0309a tôi ơ\u0309 đâu, hu\u0309y đăng ky\u0301"),
+        ("cp932", "注文はどこですか、解約したいです"),
+        ("gb18030", "我的订单在哪里，取消订阅服务"),
+    ],
+)
+def test_a_code_page_is_read_and_named(opened, encoding, phrases):
+    text = f'query,skill\n"{phrases}",billing\n'
+    content = opened(text.encode(encoding))
+    assert content.path.read_text("utf-8") == unicodedata.normalize("NFC", text)
+    assert encoding.removeprefix("cp") in content.problem
+    assert "--encoding" in content.problem
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-8-sig"])
+@pytest.mark.parametrize("named", [None, "cp1251"])
+def test_unicode_needs_no_warning_and_no_name(opened, encoding, named):
+    content = opened(POLISH.encode(encoding), named)
+    assert (content.path.read_text("utf-8"), content.problem) == (POLISH, None)
+
+
+@pytest.mark.parametrize("zeros", [1, 300, 20_000])
+def test_zeros_left_by_a_crash_do_not_make_a_file_utf_16(opened, zeros):
+    data = POLISH.encode() * 3 + bytes(zeros) + POLISH.encode()
+    assert opened(data).path.read_bytes() == data
+
+
+def test_the_named_encoding_is_used_even_on_a_cached_log():
+    Path("log.csv").write_bytes(POLISH.encode("cp1250"))
+    Path("skills/billing").mkdir(parents=True)
+    Path("skills/billing/SKILL.md").write_text("---\nname: billing\ndescription: Bills\n---\n")
+    command = ("gaps", "billing", "--logs", "log.csv")
+    assert "usługę" not in str(run_json(*command))
+    assert "usługę" in str(run_json(*command, "--encoding", "Windows-1250"))
+    Path("trigmine.yaml").write_text("encoding: cp1250\n")
+    assert "usługę" in str(run_json(*command))
+
+
+@pytest.mark.parametrize("name", ["klingon", "base64", "idna"])
+def test_an_unknown_encoding_is_refused(name):
+    assert "such as cp1250" in run_cli("logs", "--encoding", name).stderr
+    Path("trigmine.yaml").write_text(f"encoding: {name}\n")
+    assert f"trigmine.yaml:1: {name!r} is no encoding" in run_cli("logs").stderr

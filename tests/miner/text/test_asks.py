@@ -1,0 +1,35 @@
+import pytest
+
+from miner.text.asks import ask_of, sentences_of
+
+TRACE = 'File "/app/main.py", line 12, in <module> run(x=1) KeyError: 42 ' * 8
+
+
+@pytest.mark.parametrize(
+    ("phrase", "sentences"),
+    [
+        ("Fix the build. It broke, e.g. on CI!", ["Fix the build.", "It broke, e.g. on CI!"]),
+        (f"why does this fail: {TRACE}", ["why does this fail:"]),
+        (f"{TRACE} please write a ticket for it", ["please write a ticket for it"]),
+        (
+            "Review this ```def f(): return the plan``` and be strict",
+            ["Review this", "and be strict"],
+        ),
+        ("帮我看看这个错误。然后写一个任务。", ["帮我看看这个错误。", "然后写一个任务。"]),
+        ("यह त्रुटि ठीक कर दीजिए", ["यह त्रुटि ठीक कर दीजिए"]),
+        ("{} [] 42", []),
+    ],
+)
+def test_sentences_are_verbatim_and_leave_out_what_is_pasted(phrase, sentences):
+    assert sentences_of(phrase) == sentences
+
+
+def test_a_long_prompt_asks_at_its_ends():
+    middle = " ".join(f"Paragraph number {word} goes on and on." for word in "abcdefghij")
+    asked = ask_of(f"Summarise this report. Keep it short. {middle} Send it to finance.")
+    assert asked == "Summarise this report. Keep it short. Send it to finance."
+
+
+def test_a_short_prompt_and_a_bare_paste_are_still_something():
+    assert ask_of("run x=1 --fast") == "run x=1 --fast"
+    assert ask_of("0x1f " * 20_000).startswith("0x1f")

@@ -1,0 +1,68 @@
+"""trigmine from Python. Nothing here prints, prompts or exits."""
+
+from authoring.catalog.ledger import LedgerRow, TrustReport
+from authoring.catalog.sample_labels import Estimate
+from authoring.fixtures.lint.findings import Finding, LintReport, Repairs
+from authoring.project import Project
+from authoring.reports.model import GapReport
+from authoring.reports.sources import LogReport
+from authoring.review.candidates import Suggestions
+from authoring.review.conflicts import Conflicts
+from authoring.review.given import AddOutcome, ImportPlan, NoFixtureError
+from authoring.review.sample import Sample
+from authoring.review.triage import Triage, TriageOutcome
+from authoring.temper.results import (
+    ModelError,
+    Round,
+    TemperAudit,
+    TemperedSkill,
+    TemperRun,
+    TreeReport,
+)
+from authoring.temper.signoff import SignOff
+from authoring.testing.answers import RouterError
+from authoring.testing.check_report import CheckReport
+from authoring.testing.export import Export
+from authoring.testing.impact import Impact, RouterComparison
+from authoring.testing.options import Cost
+from authoring.testing.report import RunsInterrupted, ScenarioReport, TriggerReport
+from miner.errors import LogError, NoLogsError, TrigmineError
+
+__all__ = [
+    "AddOutcome",
+    "CheckReport",
+    "Conflicts",
+    "Cost",
+    "Estimate",
+    "Export",
+    "Finding",
+    "GapReport",
+    "Impact",
+    "ImportPlan",
+    "LedgerRow",
+    "LintReport",
+    "LogError",
+    "LogReport",
+    "ModelError",
+    "NoFixtureError",
+    "NoLogsError",
+    "Project",
+    "Repairs",
+    "Round",
+    "RouterComparison",
+    "RouterError",
+    "RunsInterrupted",
+    "Sample",
+    "ScenarioReport",
+    "SignOff",
+    "Suggestions",
+    "TemperAudit",
+    "TemperRun",
+    "TemperedSkill",
+    "TreeReport",
+    "Triage",
+    "TriageOutcome",
+    "TriggerReport",
+    "TrigmineError",
+    "TrustReport",
+]

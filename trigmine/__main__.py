@@ -1,0 +1,3 @@
+from authoring.cli.main import main
+
+main(prog_name="trigmine")
