@@ -16,8 +16,7 @@ if TYPE_CHECKING:
     from miner.ranking.beliefs import Beliefs
     from miner.ranking.likeness import Embed
 
-_SAMPLED = 2000  # clusters of a log too large to judge whole, whose reading leaves little time
-_LEAST_LISTED = 0.4  # the chance that a request belongs to another skill
+_LEAST_LISTED = 0.4  # the chance that a request belongs to the skill that is named
 NEAR = 0.3  # likeness to a test
 _LEAST_CLUSTERS = 10  # with fewer, only people's words count
 _MOST_TESTS = 3000
@@ -43,8 +42,8 @@ def find_mistakes(
         found = [_Mistake(cluster, belongs) for cluster, belongs in knowledge.belongs.items()]
         nearness: dict[str | None, Nearness] = {}
         has_signal = bool(knowledge.profiles) and traffic.cluster_count >= _LEAST_CLUSTERS
-        most = MOST_CLUSTERS if traffic.cluster_count <= MOST_CLUSTERS else _SAMPLED
-        most = MOST_EMBEDDED if embed else most
+        # A smaller sample is quicker, but leaves each skill too few requests to be known by.
+        most = MOST_EMBEDDED if embed else MOST_CLUSTERS
         if traffic.requests and knowledge.profiles:
             from miner.ranking.beliefs import Beliefs  # loads scipy, which a warm run does without
 
@@ -81,14 +80,16 @@ def _suspected(beliefs: Beliefs) -> Iterator[_Mistake]:
     import numpy as np
 
     from miner.ranking.beliefs import LEAST_MISSED, raised_for_habit
+    from miner.ranking.clusters import NO_ROUTE
 
     clusters, chances = beliefs.clusters, beliefs.all_chances
     places = np.arange(len(chances))
     others = beliefs.elsewhere(places, chances)
-    is_missed = others.sum(axis=1) >= raised_for_habit(_LEAST_LISTED, clusters.requests)
-    is_doubtful = beliefs.is_doubtful(places, chances)
+    least = raised_for_habit(_LEAST_LISTED, clusters.requests)
+    # Small chances of many skills name none of them, but they do rule out "no skill fits".
     is_listed = np.zeros(chances.shape, np.bool_)
-    is_listed[places, np.where(is_missed, others.argmax(axis=1), 0)] = is_missed | is_doubtful
+    is_listed[places, others.argmax(axis=1)] = others.max(axis=1) >= least
+    is_listed[:, NO_ROUTE] = beliefs.is_doubtful(places, chances) & (others.sum(axis=1) < least)
     is_possible = others >= raised_for_habit(LEAST_MISSED, clusters.requests)[:, None]
     for place, route in np.argwhere((is_listed | is_possible) & beliefs.is_open[:, None]).tolist():
         yield _Mistake(

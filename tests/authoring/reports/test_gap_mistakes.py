@@ -1,6 +1,8 @@
 import pytest
 
 import trigmine
+from miner.ranking import mistakes
+from tests.benchmarks.synthetic import Traffic
 from tests.miner.ranking.test_ranker import MISSED, USUAL
 from tests.support import obs_row, obs_rows, run_cli, run_json, write_log, write_skill
 
@@ -44,6 +46,30 @@ def test_the_report_points_at_what_the_review_offers_first(rows):
     assert set(report["start"][:2]) == set(PAIR)
     assert (report["ranking"], report["command"]) == ("wording", "trigmine triage")
     assert f'2 went to task-audit, not to task-author\n    "{MISSED}"' in run_cli("gaps").stdout
+
+
+@pytest.mark.parametrize(
+    ("countries", "listed"),
+    [(["norway"], True), (["norway", "brazil", "canada", "france"], False)],
+)
+def test_a_skill_is_named_only_if_it_stands_out_from_its_rivals(rows, countries, listed):
+    asked = "renew my expired passport"
+    for country in countries:
+        write_skill("skills", country, description=f"Renews an expired passport in {country}.")
+    write_log("logs/obs.jsonl", [*rows, obs_row(asked, None)])
+    assert ((None, "norway") in misroutes()) == listed
+    assert {belongs for _, belongs in misroutes()}.isdisjoint(countries[1:])
+    assert asked in run_cli("triage").stdout
+
+
+def test_a_log_too_large_to_rank_whole_is_sampled_up_to_the_limit(rows, monkeypatch):
+    unrelated = [obs_row(request.phrase, None) for request in Traffic().unrelated(200)]
+    write_log("logs/obs.jsonl", [*rows, *unrelated])
+    monkeypatch.setattr(mistakes, "MOST_CLUSTERS", 100)
+    report = trigmine.Project(".").gaps()
+    assert report.is_sampled
+    assert (report.misroutes[0].route, report.misroutes[0].belongs) == PAIR
+    assert report.nearness.far >= len(unrelated)
 
 
 def test_a_label_confirms_a_misroute(rows):
