@@ -27,14 +27,14 @@ from miner.ranking.likeness import (
 
 # Log-odds for a unit of each feature, by wording and by meaning, from tests/benchmarks/fit.py.
 WEIGHTS = {
-    "none": (3.86, 4.36),
-    "none if unsure": (0.98, 1.07),
-    "route": (1.07, 0.43),
-    "named": (0.22, 0.0),
-    "nearest by wording": (0.17, 0.08),
-    "typical by wording": (0.6, 0.21),
-    "nearest by meaning": (0.0, 0.19),
-    "typical by meaning": (0.0, 0.67),
+    "none": (3.88, 4.4),
+    "none if unsure": (1.26, 1.12),
+    "route": (0.88, 0.35),
+    "named": (0.36, 0.0),
+    "nearest by wording": (0.16, 0.1),
+    "typical by wording": (0.62, 0.2),
+    "nearest by meaning": (0.0, 0.16),
+    "typical by meaning": (0.0, 0.7),
 }
 # No labelled log has these signs, so their log-odds are set by judgement.
 _TIED_RUNNER_UP = 5.0
