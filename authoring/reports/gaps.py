@@ -126,12 +126,7 @@ def build_gap_report(
 
 class _Builder:
     def __init__(self, workspace: Workspace, skill: str | None, limit: int, variants: int) -> None:
-        self._workspace, self._asked, self._limit, self._variants = (
-            workspace,
-            skill,
-            limit,
-            variants,
-        )
+        self._workspace, self._limit = workspace, limit
         self._only = None if skill is None else workspace.skill(skill).id
         if skill is None:
             workspace.warn_of_namesakes()
