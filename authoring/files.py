@@ -123,19 +123,22 @@ def update_file(path: Path, change: Callable[[str], str]) -> tuple[str, str]:
 
 
 def append_lines(path: Path, lines: Iterable[str]) -> None:
-    """Add lines in UTF-8, making the file and its folder if need be. On return they are on disk."""
+    """Add all the lines or none, in UTF-8. The file and its folder are made if need be."""
     data = "".join(f"{line}\n" for line in lines).encode("utf-8", "backslashreplace")
-    with _writing(path, kept="Earlier lines are kept") as real:
+    with _writing(path) as real:
         real.parent.mkdir(parents=True, exist_ok=True)
         # One unbuffered write, which the system keeps whole: other tools append without our lock.
         with real.open("a+b", buffering=0) as file:
             if file.seek(0, os.SEEK_END):
                 file.seek(-1, os.SEEK_END)
-                # A line torn by a kill or a full disk must not swallow the next.
+                # A line torn by a kill must not swallow the next.
                 if file.read(1) != b"\n":
                     data = b"\n" + data
-            if file.write(data) != len(data):
-                raise OSError("only a part fitted")
+            if (written := file.write(data)) != len(data):
+                end = file.tell()
+                if file.seek(0, os.SEEK_END) == end:  # nobody has appended since
+                    file.truncate(end - written)
+                raise OSError("the disk is full")
             os.fsync(file.fileno())
 
 
@@ -145,6 +148,14 @@ def drop_lines(path: Path, is_unwanted: Callable[[str, int], bool]) -> None:
         lines = enumerate(read_lines(path), 1)
         kept = "".join(line for number, line in lines if not is_unwanted(line, number))
         _replace(real, kept.encode(errors="surrogateescape"))
+
+
+def user_state_file(folder: str, subject: object) -> Path:
+    """Where something about `subject` is remembered for this user, outside every project."""
+    import platformdirs
+
+    name = hashlib.sha256(ascii(subject).encode()).hexdigest()[:32]
+    return platformdirs.user_state_path("trigmine") / folder / name
 
 
 def unified_diff(before: str, after: str, name: str) -> str:
@@ -171,7 +182,7 @@ def _reading(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _writing(path: Path, kept: str = "Nothing was changed") -> Iterator[Path]:
+def _writing(path: Path) -> Iterator[Path]:
     """Holds the file's lock, and yields the path behind any symlink, which replacing would cut."""
     real = Path(os.path.realpath(path))
     try:
@@ -180,7 +191,7 @@ def _writing(path: Path, kept: str = "Nothing was changed") -> Iterator[Path]:
             yield real
     except OSError as error:
         raise FileError(
-            f"{path}: cannot be written ({error.strerror or error}). {kept}; "
+            f"{path}: cannot be written ({error.strerror or error}). Nothing was changed; "
             "check the path, its permissions and the free space, then retry."
         ) from error
     except UnicodeEncodeError as error:

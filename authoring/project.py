@@ -54,7 +54,8 @@ class Project:
     here and in every operation, start at `root`. `warn` is told each warning as it arises;
     `progress` makes a context for each piece of long work, whose value is told the steps.
     `ask` answers whether a setting of trigmine.yaml may run, send or reach outside the project,
-    and whether a review may download the model. Without it, settings are used with a warning.
+    and whether a review may download the model. Without it, such a setting is refused unless
+    `allow` names it or the person allowed it earlier.
     `semantic=None` ranks by meaning if the model is there.
     """
 
@@ -78,6 +79,7 @@ class Project:
         similarity: float | None = None,
         min_users: int | None = None,
         no_cache: bool = False,
+        allow: str | Iterable[str] = (),
         semantic: bool | None = None,
         warn: Callable[[str], None] | None = None,
         progress: Watcher | None = None,
@@ -109,6 +111,7 @@ class Project:
             warn=warn,
             progress=progress,
             ask=ask,
+            allow=[allow] if isinstance(allow, str) else allow,
             **options,
         )
 

@@ -17,7 +17,7 @@ INTRODUCTION = """# Commands
 Options follow the command. Many have a default in [trigmine.yaml](formats.md#trigmineyaml)."""
 # Each group is this option, and every other that the very same commands take.
 SHARED = {
-    "Skills option": "--skills DIR",
+    "Project options": "--skills DIR",
     "Log options": "--logs PATH",
     "Ranking option": "--semantic, --no-semantic",
     "Router options": "--timeout SECONDS",

@@ -78,10 +78,11 @@ def test_your_logs(samples, monkeypatch):
     assert "not to incident-postmortem" in results["gaps --from claude"].stdout
     assert "Check the quality of these tasks" in agent.phrases
     Path("trigmine.yaml").write_text(*blocks("docs/your-logs.md", "yaml"))
-    assert run_cli("test", "prd-audit").stdout.startswith(f"Router: {ROUTER}")
+    assert run_cli("test", "prd-audit", "--allow", "router").stdout.startswith(f"Router: {ROUTER}")
 
 
-def test_the_weekly_loop(samples):
+def test_the_weekly_loop(samples, monkeypatch):
+    monkeypatch.setenv("TRIGMINE_ALLOW", "router")  # in a terminal, the person is asked
     Path("trigmine.yaml").write_text(f"logs: logs\nrouter: {ROUTER}\n")
     mark = {"phrase": "ticketize this", "route": None, "belongs": "task-author"}
     marks = {"format": "trigmine-marks", "version": 1, "marks": [mark]}

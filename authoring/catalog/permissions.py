@@ -1,16 +1,22 @@
 """What the person allowed or refused. It is kept outside the project, which may be a stranger's."""
 
-import hashlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from authoring.files import FileError, create_file, read_text
+from authoring.files import FileError, create_file, read_text, user_state_file
 from miner.errors import TrigmineError
 
 # Puts a yes-or-no question to a person.
 Ask = Callable[[str], bool]
+
+# The keys of trigmine.yaml that can run a program, use the network or lead outside the project.
+GUARDED_SETTINGS = (
+    *("router", "logs", "skills", "from", "all_projects", "loki", "ledger"),
+    *("semantic", "semantic_model"),
+)
+ALLOW_VARIABLE = "TRIGMINE_ALLOW"
 
 
 class RefusedError(TrigmineError):
@@ -18,11 +24,26 @@ class RefusedError(TrigmineError):
 
 
 class Permissions:
-    """`config` is the trigmine.yaml whose settings are in question."""
+    """`config` is the trigmine.yaml whose settings are in question.
 
-    def __init__(self, config: Path | None, ask: Ask | None, warn: Callable[[str], None]) -> None:
+    `allowed` names the settings that the caller allows for this run, without a question.
+    """
+
+    def __init__(
+        self,
+        config: Path | None,
+        ask: Ask | None,
+        warn: Callable[[str], None],
+        allowed: Iterable[str] = (),
+    ) -> None:
         self._config, self._ask, self._warn = config, ask, warn
         self._answers: dict[Path, bool] = {}  # of this run, in case they cannot be saved
+        self._allowed = {*allowed, *os.environ.get(ALLOW_VARIABLE, "").replace(",", " ").split()}
+        if unknown := sorted(self._allowed - set(GUARDED_SETTINGS)):
+            raise TrigmineError(
+                f"There is no setting {unknown[0]!r} to allow. For `allow` or {ALLOW_VARIABLE}, "
+                f"use {', '.join(GUARDED_SETTINGS)}."
+            )
 
     @property
     def can_ask(self) -> bool:
@@ -43,14 +64,24 @@ class Permissions:
 
     def require(self, key: str, action: str, value: object = None) -> None:
         """Pass if the setting may do `action`. It is asked again when `value` changes."""
+        if key in self._allowed:
+            return
         claim = f"{self._config}: `{key}` {action}."
         subject = (str(self._config), key, value or action)
-        if self.answer(f"{claim} Allow it?", subject) is False:
+        answer = self.answer(f"{claim} Allow it?", subject)
+        if answer is False:
             raise RefusedError(
                 f"{claim} You did not allow that. Change the setting, or to be asked again, "
                 f"delete {_record(subject)}"
             )
-        if not self._ask:
+        if answer is None:
+            # A CI job runs the repository's code anyway, and its router is such code.
+            if not (key == "router" and os.environ.get("CI", "").lower() == "true"):
+                raise RefusedError(
+                    f"{claim} That needs your permission, since someone else may have written "
+                    "the file. If you trust it, run this once in a terminal and answer yes, pass "
+                    f"--allow {key} (in Python, allow={key!r}), or set {ALLOW_VARIABLE}={key}."
+                )
             self._warn(claim)
 
     def require_if_outside(self, key: str, verb: str, path: str | Path) -> None:
@@ -72,7 +103,4 @@ def _project_of(config: Path) -> Path:
 
 
 def _record(subject: object) -> Path:
-    import platformdirs
-
-    name = hashlib.sha256(ascii(subject).encode()).hexdigest()[:32]
-    return platformdirs.user_state_path("trigmine") / "answers" / name
+    return user_state_file("answers", subject)

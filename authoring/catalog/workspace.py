@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import cached_property
@@ -57,6 +57,7 @@ class Workspace:
         warn: Callable[[str], None] | None = None,
         progress: Watcher | None = None,
         ask: Ask | None = None,
+        allow: Iterable[str] = (),
         **options: Any,
     ):
         """`options` are fields of `Config`; those that are set win over trigmine.yaml."""
@@ -81,7 +82,8 @@ class Workspace:
         self._given = given
         self._use_cache = use_cache
         self.semantic = self.config.semantic if semantic is None else semantic
-        self.permissions = Permissions(self.config.path, ask, self.warn)
+        self._is_semantic_given = semantic is not None
+        self.permissions = Permissions(self.config.path, ask, self.warn, allow)
         self._traffic: Traffic | None = None
         self._given_by_path: list[Path] = []  # skills from outside the catalog
         self._trigger_sets: dict[Path, list[TriggerSet]] = {}
@@ -135,9 +137,9 @@ class Workspace:
         if needs_download(self._model):
             if not self.semantic:
                 return None
-            if self.config.semantic_model:
-                download = describe_download(self._model)
-                self.permissions.require("semantic_model", f"downloads {download}")
+            if self.config.semantic_model or not self._is_semantic_given:
+                key = "semantic_model" if self.config.semantic_model else "semantic"
+                self.permissions.require(key, f"downloads {describe_download(self._model)}")
         return self._load_model()
 
     @property

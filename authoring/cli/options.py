@@ -12,6 +12,7 @@ from typing import Any
 import click
 
 from authoring.catalog.config import parse_similarity
+from authoring.catalog.permissions import GUARDED_SETTINGS
 from authoring.catalog.workspace import Workspace
 from authoring.cli import terminal
 from authoring.project import Project
@@ -60,6 +61,14 @@ _PROJECT_OPTIONS = {
         metavar="DIR",
         type=click.Path(exists=True, file_okay=False, path_type=Path),
         help="The folder that holds the skills.",
+    ),
+    "allow": click.option(
+        "--allow",
+        metavar="SETTING",
+        multiple=True,
+        type=click.Choice(GUARDED_SETTINGS),
+        help="Let this setting of trigmine.yaml, such as router, run a program, use the network "
+        "or leave the project, without asking. Repeatable.",
     ),
 }
 _LOG_OPTIONS = {
@@ -176,7 +185,9 @@ def command_line(*words: str, relative: bool = False) -> str:
     path = _relative if relative else shlex.quote
     arguments = ["trigmine", *map(path, words)]
     for name in _PROJECT_OPTIONS | _LOG_OPTIONS:
-        if name == "no_cache" or not (values := given.get(name)):
+        # Whoever else runs the command has to give their own permission.
+        is_left_out = name == "no_cache" or (name == "allow" and relative)
+        if is_left_out or not (values := given.get(name)):
             continue
         option = f"--{name.strip('_').replace('_', '-')}"
         if isinstance(values, dict):

@@ -229,7 +229,8 @@ def convention_gate(skill: str | None, catalog: str | None, router: tuple[str, .
     # As in `run_all`, a folder outside this one has its own trigmine.yaml.
     root = None if router or folder.is_relative_to(Path.cwd()) else folder
     try:
-        project = Project(root, skills=catalog and folder, warn=terminal.warn)
+        ask = terminal.confirm if terminal.can_confirm() else None
+        project = Project(root, skills=catalog and folder, warn=terminal.warn, ask=ask)
         findings = project.lint(folder).findings if skill else ()
         errors = [f for f in findings if (f.rule_id, f.severity) == (FIXTURE, "error")]
         for finding in errors:

@@ -68,7 +68,8 @@ def shifts(name):
     return {entry["name"] for entry in layer[name]}
 
 
-def test_green_for_proper_work_and_red_for_a_break():
+def test_green_for_proper_work_and_red_for_a_break(monkeypatch):
+    monkeypatch.setenv("CI", "true")
     Path("router.py").write_text(ROUTER)
     Path("trigmine.yaml").write_text("router: python:router:classify\n")
     for skill, other in (("billing", "shipping"), ("shipping", "billing")):

@@ -12,7 +12,7 @@ import pytest
 from authoring.catalog.permissions import RefusedError
 from tests.support import TRIGMINE, obs_row, run_cli, write_log, write_skill
 from tests.telemetry_support import loopback_loki
-from trigmine import Project
+from trigmine import Project, TrigmineError
 
 ROUTER = f"cmd:{shlex.quote(sys.executable)} -c \"open('ran', 'w')\""
 
@@ -56,7 +56,7 @@ def record(project):
     return project.record_verdict("billing", "T-1", passed=True)
 
 
-@pytest.mark.parametrize(
+guarded = pytest.mark.parametrize(
     ("setting", "operation", "said"),
     [
         (f"router: {ROUTER}", Project.test, "runs the command: "),
@@ -66,10 +66,46 @@ def record(project):
         ("logs: ../private/logs/*.jsonl", Project.logs, "outside the project"),
         ("skills: ../private/skills", Project.lint, "outside the project"),
         ("from: claude", Project.logs, "conversations with claude"),
+        ("semantic: true", Project.suggest, "downloads the model"),
         ("semantic: true\nsemantic_model: their/model", Project.suggest, "downloads the model"),
         ("semantic: true\nsemantic_model: ../private", Project.suggest, "outside the project"),
     ],
 )
+
+
+@guarded
+def test_with_nobody_to_ask_it_is_refused_and_says_how_to_allow_it(setting, operation, said):
+    configure(setting)
+    before, key = sorted(Path().rglob("*")), setting.split("\n")[-1].partition(":")[0]
+    with pytest.raises(RefusedError, match=f"--allow {key} ") as refusal:
+        operation(Project())
+    assert said in str(refusal.value)
+    assert sorted(Path().rglob("*")) == before
+
+
+@pytest.mark.parametrize("way", ["option", "variable", "ci", "earlier answer"])
+def test_a_router_runs_once_it_is_allowed(way, monkeypatch):
+    configure(f"router: {ROUTER}")
+    refused = run_cli("check", "--only", "triggers", "--allow", "ledger")
+    assert (refused.exit_code, Path("ran").exists()) == (2, False)
+    assert "--allow router" in refused.stderr
+    if way == "variable":
+        monkeypatch.setenv("TRIGMINE_ALLOW", "logs,router")
+    elif way == "ci":
+        monkeypatch.setenv("CI", "true")
+    elif way == "earlier answer":
+        Project(ask=Person(True).ask).test()
+        Path("ran").unlink()
+    run_cli("check", "--only", "triggers", *(["--allow", "router"] if way == "option" else []))
+    assert Path("ran").exists()
+
+
+def test_a_mistyped_name_to_allow_is_an_error():
+    with pytest.raises(TrigmineError, match="no setting 'ruoter'"):
+        Project(allow="ruoter")
+
+
+@guarded
 def test_a_no_is_remembered_and_nothing_is_done(setting, operation, said):
     configure(setting)
     before, person = sorted(Path().rglob("*")), Person(False)
@@ -132,11 +168,13 @@ def test_no_token_goes_to_loki_before_a_yes(loki):
     assert not loki.calls
 
 
-def test_without_a_terminal_it_says_what_is_sent_and_goes_on(loki):
+def test_ci_allows_nothing_but_the_router(loki, monkeypatch):
+    monkeypatch.setenv("CI", "true")
     result = run_cli("gaps")
-    assert result.exit_code == 0
+    assert (result.exit_code, loki.calls) == (2, [])
     assert f"LOKI_BEARER_TOKEN to {loki.url}" in result.stderr
     assert "my-own-token" not in result.stderr
+    assert run_cli("gaps", "--allow", "loki").exit_code == 0
     assert loki.calls[0][1]["Authorization"] == "Bearer my-own-token"
 
 

@@ -135,6 +135,6 @@ def test_configured_routers_run_beside_the_config(monkeypatch):
     routers = [f"cmd:{shlex.join([*COMMAND, flag])}" for flag in ("--a", "--b")]
     Path("trigmine.yaml").write_text(f"router: {json.dumps(routers)}")
     monkeypatch.chdir(folder)
-    report = json.loads(run_cli("test", "--json").stdout)
+    report = json.loads(run_cli("test", "--json", "--allow", "router").stdout)
     assert report["passed"]
     assert [skill["router"][-2:] for skill in report["skills"]] == ["#1", "#2"]
