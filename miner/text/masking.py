@@ -2,14 +2,15 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
-from functools import cache, lru_cache
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, cached_property, lru_cache
 from typing import Any
 
 import re2  # type: ignore[import-untyped]
 
 from miner.errors import TrigmineError
-from miner.text.detectors import DETECTORS, NINE_DIGITS, RANDOM_TOKEN, Detector, Span
+from miner.text.detectors import GROUPS, NINE_DIGITS, Detector, Span
+from miner.text.detectors.first_mask import FIRST_GROUPS
 
 _MAX_KIND_LENGTH = 40
 _MARK = re.compile(rf"\[REDACTED(?:-[A-Z0-9_-]{{1,{_MAX_KIND_LENGTH}}})?\]")
@@ -21,19 +22,65 @@ _AS_ASCII |= {zero + digit: ord("0") + digit for zero in _ZEROS for digit in ran
 _WIDE_DASH = re.compile(r"(?<=\d)[ー−‐](?=\d)")
 # Chat apps and pages put these into the numbers and addresses that people copy from them.
 _UNSEEN = re.compile("[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
-# Any long number lets a text in: a colour code or `\n` in it may hide another detail's hint.
-_HINTS = (*(detector.hint for detector in DETECTORS), NINE_DIGITS, _TWIN, _UNSEEN.pattern)
-_PREFILTER = "|".join(dict.fromkeys(f"(?:{hint})" for hint in _HINTS))
-# Counting the length of each word beside all other hints would multiply RE2's states.
-_HINTED_TOGETHER = [detector for detector in DETECTORS if detector is not RANDOM_TOKEN]
+# What Unicode's usual form (NFC) joins to the letter before it, or swaps for a twin.
+_NOT_COMPOSED = (
+    "[\u0300-\u037e\u0653-\u0655\u093c\u0958-\u095f\u1161-\u11c2\u1f71-\u2001"
+    "\u2126-\u212b\u3099\u309a\uf900-\ufb4e]"
+)
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]{0,20}[A-Za-z]")
 _SPELLED_BREAK = re.compile(r"\\[nrt]")
 # A mark can uncover the detail next to it. Real text settles in two passes or three.
 _MAX_PASSES = 8
+# A ceiling. With the usual 8 MB, RE2 keeps forgetting the states that it has worked out.
+_RE2_MEMORY = 64 << 20
 
 
 class MaskPatternError(TrigmineError):
     """A pattern of the user's own that cannot be used."""
+
+
+def _either(regexes: Iterable[str]) -> str:
+    return "|".join(dict.fromkeys(f"(?:{regex})" for regex in regexes))
+
+
+class _BuiltIn:
+    """Groups of detectors, in the order they run. The last one looks for random tokens."""
+
+    def __init__(self, groups: Sequence[Sequence[Detector]]) -> None:
+        # Counting the length of each word beside all other hints would multiply RE2's states.
+        *self._hinted_together, self._random_token = (each for group in groups for each in group)
+        signs = [_either(each.sign or each.hint for each in group) for group in groups]
+        # Any long number lets a text in: a colour code or `\n` in it may hide another hint.
+        disguises = _either((NINE_DIGITS, _TWIN, _UNSEEN.pattern))
+        self._signs = _either((*signs, disguises))
+        self.prefilters = (*signs, _either((disguises, _NOT_COMPOSED)))
+
+    def mask(self, text: str) -> str:
+        """One pass. RE2 finds the hints, so that Python's far slower `re` skips most words."""
+        if not self._any_sign.search(_utf8(text)):
+            return text
+        readings = _readings(text)
+        hinted = {at for each in readings for at in self._all_hints.Match(_utf8(each)) or ()}
+        for detector in (*(self._hinted_together[at] for at in sorted(hinted)), self._random_token):
+            spans = [span for reading in readings for span in spans_of(detector, reading)]
+            if (masked := _replace(text, spans, detector.kind)) != text:
+                text, readings = masked, _readings(masked)
+        return text
+
+    @cached_property
+    def _any_sign(self) -> Any:
+        return re2.compile(self._signs.encode(), _options(re2.Options.Encoding.UTF8))
+
+    @cached_property
+    def _all_hints(self) -> Any:
+        hints = re2.Set.SearchSet(_options(re2.Options.Encoding.UTF8))
+        for detector in self._hinted_together:
+            hints.Add(detector.hint.encode())
+        hints.Compile()
+        return hints
+
+
+_CURRENT, _FIRST = _BuiltIn(GROUPS), _BuiltIn(FIRST_GROUPS)
 
 
 class Masker:
@@ -43,9 +90,23 @@ class Masker:
         self._own = [(_kind_of(name), _own_pattern(name, regex)) for name, regex in patterns]
 
     @property
+    def prefilters(self) -> tuple[str, ...] | None:
+        """RE2 regexes, one of which is found in every text that `mask` could change.
+
+        None with patterns of the user's own. Have DuckDB search for each apart: joined, they
+        outgrow the memory that it gives a regex, and take many times as long.
+        """
+        return None if self._own else _CURRENT.prefilters
+
+    @property
     def prefilter(self) -> str | None:
-        """An RE2 regex found in every text that `mask` could change, if there is one."""
-        return None if self._own else _PREFILTER
+        """The `prefilters` as one regex."""
+        return None if self._own else _either(_CURRENT.prefilters)
+
+    @property
+    def first_prefilters(self) -> tuple[str, ...] | None:
+        """As `prefilters`, for `first_mask`."""
+        return None if self._own else _FIRST.prefilters
 
     def has_own_match(self, text: str) -> bool:
         if not self._own:
@@ -55,12 +116,19 @@ class Masker:
 
     def mask(self, text: str) -> str:
         """The text with marks for its details. Marks stay, so masking twice changes nothing."""
+        return self._settled(text, _CURRENT)
+
+    def first_mask(self, text: str) -> str:
+        """The text as masked for keys of versions 1 and 2. It leaks, so never show or write it."""
+        return self._settled(text, _FIRST)
+
+    def _settled(self, text: str, built_in: _BuiltIn) -> str:
         for _ in range(_MAX_PASSES):
             before = text
             # Built-in ones first: a pattern that took half an email would hide the rest from them.
-            text = self._mask_own(_mask_built_in(text))
+            text = self._mask_own(built_in.mask(text))
             if (seen := _as_seen(text)) != text:
-                masked = self._mask_own(_mask_built_in(seen))
+                masked = self._mask_own(built_in.mask(seen))
                 text = text if masked == seen else masked
             if text == before:
                 return text
@@ -78,19 +146,6 @@ def has_mask(text: str) -> bool:
     return _MARK.search(text) is not None
 
 
-def _mask_built_in(text: str) -> str:
-    """One pass. RE2 finds the hints, so that Python's far slower `re` skips most words."""
-    if not _prefilter().search(text.encode("utf-8", "surrogatepass")):
-        return text
-    readings = _readings(text)
-    hinted = {at for each in readings for at in _all_hints().Match(_byte_for_character(each)) or ()}
-    for detector in (*(_HINTED_TOGETHER[at] for at in sorted(hinted)), RANDOM_TOKEN):
-        spans = [span for reading in readings for span in spans_of(detector, reading)]
-        if (masked := _replace(text, spans, detector.kind)) != text:
-            text, readings = masked, _readings(masked)
-    return text
-
-
 def spans_of(detector: Detector, text: str) -> Iterator[Span]:
     """What the detector would confirm in a search of the whole text."""
     hint, pattern, up_to_match = _compiled(detector)
@@ -101,7 +156,7 @@ def spans_of(detector: Detector, text: str) -> Iterator[Span]:
         while at < end:
             before = up_to_match.match(text, at)
             if before and (match := pattern.match(text, before.end())):
-                if span := detector.confirm(match):
+                if span := detector.detail_in(match):
                     yield span
                 at = max(match.end(), match.start() + 1)
             else:
@@ -114,32 +169,23 @@ def _byte_for_character(text: str) -> bytes:
     return text.encode("latin-1", "replace")
 
 
-def _hint_options() -> Any:
+def _utf8(text: str) -> bytes:
+    return text.encode("utf-8", "surrogatepass")
+
+
+def _options(encoding: Any) -> Any:
     options = re2.Options()
-    options.encoding = re2.Options.Encoding.LATIN1
+    options.encoding = encoding
     options.never_capture = True
+    options.max_mem = _RE2_MEMORY
     return options
-
-
-@cache
-def _prefilter() -> Any:
-    return re2.compile(_PREFILTER.encode())
-
-
-@cache
-def _all_hints() -> Any:
-    hints = re2.Set.SearchSet(_hint_options())
-    for detector in _HINTED_TOGETHER:
-        hints.Add(_byte_for_character(detector.hint))
-    hints.Compile()
-    return hints
 
 
 @cache
 def _compiled(detector: Detector) -> tuple[Any, re.Pattern[str], re.Pattern[str]]:
     """The hint, the pattern, and what leads up to the pattern's next match in one word."""
     return (
-        re2.compile(_byte_for_character(detector.hint), _hint_options()),
+        re2.compile(_byte_for_character(detector.hint), _options(re2.Options.Encoding.LATIN1)),
         re.compile(detector.pattern, detector.flags),
         re.compile(f"[^ ]*?(?={detector.pattern})", detector.flags),
     )

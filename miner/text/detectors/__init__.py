@@ -1,9 +1,34 @@
 """Detectors of secrets and personal details: a pattern for each, and a check of what it found."""
 
-from miner.text.detectors.contacts import CONTACTS, NINE_DIGITS
+from miner.text.detectors.addresses import ADDRESSES
+from miner.text.detectors.commands import COMMANDS, ONE_TIME_VALUES
+from miner.text.detectors.contacts import CONTACTS, NINE_DIGITS, SPELLED_EMAIL
 from miner.text.detectors.credentials import NAMED_CREDENTIALS, RANDOM_TOKEN
 from miner.text.detectors.detector import Detector, Span
+from miner.text.detectors.names import NAMES
+from miner.text.detectors.numbers import NUMBERS
+from miner.text.detectors.told import TOLD_SECRETS
 
-__all__ = ["DETECTORS", "NAMED_CREDENTIALS", "NINE_DIGITS", "RANDOM_TOKEN", "Detector", "Span"]
+__all__ = [
+    "DETECTORS",
+    "GROUPS",
+    "NAMED_CREDENTIALS",
+    "NINE_DIGITS",
+    "RANDOM_TOKEN",
+    "Detector",
+    "Span",
+]
 
-DETECTORS = (*NAMED_CREDENTIALS, *CONTACTS, RANDOM_TOKEN)
+# In the order they run. Part of an account number or a code could pass for a phone number.
+GROUPS = (
+    NAMED_CREDENTIALS,
+    COMMANDS,
+    ONE_TIME_VALUES,
+    NUMBERS,
+    TOLD_SECRETS,
+    (*CONTACTS, SPELLED_EMAIL),
+    ADDRESSES,
+    NAMES,
+    (RANDOM_TOKEN,),
+)
+DETECTORS = tuple(detector for group in GROUPS for detector in group)

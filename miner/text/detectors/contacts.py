@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from miner.text.detectors.detector import UNSPACED, Detector, Span, any_of
+from miner.text.detectors.harmless import is_nobodys_address, is_nobodys_home, is_number_of_a_thing
 
 # Whose national numbers, written with a leading 0, are recognised.
 _NATIONAL_REGIONS = ("VN", "GB", "FR", "DE", "AU", "JP", "IN")
@@ -161,20 +162,29 @@ CONTACTS = (
         rf"{_HOME}((?<=Users/){_FULL_NAME}(?=/)|{_FOLDER_NAME})",
         _HOME,
         flags=re.UNICODE,
+        unless=is_nobodys_home,
     ),
     # Agents name a project's folder after its path.
-    Detector("USER", r"[/\\]-(?:home|Users)-(\w{1,64})", "-(?:home|Users)-", flags=re.UNICODE),
+    Detector(
+        "USER",
+        r"[/\\]-(?:home|Users)-(\w{1,64})",
+        "-(?:home|Users)-",
+        flags=re.UNICODE,
+        unless=is_nobodys_home,
+    ),
     Detector(
         "USER",
         rf"\\wsl(?:\$|\.localhost)\\{{1,2}}[\w.-]{{1,40}}\\{{1,2}}home\\{{1,2}}({_FOLDER_NAME})",
         r"\\home\\",
         flags=re.UNICODE,
+        unless=is_nobodys_home,
     ),
     Detector(
         "USER",
         rf"{_WINDOWS_HOME}({_FOLDER_NAME}(?:(?: {_FOLDER_NAME}){{1,3}}(?=\\))?)",
         _WINDOWS_HOME,
         flags=re.UNICODE,
+        unless=is_nobodys_home,
     ),
     Detector(
         "EMAIL",
@@ -195,12 +205,14 @@ CONTACTS = (
         r"(?<![\w.])(?i:(?=[0-9a-f]{0,4}:[0-9a-f]{0,4}:)[0-9a-f:.]{3,46}+)(?!\w)",
         "::|(?::[0-9A-Fa-f]{1,4}){5}",
         _if_ipv6,
+        unless=is_nobodys_address,
     ),
     Detector(
         "IP",
         r"(?<![A-Za-z0-9])(?<!\d\.)\d{1,3}(?:\.\d{1,3}){3}(?![A-Za-z0-9]|\.\d)",
         r"[0-9](?:\.[0-9]{1,3}){3}",
         _unless_version,
+        unless=is_nobodys_address,
     ),
     Detector(
         "CARD",
@@ -209,6 +221,7 @@ CONTACTS = (
         rf"|{_CARD_GAP}\d{{4,6}}{_CARD_GAP}\d{{4,5}}(?:{_CARD_GAP}\d{{1,4}}){{0,2}})))",
         f"[2-69][0-9]{{3}}(?:[0-9]{{9}}|{_CARD_GAP}[0-9]{{4,6}}{_CARD_GAP}[0-9]{{4}})",
         _if_card,
+        unless=is_number_of_a_thing,
     ),
     Detector(
         "PHONE",
@@ -221,6 +234,7 @@ CONTACTS = (
         rf"{_STARTS_NUMBER}(?=(00[1-9]{_GAP}?{_DIGIT_GROUPS}|84[35789]\d{{8}}))",
         f"00[1-9](?:{_GAP}{{0,3}}[0-9]){{5}}|84[0-9]{{9}}",
         _if_international,
+        unless=is_number_of_a_thing,
     ),
     Detector(
         "PHONE",
@@ -228,18 +242,39 @@ CONTACTS = (
         rf"{_STARTS_NUMBER}(?:1[ .-])?(?:\([2-9]\d\d\){_GAP}?|[2-9]\d\d{_GAP}?)"
         rf"\d{{3}}{_GAP}?\d{{4}}{_ENDS_NUMBER}",
         rf"(?:1[ .-])?\(?[2-9][0-9]{{2}}\)?{_GAP}?[0-9]{{3}}{_GAP}?[0-9]{{4}}",
+        unless=is_number_of_a_thing,
     ),
     Detector(
         "PHONE",
         rf"{_STARTS_NUMBER}(?=(\(?0(?=[1-9]){_DIGIT_GROUPS}))",
         f"0[1-9](?:{_GAP}{{0,3}}[0-9]){{8}}",
         _if_national,
+        unless=is_number_of_a_thing,
     ),
-    Detector("PHONE", rf"{_STARTS_NUMBER}(?=({_DIGIT_GROUPS}))", NINE_DIGITS, _if_of_nearby_script),
+    Detector(
+        "PHONE",
+        rf"{_STARTS_NUMBER}(?=({_DIGIT_GROUPS}))",
+        NINE_DIGITS,
+        _if_of_nearby_script,
+        unless=is_number_of_a_thing,
+    ),
     Detector(
         "PHONE",
         rf"(?:(?<![A-Za-z])|(?<=tele)){_PHONE_WORD}(\(?{_DIGIT_GROUPS})",
         rf"{_PHONE_WORD}\(?[0-9]",
         _if_phone_length,
     ),
+)
+
+_AT = r"(?: at | ?[(\[]at[)\]] ?)"
+_DOT = r"(?: dot | ?[(\[]dot[)\]] ?)"
+_SPELLED = (
+    rf"(?:{_AT}[a-z-]{{2,30}}(?:{_DOT}[a-z]{{2,12}}){{1,3}}"
+    r"| at (?:gmail|hotmail|outlook|yahoo|icloud)\.com| ?[(\[]at[)\]] ?[a-z-]{2,30}\.[a-z.]{2,12})\b"
+)
+SPELLED_EMAIL = Detector(
+    "EMAIL",
+    rf"(?<![\w.+-])(?!(?:look|looking|is|are|it|site|docs) )[\w.+-]{{1,40}}(?:{_DOT}\w{{1,30}}){{0,2}}{_SPELLED}",
+    rf"[^ ]+(?:{_DOT}[^ ]+)*{_SPELLED}",
+    sign=r"[ (\[]dot[ )\]]|[(\[]at[)\]]| at (?:gmail|hotmail|outlook|yahoo|icloud)",
 )

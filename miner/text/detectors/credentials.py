@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 
 from miner.text.detectors.detector import UNSPACED, Detector, Span, any_of, whole_detail
+from miner.text.detectors.harmless import is_digest, is_no_login, is_no_secret
 
 _PASSWORD = (
     r"(?i:pass(?:wor[dt]|wd|phrase|code)|pwd|[_-]pass|m[aậẬ]t kh[aẩẨ]u|"
@@ -127,20 +128,27 @@ NAMED_CREDENTIALS = (
         # A password may hold a slash, but digits and a slash are a port and a path.
         r"://(?!\[)([^\s/?#:]*(?::(?:[^\s/]*|(?!\d+/)[^\s@]{1,200}))?)@(?=[\w\[])",
         "://[^/ ]*[:@]",
+        unless=is_no_login,
     ),
     Detector(
         "CREDENTIALS",
         r"(?<!\S)(?:-u|--user)[ =][\"']?(?!\d+:\d+\b)([^\s:\"']{1,64}:[^\s\"']+)",
         "-u(?:ser)?[ =]",
+        unless=is_no_login,
     ),
     Detector("TOKEN", r"(?<![\w-])eyJ[\w-]{5,}\.[\w-]{2,}\.[\w-]*", "eyJ"),  # a JWT
     Detector(
         "TOKEN",
         r"(?i:authorization[\"']?: ?[\"']?(?:bearer|basic|token)) {1,8}([\w.~+/-]*[\w~+/-]=*)",
         "(?i:authorization[\"']?:)",
+        unless=is_no_secret,
     ),
     Detector(
-        "TOKEN", r"\b(?i:bearer) {1,8}([\w.~+/-]*[\w~+/-]=*)", "(?i:bearer )", _if_bearer_token
+        "TOKEN",
+        r"\b(?i:bearer) {1,8}([\w.~+/-]*[\w~+/-]=*)",
+        "(?i:bearer )",
+        _if_bearer_token,
+        unless=is_no_secret,
     ),
     Detector(
         "KEY",
@@ -151,12 +159,14 @@ NAMED_CREDENTIALS = (
         "SECRET",
         rf"{_PASSWORD}{_ASSIGN}[=>]?[ \t]{{0,8}}{_OPENS_VALUE}{_VALUE}",
         _PASSWORD + _ASSIGN,
+        unless=is_no_secret,
     ),
     Detector(
         "SECRET",
         rf"{_TOKEN}{_ASSIGN}[=>]?[ \t]{{0,8}}{_OPENS_VALUE}{_VALUE}",
         _TOKEN + _ASSIGN,
         _unless_prose,
+        unless=is_no_secret,
     ),
     Detector(
         "SECRET",
@@ -167,10 +177,22 @@ NAMED_CREDENTIALS = (
     Detector(
         "SECRET", rf"{_TOKEN} ([A-Za-z0-9]{{8}}[\w-]*)", f"{_TOKEN} [A-Za-z0-9]{{8}}", _if_keylike
     ),
-    Detector("SECRET", rf"{_MYSQL}\w{{0,9}}(?: [^\s|;&]{{1,80}}){{0,8}}? -p(?! ){_VALUE}", _MYSQL),
-    Detector("SECRET", _QUERY_SECRET + _VALUE, _QUERY_SECRET),
-    Detector("SECRET", rf"--[a-z-]{{0,20}}{_NAME} (?!-){_VALUE}", f"--[a-z-]{{0,20}}{_NAME} "),
-    Detector("SECRET", f"{_NAME} {_IS}:? {_VALUE}", f"{_NAME} {_IS}", _unless_word),
+    Detector(
+        "SECRET",
+        rf"{_MYSQL}\w{{0,9}}(?: [^\s|;&]{{1,80}}){{0,8}}? -p(?! ){_VALUE}",
+        _MYSQL,
+        unless=is_no_secret,
+    ),
+    Detector("SECRET", _QUERY_SECRET + _VALUE, _QUERY_SECRET, unless=is_no_secret),
+    Detector(
+        "SECRET",
+        rf"--[a-z-]{{0,20}}{_NAME} (?!-){_VALUE}",
+        f"--[a-z-]{{0,20}}{_NAME} ",
+        unless=is_no_secret,
+    ),
+    Detector(
+        "SECRET", f"{_NAME} {_IS}:? {_VALUE}", f"{_NAME} {_IS}", _unless_word, unless=is_no_secret
+    ),
     Detector(
         "SECRET",
         rf"{_FOREIGN_NAME}{_ASSIGN}[ \u3000「“]{{0,8}}"
@@ -204,4 +226,6 @@ NAMED_CREDENTIALS = (
     ),
 )
 
-RANDOM_TOKEN = Detector("TOKEN", _LONG_RUN + "[A-Za-z0-9+/_-]*={0,2}", _LONG_RUN, _if_random)
+RANDOM_TOKEN = Detector(
+    "TOKEN", _LONG_RUN + "[A-Za-z0-9+/_-]*={0,2}", _LONG_RUN, _if_random, unless=is_digest
+)

@@ -27,8 +27,29 @@ class Detector:
     # Picks what to mask in a match; None when it only looked like a detail.
     confirm: Callable[[re.Match[str]], Span | None] = whole_detail
     flags: re.RegexFlag = re.ASCII
+    # Given the text and a confirmed span, says that it is harmless after all.
+    unless: Callable[[str, Span], bool] | None = None
+    # An RE2 regex found in every text with a detail, where the hint is found in too many others.
+    sign: str | None = None
+
+    def detail_in(self, match: re.Match[str]) -> Span | None:
+        span = self.confirm(match)
+        return None if span and self.unless and self.unless(match.string, span) else span
 
 
 def any_of(words: str) -> str:
     """A regex for words of any script that is also fit for a hint."""
     return re.sub(r"[^\x00-\xff]", r"[\g<0>]", words).replace(", ", "|")
+
+
+def before(text: str, at: int, length: int = 60) -> str:
+    """Checks look at a few characters only, which keeps them linear in time."""
+    return text[max(0, at - length) : at]
+
+
+def after(text: str, at: int, length: int = 160) -> str:
+    return text[at : at + length]
+
+
+def moved(span: Span, by: int) -> Span:
+    return span[0] + by, span[1] + by

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from miner.errors import TrigmineError
 from miner.text.detectors import DETECTORS
 from miner.text.masking import Masker, has_mask, spans_of
+from tests.miner.text.masking_samples import HARMLESS, WITH_DETAILS
 
 mask = Masker().mask
 
@@ -122,13 +123,14 @@ ORDINARY = [
     "Audit TASK-007 for v2.1.3",
     "release on 2026-05-01 or 01.05.2026",
     "invoice for 1,250,000 VND and $4,999.00",
-    "ask @task-author about the password reset flow",
+    "ask @task-author about the reset flow",
     "chia PRD này thành các task",
     "count tokens with max_tokens=4096",
     "meet at 12:30:45 about CI/CD",
     "write the release-notes-author fixture",
 ]
 LOOKALIKES = [
+    "ask @task-author about the password reset flow",
     "revert 3f786850e387550fdab836ed7e6dc881de23001b",
     "https://example.com/org/repo/commit/3f786850e387550fdab836ed7e6dc881de23001b",
     "run 123e4567-e89b-12d3-a456-426614174000",
@@ -179,7 +181,7 @@ def test_own_patterns_mask_the_whole_match_and_spare_marks():
     masked = masker.mask("CUS-12 a@example.com")
     assert masked == "[REDACTED-MA-KHACH] [REDACTED-EMAIL]"
     assert masker.mask(masked) == masked
-    assert masker.prefilter is None
+    assert masker.prefilters is None
 
 
 def test_a_phrase_that_never_settles_is_masked_whole():
@@ -197,9 +199,11 @@ def test_has_mask_knows_marks_from_brackets():
     assert not has_mask("[draft] REDACTED")
 
 
-PIECES = [part for row in DETAILS for part in row[:3]] + ORDINARY + LOOKALIKES
+PIECES = [part for row in DETAILS for part in row[:3]] + ORDINARY + LOOKALIKES + HARMLESS
+SAMPLES = ["".join(row[:3]) for row in DETAILS]
+SAMPLES += [re.sub("[«»]", "", sample) for _, sample in WITH_DETAILS]
 texts = st.lists(
-    st.sampled_from(PIECES) | st.text(" \n\t\x00\u00a0.:-+()@/=\"'019aKſİ", max_size=4),
+    st.sampled_from(PIECES + SAMPLES) | st.text(" \n\t\x00\u00a0.:-+()@/=\"'019aKſİ", max_size=4),
     max_size=6,
 ).map("".join)
 
@@ -207,12 +211,12 @@ texts = st.lists(
 def searched(detector, text):
     """What a search of the whole text finds, with no help from the hint."""
     matches = re.finditer(detector.pattern, text, detector.flags)
-    return [span for span in map(detector.confirm, matches) if span]
+    return [span for span in map(detector.detail_in, matches) if span]
 
 
 def test_searching_only_near_hints_misses_nothing():
     rng = random.Random(0)
-    pieces = [*PIECES, *("".join(row[:3]) for row in DETAILS)]
+    pieces = PIECES + SAMPLES
     for _ in range(150):
         joints = rng.choices(["", " ", " ", *"\n\u202f.:-+(@/=1ậ\ud83d"], k=12)
         text = "".join(rng.choice(pieces) + joint for joint in joints)
@@ -224,7 +228,9 @@ def test_searching_only_near_hints_misses_nothing():
 def found_by_duckdb():
     with duckdb.connect() as db:
         query = "SELECT t FROM (SELECT unnest(?::VARCHAR[]) t) WHERE regexp_matches(t, ?)"
-        yield lambda batch, regex: {row[0] for row in db.execute(query, [batch, regex]).fetchall()}
+        yield lambda batch, *regexes: {
+            row[0] for regex in regexes for row in db.execute(query, [batch, regex]).fetchall()
+        }
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)
@@ -232,19 +238,21 @@ def found_by_duckdb():
 def test_the_prefilter_finds_whatever_any_detector_would(found_by_duckdb, batch):
     # The detectors are asked directly, because mask() itself starts with the prefilter.
     detected = {t for t in batch if mask(t) != t or any(searched(d, t) for d in DETECTORS)}
-    assert detected <= found_by_duckdb(batch, Masker().prefilter)
+    assert detected <= found_by_duckdb(batch, *Masker().prefilters)
+    changed = {text for text in batch if Masker().first_mask(text) != text}
+    assert changed <= found_by_duckdb(batch, *Masker().first_prefilters)
 
 
 def test_each_hint_finds_its_own_details(found_by_duckdb):
-    samples = ["".join(row[:3]) for row in DETAILS]
     for detector in DETECTORS:
-        detected = {text for text in samples if searched(detector, text)}
+        detected = {text for text in SAMPLES if searched(detector, text)}
         assert detected, detector.pattern
-        assert detected <= found_by_duckdb(samples, detector.hint)
+        assert detected <= found_by_duckdb(SAMPLES, detector.hint)
+        assert detected <= found_by_duckdb(SAMPLES, detector.sign or detector.hint)
 
 
 def test_the_prefilter_rejects_ordinary_sentences(found_by_duckdb):
-    assert found_by_duckdb(ORDINARY, Masker().prefilter) == set()
+    assert found_by_duckdb(ORDINARY, *Masker().prefilters) == set()
 
 
 @settings(derandomize=True, deadline=None, max_examples=400)
@@ -253,6 +261,8 @@ def test_masking_twice_changes_nothing(text):
     masked = mask(text)
     assert mask(masked) == masked
     assert masked == text or has_mask(masked)
+    again = mask(Masker().first_mask(text))
+    assert mask(again) == again
 
 
 @pytest.mark.parametrize(
@@ -262,10 +272,10 @@ def test_a_detail_is_found_at_the_end_of_a_huge_phrase(unit):
     assert mask(unit * (100_000 // len(unit)) + " to a@example.com").endswith("[REDACTED-EMAIL]")
 
 
-def test_phonenumbers_is_not_loaded_for_other_details():
+def test_number_libraries_are_not_loaded_for_other_details():
     code = (
         "import sys; from miner.text.masking import Masker; Masker().mask('a@example.com');"
-        "sys.exit('phonenumbers' in sys.modules)"
+        "sys.exit('phonenumbers' in sys.modules or 'stdnum' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
@@ -289,12 +299,12 @@ def test_own_patterns_match_accents_however_they_are_stored(pattern_form, text_f
         ("मेरा नंबर ९८७६५४३२१० है", "मेरा नंबर [REDACTED-PHONE] है"),
         ("ring \u202a+1 415\u200e 555 0132\u202c", "ring [REDACTED-PHONE]"),
         ("mail bob@exam\u200bple.com", "mail [REDACTED-EMAIL]"),
+        ("ma\u0323\u0302t kha\u0302\u0309u: bimat", "mật khẩu: [REDACTED-SECRET]"),
         ("nothing\u200b to hide ٢٠٢٦", "nothing\u200b to hide ٢٠٢٦"),
         ("ＴＡＳＫ－００７を確認", "ＴＡＳＫ－００７を確認"),
         ("run mysqldump -u root -p shop", "run mysqldump -u root -p shop"),
     ],
 )
-def test_details_in_other_characters_and_their_look_alikes(text, masked):
+def test_details_in_other_characters_and_their_look_alikes(text, masked, found_by_duckdb):
     assert mask(text) == masked
-    found = duckdb.execute("SELECT regexp_matches(?, ?)", [text, Masker().prefilter]).fetchone()
-    assert found == (True,)
+    assert found_by_duckdb([text], *Masker().prefilters) == {text}
