@@ -5,6 +5,9 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, groupby
 
+# Without it, the import alone stores a device id and queues a report to Microsoft.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
@@ -33,7 +36,7 @@ class Encoder:
         except Exception as error:
             raise _unusable(files.tokenizer, error) from error
 
-        onnxruntime.disable_telemetry_events()
+        onnxruntime.disable_telemetry_events()  # Windows' own tracing ignores the variable
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # batches are spread over the cores
         options.log_severity_level = _ONLY_FATAL_LOGS
