@@ -1,8 +1,12 @@
 """Find a sentence model's files, in a folder or from the hub. Nothing heavy is imported."""
 
 import io
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
+from mmap import ACCESS_READ, mmap
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +17,14 @@ from miner.errors import TrigmineError
 from miner.query import Progress
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+# The ranking was measured with these files, and a later commit could hold anything.
+_COMMITS = {DEFAULT_MODEL: "751bff37182d3f1213fa05d7196b954e230abad9"}
 _DEFAULT_SIZE = "90 MB"
 _TOKENIZER = "tokenizer.json"
 _NETWORK_PLACES = ("onnx/model.onnx", "model.onnx")
-_LAYOUT = f"{_TOKENIZER} and {' or '.join(_NETWORK_PLACES)}"
+_LAYOUT = f"{_TOKENIZER} and {' or '.join(_NETWORK_PLACES)}, with any weights beside it"
+# How ONNX names a file of weights: the key "location", then the name's length and the name.
+_WEIGHTS_FILE = re.compile(rb"\n\x08location\x12([\x01-\x7f])")
 
 
 class ModelError(TrigmineError):
@@ -27,13 +35,12 @@ class ModelError(TrigmineError):
 class ModelFiles:
     tokenizer: Path
     network: Path
+    weights: tuple[Path, ...]  # large exports keep them beside the network
 
     def digest(self) -> str:
         """Of the contents, since a folder keeps its name when its model is replaced."""
-        # Large exports keep their weights beside the network, as model.onnx_data or the like.
-        paths = [self.tokenizer, *sorted(self.network.parent.glob(f"{self.network.name}*"))]
         digest = xxhash.xxh3_128()
-        for path in paths:
+        for path in (self.tokenizer, self.network, *self.weights):
             try:
                 with path.open("rb") as file:
                     while block := file.read(2**20):
@@ -69,8 +76,29 @@ def find_model(model: str | Path, progress: Progress) -> ModelFiles:
 
 def _gather(find: Callable[[str], Path | None]) -> ModelFiles | None:
     tokenizer = find(_TOKENIZER)
-    network = next(filter(None, map(find, _NETWORK_PLACES)), None) if tokenizer else None
-    return ModelFiles(tokenizer, network) if tokenizer and network else None
+    for place in _NETWORK_PLACES:
+        if tokenizer and (network := find(place)):
+            folder = place.removesuffix(network.name)
+            weights = [
+                find(folder + name)
+                for name in _weights_named_in(network, network.stat().st_mtime_ns)
+            ]
+            found = tuple(filter(None, weights))
+            return ModelFiles(tokenizer, network, found) if all(weights) else None
+    return None
+
+
+@cache  # the search takes as long as reading the file
+def _weights_named_in(network: Path, modified: int) -> list[str]:
+    """Empty for a file that cannot be read, since loading it will name the cause."""
+    with (
+        suppress(OSError, ValueError),
+        network.open("rb") as file,
+        mmap(file.fileno(), 0, access=ACCESS_READ) as data,
+    ):
+        found = _WEIGHTS_FILE.finditer(data)
+        return sorted({data[key.end() : key.end() + ord(key[1])].decode() for key in found})
+    return []
 
 
 def _downloaded(model: str, name: str) -> Path | None:
@@ -79,7 +107,7 @@ def _downloaded(model: str, name: str) -> Path | None:
     from huggingface_hub import try_to_load_from_cache
 
     try:
-        found = try_to_load_from_cache(model, name)
+        found = try_to_load_from_cache(model, name, revision=_COMMITS.get(model))
     except ValueError as error:
         raise ModelError(
             f"{model!r} is neither a folder nor a model's name on the hub. "
@@ -90,14 +118,30 @@ def _downloaded(model: str, name: str) -> Path | None:
 
 def _download(model: str, progress: Progress) -> ModelFiles:
     from huggingface_hub import hf_hub_download
-    from huggingface_hub.errors import RemoteEntryNotFoundError
+    from huggingface_hub.errors import RemoteEntryNotFoundError, RepositoryNotFoundError
 
     step = f"Downloading {model}"
+
+    def get(name: str, *, token: bool | None) -> Path:
+        path = hf_hub_download(
+            model,
+            name,
+            revision=_COMMITS.get(model),
+            token=token,
+            headers={"user-agent": "trigmine"},  # the client's own describes the installation
+            tqdm_class=_reporter(step, progress),
+        )
+        return Path(path)
 
     def fetch(name: str) -> Path | None:
         progress(step, None)
         try:
-            return Path(hf_hub_download(model, name, tqdm_class=_reporter(step, progress)))
+            try:
+                return get(name, token=False)
+            except RepositoryNotFoundError:  # also the answer for a private or gated model
+                if model == DEFAULT_MODEL:
+                    raise
+                return get(name, token=None)  # the user's, if they are logged in
         except RemoteEntryNotFoundError:
             return None
         except Exception as error:  # the hub's client lets its transports' own errors through
@@ -107,12 +151,25 @@ def _download(model: str, progress: Progress) -> ModelFiles:
                 f"the network, or set `semantic_model` to a folder with {_LAYOUT}."
             ) from error
 
-    if files := _gather(fetch):
-        return files
+    with _only_file_requests():
+        if files := _gather(fetch):
+            return files
     raise ModelError(
         f"The model {model} has no ONNX export. Set `semantic_model` to one with {_LAYOUT}, "
         f"such as {DEFAULT_MODEL}."
     )
+
+
+@contextmanager
+def _only_file_requests() -> Iterator[None]:
+    """Left alone, the client reports which coding agent runs it, and talks to a storage service."""
+    # Not by their variables, which the client has read if the caller imported it first.
+    before = hub.HF_HUB_DISABLE_TELEMETRY, hub.HF_HUB_DISABLE_XET
+    hub.HF_HUB_DISABLE_TELEMETRY = hub.HF_HUB_DISABLE_XET = True
+    try:
+        yield
+    finally:
+        hub.HF_HUB_DISABLE_TELEMETRY, hub.HF_HUB_DISABLE_XET = before
 
 
 def _reporter(step: str, progress: Progress) -> Any:

@@ -15,14 +15,15 @@ from onnx import TensorProto, helper, numpy_helper
 
 from miner.ranking.embeddings import Embedder
 from miner.ranking.encoder import Encoder
-from miner.ranking.model_files import ModelError
+from miner.ranking.model_files import DEFAULT_MODEL, ModelError
 from tests.support import obs_row, run_cli, run_json, run_process, write_log, write_skill
 
 MEANINGS = [["refund", "reimburse", "repay"], ["weather", "rain", "forecast"], ["poem"]]
+COMMIT = "751bff37182d3f1213fa05d7196b954e230abad9"
 PHRASES = ["refund", "reimburse", "rain forecast", "rain poem unheard"]
 
 
-def write_model(folder, meanings=MEANINGS):
+def write_model(folder, meanings=MEANINGS, weights=None):
     """A model in which each list of words shares an axis, and unknown words share the last."""
     words = [*(word for meaning in meanings for word in meaning), "[UNK]"]
     axes = [*(axis for axis, meaning in enumerate(meanings) for _ in meaning), len(meanings)]
@@ -37,7 +38,8 @@ def write_model(folder, meanings=MEANINGS):
     )
     folder.mkdir(exist_ok=True)
     model = helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 13)])
-    onnx.save(model, folder / "model.onnx")
+    apart = {"save_as_external_data": True, "location": weights, "size_threshold": 0}
+    onnx.save(model, folder / "model.onnx", **(apart if weights else {}))
     vocabulary = {word: number for number, word in enumerate(words)}
     tokenizer = {
         "version": "1.0",
@@ -178,19 +180,21 @@ def test_a_missing_folder_stops_only_semantic_runs(project):
 
 @pytest.fixture
 def hub(model, tmp_path, monkeypatch):
-    """A local stand-in for the hub that holds acme/tiny. Gives the paths that were asked for."""
+    """A local stand-in for the hub. Gives each path that was asked for, with the headers."""
     asked = []
 
     class Hub(BaseHTTPRequestHandler):
         def do_HEAD(self):
-            asked.append(self.path)
-            is_known = self.path.startswith("/acme/tiny/resolve/")
+            asked.append((self.path, self.headers))
+            names = ["acme/tiny", DEFAULT_MODEL]
+            names += ["acme/private"] * (self.headers["Authorization"] == "Bearer made-up")
+            is_known = self.path.startswith(tuple(f"/{name}/resolve/" for name in names))
             file = model / self.path.split("/", 5)[-1]
             data = file.read_bytes() if is_known and file.is_file() else b""
-            self.send_response(200 if data else 404)
+            self.send_response(200 if data else 404 if is_known else 401)
             if not data:
                 self.send_header("X-Error-Code", "EntryNotFound" if is_known else "RepoNotFound")
-            self.send_header("X-Repo-Commit", "0" * 40)
+            self.send_header("X-Repo-Commit", COMMIT)
             self.send_header("ETag", sha256(data).hexdigest())
             self.send_header("Content-Length", str(len(data)))
             self.end_headers()
@@ -208,6 +212,7 @@ def hub(model, tmp_path, monkeypatch):
             monkeypatch.delenv(name)
         monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
         monkeypatch.setenv("HF_HOME", str(tmp_path / "hub"))
+        monkeypatch.setenv("HF_TOKEN", "made-up")
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         yield asked
         server.shutdown()
@@ -222,6 +227,47 @@ def test_a_model_is_downloaded_once_and_then_needs_no_network(project, hub):
     hub.clear()
     assert run_process("suggest", "billing", "--semantic", "--json").stdout == first.stdout
     assert not hub
+
+
+def move_to_onnx_folder(model):
+    (model / "onnx").mkdir()
+    for file in [*model.glob("model.*"), *model.glob("*.bin")]:
+        file.rename(model / "onnx" / file.name)
+
+
+def test_the_default_model_is_asked_for_at_one_commit_and_by_no_one(project, model, hub):
+    Path("trigmine.yaml").unlink()
+    move_to_onnx_folder(model)
+    assert run_process("gaps", "--semantic").returncode == 0
+    files = ("tokenizer.json", "onnx/model.onnx")
+    assert {path for path, _ in hub} == {f"/{DEFAULT_MODEL}/resolve/{COMMIT}/{f}" for f in files}
+    assert {(sent["User-Agent"], sent["Authorization"]) for _, sent in hub} == {("trigmine", None)}
+
+
+def test_the_default_model_is_found_if_its_commit_was_fetched_as_main(project, hub):
+    Path("trigmine.yaml").unlink()
+    code = f"""from huggingface_hub import hf_hub_download
+for name in ("tokenizer.json", "model.onnx"): hf_hub_download("{DEFAULT_MODEL}", name)"""
+    subprocess.run([sys.executable, "-c", code], check=True)
+    hub.clear()
+    assert review_answering(False) == ["review", "meaning"]
+    assert not hub
+
+
+@pytest.mark.parametrize(("name", "needs_token"), [("acme/tiny", False), ("acme/private", True)])
+def test_a_token_is_sent_only_for_a_model_that_needs_it(project, hub, name, needs_token):
+    Path("trigmine.yaml").write_text(f"semantic_model: {name}\n")
+    assert run_process("gaps", "--semantic").returncode == 0
+    assert any(sent["Authorization"] for _, sent in hub) == needs_token
+
+
+@pytest.mark.parametrize("weights", ["model.onnx_data", "weights.bin"])
+def test_weights_beside_the_network_are_fetched_too(project, model, hub, weights):
+    move_to_onnx_folder(write_model(model, weights=weights))
+    Path("trigmine.yaml").write_text("semantic_model: acme/tiny\n")
+    assert run_process("gaps", "--semantic").returncode == 0
+    next(Path("hub").rglob(weights)).unlink()  # as an interrupted download leaves it
+    assert run_process("gaps", "--semantic", "--no-cache").returncode == 0
 
 
 def test_an_unknown_model_is_an_error_with_a_way_forward(project, hub):
