@@ -35,6 +35,7 @@ class LogFile:
     inode: int = 0
     edges: str | None = None  # a digest of its first and last bytes; None if it cannot be opened
     label: str | None = None  # shown in place of a temporary path
+    beside: str = ""  # the part of `stamp` that is about other files which hold its rows
 
     @property
     def source(self) -> str:
@@ -47,9 +48,17 @@ class LogFile:
             info = path.stat()
         except OSError:
             return cls(path, 0, "")  # reading it will name the cause
-        stamp = f"{info.st_size}:{info.st_mtime_ns}:{info.st_ctime_ns}:{info.st_ino}"
         edges = _edges(path, info.st_size) if stat.S_ISREG(info.st_mode) else None
-        return cls(path, info.st_size, stamp + _journal_stamp(path), info.st_ino, edges)
+        beside = _stamp_beside(path)
+        return cls(path, info.st_size, _stamp(info) + beside, info.st_ino, edges, beside=beside)
+
+    @staticmethod
+    def stamp_of(path: Path) -> str:
+        """Without opening the file."""
+        try:
+            return _stamp(path.stat()) + _stamp_beside(path)
+        except OSError:
+            return ""
 
     def has_grown(self) -> bool:
         """Whether bytes were appended since. Raises `LogError` for any other change."""
@@ -92,10 +101,20 @@ def _linked(path: Path) -> str:
     return os.path.realpath(path) if os.path.islink(path) else str(path)  # noqa: PTH114
 
 
-def _journal_stamp(path: Path) -> str:
-    """SQLite writes new rows to a -wal file, and leaves the database itself as it was."""
+def _stamp(info: os.stat_result) -> str:
+    return f"{info.st_size}:{info.st_mtime_ns}:{info.st_ctime_ns}:{info.st_ino}"
+
+
+def _stamp_beside(path: Path) -> str:
     try:
-        info = Path(f"{_linked(path)}-wal").stat()
+        # OpenCode's older sessions have a file for each message, and for each of its parts.
+        if path.name.startswith("ses_") and path.parent.parent.name == "session":
+            messages = sorted((path.parents[2] / "message" / path.stem).glob("*.json"))
+            parts = (p for m in messages for p in (path.parents[2] / "part" / m.stem).glob("*"))
+            stamps = [_stamp(file.stat()) for file in (*messages, *sorted(parts))]
+            return f":{xxhash.xxh3_64_hexdigest(' '.join(stamps).encode())}"
+        # SQLite writes new rows to a -wal file, and leaves the database itself as it was.
+        info = os.stat(f"{_linked(path)}-wal")  # noqa: PTH116 (a `Path` costs more than the call)
     except OSError:
         return ""
     return f":{info.st_size}:{info.st_mtime_ns}"

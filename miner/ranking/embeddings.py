@@ -86,7 +86,8 @@ class Embedder:
         """`model` is a name on the hub or, as a `Path`, a folder."""
         self._files = find_model(model or DEFAULT_MODEL, progress)
         self.identity = digest(ENCODER_VERSION, version("onnxruntime"), self._files.digest())
-        path = Cache(lasting=use_cache).folder / f"vectors-{self.identity}.sqlite"
+        self._cache = Cache(lasting=use_cache)
+        path = self._cache.path(self.identity, ".vectors")
         self._store = VectorStore(path)
         if not path.exists():
             _ = self._encoder  # a broken model fails here, where the caller can still do without

@@ -1,9 +1,9 @@
-"""The disposable cache. Files appear whole or not at all, so runs need no lock to share it."""
+"""The disposable cache. Files appear whole or not at all, and go when their logs change."""
 
 import os
-import pickle
-import shutil
 import time
+import weakref
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -13,9 +13,11 @@ from typing import Any, Self
 
 import xxhash
 
-from miner.drafts import replacing, temporary_folder
+from miner.drafts import temporary_folder
+from miner.logs.discover import LogFile
+from miner.store.runs import Run, changing_register, entries_in, remove
+from miner.store.seals import checksum, read_sealed, write_sealed
 
-_SEAL_BYTES = 16
 _KEEP_SECONDS = 14 * 86_400
 _KEEP_BYTES = 2 * 2**30
 _MAY_BE_IN_USE_SECONDS = 3600
@@ -33,6 +35,17 @@ def cache_home() -> Path:
     return platformdirs.user_cache_path("trigmine")
 
 
+def _lasting_folder() -> Path:
+    """A sub-folder of our own, as deleting must never meet the user's files."""
+    return cache_home() / "mined"
+
+
+def forget_changed_logs() -> None:
+    """For a run that opens no lasting `Cache`, which would do this itself."""
+    with suppress(OSError), changing_register(_lasting_folder()) as register:
+        register.drop_changed(())
+
+
 @cache
 def _code_version() -> str:
     """Results of other code, or of another DuckDB (its hashes may differ), are never reused."""
@@ -40,22 +53,6 @@ def _code_version() -> str:
     files = sorted(Path(__file__).parents[1].rglob("*.py"))
     files += [Path(duckdb.origin)] if duckdb and duckdb.origin else []
     return digest([(info.st_size, info.st_mtime_ns) for info in map(Path.stat, files)])
-
-
-def checksums(path: Path, *ends: int) -> list[str]:
-    """Of the bytes before each end, in one pass."""
-    hasher, found = xxhash.xxh3_128(), []
-    with path.open("rb", buffering=0) as file:
-        buffer = memoryview(bytearray(min(ends[-1], 2**18)))
-        for end in ends:
-            while count := file.readinto(buffer[: end - file.tell()]):
-                hasher.update(buffer[:count])
-            found.append(hasher.hexdigest())
-    return found
-
-
-def checksum(path: Path) -> str:
-    return checksums(path, path.stat().st_size)[0]
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,15 +90,17 @@ class TableFile:
 
 
 class Cache:
-    def __init__(self, *, lasting: bool = True) -> None:
+    """Where a method is given a `log`, the entry is of that file alone, and outlives the others."""
+
+    def __init__(
+        self, files: Sequence[LogFile] = (), name: str = "", *, lasting: bool = True
+    ) -> None:
+        """What is kept may come only from `files`. Runs with one `name` share their results."""
         self.warnings: list[str] = []
-        # A sub-folder of our own, as pruning must never meet the user's files.
-        self.folder = cache_home() / "mined"
+        self.folder = _lasting_folder()
         if lasting:
             try:
-                self.folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-                self.folder.mkdir(mode=0o700, exist_ok=True)
-                (self.folder / ".gitignore").write_text("*\n")
+                self._open(files, name)
             except OSError as error:
                 lasting = False
                 self.warnings.append(
@@ -109,35 +108,56 @@ class Cache:
                     "reads all logs. Set TRIGMINE_CACHE_DIR to a folder that you can write to."
                 )
         if not lasting:
+            forget_changed_logs()
             self.folder = temporary_folder()
+            self._scratch = self.folder / ".runs"
+            self._tag, self._log_tags = "", {file.path: "" for file in files}
 
-    def path(self, key: str, suffix: str) -> Path:
-        return self.folder / f"{digest(_code_version(), key)}{suffix}"
+    def _open(self, files: Sequence[LogFile], name: str) -> None:
+        self.folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.folder.mkdir(mode=0o700, exist_ok=True)
+        with changing_register(self.folder) as register:
+            register.drop_changed(files)
+            self._tag, self._log_tags = register.add(name, files)
+            run = Run(self.folder, {self._tag, *self._log_tags.values()})
+            weakref.finalize(self, run.end)
+        self._scratch = run.folder
+        (self.folder / ".gitignore").write_text("*\n")
 
-    def has(self, key: str) -> bool:
-        return self.path(key, ".result").exists()
+    @property
+    def scratch(self) -> Path:
+        """For this run's temporary files. The user may delete the cache at any time."""
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self._scratch.mkdir(parents=True, exist_ok=True)
+        return self._scratch
 
-    def load(self, key: str) -> Any:
+    def path(self, key: str, suffix: str, log: LogFile | None = None) -> Path:
+        tag = self._log_tags[log.path] if log else self._tag
+        return self.folder / f"{tag}-{digest(_code_version(), key)}{suffix}"
+
+    def may_use(self, table: TableFile, log: LogFile) -> bool:
+        """A table that the log shares with another group's logs can go during this run."""
+        return table.path.name.startswith((self._tag, self._log_tags[log.path]))
+
+    def has(self, key: str, log: LogFile | None = None) -> bool:
+        return self.path(key, ".result", log).exists()
+
+    def load(self, key: str, log: LogFile | None = None) -> Any:
         """None if absent or damaged."""
-        path = self.path(key, ".result")
-        try:
+        path = self.path(key, ".result", log)
+        with suppress(OSError):
             os.utime(path)
-            sealed = memoryview(path.read_bytes())
-        except OSError:
-            return None
-        seal, data = sealed[:_SEAL_BYTES], sealed[_SEAL_BYTES:]
-        return pickle.loads(data) if xxhash.xxh3_128_digest(data) == seal else None
+        return read_sealed(path)
 
-    def save(self, key: str, value: object) -> None:
-        data = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
+    def save(self, key: str, value: object, log: LogFile | None = None) -> None:
         # A full disk costs the next run its head start, and nothing else.
-        with suppress(OSError), replacing(self.path(key, ".result")) as draft:
-            draft.write_bytes(xxhash.xxh3_128_digest(data) + data)
+        with suppress(OSError):
+            write_sealed(self.path(key, ".result", log), value)
 
     def prune(self) -> None:
         """Drop what has not been used for two weeks, and the oldest files of a large cache."""
         entries = []
-        for path in self.folder.iterdir():
+        for path in map(self.folder.joinpath, entries_in(self.folder)):
             with suppress(OSError):
                 info = path.stat()
                 entries.append((time.time() - info.st_mtime, info.st_size, path))
@@ -145,5 +165,4 @@ class Cache:
         for age, size, path in sorted(entries):
             kept += size
             if age > _KEEP_SECONDS or (kept > _KEEP_BYTES and age > _MAY_BE_IN_USE_SECONDS):
-                with suppress(OSError):
-                    shutil.rmtree(path) if path.is_dir() else path.unlink()
+                remove(path)

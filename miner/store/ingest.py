@@ -29,8 +29,9 @@ from miner.logs.discover import LogFile
 from miner.logs.formats import adapter_named
 from miner.logs.sql import file_list, identifier, literal, text_list
 from miner.query import LogQuery, Progress, ReadOptions
-from miner.store.cache import Cache, checksum, digest
+from miner.store.cache import Cache, digest
 from miner.store.ingester import Ingested, Ingester
+from miner.store.seals import checksum
 from miner.store.segments import Segment, stored_columns
 from miner.text.masking import Masker
 
@@ -156,7 +157,7 @@ _connect_once = lru_cache(connect)
 
 
 def _fill_cache(bundle: _Bundle, cache: Cache, options: ReadOptions) -> None:
-    Ingester(_connect_once(cache.folder), cache, options).ingest(bundle)
+    Ingester(_connect_once(cache.scratch), cache, options).ingest(bundle)
 
 
 def _table_parts(cache: Cache, logs: dict[LogFile, Ingested]) -> list[Part]:
@@ -188,7 +189,7 @@ def _table_part(cache: Cache, segments: Sequence[tuple[str, Segment]]) -> Part:
 def _event_part(db: Database, cache: Cache, logs: dict[LogFile, Ingested]) -> Part:
     """The requests that Python put together. Those that are unusable are counted in their log."""
     readings = {file.source: log.reading for file, log in logs.items() if log.reading.records}
-    with TemporaryDirectory(prefix="trigmine-", dir=cache.folder) as scratch:
+    with TemporaryDirectory(prefix="trigmine-", dir=cache.scratch) as scratch:
         path = Path(scratch, "events.jsonl")
         # A string cut in the middle of an emoji holds half a surrogate pair, which is not UTF-8.
         with path.open("w", encoding="utf-8", errors="replace") as file:

@@ -3,7 +3,6 @@
 import os
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -19,7 +18,7 @@ from miner.logs.formats import recognise
 from miner.logs.json_lines import line_at, parse_object
 from miner.logs.limits import refuse_filler
 from miner.query import ReadOptions
-from miner.store.cache import Cache, checksums, digest
+from miner.store.cache import Cache, digest
 from miner.store.segments import Segment, write_segments
 
 _CHUNK = 2**20
@@ -40,7 +39,7 @@ class Ingested:
     segments: tuple[Segment, ...] = ()
     problem: str | None = None
     size: int = 0
-    checksum: str | None = None  # of those `size` bytes, if more can be appended to them
+    may_grow: bool = False  # lines appended to those `size` bytes can be read alone
     reading: Reading = field(default_factory=Reading)  # of an EventAdapter, which has no segments
     is_incomplete: bool = False  # all or a part of what may be a log could not be read
 
@@ -73,7 +72,7 @@ class Ingester:
         self._cache = cache
 
     def has_met(self, file: LogFile) -> bool:
-        return self._cache.has(self._key(file))
+        return self._cache.has(self._key(file), file)
 
     def ingest(self, files: Sequence[LogFile]) -> list[Ingested]:
         """Tables that are alike are read together, so `files` is one large file or small ones."""
@@ -87,7 +86,7 @@ class Ingester:
                 logs |= self._as_found(stale, known)
         for file in stale:
             if logs[file].format != "unknown":
-                self._cache.save(self._key(file), logs[file])
+                self._cache.save(self._key(file), logs[file], file)
         return [logs[file] for file in files]
 
     def _key(self, file: LogFile) -> str:
@@ -96,7 +95,7 @@ class Ingester:
     @cached_property
     def _scratch(self) -> Path:
         """One for all files: removing a folder can take as long as reading a transcript."""
-        return temporary_folder(self._cache.folder)
+        return temporary_folder(self._cache.scratch)
 
     @contextmanager
     def _emptied_scratch(self) -> Iterator[None]:
@@ -107,10 +106,14 @@ class Ingester:
                 copy.unlink()
 
     def _load(self, files: Sequence[LogFile]) -> dict[LogFile, Ingested]:
-        logs = {file: log for file in files if (log := self._cache.load(self._key(file)))}
+        logs = {file: log for file in files if (log := self._cache.load(self._key(file), file))}
         stored = {segment.file for log in logs.values() for segment in log.segments}
         lost = {table for table in stored if not table.is_intact()}
-        return {f: log for f, log in logs.items() if lost.isdisjoint(s.file for s in log.segments)}
+        return {
+            file: log
+            for file, log in logs.items()
+            if all(s.file not in lost and self._cache.may_use(s.file, file) for s in log.segments)
+        }
 
     def _as_found(
         self, files: Sequence[LogFile], known: dict[LogFile, Ingested]
@@ -152,7 +155,7 @@ class Ingester:
         return logs
 
     def _read_events(self, adapter: EventAdapter, file: LogFile, content: Content) -> Ingested:
-        bookmark = self._cache.path(self._key(file), ".bookmark")
+        bookmark = self._cache.path(self._key(file), ".bookmark", file)
         reading = adapter.read(replace(content, bookmark=bookmark), self._options)
         problem = ". ".join(filter(None, [content.problem, reading.problem])) or None
         return replace(_ingested(file, adapter.name, content, problem), reading=reading)
@@ -176,37 +179,32 @@ class Ingester:
     def _read_together(
         self, adapter: TableAdapter, tables: _Tables
     ) -> Iterator[tuple[LogFile, Ingested]]:
-        may_grow = [f for f, content in tables if adapter.line_by_line and content.is_verbatim]
-        with ThreadPoolExecutor(1) as thread:
-            sealing = thread.submit(lambda: {f: checksums(f.path, f.size)[0] for f in may_grow})
-            written = self._write(adapter, [content for _, content in tables])
+        written = self._write(adapter, tables)
         for (file, _), (segment, content) in zip(tables, written, strict=True):
-            seal = sealing.result().get(file) if content.is_verbatim else None
+            may_grow = adapter.line_by_line and content.is_verbatim
             log = _ingested(file, adapter.name, content, _problem_of([segment], content.problem))
-            yield file, replace(log, segments=(segment,), size=file.size, checksum=seal)
+            yield file, replace(log, segments=(segment,), size=file.size, may_grow=may_grow)
 
     def _write(
-        self, adapter: TableAdapter, contents: list[Content], earlier: Segment | None = None
+        self, adapter: TableAdapter, tables: _Tables, earlier: Segment | None = None
     ) -> list[tuple[Segment, Content]]:
+        contents = [content for _, content in tables]
         batch = Batch(self._db, contents, self._options, earlier.survey if earlier else {})
-        return write_segments(self._cache, adapter, batch)
+        only = tables[0][0] if len(tables) == 1 else None
+        path = self._cache.path(os.urandom(16).hex(), ".parquet", only)
+        return write_segments(path, adapter, batch)
 
     def _append(self, file: LogFile, known: Ingested) -> Ingested | None:
-        """None unless the file is the known bytes and then more, which change nothing in those."""
-        if not (known.checksum and file.edges):
+        """None if the new bytes change how the known ones read. The cache has checked those."""
+        if not (known.may_grow and file.edges):
             return None
         if file.size < known.size or len(known.segments) >= _MOST_SEGMENTS:
             return None
-        with ThreadPoolExecutor(1) as thread:
-            hashing = thread.submit(checksums, file.path, known.size, file.size)
-            try:
-                grown = self._with_new_lines(file, known) if file.size > known.size else known
-            except (UnreadableError, OSError):
-                return None  # a full reading words it with the right line numbers
-        before, now = hashing.result()
-        if not grown or before != known.checksum:
-            return None
-        return replace(grown, stamp=file.stamp, size=file.size, checksum=now)
+        try:
+            grown = self._with_new_lines(file, known) if file.size > known.size else known
+        except (UnreadableError, OSError):
+            return None  # a full reading words it with the right line numbers
+        return grown and replace(grown, stamp=file.stamp, size=file.size)
 
     def _with_new_lines(self, file: LogFile, known: Ingested) -> Ingested | None:
         whole = Content(file.path, file.path)
@@ -229,7 +227,7 @@ class Ingester:
         with part.path.open("rb") as new:
             if any(map(may_be_mended, iter(lambda: new.read(_CHUNK) + new.readline(), b""))):
                 return None  # the encoding is judged on the whole file
-        ((added, _),) = self._write(adapter, [part], last)
+        ((added, _),) = self._write(adapter, [(file, part)], last)
         if (added.mapping, added.warnings) != (last.mapping, last.warnings):
             return None
         if added.first_bad_line:

@@ -1,6 +1,5 @@
 """Segments: a table's rows in the request columns, kept as Parquet files in the cache."""
 
-import os
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from itertools import islice
@@ -25,7 +24,7 @@ from miner.logs.json_lines import MAX_LINE_BYTES, numbered_lines, parse_object
 from miner.logs.limits import MOST_BROKEN_ROWS, refuse_many_broken
 from miner.logs.sql import file_literal, literal
 from miner.logs.tables.json_rows import is_document
-from miner.store.cache import Cache, TableFile
+from miner.store.cache import TableFile
 
 # Compression and bloom filters would add a fifth to the scan; a segment is a fifth of its log.
 # Small row groups are written while they are still in the processor's cache. A small dictionary
@@ -81,10 +80,9 @@ def stored_columns(selection: Selection, *carried: str) -> str:
 
 
 def write_segments(
-    cache: Cache, adapter: TableAdapter, batch: Batch
+    path: Path, adapter: TableAdapter, batch: Batch
 ) -> list[tuple[Segment, Content]]:
     """With each segment the content read, which is a mended copy if broken lines called for one."""
-    path = cache.path(os.urandom(16).hex(), ".parquet")
     with replacing(path) as draft:
         selection = _copy(adapter, batch, draft)
     stored = f"read_parquet({file_literal(path)}, hive_partitioning = false)"
@@ -128,8 +126,7 @@ def write_segments(
         )
         written.append((segment, content))
     if (contents := [content for _, content in written]) != list(batch.contents):
-        path.unlink()
-        return write_segments(cache, adapter, replace(batch, contents=contents))
+        return write_segments(path, adapter, replace(batch, contents=contents))
     return written
 
 

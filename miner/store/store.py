@@ -17,15 +17,17 @@ import marshal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import xxhash
 
 from miner.drafts import temporary_folder
+from miner.errors import LogError
 from miner.logs.discover import files_for
 from miner.query import LogQuery, Progress, no_progress
 from miner.records import Source
-from miner.store.cache import Cache, TableFile, digest
+from miner.store.cache import Cache, TableFile, digest, forget_changed_logs
 from miner.window import parse_window
 
 if TYPE_CHECKING:
@@ -55,9 +57,14 @@ class Store:
         """With no query it is empty. Raises `LogError` if no log can be read."""
         self.query = query or LogQuery((), use_cache=False)
         parse_window(self.query.since, self.query.until)  # a typo should not wait for the scan
-        self._files = files_for(query, temporary_folder, progress) if query else []
+        try:
+            self._files = files_for(query, temporary_folder, progress) if query else []
+        except LogError:
+            forget_changed_logs()
+            raise
+        name = digest([Path(path).absolute() for path in self.query.paths], self.query.agents)
         # What Loki returns is new on every run, so none of it is kept.
-        self.cache = Cache(lasting=self.query.use_cache and not self.query.loki)
+        self.cache = Cache(self._files, name, lasting=self.query.use_cache and not self.query.loki)
         self._key = digest(self._files, replace(self.query, paths=()))
         self._db: Database | None = None
         self._requests: Requests | None = None
@@ -98,17 +105,22 @@ class Store:
     def _tables(self, sql: str, given: dict[str, Columns]) -> Iterator[Database]:
         from miner.database import plain_errors, registered
 
-        with plain_errors(self.cache.folder):
-            db = self._db or self._open()
-            if "FROM requests" in sql and not self._requests:
-                self._read_requests(db, no_progress)
-            with registered(db, given):
-                yield db
+        try:
+            with plain_errors(self.cache.folder):
+                db = self._db or self._open()
+                if "FROM requests" in sql and not self._requests:
+                    self._read_requests(db, no_progress)
+                with registered(db, given):
+                    yield db
+        except LogError:
+            for file in self._files:
+                file.has_grown()  # a changed log is the likelier cause, as its tables are deleted
+            raise
 
     def _open(self) -> Database:
         from miner.database import connect
 
-        self._db = connect(self.cache.folder)
+        self._db = connect(self.cache.scratch)
         if all(table.is_intact() for table in self.summary.tables.values()):
             _view(self._db, self.summary.tables)
         else:
@@ -126,7 +138,7 @@ class Store:
         from miner.store.rollup import Rollup
 
         with plain_errors(self.cache.folder):
-            db = self._db = self._db or connect(self.cache.folder)
+            db = self._db = self._db or connect(self.cache.scratch)
             requests = self._read_requests(db, progress)
             rollup = Rollup(db, requests.slices, self.cache, self.query, progress)
             tallies = rollup.tallies()

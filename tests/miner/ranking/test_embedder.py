@@ -65,7 +65,7 @@ def encoded(monkeypatch):
 
 
 def vector_file():
-    (path,) = Path(os.environ["TRIGMINE_CACHE_DIR"]).rglob("vectors-*.sqlite")
+    (path,) = Path(os.environ["TRIGMINE_CACHE_DIR"]).rglob("*.vectors")
     return path
 
 

@@ -33,7 +33,8 @@ def write(files):
 
 def take(db, place="logs", *, lasting=True, **mapping):
     query = LogQuery((place,), reading=ReadOptions(tuple(mapping.items())))
-    return ingest.ingest_all(db, find_logs([place]), query, Cache(lasting=lasting), lambda *_: None)
+    files = find_logs([place])
+    return ingest.ingest_all(db, files, query, Cache(files, lasting=lasting), lambda *_: None)
 
 
 def rows_of(db, intake, columns="*"):
@@ -179,7 +180,7 @@ from miner.store.cache import Cache
 print("started")
 ingest._WORTH_A_PROCESS = 1
 bundles = [(file,) for file in find_logs(["logs"])]
-with ingest._reading_ahead(bundles, Cache(), ReadOptions(), 2) as futures:
+with ingest._reading_ahead(bundles, Cache(find_logs(["logs"])), ReadOptions(), 2) as futures:
     print(len([future.result() for future in futures.values()]))
 """
 

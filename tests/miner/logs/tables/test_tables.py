@@ -35,9 +35,11 @@ def read(db):
 
 
 def _read(db, data, columns="phrase, routes", name="log[1]", **mapping):
-    path, cache = Path(name).absolute(), Cache()
+    path = Path(name).absolute()
     path.write_bytes(data.encode() if isinstance(data, str) else data)
-    (log,) = Ingester(db, cache, ReadOptions(tuple(mapping.items()))).ingest([LogFile.at(path)])
+    logs = [LogFile.at(path)]
+    cache = Cache(logs)
+    (log,) = Ingester(db, cache, ReadOptions(tuple(mapping.items()))).ingest(logs)
     files = [str(segment.file.path) for segment in log.segments]
     query = f"SELECT {columns} FROM read_parquet(?) WHERE reason IS NULL"
     return log, db.execute(query, [files]).fetchall() if files else []
