@@ -17,7 +17,8 @@ from miner.records import Source
 from miner.store.cache import Cache, digest
 from miner.store.ingest import Part, ingest_all
 from miner.store.ingester import Ingested
-from miner.window import day_name, parse_window
+from miner.store.stray_times import first_stray_day
+from miner.window import DAY_NS, day_name, parse_window
 
 _MOST_PROBLEMS_NAMED = 10
 _MOST_HASHES = 5_000_000  # held in memory, where DuckDB's grouping can spill
@@ -74,11 +75,16 @@ class Requests:
                 FROM readable SEMI JOIN repeated USING (id)"""
         else:
             cache.save(index, {part.name for part in intake.parts})
+        by_day = f'SELECT "time" // {DAY_NS}, sum(weight) FROM readable WHERE "time" > 0 GROUP BY 1'
+        self.by_day: dict[int, int] = dict(db.execute(by_day).fetchall())
+        self.stray_day = first_stray_day(self.by_day)
+        self._is_stray = f'"time" >= {self.stray_day * DAY_NS}' if self.stray_day else "false"
         cases = " ".join(f"WHEN {test} THEN '{reason}'" for test, reason in self._filters())
         # By a name that changes whenever the rows do. Those that are left out have a `reason`.
+        columns = f"""* REPLACE (if({self._is_stray}, NULL, "time") AS "time"),
+            CASE {cases} END AS reason"""
         self.slices = {
-            digest(name, cases): f"SELECT *, CASE {cases} END AS reason FROM ({scan})"
-            for name, scan in scans.items()
+            digest(name, columns): f"SELECT {columns} FROM ({scan})" for name, scan in scans.items()
         }
         judged = _union(list(self.slices.values()))
         db.execute(f"CREATE OR REPLACE VIEW requests AS FROM ({judged}) WHERE reason IS NULL")
@@ -110,16 +116,20 @@ class Requests:
             filters.append((f"tenant IS DISTINCT FROM {literal(tenant)}", "other_tenant"))
         start, end = parse_window(self._query.since, self._query.until)
         if start or end:
-            newest = one_value(self._db, 'SELECT max("time") FROM readable') or 0
+            sound = f'SELECT max("time") FROM readable WHERE NOT ({self._is_stray})'
+            newest = one_value(self._db, sound) or 0
             filters.append(('"time" IS NULL', "no_time"))
+            if any(bound and bound.from_newest for bound in (start, end)):
+                filters.append((self._is_stray, "stray_time"))
             filters += [(f'"time" < {start.at(newest)}', "outside_window")] if start else []
             filters += [(f'"time" >= {end.at(newest)}', "outside_window")] if end else []
         return filters
 
     def sources(self, tallies: Mapping[str, Mapping[str | None, Tally]]) -> list[Source]:
         """`tallies` is by file and reason. Raises `LogError` if no log could be read."""
+        strays = self._stray_warnings() if self.stray_day else {}
         sources = [
-            _source(file, log, tallies.get(file.source, {}))
+            _source(file, log, tallies.get(file.source, {}), strays.get(file.source))
             for file, log in zip(self._files, self._logs, strict=True)
         ]
         # A transcript may rightly hold no request, such as one of a headless run.
@@ -127,6 +137,16 @@ class Requests:
             causes = [f"{source.path}: {source.problem or _EMPTY}." for source in sources]
             raise LogError("\n".join(causes[:_MOST_PROBLEMS_NAMED]))
         return sources
+
+    def _stray_warnings(self) -> dict[str, str]:
+        found = self._db.execute(
+            f'SELECT source, count(*), min("time") FROM readable WHERE {self._is_stray} GROUP BY 1'
+        )
+        return {
+            source: f"in {rows:,} row{'s' * (rows > 1)}, the time ({day_name(first)}) is in the "
+            "future or long after the rest, and was not used. Check the clock that wrote it"
+            for source, rows, first in found.fetchall()
+        }
 
     def why_empty(self) -> str:
         """What the logs do hold, for a query that matched none of it."""
@@ -160,7 +180,9 @@ def _union(scans: Sequence[str]) -> str:
     return " UNION ALL BY NAME ".join(f"({scan})" for scan in scans)
 
 
-def _source(file: LogFile, log: Ingested, tallies: Mapping[str | None, Tally]) -> Source:
+def _source(
+    file: LogFile, log: Ingested, tallies: Mapping[str | None, Tally], warning: str | None
+) -> Source:
     if log.is_table and not tallies:  # it was misread, which must not pass as "no data"
         log = replace(log, problem=_no_usable_row(log))
     kept = tallies.get(None, Tally())
@@ -175,7 +197,7 @@ def _source(file: LogFile, log: Ingested, tallies: Mapping[str | None, Tally]) -
         requests=kept.requests,
         left_out=dict(sorted(left_out.items())),
         first_bad_line=log.first_bad_line,
-        problem=log.problem or log.reading.problem,
+        problem="; ".join(filter(None, [log.problem or log.reading.problem, warning])) or None,
         used=log.reading.used,
         mapping=log.mapping,
         first_time=kept.first_time,

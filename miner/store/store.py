@@ -28,6 +28,7 @@ from miner.logs.discover import files_for
 from miner.query import LogQuery, Progress, no_progress
 from miner.records import Source
 from miner.store.cache import Cache, TableFile, digest, forget_changed_logs
+from miner.store.stray_times import first_stray_day
 from miner.window import parse_window
 
 if TYPE_CHECKING:
@@ -48,6 +49,8 @@ class Summary:
     personas: dict[str, frozenset[str]]
     has_users: bool
     why_empty: str | None
+    by_day: dict[int, int]  # requests, before any filter
+    stray_day: int | None  # from which times were not used
 
 
 class Store:
@@ -68,7 +71,10 @@ class Store:
         self._key = digest(self._files, replace(self.query, paths=()))
         self._db: Database | None = None
         self._requests: Requests | None = None
-        self.summary: Summary = self.cache.load(self._key) or self._build(progress)
+        known: Summary | None = self.cache.load(self._key)
+        if known and known.stray_day != first_stray_day(known.by_day):
+            known = None  # a day that was in the future has come
+        self.summary = known or self._build(progress)
 
     def ask(self, sql: str, **given: Columns) -> list[tuple[Any, ...]]:
         """`given` are further tables, by name."""
@@ -99,7 +105,9 @@ class Store:
 
     def key_for(self, inputs: Any) -> str:
         # Version 2 spells equal values alike, whichever of them are one object.
-        return self._key + xxhash.xxh3_128_hexdigest(marshal.dumps(inputs, 2))
+        return self._key + xxhash.xxh3_128_hexdigest(
+            marshal.dumps((self.summary.stray_day, inputs), 2)
+        )
 
     @contextmanager
     def _tables(self, sql: str, given: dict[str, Columns]) -> Iterator[Database]:
@@ -151,6 +159,8 @@ class Store:
                 rollup.personas(),
                 any(tally.has_users for own in tallies.values() for tally in own.values()),
                 requests.why_empty() if is_empty else None,
+                requests.by_day,
+                requests.stray_day,
             )
             _view(db, summary.tables)
         self.cache.save(self._key, summary)
