@@ -20,6 +20,7 @@ from miner.logs.sql import file_literal, literal
 from miner.query import LogQuery, Progress
 from miner.store.cache import Cache, TableFile, digest
 from miner.store.requests import Tally
+from miner.store.spelling import Spelling
 from miner.text.clusters import leader_rows
 from miner.text.keys import keys_of, one_line
 from miner.text.masking import Masker
@@ -231,23 +232,38 @@ class Rollup:
 
 def skills_by_spelling(spellings: Iterable[str], query: LogQuery) -> dict[str, list[str]]:
     """The skills that each `routes` value of the logs names; none for no route."""
-    catalog, aliases = set(query.skill_names), dict(query.aliases)
-    known, mask = {*catalog, *aliases, *query.ignore_skills}, Masker(query.mask_patterns).mask
+    catalog, mask = set(query.skill_names), Masker(query.mask_patterns).mask
+    skill_by_name = {skill: skill for skill in catalog}
+    in_catalog = Spelling(dict(skill_by_name))
+    aliases = {name: in_catalog.of(skill) for name, skill in query.aliases}
+    skill_by_name |= aliases
+    ignored = set(map(Spelling(skill_by_name).of, query.ignore_skills))
+    known = {name: name for name in ignored} | skill_by_name
+    spelling = Spelling(known)
+    no_route = {word.casefold() for word in query.no_route}
 
-    def without_version(name: str) -> str:
-        # Masked first, or an email would pass for a name and its version.
-        is_known = not known.isdisjoint({_unversioned(name), _bare(_unversioned(name))})
-        return name if name in known else _unversioned(name if is_known else mask(name))
+    def is_no_route(name: str) -> bool:
+        word = name.casefold()
+        return word in no_route or (word in _USUAL_NO_ROUTE and name not in catalog)
 
-    names = {logged: list(map(without_version, _names_in(logged))) for logged in spellings}
+    def plain(name: str) -> str:
+        """Without its version, and spelt as it is known."""
+        if (whole := spelling.of(name)) not in known:
+            short = spelling.of(_unversioned(name))
+            # Masked first, or an email would pass for a name and its version.
+            whole = short if short in known or _bare(short) in known else _unversioned(mask(name))
+        return _unversioned(name) if is_no_route(_unversioned(name)) else whole
+
+    names = {logged: list(map(plain, _names_in(logged))) for logged in spellings}
     every_name = {name for some in names.values() for name in some}
     # Where the catalog's `access` is `chat:access`, a logged `mail:access` is another skill.
     own = {name for name, skill in aliases.items() if _bare(name) == skill}
-    plugins_with = Counter(_bare(name) for name in every_name - aliases.keys() | own if ":" in name)
-    no_route = {word.casefold() for word in (*query.no_route, *set(_USUAL_NO_ROUTE) - catalog)}
+    in_plugins = {name for name in every_name - aliases.keys() | own if ":" in name}
+    distinct = {(name.rpartition(":")[0].casefold(), _bare(name)) for name in in_plugins}
+    plugins_with = Counter(bare for _, bare in distinct)
 
     def skill_of(name: str) -> str | None:
-        if name.casefold() in no_route or not {name, _bare(name)}.isdisjoint(query.ignore_skills):
+        if is_no_route(name) or not ignored.isdisjoint({name, _bare(name)}):
             return None
         is_known = _bare(name) in catalog or _bare(name) in aliases
         if (
@@ -258,7 +274,7 @@ def skills_by_spelling(spellings: Iterable[str], query: LogQuery) -> dict[str, l
         ):
             name = _bare(name)
         name = aliases.get(name, name)
-        if name in query.ignore_skills:
+        if name in ignored:
             return None
         return name if name in catalog else mask(name)
 
