@@ -11,7 +11,7 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from miner.errors import UnreadableError
 from miner.logs.json_lines import MAX_LINE_BYTES, json_objects, without_boms, without_half_pairs
@@ -29,16 +29,17 @@ _ZSTD = (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18")  # pzstd starts with a skippa
 _ZSTD_STEP = 2**11
 
 _WIDE = ("utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
-# Without 1250 and 1257, for which a few Western accents are easily taken.
-_CODE_PAGES = (
-    *(f"cp{page}" for page in (874, 932, 949, 950, *range(1251, 1257), 1258)),
-    "gb18030",
-)
-_LEAST_CONFIDENCE = 0.1  # below it, a few Western accents pass for Greek
+_MARKS = {
+    **dict.fromkeys((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-32"),
+    **dict.fromkeys((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "utf-16"),
+}
+# On files in dozens of languages, chardet was wrong at confidences of up to 0.5.
+_LEAST_CONFIDENCE = 0.7
 _SAMPLE_BYTES = 2**16
-_SYNTAX = re.compile(rb'[",;\t\r\n]')
 _BARE_CR = re.compile(rb"\r(?!\n)")
-_BAD_BYTES = re.compile("[\udc80-\udcff]+")
+# What cannot be decoded stays invalid in the copy, so that its row counts as broken.
+_KEEP_BROKEN = "trigmine-keep-broken"
+codecs.register_error(_KEEP_BROKEN, lambda error: ("\udcff", cast(UnicodeDecodeError, error).end))
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,7 @@ class Content:
     bookmark: Path | None = None  # where a reader may note how far it came, for the next run
     is_cut_off: bool = False  # it is only the first part of an archive
     is_verbatim: bool = True  # `path` holds the original's very bytes
+    is_decoded: bool = False  # from another encoding
 
     @cached_property
     def head(self) -> bytes:
@@ -113,8 +115,11 @@ def open_content(
     # UTF-16 and UTF-32 hold zeros, but no long run of them, as a crash leaves in any file.
     start = content.head[:512].partition(bytes(8))[0]
     if b"\0" in start and not content.head.startswith(_BINARY):
-        wide = encoding if encoding in _WIDE else _detected(start, _WIDE, "utf-8")
-        content = _transcoded(content, wide)
+        marked = next(
+            (name for mark, name in _MARKS.items() if content.head.startswith(mark)), None
+        )
+        wide = marked or (encoding if encoding in _WIDE else _detect(start)[0])
+        content = _transcoded(content, wide) if wide in _WIDE else content
     if content.is_binary:
         return content
     refuse_filler(content.path)
@@ -130,35 +135,39 @@ def mended(content: Content) -> Content:
     """As UTF-8 without BOMs, bare CRs or half surrogate pairs. This reads all of the file."""
     is_json = without_boms(content.head).lstrip().startswith((b"{", b"["))
     is_json = is_json or bool(content.first_objects)
-    has_marks, sample, good, bad = False, b"", 0, 0
+    has_marks, sample, lines, good, bad = False, bytearray(), 0, 0, 0
     for chunk in _whole_lines(content.path):
         has_marks = has_marks or _has_marks(chunk, is_json=is_json)
+        lines += chunk.count(b"\n")
         if not chunk.isascii():
-            characters, spots = _good_and_bad(chunk)
-            good, bad = good + characters, bad + spots
-            if spots and len(sample) < _SAMPLE_BYTES:
-                # Without a row's syntax, which would outweigh a short phrase.
-                sample += b" ".join(c for c in _SYNTAX.split(chunk) if not c.isascii()) + b" "
+            beyond_ascii = [line for line in chunk.splitlines(keepends=True) if not line.isascii()]
+            valid = len(beyond_ascii) if _is_utf8(chunk) else sum(map(_is_utf8, beyond_ascii))
+            good, bad = good + valid, bad + len(beyond_ascii) - valid
+            if len(sample) < _SAMPLE_BYTES:
+                sample += b"".join(beyond_ascii)
     if has_marks:
         copy = content.next_copy()
         rewrite(content.path, copy.path, is_json=is_json)
         content = copy
-    if bad and content.encoding:
-        return _transcoded(content, content.encoding)
-    # One bad spot, or a few among valid characters, is damage, and costs only its line.
-    if bad <= max(1, good):
+    # In UTF-8, a bad row among others is damage, and costs only itself.
+    if content.is_decoded or bad <= good or (bad == 1 and lines > 2 and not content.encoding):
         return content
-    encoding = _detected(sample[:_SAMPLE_BYTES], _CODE_PAGES, "cp1252")
-    guess = (
-        f"not UTF-8, so it was read as {encoding.replace('cp', 'Windows code page ')}. "
-        "If letters look wrong, pass --encoding NAME, or save it as UTF-8"
-    )
+    if content.encoding:
+        return _transcoded(content, content.encoding)
+    encoding, confidence = _detect(bytes(sample))
+    if not encoding or confidence < _LEAST_CONFIDENCE:
+        hint = f" (perhaps {encoding})" if encoding else ""
+        raise UnreadableError(
+            f"not UTF-8, and its encoding cannot be told for sure{hint}. "
+            "Name it with --encoding NAME, or save the file as UTF-8"
+        )
+    guess = f"not UTF-8, so it was read as {encoding}. If letters look wrong, pass --encoding NAME"
     problem = "; ".join(filter(None, [content.problem, guess]))
     return replace(_transcoded(content, encoding), problem=problem)
 
 
 def may_be_mended(lines: bytes) -> bool:
-    return _good_and_bad(lines)[1] > 0 or _has_marks(lines, is_json=True)
+    return not _is_utf8(lines) or _has_marks(lines, is_json=True)
 
 
 def rewrite(path: Path, target: Path, *, is_json: bool) -> None:
@@ -169,13 +178,11 @@ def rewrite(path: Path, target: Path, *, is_json: bool) -> None:
             copy.write(without_boms(without_half_pairs(lines) if is_json else lines))
 
 
-def _detected(sample: bytes, candidates: tuple[str, ...], otherwise: str) -> str:
+def _detect(sample: bytes) -> tuple[str | None, float]:
     import chardet
 
-    found = chardet.detect(
-        sample, include_encodings=candidates, no_match_encoding=otherwise, compat_names=False
-    )
-    return (found["confidence"] >= _LEAST_CONFIDENCE and found["encoding"]) or otherwise
+    found = chardet.detect(sample, prefer_superset=True, compat_names=False, no_match_encoding=None)
+    return found["encoding"], found["confidence"]
 
 
 def _transcoded(content: Content, encoding: str) -> Content:
@@ -183,8 +190,8 @@ def _transcoded(content: Content, encoding: str) -> Content:
         return content
     copy = content.next_copy()
     with (
-        content.path.open(encoding=encoding, errors="replace") as source,
-        copy.path.open("w", encoding="utf-8", errors="replace", newline="") as target,
+        content.path.open(encoding=encoding, errors=_KEEP_BROKEN) as source,
+        copy.path.open("w", encoding="utf-8", errors="surrogateescape", newline="") as target,
     ):
         try:
             while text := source.read(_CHUNK) + source.readline(_CHUNK):
@@ -192,19 +199,16 @@ def _transcoded(content: Content, encoding: str) -> Content:
                 target.write(unicodedata.normalize("NFC", text) if encoding == "cp1258" else text)
         except UnicodeError as error:
             raise UnreadableError(f"not {encoding} ({error}). Check --encoding") from error
-    return copy
+    return replace(copy, is_decoded=True)
 
 
-def _good_and_bad(lines: bytes) -> tuple[int, int]:
-    """UTF-8 characters beyond ASCII, and bad spots. A character cut off at the end is neither."""
+def _is_utf8(lines: bytes) -> bool:
+    """A character that is cut off at the end is no fault."""
     try:
-        text = codecs.getincrementaldecoder("utf-8")().decode(lines)
-        return len(text) - len(text.encode("ascii", "ignore")), 0
+        codecs.getincrementaldecoder("utf-8")().decode(lines)
     except UnicodeDecodeError:
-        text = lines.decode(errors="surrogateescape")
-    # Amid bad bytes, a character of a Thai or Chinese code page is often valid by chance.
-    runs = (run for run in re.findall(r"[^\0-\x7f]+", text) if not _BAD_BYTES.search(run))
-    return sum(map(len, runs)), len(_BAD_BYTES.findall(text))
+        return False
+    return True
 
 
 def _has_marks(data: bytes, *, is_json: bool) -> bool:

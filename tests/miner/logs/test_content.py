@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from miner.errors import UnreadableError
 from miner.logs.content import open_content
 from tests.support import run_cli, run_json
 
@@ -21,20 +22,38 @@ def opened(tmp_path):
 @pytest.mark.parametrize(
     ("encoding", "phrases"),
     [
+        ("cp1250", "Chcę zwrot pieniędzy za zamówienie"),
+        ("cp1257", "Noriu grąžinti užsakymą"),
         ("cp1252", "café résumé naïve"),
-        ("cp1252", "don’t send it, it’s €5 – ok"),
+        ("cp850", "Bestellung für März löschen"),
         ("cp1251", "где мой заказ, отменить подписку"),
         ("cp1258", "đơn hàng cu\u0309a tôi ơ\u0309 đâu, hu\u0309y đăng ky\u0301"),
-        ("cp932", "注文はどこですか、解約したいです"),
-        ("gb18030", "我的订单在哪里，取消订阅服务"),
     ],
 )
-def test_a_code_page_is_read_and_named(opened, encoding, phrases):
-    text = f'query,skill\n"{phrases}",billing\n'
-    content = opened(text.encode(encoding))
+@pytest.mark.parametrize("rows", [1, 3, 300])
+def test_a_code_page_that_is_in_doubt_needs_its_name(opened, encoding, phrases, rows):
+    text = "query,skill\n" + f'"{phrases}",billing\n' * rows
+    with pytest.raises(UnreadableError, match="--encoding"):
+        opened(text.encode(encoding))
+    content = opened(text.encode(encoding), encoding)
     assert content.path.read_text("utf-8") == unicodedata.normalize("NFC", text)
-    assert encoding.removeprefix("cp") in content.problem
+
+
+def test_a_code_page_that_is_beyond_doubt_is_read_and_named(opened):
+    text = (
+        "query,skill\n" + "注文した商品はいつ届きますか、キャンセルしたいのですができますか,a\n" * 9
+    )
+    content = opened(text.encode("cp932"))
+    assert content.path.read_text("utf-8") == text
     assert "--encoding" in content.problem
+
+
+@pytest.mark.parametrize(
+    ("text", "named"), [(POLISH, "cp1250"), ("query,skill\none,a\ntwo,b\n", None)]
+)
+def test_one_bad_row_does_not_change_how_utf8_is_read(opened, text, named):
+    data = text.encode() + b"\xe9 \xe8 \xe0,a\n"
+    assert opened(data, named).path.read_bytes() == data
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-8-sig"])
@@ -55,7 +74,8 @@ def test_the_named_encoding_is_used_even_on_a_cached_log():
     Path("skills/billing").mkdir(parents=True)
     Path("skills/billing/SKILL.md").write_text("---\nname: billing\ndescription: Bills\n---\n")
     command = ("gaps", "billing", "--logs", "log.csv")
-    assert "usługę" not in str(run_json(*command))
+    refused = run_cli(*command)
+    assert (refused.exit_code, "--encoding" in refused.stderr) == (2, True)
     assert "usługę" in str(run_json(*command, "--encoding", "Windows-1250"))
     Path("trigmine.yaml").write_text("encoding: cp1250\n")
     assert "usługę" in str(run_json(*command))

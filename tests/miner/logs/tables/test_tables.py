@@ -74,10 +74,10 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(read, way):
     assert (rows, log.problem, log.left_out) == (EXPECTED, None, {})
 
 
-def test_a_code_page_is_named_even_when_it_shows_late(read):
+def test_a_code_page_is_refused_even_when_it_shows_late(read):
     log, rows = read(('{"query":"plain","skill":"a"}\n' * 10_000 + LINES).encode("cp1252"))
-    assert rows[-2:] == EXPECTED
-    assert "code page 1252" in log.problem
+    assert (rows, log.is_incomplete) == ([], True)
+    assert "--encoding" in log.problem
 
 
 @pytest.mark.parametrize(
@@ -86,6 +86,9 @@ def test_a_code_page_is_named_even_when_it_shows_late(read):
         (LINES.encode() + b'\n{"query":"\xff","skill":"a"}\n', 4),
         (LINES + '{"query":"half', 3),
         (CSV.encode() + b"b\xffd,a\n", 4),
+        (CSV.encode() + "é è à ù ç ô î,a\n".encode("cp1252"), 4),
+        (LINES.encode() + '{"query":"é'.encode()[:-1], 3),
+        ((CSV + "b\ud83dd,a\n").encode("utf-16", "surrogatepass"), 4),
         (CSV.replace("\nr", "\n\none,too,many\nr"), 4),
         ("Title\n" + CSV + "few\n", 5),
     ],
