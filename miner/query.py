@@ -38,6 +38,12 @@ class ReadOptions:
     include_headless: bool = False
     encoding: str | None = None  # of files that are not UTF-8, as `text_encoding` spells it
     project: str | None = None  # keep only the conversations held in this real path, or below
+    filter_named_logs: bool = True  # if False, `project` applies only to what `agents` finds
+    worktrees: tuple[str, ...] = ()  # the project in git's other checkouts; the store looks them up
+
+    @property
+    def project_folders(self) -> tuple[str, ...]:
+        return (self.project, *self.worktrees) if self.project else ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -22,6 +22,7 @@ _USUAL_LINE_BYTES = 16 * 2**20
 
 BROKEN = "broken_line"
 OTHER_KIND = "other_kind"
+OTHER_PROJECT = "other_project"
 NOT_FROM_USER = "not_from_user"
 # A JSON line in which DuckDB found no field. The store then tells broken lines from foreign ones.
 NO_FIELDS = "no_fields"
@@ -151,6 +152,7 @@ class Reading:
     problem: str | None = None  # a warning: the cause and the next step, with no full stop
     mapping: dict[str, str] = field(default_factory=dict)
     is_cut_off: bool = False  # the rest of the file could not be read
+    is_in_project: bool | None = None  # any of it; None unless it was filtered by project
 
     def count_broken(self, line: int) -> None:
         self.left_out[BROKEN] += 1

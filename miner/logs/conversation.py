@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from miner.logs.adapter import ROUTE_SEPARATOR, Request
+from miner.logs.adapter import OTHER_PROJECT, ROUTE_SEPARATOR, Request
 from miner.text.keys import NUMBER_TOKEN, rough_key_of
 
 COMMAND = "command"  # one of the agent's own, such as /clear
@@ -25,6 +25,7 @@ class Turn:
     time: int | None = None  # epoch nanoseconds
     user: str | None = None
     reason: str | None = None  # why it is left out, if the reader knows: "headless", "interrupted"
+    is_elsewhere: bool = False  # not known to have been typed in the project that is asked for
 
 
 def requests_of(turns: Sequence[Turn]) -> list[Request]:
@@ -39,13 +40,15 @@ def requests_of(turns: Sequence[Turn]) -> list[Request]:
             id=turn.id,
             time=turn.time,
             user=turn.user,
-            reason=turn.reason or reason,
+            reason=turn.reason or reason or (OTHER_PROJECT if turn.is_elsewhere else None),
             previous=None,
         )
         requests.append(request)
         if not is_bare and turn.reason not in (COMMAND, HEADLESS) and (turn.text or turn.named):
             real.append((turn, request))
     for (turn, request), (following, next_request) in pairwise(real):
+        if turn.is_elsewhere or following.is_elsewhere:
+            continue
         next_request["previous"] = turn.text
         if not request["reason"] and (wanted := _wanted_instead(turn, following)):
             request["corrected_to"] = ROUTE_SEPARATOR.join(wanted)

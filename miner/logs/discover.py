@@ -36,6 +36,7 @@ class LogFile:
     edges: str | None = None  # a digest of its first and last bytes; None if it cannot be opened
     label: str | None = None  # shown in place of a temporary path
     beside: str = ""  # the part of `stamp` that is about other files which hold its rows
+    is_named: bool = True  # False if it was only found in an agent's usual folder
 
     @property
     def source(self) -> str:
@@ -43,14 +44,22 @@ class LogFile:
         return str(self.path).encode(errors="backslashreplace").decode()
 
     @classmethod
-    def at(cls, path: Path) -> "LogFile":
+    def at(cls, path: Path, *, is_named: bool = True) -> "LogFile":
         try:
             info = path.stat()
         except OSError:
-            return cls(path, 0, "")  # reading it will name the cause
+            return cls(path, 0, "", is_named=is_named)  # reading it will name the cause
         edges = _edges(path, info.st_size) if stat.S_ISREG(info.st_mode) else None
         beside = _stamp_beside(path)
-        return cls(path, info.st_size, _stamp(info) + beside, info.st_ino, edges, beside=beside)
+        return cls(
+            path,
+            info.st_size,
+            _stamp(info) + beside,
+            info.st_ino,
+            edges,
+            beside=beside,
+            is_named=is_named,
+        )
 
     @staticmethod
     def stamp_of(path: Path) -> str:
@@ -135,35 +144,35 @@ def partitions_of(file: Path) -> dict[str, str | None]:
 
 
 def files_for(query: LogQuery, new_folder: Callable[[], Path], progress: Progress) -> list[LogFile]:
-    places = list(query.paths)
+    found: list[str] = []
     for agent in query.agents:
         from miner.logs.transcripts.places import agent_logs
 
-        places += map(str, agent_logs(agent))
+        found += map(str, agent_logs(agent))
     if not query.loki:
-        return find_logs(places)
+        return find_logs(query.paths, found)
     from miner.logs.loki import fetch
 
-    files = find_logs(places) if places else []
+    files = find_logs(query.paths, found) if query.paths or found else []
     fetched = fetch(query.loki, query.since, query.until, new_folder(), progress)
     return [*files, replace(LogFile.at(fetched), label=fetched.name)]
 
 
-def find_logs(places: Sequence[str]) -> list[LogFile]:
+def find_logs(places: Sequence[str], of_agents: Sequence[str] = ()) -> list[LogFile]:
     """Each file once, in a stable order; also each folder or link that may hide some."""
-    if not places:
+    if not (places or of_agents):
         raise NoLogsError("No logs were named. Pass --logs PATH, or set `logs` in trigmine.yaml.")
-    found: dict[tuple[str, str], Path] = {}
+    found: dict[tuple[str, str], tuple[Path, bool]] = {}
     real_folder = cache(os.path.realpath)
-    for place in places:
+    for number, place in enumerate((*places, *of_agents)):
         files = sorted(_files_at(place))
         if not files:
             cause = "holds no log files" if Path(place).is_dir() else "no such file or folder"
             raise NoLogsError(f"{place}: {cause}. Pass --logs with a file, a folder or a glob.")
         for file in files:
             folder, name = os.path.split(_linked(file))
-            found.setdefault((real_folder(folder), name), file.absolute())
-    return [LogFile.at(path) for path in sorted(found.values())]
+            found.setdefault((real_folder(folder), name), (file.absolute(), number < len(places)))
+    return [LogFile.at(path, is_named=is_named) for path, is_named in sorted(found.values())]
 
 
 def _files_at(place: str) -> Iterator[Path]:

@@ -24,6 +24,11 @@ def warnings_about(sources: Sequence[Source]) -> Iterator[str]:
         yield f"{_name(first)}: {first.problem}.{more}"
     if broken := [source for source in sources if source.first_bad_line]:
         yield _about_broken_lines(broken)
+    if count := sum(source.left_out.get("other_project", 0) for source in sources):
+        yield (
+            f"Left out {count:,} request{'s' * (count > 1)} from other projects. "
+            "--all-projects reads them too."
+        )
 
 
 def some_paths(sources: Sequence[Source]) -> str:

@@ -90,7 +90,12 @@ class Ingester:
         return [logs[file] for file in files]
 
     def _key(self, file: LogFile) -> str:
-        return digest("log", file.path, self._options)
+        return digest("log", file.path, self._options_for(file))
+
+    def _options_for(self, file: LogFile) -> ReadOptions:
+        if file.is_named and not self._options.filter_named_logs:
+            return replace(self._options, project=None, filter_named_logs=True, worktrees=())
+        return self._options
 
     @cached_property
     def _scratch(self) -> Path:
@@ -156,7 +161,7 @@ class Ingester:
 
     def _read_events(self, adapter: EventAdapter, file: LogFile, content: Content) -> Ingested:
         bookmark = self._cache.path(self._key(file), ".bookmark", file)
-        reading = adapter.read(replace(content, bookmark=bookmark), self._options)
+        reading = adapter.read(replace(content, bookmark=bookmark), self._options_for(file))
         problem = ". ".join(filter(None, [content.problem, reading.problem])) or None
         return replace(_ingested(file, adapter.name, content, problem), reading=reading)
 

@@ -1,6 +1,6 @@
 """The single requests: every log's rows, less repeats and what is outside the window."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,7 +9,7 @@ import numpy as np
 
 from miner.database import Database, one_value
 from miner.errors import LogError
-from miner.logs.adapter import BROKEN
+from miner.logs.adapter import BROKEN, OTHER_PROJECT
 from miner.logs.discover import LogFile
 from miner.logs.sql import literal
 from miner.query import LogQuery, Progress
@@ -128,10 +128,14 @@ class Requests:
     def sources(self, tallies: Mapping[str, Mapping[str | None, Tally]]) -> list[Source]:
         """`tallies` is by file and reason. Raises `LogError` if no log could be read."""
         strays = self._stray_warnings() if self.stray_day else {}
-        sources = [
-            _source(file, log, tallies.get(file.source, {}), strays.get(file.source))
-            for file, log in zip(self._files, self._logs, strict=True)
-        ]
+        sources, elsewhere = [], defaultdict(list)
+        for file, log in zip(self._files, self._logs, strict=True):
+            source = _source(file, log, tallies.get(file.source, {}), strays.get(file.source))
+            if file.is_named or log.reading.is_in_project is not False or log.is_incomplete:
+                sources.append(source)
+            else:
+                elsewhere[log.format].append(source)
+        sources += map(_of_other_projects, elsewhere.values())
         # A transcript may rightly hold no request, such as one of a headless run.
         if sources and not tallies and all(log.is_table or not log.is_read for log in self._logs):
             causes = [f"{source.path}: {source.problem or _EMPTY}." for source in sources]
@@ -148,17 +152,14 @@ class Requests:
             for source, rows, first in found.fetchall()
         }
 
-    def why_empty(self) -> str:
+    def why_empty(self) -> str | None:
         """What the logs do hold, for a query that matched none of it."""
         ((count, first, last, tenants),) = self._db.execute(
             'SELECT count(*), min("time"), max("time"), list(DISTINCT tenant) FROM readable'
         ).fetchall()
         if not count:
-            if any(log.left_out["other_project"] for log in self._logs):
-                return (
-                    f"The logs hold no requests made in {self._query.reading.project}. "
-                    "Drop --project to read those of other folders."
-                )
+            if any(log.left_out[OTHER_PROJECT] for log in self._logs):
+                return None  # those have a warning of their own
             if any(log.left_out["headless"] for log in self._logs):
                 return "The logs hold only headless prompts. --include-headless keeps them."
             return "The logs hold no requests. `trigmine logs` shows what became of their rows."
@@ -203,6 +204,19 @@ def _source(
         first_time=kept.first_time,
         last_time=kept.last_time,
         is_incomplete=log.is_incomplete or log.reading.is_cut_off or is_garbled,
+    )
+
+
+def _of_other_projects(sources: Sequence[Source]) -> Source:
+    """As one, since a transcript's path names the folder in which it was held."""
+    left_out = sum((Counter(source.left_out) for source in sources), Counter[str]())
+    return Source(
+        path=f"{sources[0].format} transcripts of other projects",
+        format=sources[0].format,
+        rows=sum(source.rows for source in sources),
+        requests=0,
+        left_out=dict(sorted(left_out.items())),
+        used=sum(source.used for source in sources),
     )
 
 

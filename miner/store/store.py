@@ -68,6 +68,11 @@ class Store:
         name = digest([Path(path).absolute() for path in self.query.paths], self.query.agents)
         # What Loki returns is new on every run, so none of it is kept.
         self.cache = Cache(self._files, name, lasting=self.query.use_cache and not self.query.loki)
+        if project := self.query.reading.project:
+            from miner.logs.transcripts.worktrees import worktrees_of
+
+            reading = replace(self.query.reading, worktrees=worktrees_of(project))
+            self.query = replace(self.query, reading=reading)
         self._key = digest(self._files, replace(self.query, paths=()))
         self._db: Database | None = None
         self._requests: Requests | None = None

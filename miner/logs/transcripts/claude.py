@@ -97,6 +97,7 @@ class _ClaudeReader(LineReader):
     def take(self, row: JsonObject) -> None:
         kind, uuid = row.get("type"), text_at(row, "uuid")
         if row.get("isSidechain"):
+            self.session.ran_in(text_at(row, "cwd"))
             self.session.skip(SUBAGENT)
         elif kind not in ("user", "assistant", "attachment"):
             self.session.skip(SUMMARY if kind == "summary" else OTHER_KIND)

@@ -47,7 +47,8 @@ class _CopilotReader(LineReader):
     def take(self, row: JsonObject) -> None:
         session, kind, data = self.session, text_at(row, "type"), object_at(row, "data")
         event, call = text_at(row, "id"), text_at(data, "toolCallId")
-        session.ran_in(text_at(object_at(data, "context"), "cwd"))
+        has_moved = kind == "session.context_changed" and not row.get("agentId")
+        session.ran_in(text_at(data if has_moved else object_at(data, "context"), "cwd"))
         self._is_answered |= kind.startswith(("assistant.message", "tool."))
         if kind in ("user.message", "assistant.turn_start", "assistant.turn_end", "abort"):
             self._is_idle = kind in ("assistant.turn_end", "abort")

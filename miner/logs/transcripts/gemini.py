@@ -48,7 +48,7 @@ def _recognises(content: Content) -> bool:
 
 def _read(content: Content, options: ReadOptions) -> Reading:
     session = Session("gemini", options)
-    session.ran_in(_working_folder(content, options.project))
+    session.ran_in(_working_folder(content, options.project_folders))
     reader = _GeminiReader(session)
     if not _INDENTED_HEADER.match(content.head):
         return read_lines(content, reader)
@@ -56,14 +56,17 @@ def _read(content: Content, options: ReadOptions) -> Reading:
     return reader.finish()
 
 
-def _working_folder(content: Content, project: str | None) -> str:
+def _working_folder(content: Content, candidates: tuple[str, ...]) -> str:
     """A chat holds only a hash of it. The path stands beside the folder of chats."""
     if SCRATCH_PREFIX in str(content.original):  # chats are filed under the folder's name
         return str(content.original)
     with suppress(OSError):
         return os.fsdecode((content.original.parent.parent / ".project_root").read_bytes()).strip()
-    if project and hashlib.sha256(os.fsencode(project)).hexdigest().encode() in content.head:
-        return project
+    for folder in candidates:
+        hashed = hashlib.sha256(os.fsencode(folder)).hexdigest()
+        in_header = re.search(rb'"projectHash":\s*"%b"' % hashed.encode(), content.head)
+        if in_header or hashed in content.original.parts:
+            return folder
     return ""
 
 

@@ -24,8 +24,6 @@ REWOUND = "rewound"
 INTERRUPTED = "interrupted"
 IMPORTED = "imported"
 OWN_RUN = "trigmine_run"
-OTHER_PROJECT = "other_project"
-NO_FOLDER = "no_folder"
 
 SCRATCH_PREFIX = "trigmine-scratch-"  # of the folders in which trigmine itself runs agents
 
@@ -41,10 +39,12 @@ class Session:
         self.reading = reading or Reading()
         self.names: dict[str, str] = {}  # of skills whose folder is called something else
         self._agent = agent
-        self._project = options.project
+        self._project_folders = options.project_folders
         self._folder = ""
-        # Why the prompts typed in that folder are left out.
-        self._folder_reason = NO_FOLDER if options.project else None
+        self._is_own_run = False
+        self._is_elsewhere = bool(options.project)  # until a row names the folder
+        if options.project:
+            self.reading.is_in_project = bool(self.reading.is_in_project)
         self._keeps_headless = options.include_headless
         self._turns: list[tuple[Turn, Activations]] = []
         self.end_turn()
@@ -56,13 +56,14 @@ class Session:
 
     def ran_in(self, folder: str) -> None:
         """The working folder of the prompts that follow, if the row names one."""
-        if folder in ("", self._folder) or self._folder_reason == OWN_RUN:
+        if folder in ("", self._folder):
             return
         self._folder = folder
-        if SCRATCH_PREFIX in folder:  # trigmine's own phrases are no evidence of what people type
-            self._folder_reason = OWN_RUN
-        elif self._project:
-            self._folder_reason = None if _is_inside(folder, self._project) else OTHER_PROJECT
+        # trigmine's own phrases are no evidence of what people type.
+        self._is_own_run |= SCRATCH_PREFIX in folder
+        if self._project_folders:
+            self._is_elsewhere = not _is_inside(folder, self._project_folders)
+            self.reading.is_in_project = self.reading.is_in_project or not self._is_elsewhere
 
     def end_turn(self) -> None:
         """What the agent does from here on answers no message of a person."""
@@ -77,13 +78,13 @@ class Session:
     def ask(self, text: str, row_id: str, time: object, *, headless: bool = False) -> Turn:
         """Start a turn. `row_id` must be the same in every copy of the row."""
         self.end_turn()
-        self.turn = Turn(text, time=nanoseconds(time))
+        self.turn = Turn(text, time=nanoseconds(time), is_elsewhere=self._is_elsewhere)
         if row_id:
             # With the text, ids that only count within a session cannot merge different requests.
             seal = xxhash.xxh3_64_hexdigest(text.encode(errors="replace"))
             self.turn.id = f"{self._agent}:{row_id}:{seal}"
-        if self._folder_reason:
-            self.turn.reason = self._folder_reason
+        if self._is_own_run:
+            self.turn.reason = OWN_RUN
         elif headless and not self._keeps_headless:
             self.turn.reason = HEADLESS
         self._turns.append((self.turn, self.activations))
@@ -125,10 +126,10 @@ class Session:
         return self.reading
 
 
-def _is_inside(folder: str, project: str) -> bool:
+def _is_inside(folder: str, roots: tuple[str, ...]) -> bool:
     if "\0" in folder or not Path(folder).is_absolute():  # as another system's path is not
         return False
-    return Path(os.path.realpath(folder)).is_relative_to(project)
+    return any(map(Path(os.path.realpath(folder)).is_relative_to, roots))
 
 
 def leading_name(text: str) -> str:

@@ -236,14 +236,15 @@ def test_project_goes_by_each_agents_record_of_the_folder(agent):
     for project in ("/proj", "/"):
         assert read(path, project=project).records == read(path).records
     for project in ("/pro", "/proj/below"):
-        assert {r["reason"] for r in read(path, project=project).records} == {"other_project"}
+        reasons = [r["reason"] for r in read(path, project=project).records]
+        assert reasons == [r["reason"] or "other_project" for r in read(path).records]
 
 
 def test_a_gemini_chat_copied_alone_is_known_by_its_hash():
     header = {"sessionId": "s", "projectHash": hashlib.sha256(b"/proj").hexdigest()}
     path = write_log("a/b/chat.jsonl", [header, {"id": "1", "type": "user", "content": "zip"}])
     assert outcomes(read(path, project="/proj")) == [("zip", "")]
-    assert outcomes(read(path, project="/other")) == [("zip", "no_folder")]
+    assert outcomes(read(path, project="/other")) == [("zip", "other_project")]
 
 
 def test_project_is_an_option_a_key_and_a_keyword(tmp_path_factory):
@@ -255,7 +256,7 @@ def test_project_is_an_option_a_key_and_a_keyword(tmp_path_factory):
     Path("trigmine.yaml").write_text("logs: logs\n")
     assert run_json("logs")["requests"] == 5
     summary = run_json("logs", "--project")
-    assert (summary["requests"], summary["left_out"]) == (2, {"other_project": 2, "no_folder": 1})
+    assert (summary["requests"], summary["left_out"]) == (2, {"other_project": 3})
     assert Project(project=True).logs().to_dict()["requests"] == 2
     Path("trigmine.yaml").write_text("logs: logs\nproject: true\n")
     assert run_json("logs") == summary
