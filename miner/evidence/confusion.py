@@ -36,8 +36,10 @@ _CLAIMS = f"""
         FROM phrases WHERE runner_up_confidence >= {CLOSE_RUNNER_UP}::DOUBLE * confidence
         UNION ALL SELECT row, corrected_to, 'corrected', corrected, NULL
         FROM phrases WHERE corrected > 0
-        UNION ALL SELECT row, rival, sign, requests, turn::BIGINT
-        FROM phrases JOIN objections USING (key, route))
+        UNION ALL SELECT row, rival, sign, requests - coalesce(excused, 0) AS times, turn::BIGINT
+        FROM phrases JOIN objections USING (key, route) LEFT JOIN (
+            SELECT row, skill AS rival, sum(requests)::BIGINT AS excused FROM loaded GROUP BY ALL
+        ) USING (row, rival) WHERE times > 0)
     JOIN (SELECT row, route, cluster, key, phrase, requests FROM phrases) USING (row)
     WHERE cluster NOT IN (FROM settled) GROUP BY ALL ORDER BY row, rival"""
 

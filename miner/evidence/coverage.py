@@ -214,18 +214,21 @@ class Coverage:
         keys = [key for _, key in self._tests[: len(self.expectations)]]
         like = self.traffic.keys_like(keys)
         logged = {"key": [each for some in like.values() for each in some]}
-        decisions: dict[str, list[tuple[Decision, int, list[int]]]] = defaultdict(list)
-        for key, routes, lowest, requests, rows in store.ask(_DECISIONS, asked=logged):
-            decisions[key].append((Decision(tuple(filter(None, routes)), lowest), requests, rows))
+        decisions: dict[str, list[tuple[Decision, int, list[int], dict[str, int]]]]
+        decisions = defaultdict(list)
+        for key, routes, lowest, requests, rows, loaded in store.ask(_DECISIONS, asked=logged):
+            decision = Decision(tuple(filter(None, routes)), lowest)
+            decisions[key].append((decision, requests, rows, dict(loaded or ())))
         found = Counter[_Finding]()
         hesitant: set[tuple[Expectation, int]] = set()
         for expectation, key in dict.fromkeys(zip(self.expectations, keys, strict=True)):
-            for decision, requests, rows in (d for each in like[key] for d in decisions[each]):
+            for decision, requests, rows, loaded in (d for k in like[key] for d in decisions[k]):
                 failure = failure_of(expectation, decision)
                 if failure == "came here":
                     found[expectation, expectation.skill, "route"] += requests
                 elif failure == "went astray":
-                    found[expectation, decision.route, "route"] += requests
+                    excused = loaded.get(match_of(expectation.route, loaded) or "", 0)
+                    found[expectation, decision.route, "route"] += requests - excused
                 elif failure:
                     hesitant.add((expectation, rows[decision.skills.index(str(expectation.route))]))
         spreads: dict[int, list[tuple[float, int]]] = defaultdict(list)
@@ -246,13 +249,17 @@ class Coverage:
         return sorted(contradictions, key=lambda c: (-c.requests, c.skill, c.phrase, c.route or ""))
 
 
-# Each set of routes that requests with these keys took.
+# Each set of routes that requests with these keys took, and how many found each skill loaded.
 _DECISIONS = """
-    SELECT key, list(route ORDER BY row), min(lowest), max(requests), list(row ORDER BY row)
-    FROM (SELECT key, row, route, unit, min(lowest_confidence) AS lowest,
+    SELECT key, list(route ORDER BY row), min(lowest), max(requests), list(row ORDER BY row),
+        first(held ORDER BY row)
+    FROM (SELECT key, row, route, coalesce(-unit, row) AS part, min(lowest_confidence) AS lowest,
               sum(weekly.requests) AS requests
           FROM (FROM phrases SEMI JOIN asked USING (key)) JOIN weekly USING (row) GROUP BY ALL)
-    GROUP BY key, coalesce(-unit, row) ORDER BY ALL"""
+    LEFT JOIN (
+        SELECT row, coalesce(-unit, row) AS part, list((skill, requests) ORDER BY skill) AS held
+        FROM loaded GROUP BY ALL) USING (row, part)
+    GROUP BY key, part ORDER BY ALL"""
 
 _CONFIDENCES = f"""
     SELECT row, confidence, sum(weight)

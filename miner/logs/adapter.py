@@ -46,6 +46,7 @@ class Request(TypedDict, total=False):
     weight: int | None  # how many requests the row stands for; 1 if None
     previous: str | None  # what the person typed before
     corrected_to: str | None  # the skills that the person went on to get instead, joined
+    loaded: str | None  # the skills that the conversation held already, joined
 
 
 _NOT_TEXT = {

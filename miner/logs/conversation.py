@@ -12,6 +12,8 @@ COMMAND = "command"  # one of the agent's own, such as /clear
 FOLLOW_UP = "follow_up"
 HEADLESS = "headless"
 INVOKED_BY_NAME = "invoked_by_name"
+# The commands after which the model no longer has the conversation so far.
+CLEARS = re.compile(r"/(?:clear|new|reset|compact|compress)(?:\s|$)")
 
 
 @dataclass(slots=True)
@@ -21,6 +23,7 @@ class Turn:
     text: str
     skills: list[str] = field(default_factory=list)  # that the model chose
     named: list[str] = field(default_factory=list)  # that the person invoked by hand
+    loaded: list[str] = field(default_factory=list)  # earlier, and an agent loads none twice
     id: str | None = None
     time: int | None = None  # epoch nanoseconds
     user: str | None = None
@@ -42,6 +45,7 @@ def requests_of(turns: Sequence[Turn]) -> list[Request]:
             user=turn.user,
             reason=turn.reason or reason or (OTHER_PROJECT if turn.is_elsewhere else None),
             previous=None,
+            loaded=ROUTE_SEPARATOR.join(turn.loaded) or None,
         )
         requests.append(request)
         if not is_bare and turn.reason not in (COMMAND, HEADLESS) and (turn.text or turn.named):

@@ -71,7 +71,7 @@ class Requests:
             scans[digest("repeats", [part.name for part in intake.parts])] = """
                 SELECT *, row_number() OVER (PARTITION BY id ORDER BY "time", routes = '', source,
                     phrase, routes, confidence, runner_up, runner_up_confidence, hesitated, "user",
-                    tenant, persona, weight, corrected_to, previous) > 1 AS is_repeat
+                    tenant, persona, weight, corrected_to, previous, loaded) > 1 AS is_repeat
                 FROM readable SEMI JOIN repeated USING (id)"""
         else:
             cache.save(index, {part.name for part in intake.parts})

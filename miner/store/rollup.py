@@ -73,7 +73,9 @@ class Rollup:
         spellings = db.execute("""
             SELECT DISTINCT unnest([routes, runner_up, corrected_to])
             FROM (SELECT DISTINCT routes, runner_up, corrected_to FROM cells)""").fetchall()
-        self._skills = skills_by_spelling({text for (text,) in spellings} - {None}, query)
+        self._chosen = {text for (text,) in spellings} - {None}
+        loaded = db.execute("SELECT DISTINCT loaded FROM cells WHERE loaded NOT NULL").fetchall()
+        self._skills = skills_by_spelling(self._chosen | {text for (text,) in loaded}, query)
 
     def tallies(self) -> dict[str, dict[str | None, Tally]]:
         """What became of the rows, by file and reason."""
@@ -84,7 +86,7 @@ class Rollup:
         return tallies
 
     def routes(self) -> list[str | None]:
-        return [None, *sorted({skill for some in self._skills.values() for skill in some})]
+        return [None, *sorted({skill for text in self._chosen for skill in self._skills[text]})]
 
     def personas(self) -> dict[str, frozenset[str]]:
         """Each skill's usual persona: one stray request from another says nothing."""
@@ -100,7 +102,7 @@ class Rollup:
         kept = f"({rows}) WHERE reason IS NULL"
         self._db.execute(f"""
             CREATE OR REPLACE TABLE counted AS
-            SELECT phrase AS logged, routes, runner_up, corrected_to, {WEEK_SQL} AS week,
+            SELECT phrase AS logged, routes, runner_up, corrected_to, loaded, {WEEK_SQL} AS week,
                 sum(weight)::BIGINT AS requests,
                 sum(if(hesitated, weight, 0))::BIGINT AS hesitated,
                 sum(if(confidence IS NULL, 0, weight))::BIGINT AS scored,
@@ -208,15 +210,24 @@ class Rollup:
                 sum(requests)::BIGINT AS corrected
             FROM placed JOIN route_of AS wanted ON placed.corrected_to = wanted.spelling
             WHERE placed.corrected_to <> '' AND wanted.route NOT IN ('', placed.route)
-            GROUP BY row, wanted.route ORDER BY row, corrected DESC, wanted.route""")
+            GROUP BY row, wanted.route ORDER BY row, corrected DESC, wanted.route;
+            CREATE OR REPLACE VIEW in_units AS
+            SELECT row, week, NULL::BIGINT AS unit, routes, loaded, requests
+            FROM placed WHERE skills = 1
+            UNION ALL
+            SELECT row, week, dense_rank() OVER (ORDER BY phrase, routes, week), routes, loaded,
+                requests
+            FROM placed WHERE skills > 1""")
         return {
-            "weekly": self._keep("""
-                SELECT row, week, NULL::BIGINT AS unit, sum(requests)::BIGINT AS requests
-                FROM placed WHERE skills = 1 GROUP BY ALL
-                UNION ALL
-                SELECT row, week, dense_rank() OVER (ORDER BY phrase, routes, week),
-                    sum(requests)::BIGINT
-                FROM placed WHERE skills > 1 GROUP BY phrase, routes, week, row"""),
+            "weekly": self._keep(
+                "SELECT row, week, unit, sum(requests)::BIGINT AS requests FROM in_units GROUP BY ALL"
+            ),
+            "loaded": self._keep("""
+                SELECT row, unit, held.route AS skill, sum(requests)::BIGINT AS requests
+                FROM (FROM in_units WHERE loaded NOT NULL)
+                JOIN route_of AS held ON loaded = held.spelling
+                ANTI JOIN route_of AS taken ON routes = taken.spelling AND held.route = taken.route
+                WHERE held.route <> '' GROUP BY ALL"""),
             "originals": self._keep(
                 "SELECT DISTINCT phrase, logged FROM cells WHERE logged IS NOT NULL"
             ),

@@ -6,6 +6,8 @@ phrases    One `row` for each masked phrase and route, numbered by route and the
            leader), and whether that `recurs`.
 weekly     A row's requests by week, which is NULL without a time. A request with several skills
            stands in a row under each, and those entries share a `unit`.
+loaded     Of a row's requests (by `unit`), those made while a `skill` that they did not go to was
+           loaded already. An agent loads no skill twice, so they say nothing about that one.
 originals  A phrase and how it was `logged`, where masking changed it.
 route_of   The routes that each `spelling` in the logs stands for.
 requests   The single requests, not masked. Reading them takes a scan, so ask in bulk.

@@ -60,6 +60,8 @@ def from_event(name: str, attributes: JsonObject, time: int | None) -> Signal | 
     elif name == "tool_result" and _is_skill_call(attributes):
         signal["role"] = "call"
         signal["skill"] = _shown(skill_in(attributes.get("tool_parameters")))
+    elif name == "compaction":
+        signal["role"] = "compaction"
     elif name == "api_request" and (trace := as_text(attributes.get("trace_id"))):
         signal["role"], signal["turn"] = "step", trace
     else:
@@ -75,6 +77,8 @@ def from_span(name: str, attributes: JsonObject, time: int | None) -> Signal | N
     elif name == f"{CLAUDE_PREFIX}tool" and _is_skill_call(attributes):
         signal["role"] = "call"
         signal["skill"] = _shown(attributes.get("skill_name"))
+    elif name == f"{CLAUDE_PREFIX}compaction":
+        signal["role"] = "compaction"
     else:
         return None
     return signal

@@ -90,6 +90,8 @@ def from_gemini_event(attributes: JsonObject, time: int | None, tool: str | None
     name = str(attributes.get("event_name")).removeprefix(GEMINI_PREFIX)
     if name == "user_prompt":
         signal["text"] = (text := as_text(attributes.get("prompt"))) and typed_part(text)
+    elif name == "chat_compression":
+        signal["role"] = "compaction"
     elif name == "slash_command":
         signal["role"], signal["skill"] = "command", as_text(attributes.get("command"))
     elif name == "tool_call" and is_skill_tool(attributes.get("function_name"), tool):

@@ -4,10 +4,11 @@ import re
 from bisect import bisect_right
 from collections import defaultdict
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any, Literal, Required, TypedDict
 
 from miner.logs.adapter import OTHER_KIND, Reading, Request
-from miner.logs.conversation import COMMAND, Turn, requests_of
+from miner.logs.conversation import CLEARS, COMMAND, Turn, requests_of
 from miner.query import ReadOptions
 
 Origin = Literal["claude_event", "claude_span", "genai", "gemini", "langfuse"]
@@ -15,8 +16,9 @@ Origin = Literal["claude_event", "claude_span", "genai", "gemini", "langfuse"]
 
 class Signal(TypedDict, total=False):
     # activation: a skill started. call: the skill tool ran. command: the person typed /name,
-    # which may have sent the turn's prompt. step: any other part of the turn.
-    role: Required[Literal["prompt", "activation", "call", "command", "step"]]
+    # which may have sent the turn's prompt. compaction: the session's history was summarised.
+    # step: any other part of the turn.
+    role: Required[Literal["prompt", "activation", "call", "command", "compaction", "step"]]
     origin: Required[Origin]
     turn: Required[str | None]  # the prompt id or trace id
     session: str | None
@@ -96,8 +98,12 @@ class _Exchange:
 def join(readings: list[Reading], options: ReadOptions) -> None:
     rows = _take_signals(readings)
     by_turn, sessions = _exchanges([row for row in rows if row.signal["role"] == "prompt"])
+    compactions: dict[str | None, list[int]] = defaultdict(list)
     for row in rows:
-        if row.signal["role"] != "prompt":
+        if row.signal["role"] == "compaction":
+            compactions[row.signal.get("session")].append(row.time)
+            row.reading.left_out[OTHER_KIND] += 1
+        elif row.signal["role"] != "prompt":
             _attach(row, by_turn, sessions)
     plain, has_skills = [], False
     for session, exchanges in sessions.items():
@@ -105,6 +111,9 @@ def join(readings: list[Reading], options: ReadOptions) -> None:
         # Without a session, one prompt says nothing about the next.
         for conversation in [exchanges] if session else [[each] for each in exchanges]:
             turns = [_turn(exchange, options) for exchange in conversation]
+            # Of other programs, it is not known whether a skill stays loaded.
+            if conversation[0].prompt.signal["origin"].startswith(("claude", "gemini")):
+                _carry_loaded_skills(turns, compactions[session])
             for exchange, turn, request in zip(
                 conversation, turns, requests_of(turns), strict=True
             ):
@@ -113,6 +122,13 @@ def join(readings: list[Reading], options: ReadOptions) -> None:
                 plain += [] if turn.reason else [exchange.prompt.reading]
     if plain and not has_skills:
         _warn(plain[0], _NO_SKILLS)
+
+
+def _carry_loaded_skills(turns: list[Turn], compactions: list[int]) -> None:
+    for before, turn in pairwise(turns):
+        is_compacted = any((before.time or 0) <= time < (turn.time or 0) for time in compactions)
+        if not (is_compacted or CLEARS.match(before.text)):
+            turn.loaded = sorted({*before.loaded, *before.skills, *before.named})
 
 
 def _take_signals(readings: list[Reading]) -> list[_ReadSignal]:

@@ -85,6 +85,7 @@ class _ClaudeReader(LineReader):
         self.awaited: set[str] = set()  # calls about a skill, whose result may say that they failed
         self._seen: set[str] = set()
         self._siblings: dict[tuple[str, str, str], Turn] = {}
+        self._loaded_after: dict[str | None, list[str]] = {}  # by the parent of each prompt
         self._command = ""  # a slash command that a skill's body may still follow
         self._unanswered_parent: str | None = None  # of the last prompt, until a reply
 
@@ -100,6 +101,8 @@ class _ClaudeReader(LineReader):
             self.session.ran_in(text_at(row, "cwd"))
             self.session.skip(SUBAGENT)
         elif kind not in ("user", "assistant", "attachment"):
+            if row.get("subtype") == "compact_boundary":
+                self.session.unload_skills()
             self.session.skip(SUMMARY if kind == "summary" else OTHER_KIND)
         elif uuid and uuid in self._seen:
             self.session.skip(REPLAYED)
@@ -160,6 +163,7 @@ class _ClaudeReader(LineReader):
             or row.get("isVisibleInTranscriptOnly")
             or plain.startswith("This session is being continued")
         ):
+            session.unload_skills()
             session.skip(SUMMARY)
         elif plain.startswith("[Request interrupted"):
             session.interrupt()
@@ -202,8 +206,11 @@ class _ClaudeReader(LineReader):
         parent = text_at(row, "parentUuid") if "parentUuid" in row else None
         if parent is not None and parent == self._unanswered_parent:
             session.take_back()
+        if parent is not None and parent in self._loaded_after:
+            session.unload_skills(but=self._loaded_after[parent])
         session.ran_in(text_at(row, "cwd"))
         turn = session.ask(text, uuid, time, headless=_is_headless(row))
+        self._loaded_after[parent] = turn.loaded
         if _UUID.fullmatch(uuid):
             turn.id = uuid  # as in Claude Code's telemetry, so that a turn in both counts once
         self._siblings[sibling], self._unanswered_parent = turn, parent

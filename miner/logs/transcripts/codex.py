@@ -33,6 +33,7 @@ _TASKS = re.compile(
     r"|#+ Code review guidelines:|Automation: .*\nAutomation ID: "
 )
 _TASK_EDGES = ("task_started", "task_complete", "turn_aborted")
+_UNLOADS = ("context_compacted", "thread_rolled_back")
 _IMPORTED_TURN = "external-import-"
 _NAMED = re.compile(r"<skill>\s*<name>([^<]+)</name>")
 _LISTED = re.compile(r"^- (\S+): .*\(file: (.*SKILL\.md)\)$", re.MULTILINE)
@@ -82,6 +83,9 @@ class _CodexReader(LineReader):
             self._prompt_kind, self._has_event = "", False
         if kind == "turn_context":  # a resumed thread may be in another folder
             self.session.ran_in(text_at(payload, "cwd"))
+        if kind == "compacted" or payload.get("type") in _UNLOADS:
+            self._settle()
+            self.session.unload_skills()
         self._turn_id = text_at(payload, "turn_id") or self._turn_id
         sources = (*object_at(self._meta, "source"), self._meta.get("thread_source"))
         if "subagent" in sources or "guardian_review" in sources:

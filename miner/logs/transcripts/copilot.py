@@ -19,6 +19,7 @@ from miner.logs.typed import typed_part
 from miner.query import ReadOptions
 
 _KINDS = ("session.start", "session.resume", "user.message", "assistant.turn_start")
+_UNLOADS = ("session.compaction_complete", "session.truncation", "session.context_cleared")
 _SETTERS_OF_TASKS = ("schedule-", "command-")  # other sources add to the turn under way
 
 
@@ -69,6 +70,8 @@ class _CopilotReader(LineReader):
             session.interrupt()
             session.count(used=True)
         else:
+            if kind in _UNLOADS and data.get("success") is not False:
+                session.unload_skills()
             session.skip(SUMMARY if kind == "session.compaction_complete" else OTHER_KIND)
 
     def lose_prompt(self) -> None:

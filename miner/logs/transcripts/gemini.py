@@ -186,6 +186,7 @@ def _user(session: Session, message: JsonObject) -> None:
     if message["isResult"]:
         session.skip(TOOL_RESULT)
     elif shown.startswith("<state_snapshot>"):
+        session.unload_skills()
         session.skip(SUMMARY)
     elif text.startswith(_NOTES) or (shown and not text):
         session.skip(INJECTED)

@@ -151,6 +151,8 @@ def _user(session: Session, about: JsonObject, parts: list[JsonObject], *, headl
         for part in parts
         if part.get("type") == "text" and not (part.get("synthetic") or part.get("ignored"))
     ]
+    if "compaction" in kinds:
+        session.unload_skills()
     if not typed and "file" not in kinds:
         session.skip(
             SUMMARY if "compaction" in kinds else SUBAGENT if "subtask" in kinds else INJECTED
@@ -171,6 +173,7 @@ def _user(session: Session, about: JsonObject, parts: list[JsonObject], *, headl
 
 def _reply(session: Session, about: JsonObject, parts: list[JsonObject]) -> None:
     if about.get("summary") is True:
+        session.unload_skills()
         session.skip(SUMMARY)
         return
     used = False

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 import xxhash
@@ -9,7 +10,7 @@ import xxhash
 from miner.errors import UnreadableError
 from miner.logs.adapter import OTHER_KIND, Reading
 from miner.logs.content import Content
-from miner.logs.conversation import COMMAND, HEADLESS, Turn, requests_of
+from miner.logs.conversation import CLEARS, COMMAND, HEADLESS, Turn, requests_of
 from miner.logs.json_lines import MAX_LINE_BYTES, JsonObject, parse_object
 from miner.logs.times import nanoseconds
 from miner.logs.transcripts.activation import Activations
@@ -47,7 +48,9 @@ class Session:
             self.reading.is_in_project = bool(self.reading.is_in_project)
         self._keeps_headless = options.include_headless
         self._turns: list[tuple[Turn, Activations]] = []
-        self.end_turn()
+        self.turn, self.activations = Turn(""), Activations(agent)
+        self._loaded: set[str] = set()  # by the turns that have ended
+        self._unloaded: set[str] = set()  # of the skills of the turn under way
 
     def broken(self, number: int, line: bytes) -> bool:
         """Whether the line was a prompt, whose skills the turn before must not be given."""
@@ -67,8 +70,15 @@ class Session:
 
     def end_turn(self) -> None:
         """What the agent does from here on answers no message of a person."""
-        self.turn = Turn("")
-        self.activations = Activations(self._agent)
+        self._loaded |= self._skills_of_turn() - self._unloaded
+        self.turn, self.activations, self._unloaded = Turn(""), Activations(self._agent), set()
+
+    def unload_skills(self, but: Iterable[str] = ()) -> None:
+        """The conversation was compacted, cleared or wound back, so skills must be loaded anew."""
+        self._loaded, self._unloaded = set(but), self._skills_of_turn()
+
+    def _skills_of_turn(self) -> set[str]:
+        return {*self.activations.skills, *self.turn.named}
 
     def hand_over(self, reason: str = INJECTED) -> None:
         """A row in which a program sets the agent a task, whose skills belong to no request."""
@@ -79,6 +89,9 @@ class Session:
         """Start a turn. `row_id` must be the same in every copy of the row."""
         self.end_turn()
         self.turn = Turn(text, time=nanoseconds(time), is_elsewhere=self._is_elsewhere)
+        self.turn.loaded = sorted(self._loaded)
+        if CLEARS.match(text):
+            self.unload_skills()
         if row_id:
             # With the text, ids that only count within a session cannot merge different requests.
             seal = xxhash.xxh3_64_hexdigest(text.encode(errors="replace"))
@@ -91,7 +104,10 @@ class Session:
         return self.turn
 
     def reopen(self, turn: Turn) -> None:
-        self.turn, self.activations = next(p for p in reversed(self._turns) if p[0] is turn)
+        if turn is not self.turn:
+            self.end_turn()
+            self.turn, self.activations = next(p for p in reversed(self._turns) if p[0] is turn)
+            self._unloaded = self._skills_of_turn()  # they count already, unless since unloaded
 
     def skip(self, reason: str) -> None:
         self.reading.left_out[reason] += 1
@@ -118,6 +134,7 @@ class Session:
     def finish(self) -> Reading:
         for turn, activations in self._turns:
             turn.skills = [self.names.get(skill, skill) for skill in activations.skills]
+            turn.loaded = [self.names.get(skill, skill) for skill in turn.loaded]
             if (name := leading_name(turn.text)) in turn.skills:
                 turn.named = turn.named or [name]
             if turn.named and turn.reason == COMMAND:
