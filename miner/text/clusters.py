@@ -7,7 +7,14 @@ from itertools import accumulate, pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from miner.text.similar import Indexes, Pairs, Similarity, close_among, matches_only_itself
+from miner.text.similar import (
+    Indexes,
+    Pairs,
+    Similarity,
+    close_among,
+    is_plain,
+    matches_only_itself,
+)
 from miner.text.vietnamese import without_accents
 
 _REACH = 3  # neighbours on each side, in each order
@@ -87,7 +94,7 @@ class _Route:
         self._lengths = np.fromiter(map(len, keys), np.int64, len(keys))
         self._similarity = similarity
         self._leader = np.full(len(keys), _UNASSIGNED)
-        self._is_ascii = np.fromiter(map(str.isascii, keys), np.bool_, len(keys))
+        self._is_plain = np.fromiter(map(is_plain, keys), np.bool_, len(keys))
         self._false_typos: set[str] = set()
         self._index: NeighbourIndex | None = None
 
@@ -111,7 +118,7 @@ class _Route:
         key, leader, score = key[order], leader[order], score[order]
         edits = (1 - score) * np.maximum(self._lengths[key], self._lengths[leader])
         is_closest = np.diff(key, prepend=-1) != 0
-        typos = is_closest & (edits < 1.5) & self._is_ascii[key] & self._is_ascii[leader]
+        typos = is_closest & (edits < 1.5) & self._is_plain[key] & self._is_plain[leader]
         typos &= ~np.fromiter(map(self._false_typos.__contains__, self._keys[key]), np.bool_)
         self._leader[key[typos]] = leader[typos]
         rest = self._leader[key] == _UNASSIGNED

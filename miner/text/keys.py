@@ -9,17 +9,17 @@ from functools import lru_cache
 
 from miner.text.vietnamese import with_accents
 
-KEY_VERSION = 2
+KEY_VERSION = 3
 
 # Tokens are punctuation, which no typed word keeps.
 NUMBER_TOKEN = "#"
-URL_TOKEN = "^"
-PATH_TOKEN = "~"
+URL_TOKEN = "^"  # then the host, as in `^github.com`
+PATH_TOKEN = "~"  # then the file type, as in `~pdf`
 MASK_PREFIX = "*"  # then the kind, as in `*email`
 WORDLESS_PREFIX = "!"  # then the punctuation, as in `!?`
 
 # Control characters stand in for the tokens until the typed punctuation has gone.
-_URL, _PATH, _MASK = "\x01", "\x02", "\x03"
+_URL, _PATH, _MASK, _HOST_DOT = "\x01", "\x02", "\x03", "\x04"
 
 _APOSTROPHES = "'‘’ʼ´"
 _UNDECOMPOSED_LATIN = {"đ": "d", "ð": "d", "ı": "i", "ł": "l", "ø": "o", "ħ": "h"}
@@ -28,11 +28,23 @@ _URL_TEXT = re.compile(r"(?:(?<![a-z0-9+])[a-z][a-z0-9+]{0,19}://|\bwww\.)[!#-;=
 _PATH_LIKE = re.compile(r"(?:\b[a-z]:(?=[/\\]))?[a-z0-9_.~$%@+*/\\\x03-]+")
 _ROOTED = re.compile(r"(?:~|\.\.?|[a-z]:|\$\w+|%\w+%)/|/+[^/]+/")
 _EXTENSION = re.compile(r"\.[a-z][a-z0-9]{0,7}$")
+_FILE_TYPE = re.compile(r"(?:(?<=\.)[a-z][a-z0-9]{0,7}|(?<=/)(?:docker|make|just|gem)file)$")
+_URL_PARTS = re.compile(
+    r"(?:https?://|([a-z0-9+]+://))?(?:[^/?#]*@)?(?:www\.)?([a-z0-9.-]*)([^?#]*)"
+)
 _SITE = re.compile(r"[a-z0-9.-]+\.(?:com|org|net|io|dev|ai|vn)/")
 _USUAL_FOLDERS = frozenset({"src", "docs", "lib", "tests", "modules", "packages", "skills"})
 # What the byte table cannot take: all but printable ASCII, a slash, a `[`, the dot of `www.`.
 _SPECIAL_TO_WORD_END = re.compile(r"[^ -\-0-Z\]-~](?<![^wW]\.)[^ ]*")
 _NUMBERS = re.compile(rb"# #(?: #)*")
+# Names that differ only in a sign or a digit, which a key drops. Each pattern starts with fixed
+# text, which `re` finds quickly.
+_SPELLED_OUT = (
+    (re.compile(rb"\+\+(?<=[a-z]\+\+)(?![a-z+])"), b"pp"),
+    (re.compile(rb"#(?<=(?<![a-z0-9])[cf]#)(?![a-z#])"), b"sharp"),
+    (re.compile(rb"mp3(?<![a-z]mp3)(?![0-9])"), b"mpthree"),
+    (re.compile(rb"mp4(?<![a-z]mp4)(?![0-9])"), b"mpfour"),
+)
 _REPEATS = re.compile(r"(\D)\1+")
 # Hebrew and Arabic vowel marks, which most writers leave out, and tatweel, which stretches a word.
 _OPTIONAL_MARKS = re.compile("[\u0591-\u05c7\u0610-\u061a\u0640\u064b-\u065f\u0670]")
@@ -45,11 +57,17 @@ def key_of(phrase: str) -> str:
     return keys_of([phrase])[0]
 
 
-def keys_of(phrases: Sequence[str]) -> list[str]:
-    """The key of each phrase: words joined by single spaces. Only a blank phrase has none."""
+def keys_of(phrases: Sequence[str], version: int = KEY_VERSION) -> list[str]:
+    """The key of each phrase: words joined by single spaces. Only a blank phrase has none.
+
+    An earlier `version` gives the keys that decisions of that version were stored under.
+    """
+    keys = _folded_keys(phrases, keeps_types=version >= 3)
+    if version == 1:
+        return keys
     return [
         key if key != NUMBER_TOKEN and phrase.isascii() else _refined(key, phrase)
-        for key, phrase in zip(rough_keys_of(phrases), phrases, strict=True)
+        for key, phrase in zip(keys, phrases, strict=True)
     ]
 
 
@@ -67,7 +85,12 @@ def rough_key_of(phrase: str) -> str:
 
 
 def rough_keys_of(phrases: Sequence[str]) -> list[str]:
-    """Keys with no Latin accents and no digits at all. Cases of key version 1 hold these."""
+    """Keys with no Latin accents, digits, file types or hosts, for comparing words alone."""
+    return _folded_keys(phrases, keeps_types=False)
+
+
+def _folded_keys(phrases: Sequence[str], *, keeps_types: bool) -> list[str]:
+    """`keeps_types` keeps what skills are chosen by: file types, hosts and languages' names."""
     if not phrases:
         return []
     # Most phrases need only the byte table, which runs once over all of them.
@@ -77,11 +100,13 @@ def rough_keys_of(phrases: Sequence[str]) -> list[str]:
         and phrase.isprintable()
         and not ("/" in phrase or "[" in phrase or "\\" in phrase)
         and not ("." in phrase and ("w." in phrase or "W." in phrase))
-        else _prepare(phrase)
+        else _prepare(phrase, keeps_types)
         for phrase in phrases
     ]
-    blob = "\n".join(prepared).encode().translate(_BYTE_TABLE, b"'")
-    blob = _NUMBERS.sub(b"#", _without_repeats(blob))
+    blob = "\n".join(prepared).encode().lower()
+    for name, spelling in _SPELLED_OUT if keeps_types else ():
+        blob = name.sub(spelling, blob)
+    blob = _NUMBERS.sub(b"#", _without_repeats(blob.translate(_BYTE_TABLE, b"'")))
     keys = list(map(str.strip, blob.decode().split("\n")))
     if all(keys):
         return keys
@@ -93,11 +118,6 @@ def key_digest(key: str) -> str:
     return hashlib.sha256(key.encode()).hexdigest()[:16]
 
 
-def digests_of(phrase: str) -> frozenset[str]:
-    """Every digest by which the phrase may be on record, whatever the key version."""
-    return frozenset(map(key_digest, {key_of(phrase), rough_key_of(phrase)}))
-
-
 def _without_repeats(blob: bytes) -> bytes:
     """Shorten each run of spaces or number tokens to one; a regex pays for every run."""
     for once in (b" ", NUMBER_TOKEN.encode()):
@@ -106,29 +126,29 @@ def _without_repeats(blob: bytes) -> bytes:
     return blob
 
 
-def _prepare(phrase: str) -> str:
+def _prepare(phrase: str, keeps_types: bool) -> str:
     """Ready a phrase for the byte table. Even in a pasted document few words need anything."""
     pieces, done = [], 0
     for special in _SPECIAL_TO_WORD_END.finditer(phrase):
         start = phrase.rfind(" ", done, special.start()) + 1
-        pieces += [phrase[done:start], _prepare_word(phrase[start : special.end()])]
+        pieces += [phrase[done:start], _prepare_word(phrase[start : special.end()], keeps_types)]
         done = special.end()
     return "".join(pieces) + phrase[done:]
 
 
 @lru_cache(maxsize=2**14)
-def _prepare_word(word: str) -> str:
+def _prepare_word(word: str, keeps_types: bool) -> str:
     """Fold a word and put stand-ins for its URLs, paths and masked details."""
     if word.isascii() and word.isprintable():
         text = word.lower()
     else:
         text = unicodedata.normalize("NFC", word.translate(_FOLDED))
     if "://" in text or "www." in text:
-        text = _URL_TEXT.sub(f" {_URL} ", text)
+        text = _URL_TEXT.sub(lambda url: _url_token(url[0], keeps_types), text)
     if "[" in text:
         text = _MARK.sub(_mark_token, text)
     if "/" in text or "\\" in text:
-        text = _PATH_LIKE.sub(_path_token, text)
+        text = _PATH_LIKE.sub(lambda path: _path_token(path, keeps_types), text)
     return text.replace(_MASK, f" {_MASK}")
 
 
@@ -137,12 +157,28 @@ def _mark_token(mark: re.Match[str]) -> str:
     return _MASK + re.sub("[_-]", "", mark[1] or "") + "-"
 
 
-def _path_token(match: re.Match[str]) -> str:
+def _url_token(url: str, keeps_types: bool) -> str:
+    if not keeps_types:
+        return f" {_URL} "
+    parts = _URL_PARTS.match(url.rstrip(".,;:!?)]}'"))
+    assert parts  # every part is optional
+    scheme, host, path = parts.groups("")
+    place = _HOST_DOT.join(re.findall("[a-z0-9]+", scheme + host))
+    file_type = _file_type(path) if "/" in path else ""
+    return f" {_URL}{place} " + (file_type and f"{_PATH}{file_type} ")
+
+
+def _file_type(path: str) -> str:
+    found = _FILE_TYPE.search(path)
+    return found[0] if found else ""
+
+
+def _path_token(match: re.Match[str], keeps_types: bool) -> str:
     text = match[0].replace("\\", "/").rstrip(".")
     if "/" not in text or not text.strip("/.0123456789-"):  # 1/2 and 24/12/2026 are numbers
         return match[0]
     if _SITE.match(text):
-        return f" {_URL} "
+        return _url_token(text, keeps_types)
     # Words with slashes between them (and/or, read/write/delete) need more to be a path.
     is_path = (
         _ROOTED.match(text)
@@ -150,7 +186,9 @@ def _path_token(match: re.Match[str]) -> str:
         or text.partition("/")[0] in _USUAL_FOLDERS
         or (text.count("/") > 1 and not text.replace("/", "").isalpha())
     )
-    return f" {_PATH} " if is_path else match[0]
+    if not is_path:
+        return match[0]
+    return f" {_PATH}{_file_type(text) if keeps_types else ''} "
 
 
 def _wordless_key(phrase: str) -> str:
@@ -191,8 +229,8 @@ class _FoldedCharacters(dict[int, str]):
 
 
 def _byte_table() -> bytes:
-    kept = {"\n": "\n", _URL: URL_TOKEN, _PATH: PATH_TOKEN, _MASK: MASK_PREFIX}
-    kept |= {letter: letter.lower() for letter in string.ascii_letters}
+    kept = {"\n": "\n", _URL: URL_TOKEN, _PATH: PATH_TOKEN, _MASK: MASK_PREFIX, _HOST_DOT: "."}
+    kept |= {letter: letter for letter in string.ascii_lowercase}
     kept |= dict.fromkeys(string.digits, NUMBER_TOKEN)
     return bytes(ord(kept.get(chr(code), " ")) if code < 128 else code for code in range(256))
 

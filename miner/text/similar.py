@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from rapidfuzz import process
 from rapidfuzz.distance import OSA, LCSseq, Levenshtein
 
-from miner.text.keys import WORDLESS_PREFIX, rough_keys_of
+from miner.text.keys import PATH_TOKEN, URL_TOKEN, WORDLESS_PREFIX, rough_keys_of
 from miner.text.scripts import latin_part, other_scripts_differ
 from miner.text.vietnamese import syllables_differ, without_accents
 
@@ -33,6 +33,13 @@ OPENERS = _words(
 
 # In a skill's name, these join its words and say nothing themselves.
 NAME_GLUE = _words("to of for and the in on with from")
+
+# File types and languages, as keys spell them. Like a skill's name, each decides the route.
+FILE_TYPES = _words(
+    "pdf docx odt rtf epub xls xlsx ods csv tsv parquet ppt pptx json jsonl yaml yml toml xml html "
+    "css md txt sql png jpg jpeg gif svg webp psd wav mpthree mpfour mov ipynb py js ts jsx tsx rs "
+    "rb cpp csharp fsharp"
+)
 
 # Real words one edit from a negation.
 _LOOK_ALIKES = {
@@ -70,10 +77,10 @@ class Similarity:
         self.threshold = threshold
         names = rough_keys_of([name.replace("-", " ").replace("_", " ") for name in skill_names])
         name_words = {word for name in names for word in name.split() if len(word) > 1}
-        self._name_words = frozenset(name_words - NAME_GLUE - NEGATIONS)
-        self._watched = self._name_words | NEGATIONS
+        deciding = FILE_TYPES | (name_words - NAME_GLUE - NEGATIONS)
+        self._watched = deciding | NEGATIONS
         self._twins: dict[str, set[str]] = {}
-        for word, twin in LOOK_ALIKES | _one_edit_apart(sorted(self._name_words)):
+        for word, twin in LOOK_ALIKES | _one_edit_apart(sorted(deciding)):
             self._twins.setdefault(word, set()).add(twin)
 
     def similar(self, first: str, second: str) -> bool:
@@ -98,7 +105,7 @@ class Similarity:
                 continue
             edits = (1 - likeness) * max(len(first), len(second))
             in_one_word = edits < 1.5 and first.count(" ") == second.count(" ")
-            is_typo = in_one_word and (first + second).isascii() and second not in false_typos[one]
+            is_typo = in_one_word and is_plain(first + second) and second not in false_typos[one]
             if is_typo or self.agree(first, second):
                 yield one, other
 
@@ -118,7 +125,7 @@ class Similarity:
         return close_among(first, second, query, choice, self.threshold)
 
     def false_typos(self, key: str) -> list[str]:
-        """A shortcut for `agree`: every other key one edit from an ASCII key agrees with it."""
+        """A shortcut for `agree`: every other key one edit from a plain key agrees with it."""
         words = key.split()
         return [
             " ".join([*words[:place], twin, *words[place + 1 :]])
@@ -128,7 +135,13 @@ class Similarity:
         ]
 
     def agree(self, first: str, second: str) -> bool:
-        """False if more than a typo differs in the opening verb, a negation or a skill's name."""
+        """False if the keys ask for different things.
+
+        They do if their hosts or paths' file types differ, or if more than a typo differs in the
+        opening verb, a negation, a file type or a skill's name.
+        """
+        if _hosts_and_file_types(first) != _hosts_and_file_types(second):
+            return False
         if not (first.isascii() and second.isascii()):
             if other_scripts_differ(first, second) or syllables_differ(first, second):
                 return False
@@ -155,6 +168,16 @@ class Similarity:
             else _is_mistyped(word, others, words, changed)
             for word in guarded
         )
+
+
+def is_plain(key: str) -> bool:
+    """Whether it is only ASCII words. In a host or a path's file type, one edit is no typo."""
+    return key.isascii() and URL_TOKEN not in key and PATH_TOKEN not in key
+
+
+def _hosts_and_file_types(key: str) -> set[str]:
+    words = key.split() if URL_TOKEN in key or PATH_TOKEN in key else ()
+    return {word for word in words if word[0] in (URL_TOKEN, PATH_TOKEN) and len(word) > 1}
 
 
 def matches_only_itself(key: str) -> bool:

@@ -3,6 +3,8 @@ import pytest
 from miner.text.asks import ask_of, sentences_of
 
 TRACE = 'File "/app/main.py", line 12, in <module> run(x=1) KeyError: 42 ' * 8
+LOG = "2026-05-01T10:00:01Z ERROR worker[12] job=42 failed code=7 " * 8
+REBASE = "rebase this branch onto origin/main"
 
 
 @pytest.mark.parametrize(
@@ -18,6 +20,14 @@ TRACE = 'File "/app/main.py", line 12, in <module> run(x=1) KeyError: 42 ' * 8
         ("帮我看看这个错误。然后写一个任务。", ["帮我看看这个错误。", "然后写一个任务。"]),
         ("यह त्रुटि ठीक कर दीजिए", ["यह त्रुटि ठीक कर दीजिए"]),
         ("{} [] 42", []),
+        (f"{REBASE} {TRACE}", [REBASE]),
+        (f"{REBASE} {LOG}", [REBASE]),
+        (f"{LOG} {REBASE}", [REBASE]),
+        (f"fix src/app.py so that it starts: {LOG}", ["fix src/app.py so that it starts:"]),
+        (f"here is the log {LOG} why is v2 down?", ["here is the log", "why is v2 down?"]),
+        (f"mail this to [REDACTED-EMAIL] {LOG}", ["mail this to [REDACTED-EMAIL]"]),
+        ("It broke. Merge fix/a into origin/main.", ["It broke.", "Merge fix/a into origin/main."]),
+        ("Then run the tests -x --lf.", ["Then run the tests -x --lf."]),
     ],
 )
 def test_sentences_are_verbatim_and_leave_out_what_is_pasted(phrase, sentences):

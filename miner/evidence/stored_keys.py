@@ -1,0 +1,73 @@
+"""Finding the requests behind digests that were stored under an earlier version of the keys."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from miner.evidence.traffic import Traffic
+from miner.logs.sql import literal
+from miner.text.keys import key_digest, keys_of, one_line
+from miner.text.masking import Masker
+
+
+class StoredPhrase(NamedTuple):
+    """A phrase as an earlier version masked it, and as it is today."""
+
+    earlier: str
+    phrase: str
+    digest: str  # of today's key
+    route: str | None = None
+    requests: int = 0  # none for a phrase that is not from the logs
+
+
+def logged_as(
+    traffic: Traffic, version: int, digests: Collection[str]
+) -> dict[str, list[StoredPhrase]]:
+    """The logged phrases that had each of these digests, the most used first."""
+    if not digests or not traffic.requests:
+        return {}
+    masker = Masker(traffic.store.query.mask_patterns)
+
+    def find() -> dict[str, list[StoredPhrase]]:
+        prefilter = literal(str(Masker().first_prefilter))
+        rows = traffic.store.arrays(
+            f"""SELECT logged, phrase, key, route, requests,
+                logged <> phrase OR regexp_matches(logged, {prefilter}) AS may_hold_details,
+                left(sha256(key), 16) IN (FROM asked) AS is_asked
+            FROM (SELECT *, phrase AS logged FROM phrases
+                  UNION ALL BY NAME FROM phrases JOIN originals USING (phrase))
+            ORDER BY requests DESC, row, logged""",
+            asked={"digest": sorted(digests)},
+        )
+        earlier = rows["logged"].tolist()
+        for place in rows["may_hold_details"].nonzero()[0].tolist():
+            earlier[place] = _first_masked(earlier[place], masker)
+        found = defaultdict(list)
+        pairs = zip(keys_of(earlier, version), rows["key"].tolist(), strict=True)
+        for place, (old, key) in enumerate(pairs):
+            if (old != key or rows["is_asked"][place]) and key_digest(old) in digests:
+                route, requests = rows["route"][place] or None, int(rows["requests"][place])
+                found[key_digest(old)].append(
+                    StoredPhrase(
+                        earlier[place], rows["phrase"][place], key_digest(key), route, requests
+                    )
+                )
+        return dict(found)
+
+    return traffic.store.remember(("stored keys", version, sorted(digests)), find)
+
+
+def typed_as(texts: Sequence[str], version: int, masker: Masker) -> dict[str, list[StoredPhrase]]:
+    """Phrases from outside the logs, by the digest that each had."""
+    earlier = [_first_masked(text, masker) for text in texts]
+    phrases = [masker.mask(one_line(text)) for text in texts]
+    found = defaultdict(list)
+    for text, phrase, old, key in zip(
+        earlier, phrases, keys_of(earlier, version), keys_of(phrases), strict=True
+    ):
+        found[key_digest(old)].append(StoredPhrase(text, phrase, key_digest(key)))
+    return dict(found)
+
+
+def _first_masked(text: str, masker: Masker) -> str:
+    return one_line(masker.first_mask(one_line(text)))
