@@ -2,16 +2,16 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
+from authoring.catalog.baseline_file import load_outcomes
 from authoring.catalog.outcomes import (
     USUAL_BASELINE,
     Outcome,
     Outcomes,
     description_digest,
     lint_outcomes,
-    read_outcomes,
 )
 from authoring.catalog.skills import Skill, scenarios_of
 from authoring.catalog.workspace import Workspace
@@ -32,6 +32,7 @@ class Check:
     skill: str | Path | None
     router: RouterSpec | Sequence[RouterSpec]
     options: RunOptions
+    baseline: Outcomes = field(default_factory=Outcomes)
 
     @property
     def skills(self) -> list[Skill]:
@@ -67,7 +68,9 @@ def _lint(check: Check) -> Checked:
 def _triggers(check: Check) -> Checked:
     if not (suites := choose_suites(check.workspace, check.skill, every_set=True)):
         return Checked("no fixtures or trigger sets")
-    report = run_tests(check.workspace, suites, check.router, check.options)
+    report = run_tests(
+        check.workspace, suites, check.router, check.options, baseline=check.baseline
+    )
     report.require_verdicts()
     counts = (
         f"{r['counts']['pass']:,} of {plural(sum(r['counts'].values()), 'phrase')} pass on "
@@ -193,8 +196,33 @@ def _tested_descriptions(check: Check, new: Outcomes, now: Sequence[Outcome]) ->
     was_live = {outcome.skill for outcome in recorded if outcome.router != "replay"}
     tested = {one.skill for one in now if one.router != "replay" or one.skill not in was_live}
     known = {outcome.skill for outcome in recorded}
+    # A skill without tests can take the requests of others, so its description counts too.
+    tested |= {s.id for s in check.skills if s.id not in known and not s.is_agents}
+    known.update(check.workspace.catalog.skills)
     kept = {name: digest for name, digest in new.descriptions.items() if name in known}
     return kept | {s.id: description_digest(s) for s in check.skills if s.id in tested}
+
+
+def _require_answers(outcomes: Sequence[Outcome]) -> None:
+    """A phrase without an answer would go on record as known to fail, and excuse a misroute."""
+    if unanswered := [one for one in outcomes if one.is_unanswered and one.router != "replay"]:
+        first = unanswered[0]
+        raise TrigmineError(
+            f"The baseline was not updated: {first.router} gave no answer for "
+            f"{plural(len(unanswered), 'test')} ({first.reason}). Fix the router or raise "
+            "--timeout, and run this again."
+        )
+
+
+def _never_judged(outcomes: list[Outcome], recorded: Sequence[Outcome] | None) -> list[Outcome]:
+    """Nothing broke where there is no baseline, or it has no run of that skill."""
+    judged = {one.skill for one in recorded or ()}
+    return [
+        replace(one, shift="failing")
+        if one.shift == "broken" and (recorded is None or (one.router and one.skill not in judged))
+        else one
+        for one in outcomes
+    ]
 
 
 def run_check(
@@ -206,7 +234,8 @@ def run_check(
         raise TrigmineError(f"There is no layer {unknown[0]!r}. Use {', '.join(LAYERS)}.")
     path = workspace.root / USUAL_BASELINE if baseline is None else workspace.locate(baseline)
     has_baseline = path.exists() or not (update or baseline is None)
-    old = new = read_outcomes(path) if has_baseline else Outcomes()
+    old = new = load_outcomes(workspace, path) if has_baseline else Outcomes()
+    check = replace(check, baseline=old)
     skill = None if check.skill is None else check.skills[0].id
     results: list[LayerResult] = []
     for name in (name for name in LAYERS if name in (only or LAYERS)):
@@ -215,6 +244,8 @@ def run_check(
             continue
         try:
             checked = LAYERS[name](check)
+            if update:
+                _require_answers(checked.outcomes or ())
         except TrigmineError as error:
             results.append(LayerResult(name, "error", str(error)))
             continue
@@ -222,6 +253,7 @@ def run_check(
             results.append(LayerResult(name, "skipped", checked.what))
             continue
         outcomes = old.compare(name, now, excuse_logs=True)
+        outcomes = _never_judged(outcomes, old.layers.get(name, ()) if has_baseline else None)
         outcomes += old.gone(name, now, skill) if checked.are_failures_only else []
         has_broken = any(outcome.blocks for outcome in outcomes)
         results.append(
@@ -233,6 +265,6 @@ def run_check(
     is_written = update and all(result.status != "error" for result in results)
     if is_written:
         write_file(path, new.text())
-    state: BaselineState = "current" if new.text() == old.text() else "behind"
+    state: BaselineState = "current" if new.text() == old.text() and not old.is_merged else "behind"
     state = "updated" if is_written else state if has_baseline else "absent"
     return CheckReport(tuple(results), workspace.show_path(path), state)

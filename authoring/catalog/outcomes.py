@@ -3,15 +3,14 @@
 import hashlib
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from operator import attrgetter
 from pathlib import Path, PureWindowsPath
-from typing import Literal, get_args
+from typing import Literal, TypeVar
 
 from authoring.catalog.skills import Skill
-from authoring.files import FileError, load_json
 from authoring.wording import JSON_SCHEMA, Json, shortened, visible
 from miner.records import Expectation
 
@@ -21,15 +20,22 @@ WHOLE_FILE = "can be run"  # what is expected of a fixture itself
 
 Verdict = Literal["pass", "fail", "error", "unknown"]
 # "drifted": it passed, and only newer logs say otherwise.
-Shift = Literal["broken", "drifted", "fixed", "still_failing"]
+# "failing": there is no earlier verdict to compare with.
+# "rerouted": a failing `→ none` has left its skill, but for another one.
+Shift = Literal["broken", "failing", "drifted", "rerouted", "fixed", "still_failing"]
 SHIFT_TITLES: dict[Shift, str] = {
     "still_failing": "still failing",
     "fixed": "fixed",
+    "rerouted": "now taken by another skill",
     "drifted": "changed in the logs",
+    "failing": "failing",
     "broken": "broken",
 }
-CHANGES: tuple[Shift, ...] = ("fixed", "drifted", "broken")
-_KEPT = ("skill", "name", "expects", "verdict", "router", "min_confidence")
+CHANGES: tuple[Shift, ...] = ("fixed", "rerouted", "drifted", "failing", "broken")
+STORED_FIELDS = ("skill", "name", "expects", "verdict", "router", "min_confidence")
+
+Key = TypeVar("Key")
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,9 +57,18 @@ class Outcome:
     record: Json = field(default_factory=dict)  # the row or finding that it was made from
 
     @property
+    def is_phrase(self) -> bool:
+        return self.expects.startswith(("positive", "negative"))
+
+    @property
+    def is_unanswered(self) -> bool:
+        """Whether the router gave no decision on its phrase."""
+        return self.is_phrase and self.verdict in ("error", "unknown")
+
+    @property
     def title(self) -> str:
         name = shortened(self.name, 200)
-        if self.expects.startswith(("positive", "negative")):
+        if self.is_phrase:
             name = f'"{name}"'
         return f"{self.skill}: {name}" if self.skill else name
 
@@ -95,9 +110,9 @@ def shift_lines(
         for advice, own in groupby(shifted[:most], attrgetter("advice")):
             for outcome in own:
                 yield f"  {outcome.title}" + (" (draft)" if outcome.is_advisory else "")
-                if shift in ("broken", "drifted"):
+                if shift not in ("fixed", "still_failing"):
                     yield from (f"      {line}" for line in outcome.details)
-            if shift == "broken":
+            if shift in ("broken", "failing"):
                 yield from (f"    {line}" for line in advice)
         if most is not None and len(shifted) > most:
             yield f"  ... and {len(shifted) - most:,} more (--verbose lists them)"
@@ -157,6 +172,7 @@ class Outcomes:
     layers: Mapping[str, Sequence[Outcome]] = field(default_factory=dict)
     descriptions: Mapping[str, str] = field(default_factory=dict)  # digests, as they were tested
     records_warnings: bool = False  # `lint --json` does, and the baseline of `check` does not
+    is_merged: bool = False  # read from a file with git's conflict markers
 
     def compare(
         self, layer: str, now: Sequence[Outcome], *, excuse_logs: bool = False
@@ -187,6 +203,7 @@ class Outcomes:
         `by_replay` vouches for the rows that are not on record, but a live failure outweighs it.
         """
         is_current = self.descriptions.get(skill.id) == description_digest(skill)
+        by_replay &= is_current or skill.id not in self.descriptions
         recorded = defaultdict(list)
         for old in self.layers.get("triggers", ()):
             if old.skill == skill.id and is_current:
@@ -208,6 +225,28 @@ class Outcomes:
         kept = [one for one in old if skill not in (None, one.skill) or one.router not in renewed]
         return replace(self, layers={**self.layers, layer: [*kept, *now]})
 
+    def without(self, tests: Collection[tuple[str, str, str]]) -> "Outcomes":
+        """Less the tests with this skill, name and expectation."""
+        layers = {
+            layer: [one for one in some if (one.skill, one.name, one.expects) not in tests]
+            for layer, some in self.layers.items()
+        }
+        return replace(self, layers=layers)
+
+    def merged(self, theirs: "Outcomes", base: "Outcomes") -> "Outcomes":
+        """With another branch's changes. A pass wins a tie, so that no failure slips in."""
+
+        def by_identity(side: Outcomes, layer: str) -> dict[object, Outcome]:
+            return {(key, one.router): one for key, one in _numbered(side.layers.get(layer, ()))}
+
+        layers = {}
+        for layer in {**self.layers, **theirs.layers}:
+            ours, other, before = (by_identity(side, layer) for side in (self, theirs, base))
+            merged = _three_way(ours, other, before, lambda a, b: b if b.verdict == "pass" else a)
+            layers[layer] = list(merged.values())
+        digests = _three_way(self.descriptions, theirs.descriptions, base.descriptions, min)
+        return Outcomes(layers, digests, is_merged=True)
+
     def text(self) -> str:
         """Sorted, and a line for each outcome, so that diffs are short and merges mostly clean."""
 
@@ -215,7 +254,9 @@ class Outcomes:
             return ",".join(f"\n{line}" for line in sorted(lines)) + "\n"
 
         def line(layer: str, outcome: Outcome) -> str:
-            kept = {key: value for key in _KEPT if (value := getattr(outcome, key)) is not None}
+            kept = {
+                key: value for key in STORED_FIELDS if (value := getattr(outcome, key)) is not None
+            }
             return json.dumps({"layer": layer, **kept}, ensure_ascii=False)
 
         digests = (f'{json.dumps(name)}: "{digest}"' for name, digest in self.descriptions.items())
@@ -231,49 +272,6 @@ def description_digest(skill: Skill) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
-def usual_outcomes(root: Path) -> Outcomes:
-    """Empty if the project has no baseline."""
-    return read_outcomes(path) if (path := root / USUAL_BASELINE).exists() else Outcomes()
-
-
-def read_outcomes(path: Path, layer: str | None = None) -> Outcomes:
-    """The baseline of `check`; for the `layer` lint or triggers, also its command's --json."""
-    command = {"lint": "lint --json > FILE", "triggers": "test --json > FILE"}.get(layer or "")
-    remedy = f"Write one with: trigmine {command or 'check --update-baseline'}"
-    if not path.exists():
-        raise FileError(f"{path}: there is no such baseline. {remedy}")
-    if not command:  # an update refuses it too, since it keeps what was not run
-        remedy = f"Restore the file, or delete it. {remedy}"
-    old = load_json(path, FileError, remedy)
-    try:
-        if not isinstance(old, dict) or old["schema"] != JSON_SCHEMA:
-            raise ValueError
-        if "outcomes" in old and old["version"] != FORMAT_VERSION:
-            raise FileError(f"{path}: a later trigmine wrote this baseline. Upgrade trigmine.")
-        if layer == "lint" and "findings" in old:
-            return Outcomes(
-                {layer: _checked(lint_outcomes(old["findings"]))}, records_warnings=True
-            )
-        if layer == "triggers" and "routers" in old:
-            return Outcomes({layer: _checked(trigger_outcomes(old["skills"]))})
-        layers = defaultdict[str, list[Outcome]](list)
-        for kept in old["outcomes"]:
-            layers[kept["layer"]] += _checked([Outcome(*map(kept.get, _KEPT))])
-        return Outcomes(dict(layers), dict(old["descriptions"]))
-    except (KeyError, TypeError, ValueError) as error:
-        raise FileError(f"{path}: this is not a baseline for this command. {remedy}") from error
-
-
-def _checked(outcomes: Iterable[Outcome]) -> list[Outcome]:
-    checked = list(outcomes)
-    for one in checked:
-        texts = (one.skill or "", one.name, one.expects, one.router or "")
-        is_typed = isinstance(one.min_confidence, float | int | None)
-        if not (is_typed and one.verdict in get_args(Verdict)) or {*map(type, texts)} != {str}:
-            raise ValueError
-    return checked
-
-
 def _numbered(outcomes: Iterable[Outcome]) -> Iterator[tuple[object, Outcome]]:
     """With a key for each, so that a second fault like a known one is new."""
     seen = Counter[object]()
@@ -285,7 +283,14 @@ def _numbered(outcomes: Iterable[Outcome]) -> Iterator[tuple[object, Outcome]]:
 
 def _shift(old: Outcome | None, new: Outcome, excuse_logs: bool) -> Shift | None:
     if not new.failed:
-        return "fixed" if old and old.failed and new.verdict == "pass" else None
+        if not (old and old.failed and new.verdict == "pass") or old.is_unanswered:
+            return None
+        # A pass has a reason only if a `→ none` went to some other skill.
+        return "rerouted" if new.record.get("reason") else "fixed"
+    # A test that got no answer is no known failure. Replay not having seen one is no fault.
+    is_excused = old and old.verdict == "unknown" and new.router == "replay"
+    if old and old.is_unanswered and not is_excused:
+        return "still_failing" if new.is_expected_to_fail and new.verdict == "fail" else "failing"
     if new.verdict == "error":  # a known misroute is no excuse for a router that crashes
         return "still_failing" if old and old.verdict == "error" else "broken"
     if old is None:
@@ -294,3 +299,22 @@ def _shift(old: Outcome | None, new: Outcome, excuse_logs: bool) -> Shift | None
         return "still_failing"
     is_same_test = old.min_confidence == new.min_confidence
     return "drifted" if excuse_logs and new.router == "replay" and is_same_test else "broken"
+
+
+def _three_way(
+    ours: Mapping[Key, Value],
+    theirs: Mapping[Key, Value],
+    base: Mapping[Key, Value],
+    choose: Callable[[Value, Value], Value],
+) -> dict[Key, Value]:
+    """Each side's changes to `base`. Where both changed a value, `choose` takes one."""
+    merged = {}
+    for key in {**ours, **theirs}:
+        one, other, before = ours.get(key), theirs.get(key), base.get(key)
+        if before in (one, other):
+            value = other if one == before else one
+        else:
+            value = choose(one, other) if one and other else one or other
+        if value is not None:
+            merged[key] = value
+    return merged

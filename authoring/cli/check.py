@@ -7,10 +7,10 @@ from typing import Any, get_args
 import click
 
 from authoring.catalog.outcomes import CHANGES, shift_lines
+from authoring.catalog.outputs import Outputs
 from authoring.cli import terminal
 from authoring.cli.options import mining_options, skill_argument
-from authoring.cli.test import junit_option, router_options, write_junit
-from authoring.files import append_lines
+from authoring.cli.test import junit_option, router_options
 from authoring.project import Project
 from authoring.testing.check_report import CheckReport, LayerName
 from authoring.wording import visible
@@ -34,7 +34,7 @@ def check_lines(report: CheckReport, *, verbose: bool) -> Iterator[str]:
     yield from (f"{name:<11}{status:<9}{figures}" for name, status, figures in report.rows())
     yield ""
     if any(one.router == "replay" for layer in report.layers for one in layer.outcomes):
-        yield "Replay cannot see a changed description. To test one, name a live --router."
+        yield "Replay judges the logged routes. To test a change, name a live --router."
     yield report.verdict
     step = _NEXT_STEPS.get(report.baseline_state)
     if step and not report.error and (report.passed or report.baseline_state == "absent"):
@@ -81,13 +81,16 @@ def check(
     Stops at the first layer that fails. Exits with 1 only for what is worse than in the baseline,
     and with 2 if a layer cannot be run.
     """
+    outputs = Outputs(project.workspace, terminal.may_overwrite(yes), [options["baseline"]])
+    outputs.refuse_input(summary)
+    outputs.reserve(junit)
     consent = terminal.consent(yes, "name a SKILL, lower --runs or use --only")
     with terminal.unwinding_on_signals():
         report = project.check(**options, yes=consent)
     if summary:
-        append_lines(summary, report.markdown().split("\n"))
+        outputs.append(summary, report.markdown())
     if junit:
-        write_junit(junit, report.junit())
+        outputs.write({junit: report.junit().decode()})
     if as_json:
         terminal.print_json(report.to_dict())
     else:

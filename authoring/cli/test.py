@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from authoring.catalog.outcomes import shift_counts, shift_lines
+from authoring.catalog.outputs import Outputs
 from authoring.cli import terminal
 from authoring.cli.main import fail
 from authoring.cli.options import Command, mining_options, skill_argument
@@ -123,7 +124,12 @@ def _with_router(command: Command, router: Decorator, runs: int, *more: Decorato
             "--model", metavar="NAME", help="Agents: the model, in place of the CLI's own."
         ),
         *more,
-        click.option("--yes", "-y", is_flag=True, help="Agents: make the runs without asking."),
+        click.option(
+            "--yes",
+            "-y",
+            is_flag=True,
+            help="Make an agent's runs, and replace an output file, without asking.",
+        ),
     )
     return reduce(lambda inner, option: option(inner), reversed(options), command)
 
@@ -154,11 +160,6 @@ def warn_of_unanswered(errors: Mapping[str, int]) -> None:
         first = ", first" if len(errors) > 1 else ""
         unanswered = plural(sum(errors.values()), "phrase")
         terminal.warn(f"Left out {unanswered} without an answer{first}: {next(iter(errors))}")
-
-
-def write_junit(path: Path, xml: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(xml)
 
 
 @click.command()
@@ -197,6 +198,9 @@ def test(
     A skill's evals/evals.json runs too, if it is a trigger set. Exits with 1 if a production
     skill fails, or if nothing was tested. Drafts only warn.
     """
+    inputs = [options["baseline"], options["evals"]]
+    outputs = Outputs(project.workspace, terminal.may_overwrite(yes), inputs)
+    outputs.reserve(junit)
     consent = terminal.consent(yes, "name a SKILL or lower --runs")
     with terminal.unwinding_on_signals():
         report = project.test(**options, yes=consent, on_run=terminal.tell)
@@ -209,7 +213,7 @@ def test(
         for line in report_lines(report, list_passes=list_passes):
             click.echo(visible(line))
     if junit:
-        write_junit(junit, report.junit())
+        outputs.write({junit: report.junit().decode()})
     if not report.passed:
         raise SystemExit(1)
 

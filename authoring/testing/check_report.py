@@ -55,13 +55,18 @@ class CheckReport:
     def verdict(self) -> str:
         if self.error:
             return "No verdict: a layer could not be run."
-        broken = sum(outcome.blocks for layer in self.layers for outcome in layer.outcomes)
+        blocking = [one for layer in self.layers for one in layer.outcomes if one.blocks]
+        failing = sum(one.shift == "failing" for one in blocking)
+        broken = len(blocking) - failing
         if self.baseline_state == "updated":
-            accepted = f", which now accepts {broken:,} more failing" if broken else ""
+            count = f"{len(blocking):,}{' more' if broken else ''}"
+            accepted = f", which now accepts {count} failing" if blocking else ""
             return f"Updated the baseline{accepted}."
         if self.baseline_state == "absent":
-            return f"Failed: {broken:,} failing, and no baseline." if broken else "Passed."
-        return f"Failed: {broken:,} broke." if broken else "Passed: nothing got worse."
+            return f"Failed: {failing:,} failing, and no baseline." if blocking else "Passed."
+        counts = ((broken, "broke"), (failing, "failing, with no earlier verdict"))
+        failed = ", and ".join(f"{count:,} {what}" for count, what in counts if count)
+        return f"Failed: {failed}." if blocking else "Passed: nothing got worse."
 
     def rows(self) -> list[tuple[str, str, str]]:
         """Each layer's name, status and figures."""

@@ -1,4 +1,4 @@
-"""Fixtures as other tools' trigger sets: masked, at full length, each with an id."""
+"""Fixtures as other tools' trigger sets: masked, each with an id."""
 
 import hashlib
 import json
@@ -11,12 +11,10 @@ from pathlib import Path
 
 import yaml
 
-from authoring.catalog.cases import Cases
 from authoring.catalog.skills import Skill, file_stem
 from authoring.catalog.workspace import Workspace
-from authoring.files import write_file
 from authoring.fixtures.edit import as_written
-from authoring.wording import Json, visible, with_schema, without_hidden
+from authoring.wording import Json, visible, with_schema
 from miner.errors import TrigmineError
 from miner.records import Expectation
 
@@ -50,13 +48,12 @@ class Export:
         sets = self._sets(self.format)
         return _readable_json(next(iter(sets.values())) if self.is_one_skill else sets)
 
-    def write(self, path: Path) -> None:
+    def files(self, path: Path) -> dict[Path, str]:
         """A JSON format holds one skill, so for a whole catalog `path` is a folder of them."""
         if self.is_one_skill or self.format == "promptfoo":
-            write_file(path, self.text)
-            return
-        for skill, document in self._sets(self.format).items():
-            write_file(path / f"{file_stem(skill)}.json", _readable_json(document))
+            return {path: self.text}
+        sets = self._sets(self.format).items()
+        return {path / f"{file_stem(skill)}.json": _readable_json(one) for skill, one in sets}
 
     def to_dict(self) -> Json:
         return with_schema({"format": self.format, "skills": self._sets("evals")})
@@ -73,8 +70,7 @@ def export_fixtures(
             raise TrigmineError(f"Cannot export {value!r}. Use {', '.join(allowed)}.")
     if share is not None and not (side and 0 < share < 1):
         raise TrigmineError("--validation-share needs --split, and a number between 0 and 1.")
-    cases = Cases.load(workspace.root, workspace.warn)
-    rows = {s.id: _rows_of(s, cases, workspace) for s in _skills(workspace, name)}
+    rows = {s.id: _rows_of(s, workspace) for s in _skills(workspace, name)}
     if side:
         rows = {s: _split(own, share or DEFAULT_SHARE, workspace)[side] for s, own in rows.items()}
         if thin := [s for s, own in rows.items() if len({row.is_positive for row in own}) < 2]:
@@ -99,25 +95,17 @@ def _skills(workspace: Workspace, name: str | Path | None) -> list[Skill]:
     return [skill for skill in skills if skill.id not in empty]
 
 
-def _rows_of(skill: Skill, cases: Cases, workspace: Workspace) -> list[ExportedRow]:
+def _rows_of(skill: Skill, workspace: Workspace) -> list[ExportedRow]:
     """In the fixture's order. Phrases that masking makes equal are one row."""
     mask = workspace.masker.mask
-    picks = [case.pick for case in cases.all() if case.pick and case.written]
-    full_texts = {
-        (mask(pick.phrase), pick.is_positive): pick.full_text
-        for pick in picks
-        if pick.skill == skill.id and pick.full_text
-    }
     rows: dict[str, ExportedRow] = {}
     for row in skill.expectations():
         phrase = mask(as_written(row.phrase))
-        full_text = full_texts.get((phrase, row.is_positive))
         # Of the masked phrase: a digest of a short secret could be reversed by guessing.
         digest = hashlib.sha256(phrase.encode()).hexdigest()[:10]
         row_id = f"{skill.id}-{'pos' if row.is_positive else 'neg'}-{digest}"
-        query = mask(without_hidden(full_text)) if full_text else phrase
         target = workspace.mask_route(row.target)
-        rows.setdefault(row_id, ExportedRow(skill.id, query, row.is_positive, target, id=row_id))
+        rows.setdefault(row_id, ExportedRow(skill.id, phrase, row.is_positive, target, id=row_id))
     return list(rows.values())
 
 

@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Literal
 
-from authoring.catalog.cases import Cases
+from authoring.catalog.key_migration import load_cases
 from authoring.testing.answers import RouterError
 from authoring.testing.run import RouterSpec, ask_router, choose_routers
 from authoring.wording import Json, with_schema
 from miner.errors import TrigmineError
 from miner.evidence.estimates import Accuracy, Difference, LabelledSample, is_right
 from miner.records import Candidate, Decision, Expectation, failure_of
-from miner.text.keys import key_digest, keys_of
+from miner.text.keys import key_digest, key_of, keys_of
 
 if TYPE_CHECKING:
     from authoring.catalog.sample_labels import Estimate
@@ -145,7 +145,8 @@ def compare_on_sample(
         errors["no longer in the logs"] = gone
     after = {digest: decisions[phrase] for digest, phrase in asked.items() if phrase in decisions}
     paired = replace(sample, labels={digest: sample.labels[digest] for digest in after})
-    known = frozenset(map(key_digest, _fixture_rows(workspace))) & after.keys()
+    tested = _fixture_rows(workspace)
+    known = [digest for digest in after if key_of(asked[digest]) in tested]
     return RouterComparison(
         estimate,
         len(after),
@@ -197,7 +198,7 @@ def _fixture_rows(workspace: Workspace) -> dict[str, list[Expectation]]:
 
 def _judge(workspace: Workspace) -> Callable[[Sequence[str], Decision, Decision], Effect | None]:
     """What a move does, by the first of a cluster's keys that a case or a fixture speaks of."""
-    rows, cases = _fixture_rows(workspace), Cases.load(workspace.root, workspace.warn)
+    rows, cases = _fixture_rows(workspace), load_cases(workspace, workspace.traffic())
     labels = {member: label.belongs for label in cases.labels() for member in label.members}
     ambiguous = {m for case in cases.all() if case.label == "ambiguous" for m in case.members}
 
@@ -209,7 +210,10 @@ def _judge(workspace: Workspace) -> Callable[[Sequence[str], Decision, Decision]
     def effect_of(keys: Sequence[str], before: Decision, after: Decision) -> Effect | None:
         for key in keys:
             if key in rows or key_digest(key) in labels:
-                return _EFFECTS.get((passes(key, before), passes(key, after)))
+                effect = _EFFECTS.get((passes(key, before), passes(key, after)))
+                # Tests that only say "not here" cannot tell whether another skill is right.
+                is_placed = key_digest(key) in labels or any(row.route for row in rows[key])
+                return None if effect == "gain" and after.skills and not is_placed else effect
         return None if ambiguous.isdisjoint(map(key_digest, keys)) else "ambiguous"
 
     return effect_of

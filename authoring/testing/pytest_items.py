@@ -8,13 +8,8 @@ from typing import Any
 
 import pytest
 
-from authoring.catalog.outcomes import (
-    WHOLE_FILE,
-    Outcome,
-    expects,
-    read_outcomes,
-    usual_outcomes,
-)
+from authoring.catalog.baseline_file import load_outcomes, usual_outcomes
+from authoring.catalog.outcomes import WHOLE_FILE, Outcome, expects
 from authoring.catalog.skills import SKILL_FILE
 from authoring.catalog.workspace import Workspace
 from authoring.fixtures.document import FixtureRow
@@ -44,9 +39,9 @@ class TriggerTests:
             self._suites = choose_suites(self.workspace, None, every_set=True)
             given = option.trigmine_baseline
             self._baseline = (
-                read_outcomes(here / given, "triggers")
+                load_outcomes(self.workspace, here / given, "triggers")
                 if given
-                else usual_outcomes(self.workspace.root)
+                else usual_outcomes(self.workspace)
             )
         except TrigmineError as error:
             raise pytest.UsageError(f"--trigmine: {error}") from error
@@ -111,7 +106,9 @@ class TriggerTests:
             replace(s, rows=tuple(row for row in s.rows if row in selected)) for s in self._suites
         )
         suites = [suite for suite in cut if suite.rows or suite.error]
-        report = run_tests(self.workspace, suites, self._routers, self._options)
+        report = run_tests(
+            self.workspace, suites, self._routers, self._options, baseline=self._baseline
+        )
         if selected != {None}:
             report.require_verdicts()
         return self._baseline.compare("triggers", report.outcomes, excuse_logs=True)

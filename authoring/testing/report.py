@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from authoring.catalog.outcomes import Outcome, Outcomes, trigger_outcomes
+from authoring.catalog.outcomes import Outcome, Outcomes, description_digest, trigger_outcomes
 from authoring.catalog.workspace import Workspace
 from authoring.fixtures.document import FixtureRow
 from authoring.testing.advice import advice_for, advice_lines
@@ -34,7 +34,8 @@ class TriggerReport:
         names = ("passed", "routers", "skills", "without_fixture")
         fields = {name: getattr(self, name) for name in names}
         if self.has_baseline:
-            fields["baseline"] = {s: self._listed(s) for s in ("fixed", "broken", "still_failing")}
+            shifts = ("fixed", "broken", "still_failing", "failing", "rerouted")
+            fields["baseline"] = {shift: self._listed(shift) for shift in shifts}
         return with_schema(fields | ({} if self.swept is None else {"swept": self.swept}))
 
     def against(self, baseline: Outcomes) -> "TriggerReport":
@@ -116,7 +117,7 @@ def problem_of(router: Json) -> str | None:
 def _explained_outcomes(skill: Json) -> Iterator[Outcome]:
     advice = tuple(advice_lines(skill["advice"]))
     for outcome in trigger_outcomes([skill]):
-        if outcome.record and outcome.failed:
+        if outcome.record and (outcome.failed or (outcome.verdict == "pass" and outcome.reason)):
             outcome = replace(outcome, details=tuple(explain(skill, outcome.record)), advice=advice)
         yield outcome
 
@@ -161,6 +162,7 @@ def _skill(run: SuiteRun, router: str, workspace: Workspace) -> Json:
     record = {
         "skill_id": suite.skill.id,
         "classifier_version": run.classifier_version,
+        "description_digest": description_digest(suite.skill),
         "passed": run.passed,
         "failed": run.failed,
         "is_production": suite.skill.is_production,

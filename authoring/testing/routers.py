@@ -10,7 +10,7 @@ import shlex
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -22,7 +22,7 @@ from authoring.testing.answers import Router, RouterAnswer, RouterError, read_an
 from authoring.testing.asking import ONE_BY_ONE, NoAnswerError, Pace, ask_each, within
 from authoring.testing.processes import end_tree, start_tree
 from authoring.testing.python_worker import call
-from miner.errors import NoLogsError
+from authoring.testing.replay import ReplayRouter
 from miner.query import AGENTS
 
 if TYPE_CHECKING:
@@ -52,27 +52,6 @@ class FunctionRouter:
         if self.takes_names and isinstance(result, str | None):
             return read_name(result)
         return read_answer(result)
-
-
-class ReplayRouter:
-    name = "replay"
-
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
-
-    def ask(self, phrases: Sequence[str]) -> list[RouterAnswer]:
-        from miner.text.keys import keys_of
-
-        try:
-            traffic = self._workspace.traffic()
-        except NoLogsError as error:
-            raise RouterError(
-                f"{error}\nThe router `replay` needs logs. For a live one, pass --router."
-            ) from error
-        traffic.require_complete()
-        keys = keys_of([self._workspace.masker.mask(phrase) for phrase in phrases])
-        latest = traffic.latest_decisions(keys)
-        return [RouterAnswer(latest.get(key)) for key in keys]
 
 
 class _OutOfStepError(Exception):
@@ -189,8 +168,14 @@ _SHORTEST_TELLING_SECRET = 8  # a shorter one may be part of a skill's name by c
 
 class WebRouter:
     def __init__(self, address: str, timeout: float, pace: Pace = ONE_BY_ONE) -> None:
+        from miner.text.masking import Masker
+
         url = _parse(address)
-        self.name = f"{url.scheme}://{url.netloc.decode()}{url.path}"
+        self.server, self.path = f"{url.scheme}://{url.netloc.decode()}", url.path
+        # The name goes into the baseline, and any part of a path or query may be a token.
+        self.name = Masker().mask(self.server)
+        parts = (*url.path.split("/"), *url.params.values())
+        self._url_parts = [part for part in parts if len(part) >= _SHORTEST_TELLING_SECRET]
         self._url, self._timeout, self._pace = url.copy_with(userinfo=b""), timeout, pace
         self._headers = {"Content-Type": "application/json"}
         token = os.environ.get(TOKEN_VARIABLE, "").strip()
@@ -245,6 +230,8 @@ class WebRouter:
                 return RouterAnswer(error="the answer repeats the credentials")
             if answer.error:
                 answer = replace(answer, error=answer.error.replace(secret, "***"))
+        for part in self._url_parts:  # only in an error, since one may be a skill's name too
+            answer = replace(answer, error=answer.error and answer.error.replace(part, "***"))
         return answer
 
 
@@ -275,6 +262,7 @@ class RouterSetting:
     timeout: float  # for one phrase
     pace: Pace
     is_configured: bool = False  # named by trigmine.yaml, not by the caller
+    descriptions: Mapping[str, str] | None = None  # for replay, if not the usual baseline's
 
     def permit(self, action: str, value: object) -> None:
         if self.is_configured:
@@ -310,13 +298,15 @@ def _python_router(setting: RouterSetting, module: str, function: str) -> Router
 def _web_router(setting: RouterSetting, address: str) -> Router:
     router = WebRouter(address, setting.timeout, setting.pace)
     sent = f"phrases and {TOKEN_VARIABLE}" if router.sends_token else "phrases"
-    setting.permit(f"sends {sent} to {router.name}", (address, sent))
+    # A person has to see where they would go. A CI log must not show a token.
+    place = router.server + (router.path if setting.workspace.permissions.can_ask else "")
+    setting.permit(f"sends {sent} to {place}", (address, sent))
     return router
 
 
 # As help shows it: the pattern of what a user writes, and what makes the router from its groups.
 KINDS: dict[str, tuple[str, Callable[..., Router]]] = {
-    "replay": ("replay", lambda setting: ReplayRouter(setting.workspace)),
+    "replay": ("replay", lambda setting: ReplayRouter(setting.workspace, setting.descriptions)),
     "python:MODULE:FUNCTION": ("python:([^:]+):(.+)", _python_router),
     "cmd:COMMAND": ("cmd(?::|$)(.*)", _command_router),
     "an http:// or https:// URL": ("((?i:https?)(?::.*)?)", _web_router),

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from authoring.catalog.outcomes import Outcomes
 from authoring.catalog.skills import Skill
 from authoring.catalog.trigger_sets import (
     LONG_PROMPT_TOKENS,
@@ -50,8 +52,11 @@ def run_tests(
     strict: bool = False,
     version: str | None = None,
     sweep: bool = False,
+    baseline: Outcomes | None = None,
 ) -> TriggerReport:
     specs, setting = choose_routers(workspace, given, options.timeout, options.jobs)
+    if baseline and baseline.descriptions:
+        setting = replace(setting, descriptions=baseline.descriptions)
     if sweep and "replay" in specs:
         raise RouterError("--sweep needs a live --router: the logs hold the old one's answers.")
     routers: dict[int, Router] = {

@@ -92,3 +92,11 @@ def test_ctrl_c_ends_a_cli_that_is_waiting_for_the_model(agent, project, model):
     assert trigmine.returncode == 130
     assert [row["status"] for row in results_of(agent, project)] == ["interrupted"]
     assert (sandbox_processes(), scratch_workspaces()) == before
+
+
+def test_the_model_is_shown_the_descriptions(agent, project, model):
+    result = run_process(*arguments_for(agent, project, {"tell me a joke": False}))
+
+    assert result.returncode == 0, result.stderr
+    assert "descriptions" not in result.stderr
+    assert "Works with spreadsheets." in json.dumps([r["body"] for r in model.requests()])

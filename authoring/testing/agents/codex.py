@@ -13,6 +13,7 @@ from miner.logs.json_lines import JsonObject, object_at, text_at, text_of
 _FEATURES_OFF = (
     *("hooks", "apps", "plugins", "browser_use", "computer_use", "image_generation"),
     *("multi_agent", "memories", "skill_mcp_dependency_install"),
+    "omit_skill_descriptions",  # with it, no edit of a description could change a result
     "daemon_auto_start",  # a server and its updater, which would outlive the run
 )
 _TOOLS = ("shell_tool", "unified_exec", "view_image", "goals")
@@ -69,9 +70,8 @@ class Codex(Driver):
         if all(skill.is_described for skill in wanted):
             return []
         return [
-            "codex shows the model the skills' names without their descriptions, so rewording "
-            "one will not change these results. To test descriptions, run "
-            "`codex features disable omit_skill_descriptions`."
+            "codex has no room for some skills' descriptions, and shows the model only their "
+            "names. Turn off skills that you do not use, or raise `skills.max_context_tokens`."
         ]
 
     @staticmethod

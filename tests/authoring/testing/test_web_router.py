@@ -1,5 +1,6 @@
 import base64
 import json
+import re
 import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -68,8 +69,33 @@ def test_credentials_are_sent_and_never_shown(server, form):
     basic = base64.b64encode(b"ci:opensesame").decode()
     assert set(server.logins) == {f"Basic {basic}"}
     shown = result.stdout + result.stderr + Path("out.xml").read_text()
-    assert f"http://{server.address}/classify" in shown
+    assert f"http://{server.address}" in shown
     assert not [secret for secret in ("opensesame", "swordfish", basic) if secret in shown]
+
+
+@pytest.mark.parametrize("path", ["/hooks/Zx8Kq2LmN4pR6tV8wY0z/go", "/swordfish", "/a?t=swordfish"])
+def test_no_token_in_the_url_reaches_a_file(server, path):
+    write_skill("skills", "me", positives=["fine"])
+    outputs = ["--update-baseline", "--summary", "out.md", "--junit", "out.xml"]
+    shown = run_cli("check", "--router", f"http://{server.address}{path}", *outputs).output
+    files = [Path(name).read_text() for name in ("out.md", "out.xml", ".trigmine/baseline.json")]
+    assert f'"router": "http://{server.address}"' in files[-1]
+    write_skill("skills", "me", positives=["complain"])
+    shown += run_cli("test", "--router", f"http://{server.address}{path}").output
+    assert "the router reported" in shown
+    assert not re.search("Zx8Kq2|swordfish", shown + "".join(files))
+
+
+def test_a_token_that_an_earlier_baseline_holds_is_pointed_out_and_scrubbed(server):
+    write_skill("skills", "me", positives=["fine"])
+    url, baseline = f"http://{server.address}/swordfish", Path(".trigmine/baseline.json")
+    run_cli("check", "--router", url, "--update-baseline")
+    clean = baseline.read_text()
+    baseline.write_text(clean.replace(server.address, f"{server.address}/swordfish"))
+    result = run_cli("check", "--router", url)
+    assert (result.exit_code, "trigmine scrub" in result.stderr) == (0, True)
+    run_cli("scrub")
+    assert baseline.read_text() == clean
 
 
 @pytest.mark.parametrize("start", ["http://ci:1/opensesame@", "htp://ci:opensesame@"])

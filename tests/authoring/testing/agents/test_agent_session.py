@@ -170,7 +170,7 @@ def test_codex_without_descriptions_is_a_warning(install):
     with AgentSession("codex", []) as session:
         listed = session.driver.read_listing(json.dumps([{"content": [{"text": text}]}]))
         assert [skill.path for skill in listed] == ["/p/skills/pdf/SKILL.md", "/p/skills/b"]
-        assert "omit_skill_descriptions" in session.driver.warnings(listed)[0]
+        assert "no room for some" in session.driver.warnings(listed)[0]
 
 
 def test_a_missing_cli_says_how_to_install_it(install, skills):

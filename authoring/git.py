@@ -1,0 +1,110 @@
+"""What git knows about a project. Without git, or outside a repository, it knows nothing."""
+
+import getpass
+import os
+import re
+import subprocess
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from authoring.files import BOM, split_lines
+
+_SECONDS = 10
+# Not a line of `=` alone, which also underlines a heading.
+_MARKER = re.compile(r"([<|>])\1{6,}(?:[ \r\n]|$)")
+_LINES = r"(?:(?![<|=>]{7}).*\n)*"
+_HUNK = re.compile(
+    rf"^<{{7,}}.*\n({_LINES})(?:\|{{7,}}.*\n({_LINES}))?={{7,}}.*\n({_LINES})>{{7,}}.*\n?",
+    re.MULTILINE,
+)
+_UNFINISHED = ("MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD")
+
+
+def git(folder: Path, *words: str) -> str | None:
+    """What the command prints, or None if it fails."""
+    try:
+        run = subprocess.run(
+            ["git", *words], cwd=folder, capture_output=True, timeout=_SECONDS, check=False
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return None
+    return None if run.returncode else run.stdout.decode(errors="replace")
+
+
+def user_name(folder: Path) -> str:
+    """Who decides: TRIGMINE_USER, else git's user, else the login."""
+    if (
+        name := os.environ.get("TRIGMINE_USER")
+        or (git(folder, "config", "user.name") or "").strip()
+    ):
+        return name
+    try:
+        return getpass.getuser()
+    except (OSError, KeyError):  # a container's user need not have a name
+        return "unknown"
+
+
+def stored_text(path: Path, revision: str) -> str | None:
+    """The file in a commit such as HEAD, or in a stage of the index such as `:1`."""
+    return git(path.parent, "cat-file", "blob", f"{revision}:./{path.name}")
+
+
+def marker_line(lines: Sequence[str]) -> int | None:
+    """The number of the first line that shows a merge conflict."""
+    return next((n for n, line in enumerate(lines, 1) if _MARKER.match(line.lstrip(BOM))), None)
+
+
+def is_conflict_marker(line: str) -> bool:
+    return line.startswith(("<<<<<<<", "|||||||", "=======", ">>>>>>>"))
+
+
+@dataclass(frozen=True, slots=True)
+class Sides:
+    """A conflicted file as each branch would have it, with all that git merged by itself."""
+
+    ours: str
+    theirs: str
+    base: str | None  # empty if both branches created the file, and None if it is not known
+    changed_by_both: frozenset[str]  # the base's lines that neither branch kept, stripped
+
+
+def sides_of(text: str, path: Path) -> Sides | None:
+    """None unless the text holds whole conflicts."""
+    mark, body = BOM * text.startswith(BOM), text.removeprefix(BOM)
+
+    def side(group: int) -> str:
+        return mark + _HUNK.sub(lambda hunk: hunk[group] or "", body)
+
+    ours, theirs = side(1), side(3)
+    if ours == text or marker_line(split_lines(ours + theirs)):
+        return None
+    if all(hunk[2] is not None for hunk in _HUNK.finditer(body)):
+        return Sides(ours, theirs, side(2), _lines(side(2)) - _lines(ours) - _lines(theirs))
+    # The usual markers do not show the base, but the index has it until `git add`.
+    base, *staged = (stored_text(path, f":{number}") for number in (1, 2, 3))
+    if None in staged:
+        return Sides(ours, theirs, None, frozenset())
+    return Sides(ours, theirs, base or "", _lines(base).difference(*map(_lines, staged)))
+
+
+def _lines(text: str | None) -> frozenset[str]:
+    return frozenset(line.strip() for line in split_lines(text or ""))
+
+
+def is_merging(folder: Path) -> bool:
+    """Whether a merge, rebase or cherry-pick waits for its conflicts to be resolved."""
+    return bool(git(folder, "ls-files", "--unmerged", ":/")) or any(
+        git(folder, "rev-parse", "--quiet", "--verify", name) for name in _UNFINISHED
+    )
+
+
+def stage(path: Path) -> None:
+    git(path.parent, "--literal-pathspecs", "add", "--", path.name)
+
+
+def changed_files(folder: Path) -> set[Path]:
+    """The real paths of the files below `folder` that differ from the last commit."""
+    words = ("diff", "--name-only", "--relative", "--no-ext-diff", "-z", "HEAD")
+    names = (git(folder, "--no-optional-locks", *words) or "").split("\0")
+    return {(folder / name).resolve() for name in names if name}
