@@ -330,10 +330,7 @@ def export(project: Project, target: str, yes: bool, as_json: bool, **options: A
     A skill keeps its name, so it goes to DIR/NAME unless DIR has that name. No file is replaced
     without a yes.
     """
-
-    def overwrite(action: str) -> bool:
-        return yes or (terminal.can_confirm() and terminal.confirm(f"This would {action}. Go on?"))
-
+    overwrite = terminal.may_overwrite(yes)
     consent = terminal.consent(yes, "leave out --woven")
     exported = project.temper_export(target, overwrite=overwrite, yes=consent, **options)
     if as_json:

@@ -25,7 +25,7 @@ from authoring.wording import Json, plural, shortened
 from miner.errors import TrigmineError
 from miner.web import web_client
 
-KEY_VARIABLES = ("TRIGMINE_API_KEY", "OPENAI_API_KEY")
+KEY_VARIABLE = "TRIGMINE_API_KEY"
 _MOST_WAITS = 5  # for one call that is told to slow down
 _LONGEST_WAIT = 120.0
 _FENCED = re.compile(r"```(?:json)?\s*(\{.*\})\s*```", re.DOTALL)
@@ -129,14 +129,14 @@ class ApiModel(Model):
         if url.scheme not in ("http", "https") or not url.host or url.userinfo:
             raise TrigmineError(
                 "--api takes a URL like http://localhost:8080/v1, without a password. "
-                f"Put the key in {KEY_VARIABLES[0]}."
+                f"Put the key in {KEY_VARIABLE}."
             )
         base = url.path.rstrip("/").removesuffix("/chat/completions") or "/v1"
         self._url = url.copy_with(path=f"{base}/chat/completions")
         self._masker = workspace.masker
-        self._key = next(filter(None, (os.environ.get(n, "").strip() for n in KEY_VARIABLES)), "")
+        self._key = api_key_for(url)
         if not (self._key.isascii() and self._key.isprintable()):
-            raise TrigmineError(f"The key is not plain ASCII. Set {KEY_VARIABLES[0]} again.")
+            raise TrigmineError(f"The key is not plain ASCII. Set {KEY_VARIABLE} again.")
         self._max_tokens = options.get("max_tokens")
         super().__init__(f"{options.get('model') or 'the model'} at {url.netloc.decode()}", options)
         headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
@@ -167,7 +167,7 @@ class ApiModel(Model):
             if response.is_success:
                 return str(response.json()["choices"][0]["message"]["content"] or "")
         said = response.text.replace(self._key, "***") if self._key else response.text
-        advice = f"Check the URL, --model, and the key in {KEY_VARIABLES[0]}."
+        advice = f"Check the URL, --model, and the key in {KEY_VARIABLE}."
         raise ModelError(
             f"{self.name} answered HTTP {response.status_code} without a completion: "
             f"{shortened(' '.join(self._masker.mask(said).split()), 300) or 'no message'}. "
@@ -182,6 +182,13 @@ class ApiModel(Model):
                 f"{self.name} did not answer ({type(error).__name__}). Check that the server is "
                 "running, or raise --timeout."
             ) from None
+
+
+def api_key_for(url: httpx.URL) -> str:
+    """OPENAI_API_KEY is in many a shell for other programs, so it goes to OpenAI alone."""
+    is_openai = (url.scheme, url.host, url.port) == ("https", "api.openai.com", None)
+    names = (KEY_VARIABLE, "OPENAI_API_KEY") if is_openai else (KEY_VARIABLE,)
+    return next(filter(None, (os.environ.get(name, "").strip() for name in names)), "")
 
 
 def open_model(workspace: Workspace, options: ModelOptions) -> Model:

@@ -2,8 +2,10 @@ import json
 import subprocess
 import threading
 
+import httpx
 import pytest
 
+from authoring.temper.models import api_key_for
 from tests.support import TRIGMINE, run_cli, run_json
 from tests.temper_support import (
     NODES,
@@ -290,6 +292,15 @@ def test_the_request_carries_the_schema_and_a_key_that_is_never_shown(api, trees
     assert (result.exit_code, request["key"], request["model"]) == (2, "Bearer hush", "m")
     assert "nodes" in request["response_format"]["json_schema"]["schema"]["required"]
     assert "bad key ***" in result.stderr
+
+
+def test_openais_key_goes_to_openai_alone(api, trees, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "made-up")
+    api.script["proposer"] = [(401, {}, "no key")]
+    run_cli("temper", "run", "fares", "--api", api.url, "-y")
+    assert [request["key"] for request in api.requests] == [None]
+    urls = ("https://api.openai.com/v1", "http://api.openai.com", "https://api.openai.com.example")
+    assert [api_key_for(httpx.URL(url)) for url in urls] == ["made-up", "", ""]
 
 
 def test_audit_ranks_skills_and_shows_traffic(api, samples):

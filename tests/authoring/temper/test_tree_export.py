@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.shop_support import git
 from tests.support import SHARED, run_cli, run_json
 from tests.temper_support import NODES, case, read_rows, write_tree
 
@@ -164,3 +165,41 @@ def test_woven_prose_surrounds_the_same_contract(api, trees):
     frontmatter, _, rest = plain.partition("# fares\n\n")
     contract = rest.partition("For all but")[0]
     assert woven == f"{frontmatter}# Ahoy\n\n{contract}Be kind.\n"
+
+
+def test_a_tree_that_fails_a_ratified_case_is_not_exported():
+    path = write_tree(".", cases=[case("child", age=30)])
+    result = run_cli("temper", "export", path, "--output", "out", "--yes")
+    assert (result.exit_code, Path("out").exists()) == (2, False)
+    assert "fails 1 ratified case" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "name", ["scripts/fare.py", "scripts/test_fare_ratified.py", "assets/original.md"]
+)
+@pytest.mark.parametrize("output", ["out", "skills"])
+def test_a_file_of_the_skill_never_gives_way_to_a_generated_one(trees, name, output):
+    write_tree(trees)
+    (own := trees.parent / name).parent.mkdir()
+    own.write_text("my own")
+    result = run_cli("temper", "export", "fares", "--output", output, "--yes")
+    assert (result.exit_code, own.read_text(), Path("out").exists()) == (2, "my own", False)
+    assert name in result.stderr
+
+
+@pytest.mark.parametrize("repository", [None, "build/\n", "skills/\n"])
+def test_private_and_ignored_files_stay_out_of_an_export(trees, repository):
+    write_tree(trees)
+    private = [".env", "conf/prod.env", ".aws/credentials", "deploy.pem", "local.cfg"]
+    public = [".env.example", ".gitignore", "docs/use.md"]
+    if repository:
+        git("init")
+        Path(".gitignore").write_text(repository)
+    if repository == "build/\n":
+        private.append("build/a.bin")
+    for name in (*private, *public):
+        (trees.parent / name).parent.mkdir(exist_ok=True)
+        (trees.parent / name).write_text("local.cfg\n")
+    (trees.parent / "settings").symlink_to(".env")
+    folder = export("fares")
+    assert [name for name in (*private, "settings", *public) if (folder / name).exists()] == public
