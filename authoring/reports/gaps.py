@@ -8,8 +8,10 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from authoring.catalog.baseline_file import usual_outcomes
 from authoring.catalog.cases import Cases
-from authoring.catalog.outcomes import Outcomes, usual_outcomes
+from authoring.catalog.key_migration import load_cases
+from authoring.catalog.outcomes import Outcomes
 from authoring.catalog.sample_labels import Estimate, SampleFile
 from authoring.catalog.skills import scenarios_of
 from authoring.files import FileError
@@ -47,9 +49,9 @@ def _contradicted(
         yield Objection("contradicted", key, found.route, expected[found.skill, found.phrase])
 
 
-def _cases(workspace: Workspace) -> Cases:
+def _cases(workspace: Workspace, traffic: Traffic) -> Cases:
     try:
-        return Cases.load(workspace.root, workspace.warn)
+        return load_cases(workspace, traffic)
     except FileError as error:  # no rate depends on them
         workspace.warn(f"{error} Until then, ratified corrections are not counted.")
         return Cases(workspace.root)
@@ -65,15 +67,15 @@ def _estimates(workspace: Workspace) -> tuple[Estimate, ...]:
 
 
 def _ratified(cases: Cases, traffic: Traffic) -> Iterator[Objection]:
-    for case in cases.all():
+    for case in cases.undisputed():
         if not (pick := case.pick) or not pick.routing:
             continue
         route, wanted = pick.routing.route, pick.route
         # `→ none` on a phrase that went to a third skill corrects nothing.
         if route == wanted or not (wanted or route == pick.skill):
             continue
-        keys = [key_of(pick.full_text or pick.phrase)]
-        if pick.attribution.source == "obs-edited" and not pick.full_text:
+        keys = [key_of(pick.phrase)]
+        if pick.attribution.source == "obs-edited":
             # Nobody typed the edited phrase, and the case knows the real ones only by digest.
             members = set(case.members)
             keys = [k for k in traffic.keys_on(route) if key_digest(k) in members]
@@ -137,7 +139,7 @@ class _Builder:
         self._trend = weekly_trend(self._coverage)
         self._gaps = self._coverage.gaps(max(limit, BEST_PICKS), self._min_users, variants)
         self._contradictions = self._coverage.contradictions()
-        cases = _cases(workspace)
+        cases = _cases(workspace, self._traffic)
         self._mistakes = self._find_mistakes(cases)
         objections = [
             *_contradicted(self._coverage, self._contradictions),
@@ -245,7 +247,7 @@ class _Builder:
     @cached_property
     def _recorded(self) -> Outcomes:
         try:
-            return usual_outcomes(self._workspace.root)
+            return usual_outcomes(self._workspace)
         except FileError as error:  # no rate depends on it
             self._workspace.warn(str(error))
             return Outcomes()

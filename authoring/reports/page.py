@@ -21,6 +21,7 @@ from authoring.reports.outlook import outlook
 from authoring.wording import percent, plural, rate_text, shortened, visible, week_span
 from miner.records import Confusion, Misroute
 from miner.text.asks import ask_of
+from miner.text.keys import key_digest
 
 MOST_BYTES = 5_000_000
 LONGEST_PHRASE = 160
@@ -36,16 +37,15 @@ class _Detail(NamedTuple):
     rows: int | None
     variants: int | None
     weeks: int
-    longest_marked: int | None  # characters; a mark needs the whole phrase
 
 
 # All, then less until the page fits.
 _DETAILS = (
-    _Detail(None, None, 26, None),
-    _Detail(10, 3, 13, 20_000),
-    _Detail(5, 2, 8, 2000),
-    _Detail(3, 0, 4, 500),
-    _Detail(2, 0, 4, LONGEST_PHRASE),
+    _Detail(None, None, 26),
+    _Detail(10, 3, 13),
+    _Detail(5, 2, 8),
+    _Detail(3, 0, 4),
+    _Detail(2, 0, 4),
 )
 
 
@@ -53,7 +53,6 @@ _DETAILS = (
 class _Mentions:
     """What one rendering refers to, so that the page holds that and no more."""
 
-    longest_marked: int | None
     pairs: dict[Pair, None] = field(default_factory=dict)
     phrases: dict[tuple[str, Route], int] = field(default_factory=dict)
 
@@ -61,10 +60,21 @@ class _Mentions:
         self.pairs[route, rival] = None
         return urlencode({"route": route or "", "rival": rival or ""}, errors="replace")
 
-    def phrase_number(self, phrase: str, route: Route) -> int | None:
-        if self.longest_marked and len(phrase) > self.longest_marked:
-            return None
+    def phrase_number(self, phrase: str, route: Route) -> int:
         return self.phrases.setdefault((phrase, route), len(self.phrases))
+
+    def subjects(self) -> list[tuple[Route, ...]]:
+        """What a mark is about. A long request is known by its digest, so its text stays out."""
+        return [
+            (phrase, route)
+            if (short := _excerpt(phrase)) == phrase
+            else (short, route, key_digest(phrase))
+            for phrase, route in self.phrases
+        ]
+
+
+def _excerpt(phrase: str) -> str:
+    return shortened(ask_of(phrase), LONGEST_PHRASE)
 
 
 def _skill_address(skill: Route) -> str:
@@ -111,7 +121,7 @@ def render_html(
         "policy": Markup(_security_policy(style, script)),
     }
     for detail in _DETAILS:
-        page = template.render(context, detail=detail, mentions=_Mentions(detail.longest_marked))
+        page = template.render(context, detail=detail, mentions=_Mentions())
         if len(page.encode()) < MOST_BYTES:
             break
     return page
@@ -127,7 +137,7 @@ def _environment() -> jinja2.Environment:
         keep_trailing_newline=True,
     )
     environment.filters.update(
-        cut=lambda phrase: shortened(ask_of(phrase), LONGEST_PHRASE),
+        cut=_excerpt,
         number="{:,}".format,
         percent=percent,
         plural=plural,

@@ -3,26 +3,28 @@
 import json
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
-from authoring.catalog.cases import Cases
+from authoring.catalog.key_migration import load_cases, sampled_members
 from authoring.catalog.workspace import Workspace
 from authoring.files import load_json
 from authoring.review.triage import decided_members
-from authoring.wording import Json, shortened, with_schema
+from authoring.wording import Json, shortened, visible, with_schema
 from miner.errors import TrigmineError, did_you_mean
 from miner.records import Candidate, Cluster
-from miner.text.keys import digests_of
+from miner.text.keys import key_digest, key_of, keys_of
 
 FORMAT = "trigmine-marks"
 FORMAT_VERSION = 1
 SKIP_REASONS = {
     "decided": "decided earlier (--revisit offers them)",
     "not_in_logs": "not in these logs (give the log options that the report had)",
+    "in_sample": "in the accuracy sample, which never becomes a test",
     "unknown_skill": "marked for a skill that is not here",
     "repeated": "repeated",
 }
+_FIRST_PAGES_KEYS = 2  # the key version whose mask the first pages with marks had
 _SHAPE = "Save the marks from the page of `trigmine gaps --html`."
 
 
@@ -35,6 +37,7 @@ class Mark:
     phrase: str
     route: str | None  # where it went
     belongs: str | None
+    digest: str | None = None  # of the whole request, if `phrase` is an excerpt
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,9 +48,11 @@ class Marks:
     skipped: dict[str, int]  # by the keys of SKIP_REASONS
 
     def to_dict(self) -> Json:
-        return with_schema(
-            {"marks": list(map(asdict, self.cards.values())), "skipped": self.skipped}
-        )
+        marks = [
+            {"phrase": mark.phrase, "route": mark.route, "belongs": mark.belongs}
+            for mark in self.cards.values()
+        ]
+        return with_schema({"marks": marks, "skipped": self.skipped})
 
 
 def read_marks(path: Path) -> list[Mark]:
@@ -84,8 +89,10 @@ def _mark(item: object, where: str) -> Mark:
             "phrase": str(phrase),
             "route": str() | None as route,
             "belongs": str() | None as belongs,
-        }:
-            return Mark(phrase.encode(errors="replace").decode(), route, belongs)
+            **others,
+        } if isinstance(digest := others.get("digest"), str | None):
+            text = phrase.encode(errors="replace").decode()
+            return Mark(text, route, belongs, digest and visible(digest))
     raise MarksError(
         f'{where} needs a "phrase" as text, and "route" and "belongs" as a name or null. '
         "Mend or remove it."
@@ -93,21 +100,24 @@ def _mark(item: object, where: str) -> Mark:
 
 
 def plan_marks(workspace: Workspace, marks: list[Mark], *, revisit: bool) -> Marks:
-    decided = decided_members(Cases.load(workspace.root, workspace.warn), revisit=revisit)
-    names = [*workspace.catalog.skills, *filter(None, workspace.traffic().routes)]
+    traffic = workspace.traffic()
+    decided = decided_members(load_cases(workspace, traffic), revisit=revisit)
+    sampled = sampled_members(workspace, traffic)
+    names = [*workspace.catalog.skills, *filter(None, traffic.routes)]
     cards: dict[Candidate, Mark] = {}
     skipped = Counter[str]()
-    for mark in marks:
-        phrase, belongs = workspace.masker.mask(mark.phrase), mark.belongs
-        belongs = belongs and (workspace.catalog.id_of(belongs) or belongs)
+    for mark, phrase in zip(marks, _whole_phrases(workspace, marks), strict=True):
+        belongs = mark.belongs and (workspace.catalog.id_of(mark.belongs) or mark.belongs)
         if belongs is not None and belongs not in names:
             workspace.warn(f"No skill is named {belongs!r}. {did_you_mean(belongs, names)}".strip())
             skipped["unknown_skill"] += 1
         elif not (cluster := _cluster_of(workspace, phrase, mark.route)):
             workspace.warn(f'Not in these logs: "{shortened(phrase, 120)}"')
             skipped["not_in_logs"] += 1
-        elif digests_of(phrase) & decided:
+        elif key_digest(key_of(phrase)) in decided:
             skipped["decided"] += 1
+        elif any(key_digest(variant.key) in sampled for variant in cluster.variants):
+            skipped["in_sample"] += 1
         elif any(candidate.cluster == cluster for candidate in cards):
             skipped["repeated"] += 1
         else:
@@ -115,6 +125,22 @@ def plan_marks(workspace: Workspace, marks: list[Mark], *, revisit: bool) -> Mar
             candidate = Candidate("missed" if belongs else "suspect", cluster, why, score=0.0)
             cards[candidate] = Mark(phrase, cluster.route, belongs)
     return Marks(cards, {reason: skipped[reason] for reason in SKIP_REASONS})
+
+
+def _whole_phrases(workspace: Workspace, marks: list[Mark]) -> list[str]:
+    """The marked requests as the logs have them today. The page may be of an earlier release."""
+    from miner.evidence.stored_keys import logged_as
+
+    traffic, texts = workspace.traffic(), [mark.phrase for mark in marks]
+    whole = traffic.phrases_with({mark.digest for mark in marks if mark.digest})
+    phrases = [whole.get(mark.digest or "") or workspace.masker.mask(mark.phrase) for mark in marks]
+    found = traffic.phrases_with(set(map(key_digest, phrases))).values()
+    if not (missing := [text for text, p in zip(texts, phrases, strict=True) if p not in found]):
+        return phrases
+    digests = set(map(key_digest, keys_of(missing, _FIRST_PAGES_KEYS)))
+    stored = logged_as(traffic, _FIRST_PAGES_KEYS, digests).values()
+    today = {one.earlier: one.phrase for some in stored for one in reversed(some)}
+    return [today.get(text, phrase) for text, phrase in zip(texts, phrases, strict=True)]
 
 
 def _cluster_of(workspace: Workspace, phrase: str, route: str | None) -> Cluster | None:

@@ -13,7 +13,7 @@ from miner.logs.problems import some_paths, warnings_about
 from miner.query import LogQuery, Progress, no_progress
 from miner.records import Cluster, Decision, Variant
 from miner.store.store import Store
-from miner.text.keys import key_digest, one_line, rough_keys_of
+from miner.text.keys import one_line
 from miner.text.masking import Masker
 from miner.text.vietnamese import differ_only_in_accents
 from miner.window import week_name
@@ -128,33 +128,11 @@ class Traffic:
         return {cluster: ClusterFacts(*facts) for cluster, *facts in found}
 
     def clusters_with(self, digests: Collection[str]) -> dict[str, list[int]]:
-        """The clusters in which each of these key digests occurs, whatever its key version."""
-        if not digests:
-            return {}
-
-        def index() -> dict[str, list[int]]:
-            # Only outside ASCII, or without letters, can the key versions differ.
-            others = self.store.ask("""
-                SELECT phrase, cluster FROM phrases
-                WHERE strlen(phrase) > length(phrase) OR NOT regexp_matches(phrase, '[A-Za-z]')""")
-            found = defaultdict(list)
-            for key, (_, cluster) in zip(
-                rough_keys_of([p for p, _ in others]), others, strict=True
-            ):
-                found[key_digest(key)].append(cluster)
-            return found
-
-        asked = {"digest": sorted(digests)}
+        """The clusters in which each of these key digests occurs."""
         sql = """
             SELECT digest, list(DISTINCT cluster ORDER BY cluster) FROM phrases
-            JOIN asked ON left(sha256(key), 16) = digest GROUP BY ALL"""
-        older = self.store.remember("older digests", index)
-        current = dict(self.store.ask(sql, asked=asked))
-        return {
-            digest: clusters
-            for digest in asked["digest"]
-            if (clusters := sorted({*current.get(digest, ()), *older.get(digest, ())}))
-        }
+            JOIN asked ON left(sha256(key), 16) = digest GROUP BY ALL ORDER BY digest"""
+        return dict(self.store.ask(sql, asked={"digest": sorted(digests)})) if digests else {}
 
     @cached_property
     def clusters_also_on(self) -> dict[str, set[int]]:
@@ -180,6 +158,12 @@ class Traffic:
             asked={"phrase": [phrase]},
         )
         return self.describe([rows for (rows,) in found])
+
+    def phrases_with(self, digests: Collection[str]) -> dict[str, str]:
+        """The phrases that have these digests: of their own text, not of their keys."""
+        sql = "SELECT digest, phrase FROM phrases JOIN asked ON left(sha256(phrase), 16) = digest"
+        asked = {"digest": sorted(digests)}
+        return dict(self.store.ask(sql, asked=asked)) if digests and self.requests else {}
 
     def split(self, cluster: Cluster, variant: Variant) -> list[Cluster]:
         """The variant alone, and the rest of the cluster."""
@@ -249,19 +233,25 @@ class Traffic:
         found = self.store.ask(sql, asked={"key": self.keys_like([key])[key]})
         return [Decision((route,) if route else (), lowest) for route, lowest in found]
 
-    def latest_decisions(self, keys: Iterable[str]) -> dict[str, Decision]:
-        """That of the newest request with each key in the logs; without times, the most usual."""
+    def latest_decisions(
+        self, keys: Iterable[str], since: int | None = None
+    ) -> dict[str, Decision]:
+        """That of the newest request with each key in the logs; without times, the most usual.
+
+        With `since`, in epoch nanoseconds, only requests that are known to be later count.
+        """
         pairs = [(key, like) for key, some in self.keys_like(keys).items() for like in some]
         if not pairs:
             return {}
         asked = {"place": [key for key, _ in pairs], "key": [like for _, like in pairs]}
         rows = "(FROM phrases JOIN asked USING (key))"
+        recent = "true" if since is None else f'"time" > {since:d}'
         # A request with several skills joins once for each, hence the division.
         sql = f"""
             SELECT place, route, confidence FROM (
                 FROM (SELECT place, routes, confidence, "time",
                           sum(weight) / count(DISTINCT route) AS total
-                      FROM {requests_of(rows)} GROUP BY ALL)
+                      FROM {requests_of(rows)} WHERE {recent} GROUP BY ALL)
                 QUALIFY 1 = row_number() OVER (PARTITION BY place
                     ORDER BY "time" DESC NULLS LAST, total DESC, routes, confidence))
             JOIN route_of ON routes = spelling ORDER BY ALL"""

@@ -10,7 +10,8 @@ let isKept = true;
 
 const isName = (name) => name === null || typeof name === "string";
 const isMark = (mark) => typeof mark?.phrase === "string" && [mark.route, mark.belongs].every(isName);
-const isAbout = (subject) => (mark) => mark.phrase === subject.phrase && mark.route === subject.route;
+// Of a long request, `phrase` is an excerpt, and `digest` stands for the whole.
+const isAbout = (subject) => (mark) => ["phrase", "route", "digest"].every((key) => mark[key] === subject[key]);
 const marksFile = () => ({ format: "trigmine-marks", version: 1, marks });
 
 // The joiners stay: emoji and Persian need them.
@@ -45,9 +46,9 @@ function setMarks(changed) {
   showMarks();
 }
 
-function fillMenu(menu, { phrase, route }, likely) {
-  subjects.set(menu, { phrase, route });
-  const marked = marks.find(isAbout({ phrase, route }))?.belongs ?? null;
+function fillMenu(menu, { phrase, route, digest }, likely) {
+  subjects.set(menu, { phrase, route, digest });
+  const marked = marks.find(isAbout({ phrase, route, digest }))?.belongs ?? null;
   const option = (name) => {
     const label = name === null ? "No skill" : visible(name);
     return new Option(name === route ? `${label} (as routed)` : label, JSON.stringify(name));
@@ -66,8 +67,8 @@ function fillMenu(menu, { phrase, route }, likely) {
 
 function addMenus(part) {
   for (const menu of part.querySelectorAll("select[data-phrase]")) {
-    const [phrase, route] = phrases[menu.dataset.phrase];
-    fillMenu(menu, { phrase, route }, skills[menu.dataset.likely]);
+    const [phrase, route, digest] = phrases[menu.dataset.phrase];
+    fillMenu(menu, { phrase, route, digest }, skills[menu.dataset.likely]);
   }
   // A mark that is taken back keeps its row for now, so that a slip can be undone.
   for (const mark of part.querySelector("#marked") ? marks : []) {
@@ -109,14 +110,6 @@ function saveMarks(name) {
   Object.assign(document.createElement("a"), link).click();
 }
 
-function toggleWhole(button) {
-  const quote = button.closest(".phrase").querySelector("q");
-  const isWhole = quote.classList.toggle("whole");
-  quote.dataset.short ??= quote.textContent;
-  quote.textContent = isWhole ? visible(phrases[button.dataset.whole][0]) : quote.dataset.short;
-  button.textContent = isWhole ? "Show less" : "Show all";
-}
-
 document.addEventListener("change", ({ target: menu }) => {
   const subject = subjects.get(menu);
   if (!subject) return;
@@ -125,7 +118,6 @@ document.addEventListener("change", ({ target: menu }) => {
 });
 
 document.addEventListener("click", ({ target }) => {
-  if (target.matches("[data-whole]")) toggleWhole(target);
   if (target.id === "save") saveMarks(target.dataset.name);
   if (target.id === "clear") {
     cleared = marks;

@@ -56,7 +56,7 @@ async function copyCommand(button) {
 }
 
 function linkAt(target) {
-  if (target.closest("a, button, select, .whole")) return target.closest("a");
+  if (target.closest("a, button, select")) return target.closest("a");
   return getSelection().isCollapsed ? target.closest(".pair")?.querySelector("a") : null;
 }
 
