@@ -23,7 +23,6 @@ class FileError(TrigmineError):
 
 LOCK_WAIT_SECONDS = 20.0
 _ATTEMPTS = 5
-_SKILL_FILES = ("SKILL.md", "TRIGGER_TESTS.md")
 BOM = "\ufeff"
 # UTF-32 first: its little-endian mark starts with that of UTF-16.
 _MARKS = (
@@ -89,10 +88,8 @@ def read_lines(path: Path) -> Iterator[str]:
 
 
 def write_file(path: Path, text: str) -> None:
-    """Write a report or an export as UTF-8, and its folder if need be."""
+    """Write it as UTF-8, and its folder if need be. For a path that a user gave, see `Outputs`."""
     with _writing(path) as real:
-        if real.name in _SKILL_FILES:
-            raise FileError(f"{path}: this would replace a skill's own file. Name another.")
         _replace(real, text.encode())
 
 
@@ -142,12 +139,17 @@ def append_lines(path: Path, lines: Iterable[str]) -> None:
             os.fsync(file.fileno())
 
 
-def drop_lines(path: Path, is_unwanted: Callable[[str, int], bool]) -> None:
-    """Take lines out of a file that `append_lines` keeps. Each is judged with its number."""
+def rewrite_lines(path: Path, change: Callable[[str], str]) -> int:
+    """Change each line of a file that `append_lines` keeps; returns how many changed.
+
+    A line comes and goes with its ending, so the empty text removes it.
+    """
     with _writing(path) as real:
-        lines = enumerate(read_lines(path), 1)
-        kept = "".join(line for number, line in lines if not is_unwanted(line, number))
-        _replace(real, kept.encode(errors="surrogateescape"))
+        before = list(read_lines(path))
+        after = list(map(change, before))
+        if after != before:
+            _replace(real, "".join(after).encode(errors="surrogateescape"))
+    return sum(old != new for old, new in zip(before, after, strict=True))
 
 
 def user_state_file(folder: str, subject: object) -> Path:

@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
 from authoring.catalog.options import checked_count, checked_options, checked_root
-from authoring.catalog.outcomes import read_outcomes
 from authoring.catalog.permissions import Ask
 from authoring.catalog.workspace import Watcher, Workspace
 from authoring.files import FileError
@@ -23,18 +22,20 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from authoring.catalog.ledger import LedgerRow, TrustReport
+    from authoring.catalog.outcomes import Outcomes
+    from authoring.catalog.outputs import Overwrite
+    from authoring.catalog.scrub import Scrubbed
     from authoring.catalog.skills import Skill
     from authoring.fixtures.lint.findings import LintReport, Repairs
     from authoring.reports.model import GapReport
     from authoring.reports.sources import LogReport
     from authoring.review.candidates import Suggestions
-    from authoring.review.conflicts import Conflicts
+    from authoring.review.conflicts import Conflicts, Settled
     from authoring.review.given import AddOutcome, ImportPlan
     from authoring.review.marks import Marks
     from authoring.review.sample import Sample
     from authoring.review.state import Review
     from authoring.review.triage import Triage
-    from authoring.temper.export import Overwrite
     from authoring.temper.options import Gate, Match, ModelOptions
     from authoring.temper.results import Round, TemperAudit, TemperedSkill, TemperRun, TreeReport
     from authoring.temper.signoff import SignOff
@@ -72,6 +73,7 @@ class Project:
         no_route: str | Iterable[str] = (),
         include_headless: bool = False,
         project: bool = False,
+        all_projects: bool = False,
         encoding: str | None = None,
         since: str | None = None,
         until: str | None = None,
@@ -97,6 +99,7 @@ class Project:
             no_route=no_route,
             include_headless=include_headless,
             project=project,
+            all_projects=all_projects,
             encoding=encoding,
             since=since,
             until=until,
@@ -330,11 +333,21 @@ class Project:
 
         return list_conflicts(self.workspace)
 
-    def settle(self, revision: str) -> None:
-        """End a conflict by keeping this one of its decisions."""
+    def settle(self, revision: str | None = None) -> Settled:
+        """Resolve a merge's conflicts in fixtures, trigger sets and the baseline.
+
+        With `revision`, also end a conflict by keeping this one of its decisions. The tests that
+        came from the others are removed.
+        """
         from authoring.review.conflicts import settle
 
-        settle(self.workspace, revision)
+        return settle(self.workspace, revision)
+
+    def scrub(self) -> Scrubbed:
+        """Remove text that nobody confirmed from .trigmine/, and mask the rest anew."""
+        from authoring.catalog.scrub import scrub
+
+        return scrub(self.workspace)
 
     def lint(
         self,
@@ -350,7 +363,7 @@ class Project:
         """
         from authoring.fixtures.lint.run import lint
 
-        old = None if baseline is None else read_outcomes(self.workspace.locate(baseline), "lint")
+        old = self._outcomes_in(baseline, "lint")
         report = lint(self.workspace, skill, strict=strict, fix=fix)
         if old is None:
             return report
@@ -403,9 +416,7 @@ class Project:
         from authoring.testing.run import run_tests, suites_to_test
 
         options = RunOptions(runs, model, yes, timeout, jobs, fresh, on_run=on_run)
-        old = (
-            None if baseline is None else read_outcomes(self.workspace.locate(baseline), "triggers")
-        )
+        old = self._outcomes_in(baseline, "triggers")
         self.workspace.reload_catalog()
         suites, bare = suites_to_test(self.workspace, skill, evals, strict)
         report = run_tests(
@@ -417,6 +428,7 @@ class Project:
             strict=strict,
             version=classifier_version,
             sweep=sweep,
+            baseline=old,
         )
         return report if old is None else report.against(old)
 
@@ -488,13 +500,20 @@ class Project:
         output: str | Path | None = None,
         split: str | None = None,
         validation_share: float | None = None,
+        overwrite: Overwrite = False,
     ) -> Export:
-        """The skill's fixture, or every fixture, as another tool's `.text`, and in `output`."""
+        """The skill's fixture, or every fixture, as another tool's `.text`, and in `output`.
+
+        A file that trigmine did not write is replaced only if `overwrite` is True, or is a
+        function that returns True when told what would be replaced.
+        """
+        from authoring.catalog.outputs import Outputs
         from authoring.testing.export import export_fixtures
 
         exported = export_fixtures(self.workspace, skill, to, split, validation_share)
         if output:
-            exported.write(self.workspace.locate(output))
+            outputs = Outputs(self.workspace, overwrite, is_trigger_set=True)
+            outputs.write(exported.files(self.workspace.locate(output)))
         return exported
 
     def temper_audit(
@@ -569,6 +588,13 @@ class Project:
         folder = self.workspace.locate(output)
         with open_model(self.workspace, options) if woven else nullcontext() as weaver:
             return export_skill(self.workspace, subject, folder, overwrite, weaver)
+
+    def _outcomes_in(self, baseline: str | Path | None, layer: str) -> Outcomes | None:
+        from authoring.catalog.baseline_file import load_outcomes
+
+        if baseline is None:
+            return None
+        return load_outcomes(self.workspace, self.workspace.locate(baseline), layer)
 
     def _coverage(self) -> Coverage:
         """Logs can be looked at before there are skills."""

@@ -2,12 +2,13 @@
 
 from authoring.catalog.ledger import LedgerRow, TrustReport
 from authoring.catalog.sample_labels import Estimate
+from authoring.catalog.scrub import Scrubbed
 from authoring.fixtures.lint.findings import Finding, LintReport, Repairs
 from authoring.project import Project
 from authoring.reports.model import GapReport
 from authoring.reports.sources import LogReport
 from authoring.review.candidates import Suggestions
-from authoring.review.conflicts import Conflicts
+from authoring.review.conflicts import Conflicts, Settled
 from authoring.review.given import AddOutcome, ImportPlan, NoFixtureError
 from authoring.review.sample import Sample
 from authoring.review.triage import Triage, TriageOutcome
@@ -54,6 +55,8 @@ __all__ = [
     "RunsInterrupted",
     "Sample",
     "ScenarioReport",
+    "Scrubbed",
+    "Settled",
     "SignOff",
     "Suggestions",
     "TemperAudit",

@@ -1,7 +1,11 @@
-"""A case as one line of cases.jsonl, in today's format and in version 1."""
+"""A case as one line of cases.jsonl, in today's format and in the earlier ones.
+
+The file is committed, so a pick's line holds its phrase only once a person has had it written.
+"""
 
 import json
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
@@ -9,7 +13,7 @@ from authoring.fixtures.attribution import Attribution, Pick
 from miner.records import Decision
 from miner.text.keys import KEY_VERSION, key_digest
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 CATALOG = ""  # stands for the skill in a case about the whole catalog
 
 Status = Literal["proposed", "resolved", "ratified"]
@@ -22,13 +26,15 @@ STATUS_OF: dict[Verdict | None, Status] = {
     "negative": "ratified",
     "belongs": "ratified",
 }
+# Up to version 2, a pick that was shortened kept the whole prompt there.
+_FULL_TEXT = re.compile(r'"full_text":\s*"')
 
 
 @dataclass(frozen=True, slots=True)
 class Case:
     id: str
     skill: str
-    members: tuple[str, ...]  # key digests
+    members: tuple[str, ...]  # key digests, of today's version once they are migrated
     review: str  # the skill under review, whose picks can reach a second fixture
     label: Verdict | None = None
     belongs: str | None = None  # with the label `belongs`: a skill, or None for no skill
@@ -42,6 +48,7 @@ class Case:
     revision: str = ""  # names one decision; without a label, the decision that is withdrawn
     after: tuple[str, ...] = ()  # the revisions that the person had on record when deciding
     version: int = FORMAT_VERSION
+    stored_members: tuple[str, ...] = ()  # those of `key_version`, where `members` differ
 
     @property
     def status(self) -> Status:
@@ -60,10 +67,52 @@ class Case:
             return f"negative → {self.pick.target or 'none'}"
         return self.label or "undecided"
 
+    @property
+    def names_a_route(self) -> bool:
+        """A negative `→ none` only says "not here"."""
+        return self.label == "belongs" or bool(self.pick and self.pick.route)
+
+    @property
+    def route(self) -> str | None:
+        """Where the request belongs, if the case `names_a_route`. None is no skill."""
+        return self.pick.route if self.pick else self.belongs
+
+    def disagrees_with(self, other: "Case") -> bool:
+        """For two decisions on one request, perhaps made in the reviews of different skills."""
+        if self.skill == other.skill:
+            return self.verdict != other.verdict
+        if self.names_a_route and other.names_a_route:
+            return self.route != other.route
+        return any(
+            one.label == "negative" and rival.names_a_route and rival.route == one.skill
+            for one, rival in ((self, other), (other, self))
+        )
+
+    def came_with(self, answer: "Case") -> bool:
+        """Whether this pick follows from that answer on the same request."""
+        is_answer = answer.skill == CATALOG or answer.skill == self.review != self.skill
+        return self.pick is not None and self.run == answer.run and is_answer
+
     def undecided(self) -> "Case":
         return Case(
-            self.id, self.skill, self.members, self.review, first_seen=self.first_seen, run=self.run
+            self.id,
+            self.skill,
+            self.members,
+            self.review,
+            first_seen=self.first_seen,
+            run=self.run,
+            key_version=self.key_version,
+            stored_members=self.stored_members,
         )
+
+
+def case_id(skill: str, subject: str) -> str:
+    return key_digest(f"{skill}\n{subject}")
+
+
+def cluster_subject(route: str | None, leader: str) -> str:
+    """The subject of a case about a cluster. That of a typed phrase is the phrase."""
+    return f"{route}\n{leader}"
 
 
 class NewerFormatError(Exception):
@@ -73,25 +122,25 @@ class NewerFormatError(Exception):
 def to_line(case: Case) -> str:
     record = {"version": FORMAT_VERSION, "status": case.status, **asdict(case)}
     record["version"] = FORMAT_VERSION
+    record["members"] = record.pop("stored_members") or case.members
     del record["pick"]
     if case.label != "belongs":
         del record["belongs"]
     if pick := case.pick:
         routing = pick.routing
         record |= {
-            "phrase": pick.phrase,
+            **({"phrase": pick.phrase} if case.written else {}),
             "target": pick.target,
             "attribution": asdict(pick.attribution),
             "routing": routing and {"route": routing.route, "confidence": routing.confidence},
-            "full_text": pick.full_text,
         }
-    else:
+    elif not case.written:
         del record["written"]
     return json.dumps(record, ensure_ascii=False)
 
 
 def from_line(line: str) -> Case | None:
-    """None for a line that is not a whole case."""
+    """None for a line that is not a whole case. A pick's phrase is empty if the line has none."""
     try:
         record = json.loads(line.encode())  # encoding fails on bytes that were not UTF-8
         if record["version"] > FORMAT_VERSION:
@@ -99,6 +148,25 @@ def from_line(line: str) -> Case | None:
         return _case(record)
     except (ValueError, KeyError, TypeError, OverflowError, RecursionError):
         return None
+
+
+def has_full_text(line: str) -> bool:
+    return _FULL_TEXT.search(line) is not None
+
+
+def with_phrase(line: str, change: Callable[[Case], str]) -> str:
+    """The line of a pick with another phrase, or none if that is empty, and no other text."""
+    case = from_line(line) if '"phrase"' in line else None
+    if not (case and case.pick):
+        return line
+    phrase = change(case)
+    if phrase == case.pick.phrase and not has_full_text(line):
+        return line
+    record = json.loads(line) | {"phrase": phrase}
+    record.pop("full_text", None)
+    if not phrase:
+        del record["phrase"]
+    return json.dumps(record, ensure_ascii=False) + "\n"
 
 
 def upgraded(lines: Sequence[Case]) -> list[Case]:
@@ -158,7 +226,7 @@ def _case(record: dict[str, Any]) -> Case:
         run=_text(record["run"]),
         decided_by=_optional_text(record.get("decided_by")),
         decided_at=_optional_text(record.get("decided_at")),
-        key_version=record["key_version"],
+        key_version=int(record["key_version"]),
         version=record["version"],
     )
     if case.version > 1:
@@ -175,12 +243,11 @@ def _pick(record: dict[str, Any]) -> Pick:
     attribution["extra"] = tuple(map(tuple, attribution.get("extra", ())))
     return Pick(
         _text(record["skill"]),
-        _text(record["phrase"]),
+        _text(record["phrase"] if record.get("written") else record.get("phrase", "")),
         record["label"] == "positive",
         _optional_text(record.get("target")),
         attribution=Attribution(**attribution),
         routing=_decision(record["routing"]) if record.get("routing") else None,
-        full_text=_optional_text(record.get("full_text")),
     )
 
 

@@ -37,7 +37,8 @@ class Config:
     aliases: tuple[tuple[str, str], ...] = ()  # (name in the logs, name in the catalog)
     ignore_skills: tuple[str, ...] = ()
     include_headless: bool = False
-    project: bool = False  # of transcripts, keep only the conversations held in this project
+    project: bool = False  # keep only this project's conversations, also of transcripts in `logs`
+    all_projects: bool = False  # with `from`, keep those of other projects too
     encoding: str | None = None
     since: str | None = None
     until: str | None = None
@@ -299,6 +300,7 @@ READERS: dict[str, Callable[[Value], Any]] = {
     "ignore_skills": _texts,
     "include_headless": _flag,
     "project": _flag,
+    "all_projects": _flag,
     "encoding": _encoding,
     "since": Value.text,
     "until": Value.text,

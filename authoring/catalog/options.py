@@ -33,7 +33,7 @@ def checked_options(folder: Path, **given: Any) -> dict[str, Any]:
                 value = _mapping(value)
             case "no_route":
                 value = tuple(map(str, _several(value)))
-            case "include_headless" | "project":
+            case "include_headless" | "project" | "all_projects":
                 value = bool(value)
             case "encoding":
                 if not (known := text_encoding(_text(name, value))):

@@ -9,17 +9,19 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal, get_args
 
 from authoring.catalog.cases import keep_mergeable
 from authoring.files import FileError, append_lines, read_lines
+from authoring.git import is_conflict_marker, user_name
 from authoring.wording import Json, percent, plural, week_span, with_schema
 from miner.evidence.estimates import Draw, Floor, LabelledSample
 from miner.records import Decision
 from miner.text.keys import KEY_VERSION, key_digest
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 Verdict = Literal["labelled", "skipped", "undone"]
 
@@ -91,12 +93,25 @@ class Estimate:
 
 
 @dataclass(frozen=True, order=True, slots=True)
-class _Word:
-    """Of two on one draw the greater holds, in whatever order a merge leaves the lines."""
+class SampleAnswer:
+    """What one person said of one draw. Its time names it."""
 
     at: str
     verdict: Verdict
     belongs: str  # empty for no skill
+    by: str = ""
+    # The times of the answers that its maker had on record. Version 1 did not keep them.
+    after: tuple[str, ...] | None = field(default=None, compare=False)
+
+
+def _standing(answers: set[SampleAnswer]) -> list[SampleAnswer]:
+    """Those that nobody took back or replaced, whatever order a merge leaves; the latest last."""
+    ordered = sorted(answers)
+    replaced = {at for answer in ordered for at in answer.after or ()}
+    for earlier, answer in pairwise(ordered):
+        if answer.after is None and (answer.verdict == "undone" or earlier.verdict != "labelled"):
+            replaced.add(earlier.at)
+    return [answer for answer in ordered if answer.at not in replaced]
 
 
 @dataclass
@@ -105,13 +120,19 @@ class SampleFile:
 
     path: Path
     _designs: dict[str, Design] = field(default_factory=dict)
-    _words: defaultdict[str, dict[str, _Word]] = field(default_factory=lambda: defaultdict(dict))
+    _key_versions: dict[str, int] = field(default_factory=dict)  # by sample
+    # By sample, and then by the digest of the draw.
+    _answers: defaultdict[str, defaultdict[str, set[SampleAnswer]]] = field(
+        default_factory=lambda: defaultdict(lambda: defaultdict(set))
+    )
 
     @classmethod
-    def load(cls, root: Path, warn: Callable[[str], None]) -> "SampleFile":
+    def load(
+        cls, root: Path, warn: Callable[[str], None], *, warn_of_conflicts: bool = True
+    ) -> "SampleFile":
         file = cls(root / ".trigmine" / "accuracy.jsonl")
         for number, line in enumerate(read_lines(file.path), 1):
-            if not line.strip():
+            if not line.strip() or is_conflict_marker(line):
                 continue
             try:
                 record = json.loads(line.encode())  # encoding fails on bytes that were not UTF-8
@@ -126,25 +147,46 @@ class SampleFile:
                     f"{file.path}:{number}: not a whole sample or label, so it was passed over. "
                     "Mend or delete the line."
                 )
+        disputed = sum(len(file.disputed(design)) for design in file.designs())
+        if disputed and warn_of_conflicts:
+            warn(
+                f"Labels conflict on {plural(disputed, 'request')} of the accuracy sample. Each "
+                "counts as skipped until you choose with `trigmine settle`."
+            )
         return file
 
     def designs(self) -> list[Design]:
         """By their last week, and then by their last answer."""
 
         def age(design: Design) -> tuple[object, ...]:
-            answered = max((word.at for word in self._words[design.id].values()), default="")
-            return design.weeks[-1:], answered, design.id
+            times = (one.at for answers in self._answers[design.id].values() for one in answers)
+            return design.weeks[-1:], max(times, default=""), design.id
 
         return sorted(self._designs.values(), key=age)
 
+    def key_version(self, design: Design) -> int:
+        return self._key_versions.get(design.id, KEY_VERSION)
+
     def labelled(self, design: Design) -> LabelledSample:
-        known = self._words[design.id]
-        words = [(d.digest, known[d.digest]) for d in design.draws if d.digest in known]
-        return LabelledSample(
-            design.draws,
-            {digest: word.belongs or None for digest, word in words if word.verdict == "labelled"},
-            frozenset(digest for digest, word in words if word.verdict == "skipped"),
-        )
+        """One person's label outweighs another's skip, and labels that differ make a skip."""
+        labels: dict[str, str | None] = {}
+        skipped = set()
+        for draw in design.draws:
+            answers = _standing(self._answers[design.id][draw.digest])
+            places = {one.belongs for one in answers if one.verdict == "labelled"}
+            if len(places) == 1:
+                labels[draw.digest] = places.pop() or None
+            elif any(one.verdict != "undone" for one in answers):
+                skipped.add(draw.digest)
+        return LabelledSample(design.draws, labels, frozenset(skipped))
+
+    def disputed(self, design: Design) -> dict[str, list[SampleAnswer]]:
+        """By digest, the labels that differ and were given without sight of one another."""
+        labels = {
+            digest: [one for one in _standing(answers) if one.verdict == "labelled"]
+            for digest, answers in sorted(self._answers[design.id].items())
+        }
+        return {d: some for d, some in labels.items() if len({one.belongs for one in some}) > 1}
 
     def estimate(self, design: Design) -> Estimate:
         sample = self.labelled(design)
@@ -180,13 +222,24 @@ class SampleFile:
     def record(self, design: Design, digest: str, verdict: Verdict, belongs: str | None) -> None:
         """On return it is on disk."""
         records: list[Json] = [] if design.id in self._designs else [{"design": asdict(design)}]
-        word = _Word(datetime.now(UTC).isoformat(timespec="microseconds"), verdict, belongs or "")
-        records.append({"digest": digest, **asdict(word), "belongs": belongs})
-        head = {"version": FORMAT_VERSION, "key_version": KEY_VERSION, "sample": design.id}
+        known = self._answers[design.id][digest]
+        now = datetime.now(UTC).isoformat(timespec="microseconds")
+        after = tuple(sorted(one.at for one in known))
+        answer = SampleAnswer(now, verdict, belongs or "", self._who, after)
+        records.append({"digest": digest, **asdict(answer), "belongs": belongs})
+        head = {
+            "version": FORMAT_VERSION,
+            "key_version": self.key_version(design),
+            "sample": design.id,
+        }
         append_lines(self.path, (json.dumps(head | record) for record in records))
         keep_mergeable(self.path)
         self._designs[design.id] = design
-        self._words[design.id][digest] = word
+        known.add(answer)
+
+    @cached_property
+    def _who(self) -> str:
+        return user_name(self.path.parent.parent)
 
     def _take(self, record: dict[str, Any]) -> None:
         if "design" in record:
@@ -194,12 +247,18 @@ class SampleFile:
             if design.id != record["sample"]:
                 raise ValueError("the sample was edited")
             self._designs[design.id] = design
+            self._key_versions[design.id] = int(record["key_version"])
             return
-        word = _Word(str(record["at"]), record["verdict"], str(record["belongs"] or ""))
-        if word.verdict not in get_args(Verdict):
-            raise ValueError(word.verdict)
-        words = self._words[record["sample"]]
-        words[record["digest"]] = max(word, words.get(record["digest"], word))
+        answer = SampleAnswer(
+            str(record["at"]),
+            record["verdict"],
+            str(record["belongs"] or ""),
+            str(record.get("by", "")),
+            tuple(map(str, record["after"])) if "after" in record else None,
+        )
+        if answer.verdict not in get_args(Verdict):
+            raise ValueError(answer.verdict)
+        self._answers[record["sample"]][record["digest"]].add(answer)
 
 
 def _design(record: dict[str, Any]) -> Design:

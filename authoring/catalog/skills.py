@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from authoring.catalog.plugins import is_in_cache, plugin_folders
-from authoring.files import FileError, read_text, split_lines
+from authoring.files import BOM, FileError, read_text, split_lines
 from authoring.fixtures.document import Fixture, FixtureRow, read_fixture
 from authoring.fixtures.frontmatter import Block, find_block, load_block, to_fraction
 from miner.errors import TrigmineError, did_you_mean
@@ -170,7 +170,7 @@ def load_skill(folder: Path) -> Skill:
         except FileError as error:
             fixture_error = str(error)
             warnings.append(fixture_error)
-    values = _mapping(declared.get("metadata")) | {k: v for k, v in declared.items() if v}
+    values = _values(declared)
     floor = _mapping(values.get("confidence_band")).get("defer_below") or values.get("defer_below")
     if floor and to_fraction(floor) is None:
         warnings.append(
@@ -182,7 +182,7 @@ def load_skill(folder: Path) -> Skill:
         path=path,
         declared_name=_text(declared.get("name")) or _name_of(folder),
         description=_text(values.get("description")),
-        when_to_use=_text(values.get("when_to_use") or values.get("when-to-use")),
+        when_to_use=_when_to_use(values),
         is_invocable=_is_invocable(folder, declared),
         status=_text(values.get("status")).lower() or None,
         personas=_names(values.get("persona")) | _names(values.get("personas")),
@@ -192,6 +192,22 @@ def load_skill(folder: Path) -> Skill:
         warnings=tuple(warnings),
         block=block,
     )
+
+
+def with_description_of(skill: Skill, text: str) -> Skill:
+    """The skill as another version of its SKILL.md describes it."""
+    values = _values(_parse_skill_file(text.lstrip(BOM), skill.path, [])[1])
+    return replace(
+        skill, description=_text(values.get("description")), when_to_use=_when_to_use(values)
+    )
+
+
+def _values(declared: dict[str, Any]) -> dict[str, Any]:
+    return _mapping(declared.get("metadata")) | {k: v for k, v in declared.items() if v}
+
+
+def _when_to_use(values: dict[str, Any]) -> str:
+    return _text(values.get("when_to_use") or values.get("when-to-use"))
 
 
 def _is_invocable(folder: Path, declared: dict[str, Any]) -> bool:
@@ -210,9 +226,18 @@ def _is_invocable(folder: Path, declared: dict[str, Any]) -> bool:
 def _read_skill_file(path: Path, warnings: list[str]) -> tuple[Block | None, dict[str, Any]]:
     if not os.path.lexists(path):
         return None, {}
+    try:
+        return _parse_skill_file(read_text(path), path, warnings)
+    except FileError as error:
+        warnings.append(str(error))
+        return None, {}
+
+
+def _parse_skill_file(
+    text: str, path: Path, warnings: list[str]
+) -> tuple[Block | None, dict[str, Any]]:
     block = None
     try:
-        text = read_text(path)
         if not text:
             raise FileError(f"{path}: the file is empty. Restore it, or describe the skill.")
         end = _FRONTMATTER_END.search(text, 4)  # the body can be long, and is not needed

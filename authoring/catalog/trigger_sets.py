@@ -13,6 +13,7 @@ from typing import Any
 from authoring.catalog.skills import Skill, file_stem, is_skill
 from authoring.files import BOM, load_json, update_file
 from authoring.fixtures.edit import comparable
+from authoring.git import sides_of
 from authoring.wording import without_hidden
 from miner.errors import TrigmineError
 from miner.records import Expectation
@@ -77,6 +78,10 @@ def tokens_in(text: str) -> float:
 def read_trigger_set(path: Path, skill: str = "") -> TriggerSet:
     """All of the file, as expectations of `skill`, or an error: no item is passed over."""
     document = load_json(path, TriggerSetError, _SHAPES, (*_TEXT_KEYS, *_FLAG_KEYS, *_LIST_KEYS))
+    return _set_of(path, document, skill)
+
+
+def _set_of(path: Path, document: object, skill: str = "") -> TriggerSet:
     lists = _lists(path, document)
     items = [(item, _label_in(key)) for key, some in lists.items() for item in some]
     if items and all(label is None and _is_task_eval(item) for item, label in items):
@@ -133,6 +138,44 @@ def add_query(found: TriggerSet, query: str, should_trigger: bool) -> bool:
     return before != after
 
 
+def remove_queries(text: str, is_unwanted: Callable[[TriggerQuery], bool], path: Path) -> str:
+    """The set's text without these items, and otherwise as it is."""
+    document = json.loads(text.lstrip(BOM))
+    queries = iter(_set_of(path, document).queries)
+    for key, items in _lists(path, document).items():
+        kept = [not is_unwanted(next(queries)) for _ in items]
+        if not all(kept):
+            start, end = _span_of(path, text, key, items)
+            text = text[:start] + _only(text[start:end], kept) + text[end:]
+    return text
+
+
+def merge_sets(text: str, path: Path) -> str:
+    """The text of a conflicted set with the queries of both sides, if they only added some."""
+    refusal = TriggerSetError(
+        f"{path}: the two sides of this merge did more than add queries, so it is left as it is. "
+        "Resolve it by hand."
+    )
+
+    def labels(side: str | None) -> dict[str, bool]:
+        try:
+            queries = _set_of(path, json.loads(side.lstrip(BOM))).queries if side else ()
+        except (ValueError, RecursionError) as error:
+            raise refusal from error
+        return {query.phrase: query.is_positive for query in queries}
+
+    if not (sides := sides_of(text, path)):
+        raise refusal
+    ours, theirs, base = map(labels, (sides.ours, sides.theirs, sides.base))
+    added = {query: label for query, label in theirs.items() if ours.get(query) != label}
+    if (ours.items() ^ theirs.items()) & base.items() or ours == theirs == base:
+        raise refusal
+    text = sides.ours
+    for query, label in added.items():
+        text = _with_query(path, text, query, label)
+    return text
+
+
 def _with_query(path: Path, text: str, query: str, label: bool) -> str:
     lists = _lists(path, json.loads(text.lstrip(BOM)))
     fitting = [key for key in lists if _label_in(key) in (None, label)]
@@ -141,12 +184,29 @@ def _with_query(path: Path, text: str, query: str, label: bool) -> str:
     key = "train" if "train" in fitting else fitting[0]  # a validation list stays held out
     every_item = [item for items in lists.values() for item in items]
     new = _item_like(lists[key] or every_item, every_item, query, label, _label_in(key))
+    start, end = _span_of(path, text, key, lists[key])
+    return text[:start] + _appended(text[start:end], new) + text[end:]
+
+
+def _span_of(path: Path, text: str, key: str, items: list[Any]) -> tuple[int, int]:
+    """Where the text has the list under this key."""
     opening = rf"{re.escape(json.dumps(key))}\s*:\s*(?=\[)" if key else r"(?=\[)"
     for match in re.finditer(opening, text):
-        items, end = json.JSONDecoder().raw_decode(text, match.end())
-        if items == lists[key]:
-            return text[: match.end()] + _appended(text[match.end() : end], new) + text[end:]
-    raise TriggerSetError(f"{path}: the list's key is written with escapes. Add the query by hand.")
+        found, end = json.JSONDecoder().raw_decode(text, match.end())
+        if found == items:
+            return match.end(), end
+    raise TriggerSetError(f"{path}: the list's key is written with escapes. Edit the set by hand.")
+
+
+def _only(array: str, kept: list[bool]) -> str:
+    """The array's text with only the items that are kept, each spaced as it was."""
+    pieces, start = [], 1
+    for is_kept in kept:
+        spacing = len(array[start:]) - len(array[start:].lstrip())
+        _, end = json.JSONDecoder().raw_decode(array, start + spacing)
+        pieces += [array[start:end]] if is_kept else []
+        start = array.find(",", end) + 1
+    return f"[{','.join(pieces)}{array[end:]}" if pieces else "[]"
 
 
 def _item_like(

@@ -10,7 +10,7 @@ from authoring.files import unified_diff
 from authoring.fixtures.attribution import Pick
 from authoring.fixtures.rules import MAX_PHRASE_LENGTH, Violation
 from authoring.review import marks
-from authoring.review.candidates import Suggestions
+from authoring.review.candidates import ReviewContext, Suggestions
 from authoring.review.cards import Card
 from authoring.review.given import SKIP_REASONS, ImportPlan
 from authoring.wording import percent, plural, rate_text, shortened, visible
@@ -92,7 +92,7 @@ def queue_sizes(left: Sequence[int], workspace: Workspace) -> None:
 
 def card(card: Card, left: int, later: int) -> None:
     say()
-    if card.candidate:
+    if card.candidate and card.is_queued:
         queue = card.candidate.queue
         jump = " · j next queue" if later else ""
         say(f"── {queue}: {QUEUE_TITLES[queue]} · {left} left{jump}", "cyan")
@@ -140,9 +140,19 @@ def gist(phrase: str, length: int = GIST_LENGTH) -> str:
     return f'"{own}" (from {len(phrase):,} characters)'
 
 
+def held_out(context: ReviewContext) -> None:
+    if count := len(context.sampled):
+        say(
+            f"Left out: {plural(count, 'request')} of the accuracy sample, which must not become "
+            "tests.",
+            "dim",
+        )
+
+
 def triage_listing(triage: Triage) -> None:
     cards = triage.cards()
     say(f"Likely misroutes, ranked by {triage.ranking}:")
+    held_out(triage.context)
     if not cards:
         say(NONE_STANDS_OUT)
     for number, listed in enumerate(cards, 1):

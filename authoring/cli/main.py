@@ -35,7 +35,8 @@ SECTIONS = {
         "test": "Run fixtures against a router, or against the logs.",
         "import": "Review the report's marks, or a trigger set, into fixtures.",
         "export": "Write fixtures as trigger sets, or as promptfoo tests.",
-        "settle": "Choose between decisions that conflict after a merge.",
+        "settle": "Finish a merge: fixtures, decisions and the baseline.",
+        "scrub": "Remove text that nobody confirmed from .trigmine/.",
     },
     "What a skill does once it fires": {
         "scenario": "Run multi-turn scenarios against an agent.",

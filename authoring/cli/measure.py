@@ -12,10 +12,16 @@ from typing import TYPE_CHECKING
 
 import click
 
+from authoring.catalog.outputs import Outputs
 from authoring.cli import terminal
-from authoring.cli.options import command_line, mining_options, ranking_options, skill_argument
+from authoring.cli.options import (
+    command_line,
+    mining_options,
+    overwrite_option,
+    ranking_options,
+    skill_argument,
+)
 from authoring.cli.terminal import Align, print_heading, print_rows
-from authoring.files import write_file
 from authoring.project import Project
 from authoring.reports import sections
 from authoring.reports.baseline import RATE_NAMES, gate_failures
@@ -59,6 +65,7 @@ def _threshold(context: click.Context, option: click.Parameter, text: str | None
     type=click.Path(dir_okay=False, path_type=Path),
     help="Also write the report as one page that works offline.",
 )
+@overwrite_option
 @click.option("--no-phrases", is_flag=True, help="Give counts only, for wide sharing.")
 @click.option(
     "--limit",
@@ -88,6 +95,7 @@ def gaps(
     skill: str | None,
     whole: bool,
     html: Path | None,
+    yes: bool,
     no_phrases: bool,
     limit: int | None,
     fail_over: Decimal | None,
@@ -108,8 +116,8 @@ def gaps(
         raise click.UsageError("--rate chooses for a gate: add --fail-over or --fail-on-increase.")
     if baseline and form in ("csv", "prometheus") and not (fail_on_increase or html):
         terminal.warn(f"--{form} does not show changes; --markdown and --json do.")
-    if html and baseline and html.exists() and html.samefile(baseline):
-        raise click.UsageError("--html would overwrite the baseline. Name another file.")
+    outputs = Outputs(project.workspace, terminal.may_overwrite(yes), [baseline])
+    outputs.reserve(html)
     is_one_screen = not (limit or form or whole)
     limit = limit or (_ROWS if form else _TERMINAL_ROWS)
     page_limit = max(limit, _PAGE_ROWS)
@@ -129,7 +137,7 @@ def gaps(
         from authoring.reports.page import render_html
 
         skills, shared = project.workspace.catalog.skills, partial(command, relative=True)
-        write_file(html, render_html(report, page_limit, skills=skills, command_line=shared))
+        outputs.write({html: render_html(report, page_limit, skills=skills, command_line=shared)})
         click.echo(f"Wrote {visible(str(html))}", err=True)
     if is_one_screen and report.accuracy:
         limit -= 1  # the error rate takes the room

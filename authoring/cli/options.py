@@ -113,7 +113,12 @@ _LOG_OPTIONS = {
     "project": click.option(
         "--project",
         is_flag=True,
-        help="Of agents' transcripts, keep only the conversations held in this project.",
+        help="Keep only this project's conversations, also of transcripts that --logs names.",
+    ),
+    "all_projects": click.option(
+        "--all-projects",
+        is_flag=True,
+        help="With --from, read the conversations of every project, not only this one's.",
     ),
     "encoding": click.option(
         "--encoding",
@@ -165,6 +170,11 @@ def skill_argument(name: str, *, required: bool = True) -> Callable[[Command], C
     """A skill's name or path, which the shell can complete."""
     metavar = "SKILL" if required else "[SKILL]"
     return click.argument(name, metavar=metavar, required=required, shell_complete=complete_skill)
+
+
+overwrite_option = click.option(
+    "--yes", "-y", is_flag=True, help="Replace a file that trigmine did not write, without asking."
+)
 
 
 def complete_skill(context: click.Context, argument: click.Parameter, start: str) -> list[str]:

@@ -14,6 +14,7 @@ from authoring.cli.options import (
     command_line,
     complete_skill,
     mining_options,
+    overwrite_option,
     project_options,
     ranking_options,
     skill_argument,
@@ -244,11 +245,14 @@ def _import_set(project: Project, name: str, file: Path, revisit: bool, as_json:
     type=float,
     help=f"With --split: the share for validation (default {DEFAULT_SHARE}).",
 )
+@overwrite_option
 @project_options
-def export(project: Project, skill: str | None, output: str | None, **options: Any) -> None:
+def export(
+    project: Project, skill: str | None, output: str | None, yes: bool, **options: Any
+) -> None:
     """Write SKILL's fixture, or every fixture, in another tool's format.
 
-    Phrases are masked, and one that was shortened in a review gets its full text back.
+    Phrases are masked.
 
     Without SKILL, promptfoo gets one configuration. A JSON format holds one skill, so --output
     is then a folder for NAME.json files, and stdout gets one object with a set for each name.
@@ -256,7 +260,9 @@ def export(project: Project, skill: str | None, output: str | None, **options: A
     if output == "":
         raise click.UsageError("--output is empty. Give a path, or leave the option out.")
     try:
-        exported = project.export(skill, output=output, **options)
+        exported = project.export(
+            skill, output=output, overwrite=terminal.may_overwrite(yes), **options
+        )
     except NothingToExportError as error:
         command = command_line("suggest", skill or "--all")
         raise TrigmineError(f"{error} To add some: {command}") from error

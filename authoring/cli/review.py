@@ -119,6 +119,7 @@ class _Session:
             for pick in picks:
                 say(f"{pick.label} of {pick.skill}: {display.pick_text(pick)}", indent=2)
         display.queue_sizes(self._review.left, self._workspace)
+        display.held_out(self._review.context)
         if not has_cards and self._review.context.cases.kept_out(self._skill.id):
             say("--revisit offers the clusters that were decided earlier.", "dim")
         self._dialogue.show_needs()
@@ -203,7 +204,7 @@ class _Dialogue:
             return
         self._review.note_offered(card)
         here = self._review.left[self._review.stage]
-        left = max(1, here) if card.candidate else self._review.given_left
+        left = max(1, here) if card.is_queued else self._review.given_left
         display.card(card, left=left, later=sum(self._review.left) - here)
         if self._review.context.turn_before(card):
             say("t show the turn before", "dim", indent=4)
@@ -335,12 +336,18 @@ class _Dialogue:
             label = prompts.ask_key("Positive, negative, or back?", labels)
             if label == "b":
                 return
-            if self._source is None:
-                sources = {"i": "intuition", "g": "guide"}
-                question = "Are your phrases from intuition, or from a guide?"
-                self._source = sources[prompts.ask_key(question, sources)]
-            if self._pick(self._card_maker.typed(phrase, self._source), is_positive=label == "p"):
+            if self._pick(self._typed_card(phrase), is_positive=label == "p"):
                 return
+
+    def _typed_card(self, phrase: str) -> Card:
+        if card := self._card_maker.logged(phrase):
+            say("The logs hold this phrase, so they are its source.", "dim", indent=2)
+            return card
+        if self._source is None:
+            sources = {"i": "intuition", "g": "guide"}
+            question = "Are your phrases from intuition, or from Anthropic's guide to skills?"
+            self._source = sources[prompts.ask_key(question, sources)]
+        return Card(phrase, self._source, phrase)
 
     def _show_progress(self) -> None:
         review = self._review

@@ -6,7 +6,7 @@ from authoring.cli import terminal
 from authoring.cli.options import command_line, mining_options
 from authoring.cli.terminal import line, say
 from authoring.project import Project
-from authoring.review.conflicts import Conflict
+from authoring.review.conflicts import Conflict, Settled
 from authoring.wording import plural, shortened
 
 
@@ -15,12 +15,16 @@ from authoring.wording import plural, shortened
 @click.option("--json", "as_json", is_flag=True, help="List the conflicts as JSON.")
 @mining_options
 def settle(project: Project, keep: tuple[str, ...], as_json: bool) -> None:
-    """Choose between decisions that people made on one request, on different branches.
+    """Finish a merge: fixtures, trigger sets, the baseline, and decisions that conflict.
 
-    Until then the latest counts. With --json, or without a terminal, the conflicts are listed.
+    What both branches added is kept. Where two people answered differently, you choose, and the
+    other answer's tests are removed. Without a terminal those are listed, and --json alone changes
+    nothing.
     """
-    for revision in keep:
-        project.settle(revision)
+    for revision in keep or (() if as_json else (None,)):
+        settled = project.settle(revision)
+        if not as_json:
+            _say(settled)
     found = project.conflicts()
     if as_json:
         terminal.print_json(found.to_dict())
@@ -33,20 +37,36 @@ def settle(project: Project, keep: tuple[str, ...], as_json: bool) -> None:
         if asks:
             from authoring.cli.prompts import ask_key
 
-            key = ask_key("Keep which? (s skips)", revisions | {"s": "skip"})
+            names = {
+                key: side.decision for key, side in zip(revisions, conflict.sides, strict=True)
+            }
+            key = ask_key("Keep which? (s skips)", names | {"s": "skip"})
             if key in revisions:
-                project.settle(revisions[key])
-    if left := len(project.conflicts().conflicts):
+                _say(project.settle(revisions[key]))
+    left = project.conflicts()
+    if left.conflicts:
         command = command_line("settle", "--keep", "REVISION")
-        line(f"{plural(left, 'conflict')} left. To settle one: {command}")
+        line(f"{plural(len(left.conflicts), 'conflict')} left. To settle one: {command}")
     else:
         say("No decisions conflict.")
+    if left.files:
+        line(f"To resolve by hand: {', '.join(left.files)}")
+        raise SystemExit(1)
+
+
+def _say(settled: Settled) -> None:
+    for path in settled.merged:
+        line(f"Merged {path}", "green")
+    for test in settled.removed:
+        say(f'Removed the {test.label} of {test.skill}: "{shortened(test.phrase, 120)}"', "green")
 
 
 def _show(conflict: Conflict) -> dict[str, str]:
     phrase = f'"{shortened(conflict.phrase)}"' if conflict.phrase else "a request not in these logs"
-    say(f"{conflict.sides[0].skill or 'triage'}: {phrase}", "bold")
+    review = "accuracy" if conflict.is_in_sample else conflict.sides[0].skill or "triage"
+    say(f"{review}: {phrase}", "bold")
     for number, side in enumerate(conflict.sides, 1):
-        made = f"by {side.decided_by} at {side.decided_at}"
-        line(f"  {number} {side.verdict}, {made} ({side.revision})")
+        about = f" ({side.skill})" if side.skill else ""
+        made = f"by {side.decided_by or 'someone'} at {side.decided_at}"
+        line(f"  {number} {side.decision}{about}, {made} ({side.revision})")
     return {str(number): side.revision for number, side in enumerate(conflict.sides, 1)}

@@ -7,7 +7,7 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Literal, TextIO
 
@@ -118,6 +118,11 @@ def confirm(question: str) -> bool:
         return click.confirm(visible(question), default=None, err=True)
     except click.Abort:
         raise KeyboardInterrupt from None
+
+
+def may_overwrite(yes: bool) -> Callable[[str], bool]:
+    """Whether files may be replaced: by --yes, or else by the person's answer."""
+    return lambda action: yes or (can_confirm() and confirm(f"This would {action}. Go on?"))
 
 
 def tell(text: str) -> None:

@@ -43,6 +43,7 @@ def run_triage(
     """`marks` are answers that were proposed in the report's page."""
     title = title or f"Likely misroutes, ranked by {triage.ranking}."
     say(f"{title} Each answer is saved at once.")
+    display.held_out(triage.context)
     try:
         dialogue = _Dialogue(triage, marks)
         dialogue.run()
@@ -153,7 +154,11 @@ class _Dialogue:
         for key, sentence in numbered.items():
             say(f'{key} "{sentence}"', indent=2)
         display.legend(keys)
-        while (key := prompts.ask_key("What should the test say?", numbered | keys)) == "e":
+        while (key := prompts.ask_key("What should the test say?", numbered | keys)) in "ew":
+            if key == "w":
+                if self._confirm_whole(card):
+                    return key, None
+                continue
             phrase = " ".join(sentences) or card.phrase
             while phrase := prompts.ask_masked("Edit", phrase, self._context.workspace.masker):
                 if len(phrase) <= MAX_PHRASE_LENGTH:
@@ -164,6 +169,13 @@ class _Dialogue:
                     indent=2,
                 )
         return key, numbered.get(key)
+
+    def _confirm_whole(self, card: Card) -> bool:
+        """The card may have shown only a part, and all of it would go into git."""
+        if len(card.phrase) <= display.GIST_LENGTH:
+            return True
+        say(f'"{card.phrase}"', indent=2)
+        return prompts.ask_key("Keep all of this text?", {"y": "yes", "n": "no"}) == "y"
 
     def _say(self, answered: Answered) -> None:
         for pick, broken in answered.refused.items():

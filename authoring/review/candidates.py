@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
-from authoring.catalog.cases import Cases
+from authoring.catalog.key_migration import load_cases, sampled_members
 from authoring.catalog.skills import Skill
 from authoring.catalog.workspace import Ranking, Workspace
 from authoring.review.cards import Card, CardMaker
 from authoring.wording import Json, with_schema
 from miner.query import Progress
 from miner.records import QUEUES, Answer, Candidate, Queue, Rate
-from miner.text.keys import digests_of
+from miner.text.keys import key_digest, key_of
 
 if TYPE_CHECKING:
     from miner.ranking.ranker import Ranker
@@ -31,13 +32,26 @@ class ReviewContext:
 
     def __init__(self, workspace: Workspace, *, needs_logs: bool = True, ranks: bool = True):
         self.workspace = workspace
-        self.cases = Cases.load(workspace.root, workspace.warn)
         # A missing model is reported before the long work.
         self._embedder = workspace.embedder if ranks else None
         self.traffic = workspace.traffic(required=needs_logs)
         self.card_maker = CardMaker(self.traffic, workspace.config.min_users)
         self.profiles = workspace.catalog.profiles()
+        quoted = [phrase for profile in self.profiles for phrase in profile.triggers]
+        self.cases = load_cases(workspace, self.traffic, typed=quoted)
         self.coverage = workspace.coverage_of(self.traffic, workspace.expectations())
+
+    @cached_property
+    def sampled(self) -> set[str]:
+        """The key digests that `accuracy` drew. As tests, they would spoil its estimate."""
+        return sampled_members(self.workspace, self.traffic)
+
+    def is_sampled(self, candidate: Candidate) -> bool:
+        return any(key_digest(v.key) in self.sampled for v in candidate.cluster.variants)
+
+    def kept_out(self, skill: str, *, revisit: bool) -> set[str]:
+        """The key digests that a review of this skill does not offer."""
+        return self.cases.kept_out(skill, revisit=revisit) | self.sampled
 
     def refresh(self) -> None:
         """Take in the fixtures as they now are on disk."""
@@ -60,7 +74,7 @@ class ReviewContext:
     def queues(self, skill: str, *, limit: int, revisit: bool) -> Queues:
         if not self.traffic.requests:
             return no_queues
-        decided = self.cases.kept_out(skill, revisit=revisit)
+        decided = self.kept_out(skill, revisit=revisit)
         with self.workspace.progress() as progress:
             return (
                 self.ranker(progress, revisit=revisit)
@@ -70,9 +84,9 @@ class ReviewContext:
 
     def quoted_by(self, skill: Skill, *, revisit: bool) -> list[Card]:
         """For a skill without a fixture, the undecided phrases that its description quotes."""
-        decided = self.cases.kept_out(skill.id, revisit=revisit)
+        decided = self.kept_out(skill.id, revisit=revisit)
         phrases = () if skill.fixture else map(self.workspace.masker.mask, skill.triggers)
-        return [self.card_maker.typed(p, "guide") for p in phrases if not digests_of(p) & decided]
+        return [self.card_maker.quoted(p) for p in phrases if key_digest(key_of(p)) not in decided]
 
     def turn_before(self, card: Card) -> str | None:
         # One person typed it, so `min_users` rules it out.
@@ -111,7 +125,7 @@ def list_candidates(
 ) -> Suggestions:
     """Nothing is changed or recorded."""
     names = [skill.id for skill in context.most_untested_first(skills)]
-    decided = {name: context.cases.kept_out(name, revisit=revisit) for name in names}
+    decided = {name: context.kept_out(name, revisit=revisit) for name in names}
     with context.workspace.progress() as progress:
         ranked = context.ranker(progress, revisit=revisit).queues_for(
             names, limit=limit, decided=decided

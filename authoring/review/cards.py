@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from authoring.catalog.case_records import Case
+from authoring.catalog.case_records import Case, cluster_subject
 from authoring.catalog.cases import Cases
 from authoring.fixtures.attribution import Attribution, Pick
 from authoring.fixtures.edit import as_written
-from authoring.fixtures.rules import MAX_PHRASE_LENGTH
 from miner.records import Candidate, Cluster, Decision, Variant
 from miner.text.keys import key_of
 from miner.text.masking import has_mask
@@ -39,6 +38,7 @@ class Card:
     variants: tuple[Variant, ...] = ()  # those that `min_users` lets a person see
     routing: Decision | None = None
     imported: Imported | None = None
+    is_quoted: bool = False  # by the skill's description
 
     @property
     def cluster(self) -> Cluster | None:
@@ -55,6 +55,11 @@ class Card:
         return self.candidate.guesses if self.candidate else ()
 
     @property
+    def is_queued(self) -> bool:
+        """False for a phrase that was typed, imported or quoted."""
+        return self.candidate is not None and not self.is_quoted
+
+    @property
     def other_variants(self) -> list[Variant]:
         return [variant for variant in self.variants if variant.phrase != self.phrase]
 
@@ -63,7 +68,6 @@ class Card:
         return len(self.variants) > 1
 
     def pick(self, skill: str, is_positive: bool, target: str | None = None) -> Pick:
-        shortened = len(self.original) > MAX_PHRASE_LENGTH and self.original != self.phrase
         return Pick(
             skill,
             as_written(self.phrase),
@@ -71,21 +75,21 @@ class Card:
             target,
             attribution=self._attribution(),
             routing=self.routing,
-            full_text=self.original if shortened else None,
         )
 
     def case(self, cases: Cases, skill: str, *, review: str) -> Case:
         if self.cluster is None:
             return cases.case_for(skill, self.original, [key_of(self.original)], review=review)
-        subject = f"{self.cluster.route}\n{self.cluster.phrase}"
+        subject = cluster_subject(self.cluster.route, self.cluster.phrase)
         keys = [variant.key for variant in self.cluster.variants]
         return cases.case_for(skill, subject, keys, review=review)
 
     def _attribution(self) -> Attribution:
         masked = has_mask(self.phrase)
         if self.cluster is None or self.source not in SOURCES_IN_LOGS:
-            extra = (("file", self.imported.file),) if self.imported else ()
-            return Attribution(self.source, masked=masked, extra=extra)
+            extra = [("file", self.imported.file)] if self.imported else []
+            extra += [("from", "description")] if self.is_quoted else []
+            return Attribution(self.source, masked=masked, extra=tuple(extra))
         return Attribution(
             self.source,
             log=next(iter(self.cluster.logs), None),
@@ -143,10 +147,15 @@ class CardMaker:
         found = self.logged(phrase)
         return Card(phrase, source, phrase, routing=found.routing if found else None)
 
-    def logged(self, phrase: str) -> Card | None:
+    def quoted(self, phrase: str) -> Card:
+        """A phrase that a description quotes: the author's own guess, unless a user typed it."""
+        found = self.logged(phrase, "the description quotes it")
+        return replace(found or Card(phrase, "intuition", phrase), is_quoted=True)
+
+    def logged(self, phrase: str, why: str = "") -> Card | None:
         """The card for exactly this phrase, with its cluster's counts, if it may be shown."""
         clusters = self._traffic.find(phrase) if self._traffic.requests else []
-        for card in self.cards([Candidate("positive", one, why="", score=0.0) for one in clusters]):
+        for card in self.cards([Candidate("positive", one, why, score=0.0) for one in clusters]):
             for variant in card.variants:
                 if variant.phrase == phrase:
                     return self.with_variant(card, variant)

@@ -1,65 +1,184 @@
-"""Decisions that people made on one cluster without sight of one another, and that differ."""
+"""After a merge: decisions and labels that people made unaware of one another, and that differ."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
 
+from authoring.catalog.baseline_file import usual_outcomes
 from authoring.catalog.case_records import Case
 from authoring.catalog.cases import Cases
+from authoring.catalog.key_migration import load_cases
+from authoring.catalog.outcomes import USUAL_BASELINE, expects
+from authoring.catalog.sample_labels import Design, SampleAnswer, SampleFile
 from authoring.catalog.workspace import Workspace
+from authoring.files import update_file
+from authoring.fixtures.attribution import Pick
+from authoring.git import is_merging, stage
+from authoring.review import writing
 from authoring.review.cards import CardMaker
+from authoring.review.merges import conflicted_files, resolve_files
+from authoring.review.waiting import is_whole
 from authoring.wording import Json, with_schema
 from miner.errors import TrigmineError
+from miner.text.keys import KEY_VERSION, key_digest
+
+
+@dataclass(frozen=True, slots=True)
+class Side:
+    """One person's answer."""
+
+    revision: str
+    decision: str
+    skill: str | None  # whose test it is about; None for a label
+    decided_by: str | None
+    decided_at: str | None
 
 
 @dataclass(frozen=True, slots=True)
 class Conflict:
     phrase: str | None  # None if no pick holds it and the logs no longer do
-    sides: tuple[Case, ...]  # the last one counts meanwhile
+    sides: tuple[Side, ...]  # the latest last
+    is_in_sample: bool = False  # between labels of `accuracy`
 
 
 @dataclass(frozen=True, slots=True)
 class Conflicts:
     conflicts: tuple[Conflict, ...]
+    files: tuple[str, ...] = ()  # those that still hold git's conflict markers
 
     def to_dict(self) -> Json:
         conflicts = [
             {
-                "skill": conflict.sides[0].skill or None,
+                "skill": conflict.sides[0].skill,
                 "phrase": conflict.phrase,
-                "decisions": [
-                    {
-                        "revision": side.revision,
-                        "decision": side.verdict,
-                        "decided_by": side.decided_by,
-                        "decided_at": side.decided_at,
-                    }
-                    for side in conflict.sides
-                ],
+                "in_sample": conflict.is_in_sample,
+                "decisions": [asdict(side) for side in conflict.sides],
             }
             for conflict in self.conflicts
         ]
-        return with_schema({"conflicts": conflicts})
+        return with_schema({"conflicts": conflicts, "files": self.files})
+
+
+@dataclass(frozen=True, slots=True)
+class Settled:
+    """What `Project.settle` changed."""
+
+    merged: tuple[str, ...]  # the files whose conflict markers it resolved
+    removed: tuple[Pick, ...]  # the tests of the answers that lost
+
+    def to_dict(self) -> Json:
+        removed = [{"skill": p.skill, "phrase": p.phrase, "label": p.label} for p in self.removed]
+        return with_schema({"merged": self.merged, "removed": removed})
 
 
 def list_conflicts(workspace: Workspace) -> Conflicts:
-    cases = Cases.load(workspace.root, workspace.warn, warn_of_conflicts=False)
-    return Conflicts(tuple(Conflict(_phrase(workspace, s), s) for s in cases.conflicts()))
+    from miner.evidence.sampling import phrases_of
+
+    found = [
+        Conflict(_phrase(workspace, sides), tuple(map(_side_of_case, sides)))
+        for sides in _cases(workspace).conflicts()
+    ]
+    samples = SampleFile.load(workspace.root, workspace.warn, warn_of_conflicts=False)
+    for design, digest, answers in _disputed_labels(samples):
+        traffic, min_users = workspace.traffic(required=False), workspace.config.min_users
+        version = samples.key_version(design)
+        phrases = phrases_of(traffic, [digest], min_users, version) if traffic.requests else {}
+        sides = tuple(_side_of_label(digest, answer) for answer in answers)
+        found.append(Conflict(phrases.get(digest), sides, is_in_sample=True))
+    return Conflicts(tuple(found), tuple(map(workspace.show_path, conflicted_files(workspace))))
 
 
-def settle(workspace: Workspace, revision: str) -> None:
-    cases = Cases.load(workspace.root, workspace.warn, warn_of_conflicts=False)
-    sides = {
-        c for sides in cases.conflicts() if revision in (s.revision for s in sides) for c in sides
-    }
+def settle(workspace: Workspace, revision: str | None) -> Settled:
+    """Resolve the conflicted files, and then keep the decision `revision`, if one is given."""
+    merged = resolve_files(workspace)
+    _stage(workspace, merged)
+    removed: list[Pick] = []
+    if revision is not None and not _keep_label(workspace, revision):
+        removed = _keep_decision(workspace, revision)
+    return Settled(tuple(map(workspace.show_path, merged)), tuple(removed))
+
+
+def _keep_label(workspace: Workspace, revision: str) -> bool:
+    """False if no label of a sample has that revision."""
+    samples = SampleFile.load(workspace.root, workspace.warn, warn_of_conflicts=False)
+    for design, digest, answers in _disputed_labels(samples):
+        for answer in answers:
+            if _side_of_label(digest, answer).revision == revision:
+                samples.record(design, digest, "labelled", answer.belongs or None)
+                _stage(workspace, [samples.path])
+                return True
+    return False
+
+
+def _keep_decision(workspace: Workspace, revision: str) -> list[Pick]:
+    """Returns the tests that went."""
+    cases = _cases(workspace)
+    involved = (sides for sides in cases.conflicts() if revision in (s.revision for s in sides))
+    sides = list({side for sides in involved for side in sides})
     kept = next((side for side in sides if side.revision == revision), None)
     if kept is None:
         raise TrigmineError(
             f"No conflict has a decision {revision!r}. `trigmine settle --json` lists them."
         )
-    cases.settle(list(sides), kept)
-    for side in sides:
-        if side.pick and side.written and side.verdict != kept.verdict:
-            phrase = workspace.masker.mask(side.pick.phrase)
-            workspace.warn(f'"{phrase}" is still a {side.label} of {side.skill}. Remove its row.')
+    overruled = cases.overruled_by(kept, sides)
+    standing = [case for case in cases.decisions_on(kept) if case not in overruled]
+    shared = _tests_of(standing, workspace)  # two answers can make the same test
+    losing = [pick for row, pick in _tests_of(overruled, workspace).items() if row not in shared]
+    # The files first: if one cannot be changed, the conflict stays open.
+    changed = {pick: paths for pick in losing if (paths := writing.remove(workspace, pick))}
+    _forget_outcomes(workspace, list(changed))
+    cases.settle(sides, kept)
+    _stage(workspace, [cases.path, *(path for paths in changed.values() for path in paths)])
+    return list(changed)
+
+
+def _tests_of(cases: Sequence[Case], workspace: Workspace) -> dict[object, Pick]:
+    """The written picks, by what their file holds. A trigger set holds no target."""
+    written = (case.pick for case in cases if case.pick and case.written)
+    picks = (replace(pick, phrase=workspace.masker.mask(pick.phrase)) for pick in written)
+    return {
+        (pick.skill, pick.phrase, pick.is_positive, None if is_whole(pick) else pick.target): pick
+        for pick in picks
+    }
+
+
+def _forget_outcomes(workspace: Workspace, tests: Sequence[Pick]) -> None:
+    if tests and (path := workspace.root / USUAL_BASELINE).exists():
+        gone = {(test.skill, test.phrase, expects(test.is_positive, test.route)) for test in tests}
+        update_file(path, lambda _: usual_outcomes(workspace).without(gone).text())
+        _stage(workspace, [path])
+
+
+def _stage(workspace: Workspace, paths: Sequence[Path]) -> None:
+    """So that `git commit` finishes the merge."""
+    if paths and is_merging(workspace.root):
+        for path in paths:
+            stage(path)
+
+
+def _cases(workspace: Workspace) -> Cases:
+    """Only the logs can match the decisions of an earlier key version with today's."""
+    stored = Cases.load(workspace.root, workspace.warn, warn_of_conflicts=False)
+    if all(case.key_version == KEY_VERSION for case in stored.all()):
+        return stored
+    return load_cases(workspace, workspace.traffic(required=False), warn_of_conflicts=False)
+
+
+def _disputed_labels(samples: SampleFile) -> Iterator[tuple[Design, str, list[SampleAnswer]]]:
+    for design in samples.designs():
+        yield from ((design, *disputed) for disputed in samples.disputed(design).items())
+
+
+def _side_of_case(case: Case) -> Side:
+    return Side(case.revision, case.verdict, case.skill or None, case.decided_by, case.decided_at)
+
+
+def _side_of_label(digest: str, answer: SampleAnswer) -> Side:
+    revision, decision = (
+        key_digest(digest + answer.at),
+        f"belongs to {answer.belongs or 'no skill'}",
+    )
+    return Side(revision, decision, None, answer.by or None, f"{answer.at[:19]}Z")
 
 
 def _phrase(workspace: Workspace, sides: tuple[Case, ...]) -> str | None:

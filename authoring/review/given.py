@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from authoring.catalog.cases import Cases
+from authoring.catalog.key_migration import load_cases
 from authoring.catalog.skills import Skill
 from authoring.catalog.trigger_sets import TriggerQuery, read_trigger_set
 from authoring.catalog.workspace import Workspace
@@ -15,7 +15,7 @@ from authoring.review.cards import Card, CardMaker, Imported
 from authoring.review.picks import router_failure, target_problem, violations
 from authoring.wording import Json, shortened, with_schema
 from miner.errors import TrigmineError
-from miner.text.keys import digests_of, key_of, one_line
+from miner.text.keys import key_digest, key_of, one_line
 
 ADD_SOURCES = ("obs", "guide", "intuition")
 SKIP_REASONS = {
@@ -62,16 +62,15 @@ def add_phrase(
     if skill.fixture is None:
         raise NoFixtureError(f"{skill.id} has no fixture yet. Start one with the init command.")
     path = workspace.show_path(skill.fixture_path)
-    cases = Cases.load(workspace.root, workspace.warn)
-
     card = _card(workspace, text, source)
+    traffic = workspace.traffic() if source == "obs" else None
+    cases = load_cases(workspace, traffic, typed=[text])
     pick = card.pick(skill.id, positive, _target(workspace, skill.id, to, source))
     known = writing.rows_on_disk(workspace)
     edit = writing.write(workspace, skill, [pick])
     if broken := edit.refused.get(pick):
         raise TrigmineError(f"{path} was not changed. {broken.message} {broken.way_forward}")
 
-    traffic = workspace.traffic() if source == "obs" else None
     failure = router_failure(pick, skill.fixture.min_confidence, traffic)
     if edit.added:
         case = cases.decided(card.case(cases, skill.id, review=skill.id), pick.label, pick)
@@ -156,7 +155,7 @@ def plan_import(workspace: Workspace, skill: Skill, file: Path, *, revisit: bool
     found = read_trigger_set(file, skill.id)
     if found.skill_name not in (None, *skill.names):
         workspace.warn(f"{file}: its labels are about {found.skill_name!r}, not {skill.id}.")
-    cases = Cases.load(workspace.root, workspace.warn)
+    cases = load_cases(workspace, typed=[query.phrase for query in found.queries])
     mask = workspace.masker.mask
     held = {_identity(mask(row.phrase)): row.is_positive for row in skill.expectations()}
     decided = cases.kept_out(skill.id, revisit=revisit)
@@ -168,7 +167,7 @@ def plan_import(workspace: Workspace, skill: Skill, file: Path, *, revisit: bool
         identity, label = _identity(phrase), query.is_positive
         if identity in held:
             skipped["held" if held[identity] == label else "held_with_other_label"] += 1
-        elif digests_of(phrase) & decided:
+        elif key_digest(key_of(phrase)) in decided:
             skipped["decided"] += 1
         elif (identity, label) in offered:
             skipped["repeated"] += 1

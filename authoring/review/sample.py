@@ -80,7 +80,8 @@ class Sample:
         """Take back this run's last answer, if there is one."""
         if not self._answered:
             return False
-        self._file.record(self._design, self._answered.pop(), "undone", None)
+        self._file.record(self._design, self._answered[-1], "undone", None)
+        self._answered.pop()
         return True
 
     def estimate(self) -> Estimate:
@@ -98,7 +99,8 @@ class Sample:
 
     def _open(self) -> list[str]:
         sample = self.labelled
-        unanswered = self.phrases.keys() - {*sample.labels, *self._answered}
+        disputed = self._file.disputed(self._design)  # `settle` shows both answers
+        unanswered = self.phrases.keys() - {*sample.labels, *self._answered, *disputed}
         digests = [draw.digest for draw in sample.draws if draw.digest in unanswered]
         return sorted(digests, key=sample.skipped.__contains__)
 
@@ -135,7 +137,8 @@ def open_sample(
 
     def sample_of(design: Design) -> Sample:
         digests = [draw.digest for draw in design.draws]
-        return Sample(workspace, file, design, phrases_of(traffic, digests, config.min_users))
+        phrases = phrases_of(traffic, digests, config.min_users, file.key_version(design))
+        return Sample(workspace, file, design, phrases)
 
     def is_meant(design: Design) -> bool:
         in_scope = scope.items() <= design.scope.items() if latest else scope == design.scope

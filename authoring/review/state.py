@@ -90,7 +90,7 @@ class Review:
     @property
     def given_left(self) -> int:
         """The imported or quoted phrases that are left."""
-        return sum(card.candidate is None for card in self._at.held)
+        return sum(not card.is_queued for card in self._at.held)
 
     @property
     def picks(self) -> list[Pick]:
@@ -164,7 +164,7 @@ class Review:
         stage = self._first_stage_from(self._at.stage + 1)
         if stage == self._at.stage or not self._stages[stage]:
             return False
-        held = tuple(card for card in self._at.held if card.candidate is None)
+        held = tuple(card for card in self._at.held if not card.is_queued)
         self._step(replace(self._at, stage=stage, held=held), "the jump to the next queue")
         return True
 

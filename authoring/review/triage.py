@@ -99,7 +99,10 @@ class Triage:
         self._workspace, self._cases, self._limit = context.workspace, context.cases, limit
         self._steps: list[_Step] = []
         self._picked: tuple[Case, ...] | None = None
-        self._queue = self._ranked(revisit) if candidates is None else _in_order(candidates)
+        if candidates is None:
+            self._queue = self._ranked(revisit)
+        else:
+            self._queue = _in_order([one for one in candidates if not context.is_sampled(one)])
 
     @property
     def ranking(self) -> Ranking:
@@ -164,8 +167,8 @@ class Triage:
         """Take back the last step, and say what it was. Tests that are written stay."""
         if not self._steps:
             return None
+        self._cases.withdraw(self._steps[-1].decisions)
         step = self._steps.pop()
-        self._cases.withdraw(step.decisions)
         self._picked = tuple(case for case in self._waiting() if case not in step.decisions)
         return step.summary
 
@@ -261,7 +264,7 @@ class Triage:
     def _ranked(self, revisit: bool) -> _Queue:
         if not self.context.traffic.requests:
             return _in_order(())
-        decided = decided_members(self._cases, revisit=revisit)
+        decided = decided_members(self._cases, revisit=revisit) | self.context.sampled
         with self._workspace.progress() as progress:
             return self.context.ranker(progress, revisit=revisit).triage(decided).cards
 
@@ -299,9 +302,10 @@ class Triage:
         labels = (label for label in self._cases.labels() if label.belongs != near)
         places = {member: label.belongs for label in labels for member in label.members}
         for phrase, member in self.context.traffic.leaders_with(places).items():
-            if len(phrase) <= MAX_PHRASE_LENGTH and (
-                card := self.context.card_maker.logged(phrase)
-            ):
+            card = (
+                self.context.card_maker.logged(phrase) if len(phrase) <= MAX_PHRASE_LENGTH else None
+            )
+            if card and card.candidate and not self.context.is_sampled(card.candidate):
                 yield card, places[member]
 
     def _take(self, step: _Step) -> None:

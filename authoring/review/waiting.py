@@ -65,6 +65,6 @@ def close(
 
 def _masked_anew(pick: Pick, masker: Masker) -> Pick:
     """A pattern may have been added since the pick, perhaps because of it."""
-    phrase, full_text = masker.mask(pick.phrase), pick.full_text and masker.mask(pick.full_text)
+    phrase = masker.mask(pick.phrase)
     attribution = replace(pick.attribution, masked=has_mask(phrase))
-    return replace(pick, phrase=phrase, full_text=full_text, attribution=attribution)
+    return replace(pick, phrase=phrase, attribution=attribution)

@@ -2,19 +2,26 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from operator import ne
 from pathlib import Path
 
 from authoring.catalog.skills import Skill
-from authoring.catalog.trigger_sets import TriggerSetError, add_query, read_trigger_set
+from authoring.catalog.trigger_sets import (
+    TriggerSetError,
+    add_query,
+    read_trigger_set,
+    remove_queries,
+)
 from authoring.catalog.workspace import Workspace
 from authoring.files import create_file, read_text, update_file
 from authoring.fixtures.attribution import Pick
 from authoring.fixtures.document import DEFAULT_MIN_CONFIDENCE, Fixture, parse_fixture, read_fixture
-from authoring.fixtures.edit import add_phrases
+from authoring.fixtures.edit import add_phrases, comparable, remove_rows
 from authoring.fixtures.frontmatter import SEMVER
-from authoring.fixtures.rules import MIN_PHRASES, Violation
+from authoring.fixtures.rules import MAX_PHRASE_LENGTH, MIN_PHRASES, Violation
 from authoring.review.picks import is_among, violations
 from authoring.wording import without_hidden
 from miner.errors import TrigmineError
@@ -107,6 +114,30 @@ def write_whole(workspace: Workspace, skill: Skill, picks: Sequence[Pick]) -> Ed
             refused[pick] = Violation("trigger_set", str(error), "")
     workspace.reload_trigger_sets()
     return Edit(path, before, read_text(path), tuple(added), refused)
+
+
+def remove(workspace: Workspace, pick: Pick) -> list[Path]:
+    """Take a written pick out of its fixture or trigger set. Returns the files that held it."""
+    if (skill := workspace.catalog.skills.get(pick.skill)) is None:
+        return []
+
+    def is_phrase(row: Expectation) -> bool:
+        phrase = comparable(workspace.masker.mask(row.phrase))
+        return (phrase, row.is_positive) == (comparable(pick.phrase), pick.is_positive)
+
+    def is_row(row: Expectation) -> bool:
+        return is_phrase(row) and skill.target_ids.get(row.target or "", row.target) == pick.target
+
+    changes: dict[Path, Callable[[str], str]] = {}
+    if len(pick.phrase) > MAX_PHRASE_LENGTH:
+        for found in workspace.trigger_sets(skill):
+            changes[found.path] = partial(remove_queries, is_unwanted=is_phrase, path=found.path)
+    elif (path := skill.fixture_path).exists():
+        changes[path] = partial(remove_rows, is_unwanted=is_row, path=path)
+    changed = [path for path, change in changes.items() if ne(*update_file(path, change))]
+    workspace.reload_catalog()
+    workspace.reload_trigger_sets()
+    return changed
 
 
 def _edit(

@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from miner.evidence.estimates import Draw
+from miner.evidence.stored_keys import logged_as
 from miner.evidence.traffic import Traffic
 from miner.records import Decision
-from miner.text.keys import key_digest
+from miner.text.keys import KEY_VERSION, key_digest
 from miner.window import week_name
 
 STRATA = 5
@@ -136,8 +137,15 @@ def _too_used_for_chance(
     return certain, places[~np.isin(places, [choice.place for choice in certain])]
 
 
-def phrases_of(traffic: Traffic, digests: Collection[str], min_users: int) -> dict[str, str]:
+def phrases_of(
+    traffic: Traffic, digests: Collection[str], min_users: int, key_version: int = KEY_VERSION
+) -> dict[str, str]:
     """The most used spelling that may be shown, for each digest that the logs hold."""
+    if key_version < KEY_VERSION:
+        stored = logged_as(traffic, key_version, set(digests))
+        today = {digest: phrases[0].digest for digest, phrases in stored.items()}
+        shown = phrases_of(traffic, set(today.values()), min_users)
+        return {digest: shown[new] for digest, new in today.items() if new in shown}
     found = traffic.store.ask(
         """SELECT key, arg_min(phrase, (-requests, row)) FROM phrases ANTI JOIN hidden USING (row)
         WHERE left(sha256(key), 16) IN (SELECT digest::TEXT FROM asked) GROUP BY key""",

@@ -82,7 +82,7 @@ def test_a_torn_line_costs_no_other_case(tmp_path, damage):
 
 def test_a_newer_format_is_refused(tmp_path):
     decide(tmp_path, "one")
-    Cases(tmp_path).path.write_text('{"version": 3}\n')
+    Cases(tmp_path).path.write_text('{"version": 4}\n')
     with pytest.raises(FileError, match=r"cases.jsonl:1.*Upgrade"):
         Cases.load(tmp_path)
 

@@ -1,0 +1,31 @@
+"""The `scrub` command."""
+
+import click
+
+from authoring.cli import terminal
+from authoring.cli.options import project_options
+from authoring.cli.terminal import line, say
+from authoring.project import Project
+
+
+@click.command()
+@click.option("--json", "as_json", is_flag=True, help="Print the files as one JSON object.")
+@project_options
+def scrub(project: Project, as_json: bool) -> None:
+    """Remove text that nobody confirmed from .trigmine/, and mask the rest anew.
+
+    Every decision is kept. Picks that are not written yet move out of git, and then wait in this
+    checkout only. Run it after an upgrade, or after adding a pattern under `mask`.
+    """
+    scrubbed = project.scrub()
+    if as_json:
+        terminal.print_json(scrubbed.to_dict())
+        return
+    for path in scrubbed.changed:
+        line(f"Scrubbed {path}", "green")
+    if scrubbed.changed:
+        say("Commit that. Earlier commits still hold the text: git filter-repo can remove it.")
+    else:
+        say("Nothing in .trigmine/ had to go.")
+    for path in scrubbed.to_edit:
+        line(f"{path} holds a detail that masking would replace. Edit it.", "yellow")

@@ -1,0 +1,65 @@
+"""Resolving git's conflicts in the files that the weekly loop changes."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+from authoring.catalog.baseline_file import read_outcomes
+from authoring.catalog.cases import Cases
+from authoring.catalog.outcomes import USUAL_BASELINE
+from authoring.catalog.trigger_sets import find_sets, merge_sets
+from authoring.catalog.workspace import Workspace
+from authoring.files import FileError, read_text, split_lines, update_file
+from authoring.fixtures.conflicts import keep_both_sides
+from authoring.git import is_conflict_marker, marker_line
+from miner.errors import TrigmineError
+
+
+def conflicted_files(workspace: Workspace) -> dict[Path, Callable[[str], str]]:
+    """Each with what makes its resolved text."""
+    return {path: resolve for path, resolve in _resolvers(workspace) if _has_markers(path)}
+
+
+def resolve_files(workspace: Workspace) -> list[Path]:
+    """Returns those that were resolved. Any other is a warning, and is left as it is."""
+    resolved = []
+    for path, resolve in conflicted_files(workspace).items():
+        try:
+            update_file(path, resolve)
+            resolved.append(path)
+        except TrigmineError as error:
+            workspace.warn(
+                workspace.masker.mask(str(error).replace(str(path), workspace.show_path(path)))
+            )
+    workspace.reload_catalog()
+    workspace.reload_trigger_sets()
+    return resolved
+
+
+def _resolvers(workspace: Workspace) -> Iterator[tuple[Path, Callable[[str], str]]]:
+    def fixture(text: str, path: Path) -> str:
+        cases = Cases.load(workspace.root, lambda _: None)  # the caller reads them again, and warns
+        return keep_both_sides(text, path, cases.contested_phrases())
+
+    # Not the workspace's own catalog, which would warn of the conflicts that are about to go.
+    for skill in workspace.read_catalog().skills.values():
+        if skill.fixture_error:
+            yield skill.fixture_path, partial(fixture, path=skill.fixture_path)
+        for path in find_sets(skill, workspace.root)[1]:
+            yield path, partial(merge_sets, path=path)
+    baseline = workspace.root / USUAL_BASELINE
+    yield baseline, lambda _: read_outcomes(baseline).text()
+    # Git keeps both sides of these by itself, unless the merge was made without .gitattributes.
+    for records in sorted(baseline.parent.glob("*.jsonl")):
+        yield records, _without_markers
+
+
+def _has_markers(path: Path) -> bool:
+    try:
+        return marker_line(split_lines(read_text(path))) is not None
+    except FileError:
+        return False
+
+
+def _without_markers(text: str) -> str:
+    return "".join(line for line in split_lines(text) if not is_conflict_marker(line))
