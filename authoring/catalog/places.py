@@ -30,6 +30,7 @@ class Places:
     root: Path
     skills: tuple[SkillFolder, ...]
     logs: Path | None
+    is_project: bool  # a repository, or a folder with trigmine.yaml or skills
 
 
 def find_places(start: Path, config_folder: Path | None = None) -> Places:
@@ -46,7 +47,10 @@ def find_places(start: Path, config_folder: Path | None = None) -> Places:
         # Outside a repository, a `logs` folder above the skills belongs to something else.
         folders = folders[: folders.index(owner or start) + 1]
     logs = next((f / LOG_PLACE for f in folders if _is_usable(f / LOG_PLACE)), None)
-    return Places(config_folder or owner or top or start, tuple(skills), logs)
+    root = config_folder or owner or top or start
+    # Many keep their home folder under git, or a `skills` folder in it.
+    is_project = bool(top or owner) and not Path.home().resolve().is_relative_to(root)
+    return Places(root, tuple(skills), logs, is_project)
 
 
 def _find_skills(owners: list[Path]) -> tuple[Path | None, list[SkillFolder]]:

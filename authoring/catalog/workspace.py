@@ -323,7 +323,8 @@ class Workspace:
                 self.config.map,
                 self.config.include_headless,
                 self.config.encoding,
-                str(self.root.resolve()) if self.config.project else None,
+                self._conversations_folder(),
+                filter_named_logs=self.config.project,
             ),
             agents=self.config.agents,
             loki=self._loki(),
@@ -339,6 +340,19 @@ class Workspace:
 
             self.warn(*unmapped_warnings(self.config.map, traffic.sources))
         return traffic
+
+    def _conversations_folder(self) -> str | None:
+        """Where a conversation must have been held to count; None for anywhere."""
+        config = self.config
+        if "all_projects" in self._given:
+            return None
+        if not config.project:
+            if not (config.agents and self._places.is_project):
+                return None
+            if config.all_projects:
+                self.permissions.require("all_projects", "reads other projects' conversations")
+                return None
+        return str(self.root.resolve())
 
     def _check_configured_window(self) -> None:
         """So that the error names the file, not an option that nobody typed."""

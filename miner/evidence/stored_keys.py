@@ -5,9 +5,9 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from miner.evidence.traffic import Traffic
-from miner.logs.sql import literal
+from miner.logs.sql import matches_any
 from miner.text.keys import key_digest, keys_of, one_line
-from miner.text.masking import Masker
+from miner.text.masking import FIRST_PREFILTERS, Masker
 
 
 class StoredPhrase(NamedTuple):
@@ -29,10 +29,9 @@ def logged_as(
     masker = Masker(traffic.store.query.mask_patterns)
 
     def find() -> dict[str, list[StoredPhrase]]:
-        prefilter = literal(str(Masker().first_prefilter))
         rows = traffic.store.arrays(
             f"""SELECT logged, phrase, key, route, requests,
-                logged <> phrase OR regexp_matches(logged, {prefilter}) AS may_hold_details,
+                logged <> phrase OR {matches_any("logged", FIRST_PREFILTERS)} AS may_hold_details,
                 left(sha256(key), 16) IN (FROM asked) AS is_asked
             FROM (SELECT *, phrase AS logged FROM phrases
                   UNION ALL BY NAME FROM phrases JOIN originals USING (phrase))

@@ -28,3 +28,7 @@ def text_list(texts: Iterable[str | None]) -> str:
 
 def column_types(columns: Mapping[str, str]) -> str:
     return "{" + ", ".join(f"{literal(n)}: {literal(t)}" for n, t in columns.items()) + "}"
+
+
+def matches_any(text: str, regexes: Iterable[str]) -> str:
+    return f"({' OR '.join(f'regexp_matches({text}, {literal(regex)})' for regex in regexes)})"

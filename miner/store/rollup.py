@@ -16,14 +16,14 @@ import numpy as np
 from miner.database import Database, arrays_of, registered
 from miner.drafts import replacing
 from miner.logs.adapter import ROUTE_SEPARATOR
-from miner.logs.sql import file_literal, literal
+from miner.logs.sql import file_literal, literal, matches_any
 from miner.query import LogQuery, Progress
 from miner.store.cache import Cache, TableFile, digest
 from miner.store.requests import Tally
 from miner.store.spelling import Spelling
 from miner.text.clusters import leader_rows
 from miner.text.keys import keys_of, one_line
-from miner.text.masking import Masker
+from miner.text.masking import PREFILTERS, Masker
 from miner.text.similar import Similarity
 from miner.window import WEEK_SQL
 
@@ -143,8 +143,8 @@ class Rollup:
             self._db, {"new_texts": {"place": np.arange(len(logged)), "logged": logged}}
         ):
             suspicious = self._db.execute(
-                "SELECT place FROM new_texts WHERE regexp_matches(logged, ?)",
-                [f"(?:{Masker().prefilter})|{_NOT_ONE_LINE}"],
+                "SELECT place FROM new_texts "
+                f"WHERE {matches_any('logged', (*PREFILTERS, _NOT_ONE_LINE))}"
             ).fetchall()
         places = {place for (place,) in suspicious}
         if self._query.mask_patterns:
@@ -219,9 +219,9 @@ class Rollup:
                 requests
             FROM placed WHERE skills > 1""")
         return {
-            "weekly": self._keep(
-                "SELECT row, week, unit, sum(requests)::BIGINT AS requests FROM in_units GROUP BY ALL"
-            ),
+            "weekly": self._keep("""
+                SELECT row, week, unit, sum(requests)::BIGINT AS requests
+                FROM in_units GROUP BY ALL"""),
             "loaded": self._keep("""
                 SELECT row, unit, held.route AS skill, sum(requests)::BIGINT AS requests
                 FROM (FROM in_units WHERE loaded NOT NULL)

@@ -81,6 +81,9 @@ class _BuiltIn:
 
 
 _CURRENT, _FIRST = _BuiltIn(GROUPS), _BuiltIn(FIRST_GROUPS)
+# RE2 regexes, one of which is found in every text that the built-in detectors could change. Have
+# DuckDB search for each apart: joined, they outgrow the memory that it gives a regex.
+PREFILTERS, FIRST_PREFILTERS = _CURRENT.prefilters, _FIRST.prefilters
 
 
 class Masker:
@@ -88,25 +91,6 @@ class Masker:
 
     def __init__(self, patterns: Sequence[tuple[str, str]] = ()) -> None:
         self._own = [(_kind_of(name), _own_pattern(name, regex)) for name, regex in patterns]
-
-    @property
-    def prefilters(self) -> tuple[str, ...] | None:
-        """RE2 regexes, one of which is found in every text that `mask` could change.
-
-        None with patterns of the user's own. Have DuckDB search for each apart: joined, they
-        outgrow the memory that it gives a regex, and take many times as long.
-        """
-        return None if self._own else _CURRENT.prefilters
-
-    @property
-    def prefilter(self) -> str | None:
-        """The `prefilters` as one regex."""
-        return None if self._own else _either(_CURRENT.prefilters)
-
-    @property
-    def first_prefilters(self) -> tuple[str, ...] | None:
-        """As `prefilters`, for `first_mask`."""
-        return None if self._own else _FIRST.prefilters
 
     def has_own_match(self, text: str) -> bool:
         if not self._own:

@@ -195,7 +195,8 @@ def _announced(match: re.Match[str]) -> Span | None:
     if re.search(_NOT_POSTAL, before(match.string, match.start(), 10)):
         return None
     found = re.match(
-        r"(?i:[ :=\"]{1,4}(?:(?:is|to|es|é|est|ist|è|l[aà]|au|in der|in|now|my|de|t[oô]i)[: ]+){0,3})"
+        r"(?i:[ :=\"]{1,4}"
+        r"(?:(?:is|to|es|é|est|ist|è|l[aà]|au|in der|in|now|my|de|t[oô]i)[: ]+){0,3})"
         rf"((?:(?i:flat|apt|unit|s[oố]) )?{_HOUSE},? ({WORD}) {WORD}"
         rf"|({WORD})(?: {WORD}){{0,3}},? {_HOUSE}(?=,| \d{{4}}))",
         after(match.string, match.end()),

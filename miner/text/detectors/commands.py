@@ -64,7 +64,10 @@ _ONE_TIME_PATH = (
     r"[/_-](?i:reset|forgot|recover|verif|confirm|activat|invit|magic|unsubscribe|token|otp|passwordless|"
     r"onetime|one-time|secret|join|accept|claim|redeem|unlock|signin|login|share|validat)"
 )
-_SHARED_LINK = r"(?:discord\.gg|chat\.whatsapp\.com|hooks\.slack\.com/services|dropbox\.com/s|wetransfer\.com/downloads)/|t\.me/\+"
+_SHARED_LINK = (
+    r"(?:discord\.gg|chat\.whatsapp\.com|hooks\.slack\.com/services|dropbox\.com/s|"
+    r"wetransfer\.com/downloads)/|t\.me/\+"
+)
 
 
 def _argument(match: re.Match[str]) -> Span | None:

@@ -270,11 +270,13 @@ _AT = r"(?: at | ?[(\[]at[)\]] ?)"
 _DOT = r"(?: dot | ?[(\[]dot[)\]] ?)"
 _SPELLED = (
     rf"(?:{_AT}[a-z-]{{2,30}}(?:{_DOT}[a-z]{{2,12}}){{1,3}}"
-    r"| at (?:gmail|hotmail|outlook|yahoo|icloud)\.com| ?[(\[]at[)\]] ?[a-z-]{2,30}\.[a-z.]{2,12})\b"
+    r"| at (?:gmail|hotmail|outlook|yahoo|icloud)\.com"
+    r"| ?[(\[]at[)\]] ?[a-z-]{2,30}\.[a-z.]{2,12})\b"
 )
 SPELLED_EMAIL = Detector(
     "EMAIL",
-    rf"(?<![\w.+-])(?!(?:look|looking|is|are|it|site|docs) )[\w.+-]{{1,40}}(?:{_DOT}\w{{1,30}}){{0,2}}{_SPELLED}",
+    rf"(?<![\w.+-])(?!(?:look|looking|is|are|it|site|docs) )"
+    rf"[\w.+-]{{1,40}}(?:{_DOT}\w{{1,30}}){{0,2}}{_SPELLED}",
     rf"[^ ]+(?:{_DOT}[^ ]+)*{_SPELLED}",
     sign=r"[ (\[]dot[ )\]]|[(\[]at[)\]]| at (?:gmail|hotmail|outlook|yahoo|icloud)",
 )

@@ -202,7 +202,8 @@ def _account_after(match: re.Match[str], any_words: int = 4) -> Span | None:
 def _date_near(match: re.Match[str]) -> Span | None:
     lead = before(match.string, match.start(), 50)
     if first := re.search(
-        rf"(?i)({_DATE})(?: (?:is|was|es|é|est|ist|l[aà]|as|thats|that's|my|her|his|mi|mein|ma|the|date|of)|,)* ?$",
+        rf"(?i)({_DATE})(?: (?:is|was|es|é|est|ist|l[aà]|as|thats|that's|"
+        r"my|her|his|mi|mein|ma|the|date|of)|,)* ?$",
         lead,
     ):
         return moved(first.span(1), match.start() - len(lead))

@@ -27,6 +27,7 @@ _CODES = """
     codice di sicurezza, verificatiecode, kode verifikasi, doğrulama kodu, mã xác nhận,
     mã xác thực, mã xác minh, mã bảo mật, пин, код подтверждения, код из смс, 認証コード,
     確認コード, 인증번호, ओटीपी, رمز التحقق"""
+_USUAL_PASSWORDS = ("password", "admin")
 _MAYBE_CODES = "code, código, codice, kod, kode, код"
 _SEEDS = """
     seed, mnemonic, recovery phrase, recovery words, secret phrase, backup phrase,
@@ -52,6 +53,10 @@ _TECHNICAL = (
     r"(?i)(?:sha|md|aes|argon|pbkdf|base|utf|rsa|oauth|bcrypt|ipv|x|v|win|python|ios|wpa|fido|auth|"
     r"ec|k|i|s|log)-?\d{1,4}[a-z]{0,2}|\d{1,3}[+-]?-?[a-z]{0,10}|\d+(?:[-./:]\d+)+|[a-z]{2,}-\d{1,4}"
     r"|.*(?:\.[a-z]{2,4}(?::\d+)?|\(.*\)?|://.*)|[/~<#-].*|.*=.*"
+)
+_CODE = (
+    r"(?:\d{3}[ -]\d{3}|\d(?: \d){3,7}"
+    r"|(?=[A-Za-z-]{0,9}\d)[A-Za-z0-9]{3,12}(?:-[A-Za-z0-9]{3,8}){0,7})"
 )
 _OTHER_CODE = (
     r"(?i)\b(?:error|err|status|exit|return|response|http|fault|reason|zip|postal|post|area|country|"
@@ -126,25 +131,29 @@ def _plain_end(text: str, at: int) -> int | None:
     end = at
     for _ in range(5):
         word = re.match(r" ?([^\W\d_]{2,40}(?:[_-][^\W\d_]+){0,5})", text[end:])
-        if not word or (is_everyday(word[1]) and word[1] not in _USUAL_PASSWORDS):
-            if not (word and re.match(r"correct[ -]horse|(?:\w+-){3}", text[end:])):
-                return None
+        is_chain = re.match(r"(?:\w+-){3}", text[end:])
+        if not word or (is_everyday(word[1]) and word[1] not in _USUAL_PASSWORDS and not is_chain):
+            return None
         end += word.end()
         if re.match(_ENDS_CLAUSE, text[end:]):
             return end if end - at >= 4 else None
     return None
 
 
-_USUAL_PASSWORDS = ("password", "admin")
+def _is_verb_pin(lead: str, gap: str, tail: str) -> bool:
+    """As in "pin 4711 to the board" and "pin numpy to 1264"."""
+    is_owned = re.search(r"(?i)\b(?:my|the|with|new|using|use) $", lead)
+    pins_a_post = gap == " " and re.match(r" (?:to|in|on|at) (?!\d)", tail) and not is_owned
+    pins_a_version = re.fullmatch(r" [\w. -]+ to ", gap) and not re.search("card|number|from", gap)
+    return bool(pins_a_post or pins_a_version)
 
 
 def _code_after(match: re.Match[str], any_words: int = 5, least: int = 4) -> Span | None:
     label, rest = match[0].lower(), after(match.string, match.end())
     if re.search(r"cv[vc]|sec|seg|séc|sich|sicur|back|crypto|prüf", label):
         least = 3
-    one = r"(?:\d{3}[ -]\d{3}|\d(?: \d){3,7}|(?=[A-Za-z-]{0,9}\d)[A-Za-z0-9]{3,12}(?:-[A-Za-z0-9]{3,8}){0,7})"
     code = re.search(
-        rf"(?<![\w.#/@-]){one}(?:(?:,?\s{{1,2}}|,| and | to | not | or ){one}){{0,19}}(?!\w)",
+        rf"(?<![\w.#/@-]){_CODE}(?:(?:,?\s{{1,2}}|,| and | to | not | or ){_CODE}){{0,19}}(?!\w)",
         rest,
         re.ASCII,
     )
@@ -165,17 +174,9 @@ def _code_after(match: re.Match[str], any_words: int = 5, least: int = 4) -> Spa
         gap,
     )
     is_sure = leads_up or re.fullmatch(r"\d{6}", first)
-    if label == "pin" and re.match(r" (?:to|in|on|at) (?!\d)", rest[code.end() :]) and gap == " ":
-        if not re.search(
-            r"(?i)\b(?:my|the|with|new|using|use) $", before(match.string, match.start())
-        ):
-            return None  # pin a post
-    if (
-        label == "pin"
-        and re.fullmatch(r" [\w. -]+ to ", gap)
-        and not re.search("card|number|from", gap)
-    ):
-        return None  # pin a version
+    lead = before(match.string, match.start())
+    if label == "pin" and _is_verb_pin(lead, gap, rest[code.end() :]):
+        return None
     is_near = leads_to_value(gap, any_words=any_words if is_sure else 0)
     return moved(code.span(), match.end()) if is_near else None
 

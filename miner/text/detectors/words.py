@@ -117,9 +117,10 @@ _REMARKS = words("""
     неправильный
 """)
 # Names and favourite passwords that end as a verb does.
-_NOT_VERBS = words(
-    "ahmed alfred fred jared javed mildred mohamed mohammed muhammed syed irving fleming sterling harding manning"
-)
+_NOT_VERBS = words("""
+    ahmed alfred fred jared javed mildred mohamed mohammed muhammed syed
+    irving fleming sterling harding manning
+""")
 _VERB = re.compile("[a-z-]{2,}[^e]ed|[a-z-]{3,}ing")
 
 

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from miner.errors import TrigmineError
 from miner.text.detectors import DETECTORS
-from miner.text.masking import Masker, has_mask, spans_of
+from miner.text.masking import FIRST_PREFILTERS, PREFILTERS, Masker, has_mask, spans_of
 from tests.miner.text.masking_samples import HARMLESS, WITH_DETAILS
 
 mask = Masker().mask
@@ -181,7 +181,6 @@ def test_own_patterns_mask_the_whole_match_and_spare_marks():
     masked = masker.mask("CUS-12 a@example.com")
     assert masked == "[REDACTED-MA-KHACH] [REDACTED-EMAIL]"
     assert masker.mask(masked) == masked
-    assert masker.prefilters is None
 
 
 def test_a_phrase_that_never_settles_is_masked_whole():
@@ -238,9 +237,9 @@ def found_by_duckdb():
 def test_the_prefilter_finds_whatever_any_detector_would(found_by_duckdb, batch):
     # The detectors are asked directly, because mask() itself starts with the prefilter.
     detected = {t for t in batch if mask(t) != t or any(searched(d, t) for d in DETECTORS)}
-    assert detected <= found_by_duckdb(batch, *Masker().prefilters)
+    assert detected <= found_by_duckdb(batch, *PREFILTERS)
     changed = {text for text in batch if Masker().first_mask(text) != text}
-    assert changed <= found_by_duckdb(batch, *Masker().first_prefilters)
+    assert changed <= found_by_duckdb(batch, *FIRST_PREFILTERS)
 
 
 def test_each_hint_finds_its_own_details(found_by_duckdb):
@@ -252,7 +251,7 @@ def test_each_hint_finds_its_own_details(found_by_duckdb):
 
 
 def test_the_prefilter_rejects_ordinary_sentences(found_by_duckdb):
-    assert found_by_duckdb(ORDINARY, *Masker().prefilters) == set()
+    assert found_by_duckdb(ORDINARY, *PREFILTERS) == set()
 
 
 @settings(derandomize=True, deadline=None, max_examples=400)
@@ -307,4 +306,4 @@ def test_own_patterns_match_accents_however_they_are_stored(pattern_form, text_f
 )
 def test_details_in_other_characters_and_their_look_alikes(text, masked, found_by_duckdb):
     assert mask(text) == masked
-    assert found_by_duckdb([text], *Masker().prefilters) == {text}
+    assert found_by_duckdb([text], *PREFILTERS) == {text}
