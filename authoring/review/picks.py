@@ -37,7 +37,8 @@ def _latest_failure(pick: Pick, min_confidence: float, traffic: "Traffic") -> st
     # Finding the newest scans the logs, so look only if some request would fail.
     if not any(_failure(pick, least, min_confidence) for least in traffic.least_decisions(key)):
         return None
-    failure = _failure(pick, traffic.latest_decisions([key])[key], min_confidence)
+    latest = traffic.latest_decisions([key], wanted={key: pick.route} if pick.route else None)
+    failure = _failure(pick, latest[key], min_confidence) if key in latest else None
     return failure and f"its latest request {failure}"
 
 

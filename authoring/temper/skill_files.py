@@ -53,7 +53,8 @@ def files_to_copy(skill: Path, warn: Callable[[str], None]) -> dict[str, Path]:
         more = f" and {len(private) - _MOST_NAMED} more" if len(private) > _MOST_NAMED else ""
         warn(
             f"Left out of the export, as hidden, private or ignored by git: "
-            f"{', '.join(private[:_MOST_NAMED])}{more}. To include such a file, add it to git."
+            f"{', '.join(private[:_MOST_NAMED])}{more}. "
+            "Such a file is exported only if git tracks it."
         )
     return {name: path for name, path in wanted.items() if name not in private}
 

@@ -39,7 +39,9 @@ class ReplayRouter:
         # A new description can move any skill's requests, so older ones say nothing any more.
         since = max((skill.path.stat().st_mtime_ns for skill in changed), default=None)
         keys = keys_of([workspace.masker.mask(phrase) for phrase in phrases])
-        latest = traffic.latest_decisions(keys, since)
+        tests = [test for test in workspace.expectations() if test.route]
+        wanted = zip(keys_of([test.phrase for test in tests]), tests, strict=True)
+        latest = traffic.latest_decisions(keys, since, {k: str(test.route) for k, test in wanted})
         answers = dict(zip(phrases, map(latest.get, keys), strict=True))
         seen = {phrase for phrase, decision in answers.items() if decision}
         if untested := [skill.id for skill in changed if not _is_tested(skill, answers, seen)]:

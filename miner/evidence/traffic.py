@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -135,18 +135,34 @@ class Traffic:
         return dict(self.store.ask(sql, asked={"digest": sorted(digests)})) if digests else {}
 
     @cached_property
-    def clusters_also_on(self) -> dict[str, set[int]]:
-        """By skill, the clusters whose leader's requests all took that skill beside their own."""
+    def clusters_that_had(self) -> dict[str, set[int]]:
+        """By skill, the clusters that cannot have missed it, though it is not their route.
+
+        Their requests all took it beside their own skill, or found it loaded already.
+        """
         found = self.store.ask("""
             SELECT other.route, own.cluster
             FROM (FROM weekly WHERE unit IS NOT NULL) AS part JOIN phrases AS own USING (row)
             JOIN weekly AS sibling USING (unit) JOIN phrases AS other ON sibling.row = other.row
             WHERE own.row = own.cluster AND other.route <> own.route
-            GROUP BY ALL HAVING sum(part.requests) >= max(own.requests)""")
+            GROUP BY ALL HAVING sum(part.requests) >= max(own.requests)
+            UNION ALL SELECT skill, cluster FROM (
+                SELECT skill, cluster, sum(loaded.requests) AS excused
+                FROM loaded JOIN phrases USING (row) GROUP BY ALL)
+            JOIN (SELECT cluster, sum(requests) AS total FROM phrases GROUP BY ALL) USING (cluster)
+            WHERE excused >= total""")
         clusters = defaultdict(set)
         for skill, cluster in found:
             clusters[skill].add(cluster)
         return dict(clusters)
+
+    def found_loaded(self, clusters: Collection[int]) -> dict[tuple[int, str | None], int]:
+        """How many requests of each cluster found each skill loaded already."""
+        sql = """
+            SELECT cluster, skill, sum(loaded.requests) FROM loaded JOIN phrases USING (row)
+            SEMI JOIN asked USING (cluster) GROUP BY ALL"""
+        found = self.store.ask(sql, asked={"cluster": sorted(clusters)}) if clusters else []
+        return {(cluster, skill): requests for cluster, skill, requests in found}
 
     def find(self, phrase: str) -> list[Cluster]:
         """The clusters that hold exactly this masked phrase, where it is most used first."""
@@ -234,16 +250,18 @@ class Traffic:
         return [Decision((route,) if route else (), lowest) for route, lowest in found]
 
     def latest_decisions(
-        self, keys: Iterable[str], since: int | None = None
+        self, keys: Iterable[str], since: int | None = None, wanted: Mapping[str, str] | None = None
     ) -> dict[str, Decision]:
         """That of the newest request with each key in the logs; without times, the most usual.
 
-        With `since`, in epoch nanoseconds, only requests that are known to be later count.
+        With `since`, in epoch nanoseconds, only requests that are known to be later count. Nor
+        do those count which did not go to the skill `wanted` for their key, as it was loaded.
         """
         pairs = [(key, like) for key, some in self.keys_like(keys).items() for like in some]
         if not pairs:
             return {}
         asked = {"place": [key for key, _ in pairs], "key": [like for _, like in pairs]}
+        expected = {"place": list(wanted or ()), "skill": list((wanted or {}).values())}
         rows = "(FROM phrases JOIN asked USING (key))"
         recent = "true" if since is None else f'"time" > {since:d}'
         # A request with several skills joins once for each, hence the division.
@@ -251,12 +269,17 @@ class Traffic:
             SELECT place, route, confidence FROM (
                 FROM (SELECT place, routes, confidence, "time",
                           sum(weight) / count(DISTINCT route) AS total
-                      FROM {requests_of(rows)} WHERE {recent} GROUP BY ALL)
+                      FROM {requests_of(rows)} AS request
+                      WHERE {recent} AND NOT EXISTS (
+                          FROM wanted JOIN route_of AS held ON skill::TEXT = held.route
+                          WHERE wanted.place::TEXT = request.place AND held.spelling = loaded
+                          AND (routes, held.route) NOT IN (SELECT (spelling, route) FROM route_of))
+                      GROUP BY ALL)
                 QUALIFY 1 = row_number() OVER (PARTITION BY place
                     ORDER BY "time" DESC NULLS LAST, total DESC, routes, confidence))
             JOIN route_of ON routes = spelling ORDER BY ALL"""
         latest: dict[str, Decision] = defaultdict(Decision)
-        for key, route, confidence in self.store.ask(sql, asked=asked):
+        for key, route, confidence in self.store.ask(sql, asked=asked, wanted=expected):
             latest[key] = Decision((*latest[key].skills, *filter(None, [route])), confidence)
         return dict(latest)
 

@@ -52,6 +52,11 @@ class Beliefs:
         self._name, self.log = self._read(knowledge, min(most, traffic.cluster_count))
         self.clusters = self.log.clusters
         self.place_of = self.clusters.places()
+        self._could_miss: Flags = self.clusters.route[:, None] != np.arange(len(self.routes))
+        for skill, clusters in traffic.clusters_that_had.items():
+            if skill in self.column:
+                places = [self.place_of[c] for c in clusters if c in self.place_of]
+                self._could_miss[places, self.column[skill]] = False
         labelled, known = self._placed(knowledge.labelled), self._placed(knowledge.belongs)
         self._learn_examples(labelled)
         self.belongs = np.full(len(self.clusters.id), _UNKNOWN)  # the route that a person gave
@@ -84,8 +89,7 @@ class Beliefs:
 
     def elsewhere(self, places: Ints | slice, chances: Floats) -> Floats:
         """The chances of the skills that each cluster could be mended to go to."""
-        is_other = self.clusters.route[places, None] != np.arange(len(self.routes))
-        return np.asarray(chances * (is_other & self.can_take))
+        return np.asarray(chances * (self._could_miss[places] & self.can_take))
 
     def guesses(self, place: int, chances: Floats) -> tuple[str, ...]:
         (others,) = self.elsewhere(np.array([place]), chances[None])

@@ -32,6 +32,7 @@ class _Mistake(NamedTuple):
     stands_for: float = 1.0
     is_listed: bool = True  # otherwise it only adds its chance to the skills' counts
     is_confirmed: bool = True
+    excused: int = 0  # requests that found the skill loaded already
 
 
 def find_mistakes(
@@ -51,12 +52,14 @@ def find_mistakes(
             found += _suspected(beliefs) if has_signal else []
             nearness = _nearness(beliefs, knowledge, embed)
         facts = traffic.cluster_facts(sorted({mistake.cluster for mistake in found}), min_users)
+        loaded = traffic.found_loaded(facts)
+        found = [m._replace(excused=loaded.get((m.cluster, m.belongs), 0)) for m in found]
         standing = _standing(traffic, found, facts)
         lost: dict[str | None, float] = defaultdict(float)
         taken: dict[str | None, float] = defaultdict(float)
         for mistake in standing:
             fact = facts[mistake.cluster]
-            expected = mistake.chance * mistake.stands_for * fact.requests
+            expected = mistake.chance * mistake.stands_for * (fact.requests - mistake.excused)
             lost[mistake.belongs] += expected
             taken[fact.route] += expected
         settled = {m.cluster for m in found if m.is_listed} - {m.cluster for m in standing}
@@ -112,7 +115,7 @@ def _standing(
     def goes_right(mistake: _Mistake) -> bool:
         fact = facts[mistake.cluster]
         now = latest[fact.key].skills or (None,) if fact.key in latest else ()
-        is_also = mistake.cluster in traffic.clusters_also_on.get(mistake.belongs or "", ())
+        is_also = mistake.cluster in traffic.clusters_that_had.get(mistake.belongs or "", ())
         return mistake.belongs in (fact.route, *now) or is_also
 
     right = set(filter(goes_right, found))
@@ -127,7 +130,7 @@ def _by_pair(listed: list[_Mistake], facts: Mapping[int, ClusterFacts]) -> tuple
     misroutes = []
     for (route, belongs), mistakes in pairs.items():
         mistakes.sort(key=lambda m: (-m.chance * facts[m.cluster].requests ** 0.5, m.cluster))
-        sizes = [(m, facts[m.cluster].requests * m.stands_for) for m in mistakes]
+        sizes = [(m, (facts[m.cluster].requests - m.excused) * m.stands_for) for m in mistakes]
         shown = (facts[m.cluster] for m in mistakes)
         examples = [Phrase(fact.phrase, fact.requests, route) for fact in shown if fact.phrase]
         misroute = Misroute(

@@ -131,7 +131,7 @@ class Ranker:
             self._knowledge = replace(self._knowledge, profiles=profiles)
             vars(self).pop("beliefs", None)
         tested = [c for test, c, _ in self._coverage.tested_clusters if test.skill == skill]
-        settled = self._among([*tested, *self._traffic.clusters_also_on.get(skill, ())])
+        settled = self._among([*tested, *self._traffic.clusters_that_had.get(skill, ())])
         is_own = self.beliefs.clusters.route == self.beliefs.column[skill]
         allowed = self._allowed(decided) & (is_own | ~settled)
         return SkillQueues(self.beliefs, skill, self._untested, allowed, self._pools, limit)

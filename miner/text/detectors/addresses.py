@@ -20,7 +20,7 @@ _STREETS = """
 # The same, but everyday words too.
 _MAYBE_STREETS = (
     "Alley|Circle|Close|Court|Ct|Dr|Drive|Green|Grove|Hill|Loop|Parade|Park|Pl|Place|Plaza|Quay|"
-    "Rise|Row|Square|Trail|View|Walk|Way"
+    "Rise|Row|Square|Trail|View|Walk|Way|Wharf|Yard"
 )
 # As in "12 rue des Lilas" and "Calle Mayor 12".
 _STREETS_FIRST = """
@@ -31,7 +31,7 @@ _STREETS_FIRST = """
 # As in "Bahnhofstraße 12".
 _STREET_ENDINGS = (
     "(?i:stra(?:ß|ss)e|str\\.|weg|platz|allee|gasse|damm|ufer|straat|laan|gracht|plein|kade|gatan|"
-    "v[äa]gen|vej|gade|veien|katu|utca|caddesi|cad\\.|soka[kğ][ıi]?|sok\\.)"
+    "v[äa]gen|vej|gade|veien|bakken|katu|utca|caddesi|cad\\.|soka[kğ][ıi]?|sok\\.)"
 )
 _CUES = """
     address, addr, live at, live on, live in, lives at, living at, reside at, moved to,

@@ -275,7 +275,7 @@ _SPELLED = (
 )
 SPELLED_EMAIL = Detector(
     "EMAIL",
-    rf"(?<![\w.+-])(?!(?:look|looking|is|are|it|site|docs) )"
+    rf"(?<![\w.+-])(?!(?:look|looking|is|are|it|me|us|site|docs) )"
     rf"[\w.+-]{{1,40}}(?:{_DOT}\w{{1,30}}){{0,2}}{_SPELLED}",
     rf"[^ ]+(?:{_DOT}[^ ]+)*{_SPELLED}",
     sign=r"[ (\[]dot[ )\]]|[(\[]at[)\]]| at (?:gmail|hotmail|outlook|yahoo|icloud)",

@@ -35,6 +35,7 @@ _LEADS = """
 _WEAK_LEADS = """
     i am, i'm, this is, it's, name, name's, named, cheers, booked under, client, guest,
     colleague, wife, husband, son, daughter, mother, father, patient, passenger, employee,
+    thanks, thank you, best, reservation is under, booking is under, reserved under,
     customer, tenant, signed, signed by, on behalf of, dear, soy, sou, je suis, ich bin,
     hier ist, sono, ik ben, tôi là, mình là, em là, nombre, nome, nom, naam"""
 _TITLES = "mr, mrs, ms, mx, dr, prof, herr, herrn, frau, mme, mlle, sra, srta, dra, dott, dott.ssa"
@@ -58,7 +59,7 @@ _NAMES_A_THING = (
     r"service|display|job|step|process|queue|asset|skill|agent|workflow|team|plan|bank)[ _]$"
 )
 _OPENING = (
-    r"""(?i)[\s:=,"'“«*–-]{0,5}(?:(?:is|es|é|est|ist|l[aà]|adalah|actually)[\s:"']+)?"""
+    r"""(?i)[\s:=,"'“«*–-]{0,5}(?:(?:is|es|é|est|ist|l[aà]|adalah|actually|now)[\s:"']+)?"""
     r"(?:(?:mr|mrs|ms|dr|prof)\.? ){0,2}"
 )
 _UNSPACED_NAMES = (
@@ -148,6 +149,14 @@ def _weakly_titled(match: re.Match[str]) -> Span | None:
     return _name_at(match.string, match.end(), in_small_letters=False)
 
 
+def _before_here(match: re.Match[str]) -> Span | None:
+    """As in "Good morning, Ada Byrne here, …"."""
+    lead = before(match.string, match.start())
+    name = re.search(rf"(?:^|[,.!] )({_CAPITAL}{WORD} {_CAPITAL}{WORD})$", lead)
+    start = match.start() - len(name[1]) if name else None
+    return None if start is None else _name_at(match.string, start, in_small_letters=False, least=2)
+
+
 def _before_saying_so(match: re.Match[str]) -> Span | None:
     name = re.search(
         "[一-鿿ァ-ー]{1,8}(?: [一-鿿ァ-ー]{1,8})?$", before(match.string, match.start(), 17)
@@ -164,7 +173,7 @@ NAMES = (
     Detector(
         "NAME",
         f"{EDGE}{labels(_WEAK_TITLES)} ",
-        f"{labels(_WEAK_TITLES)} {_CAPITAL}",
+        f"{labels(_WEAK_TITLES)} (?:[a-z]+ )?{_CAPITAL}",
         _weakly_titled,
     ),
     after_label("NAME", _LEADS, _led),
@@ -173,5 +182,6 @@ NAMES = (
         Detector("NAME", f"(?:{any_of(leads)}) ?{name}", any_of(leads))
         for leads, name in _UNSPACED_NAMES
     ),
+    Detector("NAME", " here[,.]", " here[,.]", _before_here),
     Detector("NAME", _SAYS_NAME, _SAYS_NAME, _before_saying_so),
 )

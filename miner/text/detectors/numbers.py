@@ -22,7 +22,7 @@ _BANK = """
     direct deposit, direct debit, wire to, transfer to, bank transfer, bank details,
     banking details, account number, account no, account num, account nr, acct, acc no,
     acc number, a/c, ac no, checking account, savings account, chequing, current account,
-    sort code, routing number, routing no, aba, bsb, transit number, clabe, cbu, cvu, rib,
+    s/c, sort code, routing number, routing no, aba, bsb, transit number, clabe, cbu, cvu, rib,
     kontonummer, konto nr, bankverbindung, blz, bankleitzahl, numéro de compte, compte bancaire,
     número de cuenta, cuenta bancaria, cuenta corriente, cuenta de ahorros, conta corrente,
     conta bancária, número da conta, conto corrente, numero di conto, rekeningnummer,

@@ -20,7 +20,8 @@ _CODES = """
     confirmation code, activation code, recovery code, recovery codes, backup code,
     backup codes, recovery key, tan, mtan, smstan, authorization code, authorisation code,
     passkey, safe combination, door code, gate code, alarm code, unlock code, secret code,
-    two factor, digit code, digits on the back, código de verificación, código de seguridad,
+    two factor, digit code, digits on the back, signature strip,
+    código de verificación, código de seguridad,
     código de verificação, código de segurança, código sms, clave, senha, code de vérification,
     code de sécurité, code secret, code sms, code confidentiel, cryptogramme, geheimzahl,
     bestätigungscode, sicherheitscode, prüfziffer, verifizierungscode, codice di verifica,
@@ -122,7 +123,7 @@ def _password_after(match: re.Match[str]) -> Span | None:
 def _gives_plain_word(gap: str, is_set: bool) -> bool:
     """A plain word counts only straight after "password is", or "password for the wifi is"."""
     whose = r"(?: (?:for|to|on|of|de|del|du|do|da|für|của|cua)(?: [\w-]+){1,3})?"
-    link = f"(?:{_SAYS}|to|a|auf|para|en|thành)" if is_set else _SAYS
+    link = f"(?:{_SAYS}|should be|will be{'|to|a|auf|para|en|thành' if is_set else ''})"
     return bool(re.fullmatch(rf"(?i){whose} ?{link}(?: just| still| now| literally)?:? ", gap))
 
 
@@ -150,7 +151,9 @@ def _is_verb_pin(lead: str, gap: str, tail: str) -> bool:
 
 def _code_after(match: re.Match[str], any_words: int = 5, least: int = 4) -> Span | None:
     label, rest = match[0].lower(), after(match.string, match.end())
-    if re.search(r"cv[vc]|sec|seg|séc|sich|sicur|back|crypto|prüf", label):
+    if label == "2fa" and rest[:1].isalnum():
+        return None  # part of a hexadecimal id
+    if re.search(r"cv[vc]|sec|seg|séc|sich|sicur|back|strip|crypto|prüf", label):
         least = 3
     code = re.search(
         rf"(?<![\w.#/@-]){_CODE}(?:(?:,?\s{{1,2}}|,| and | to | not | or ){_CODE}){{0,19}}(?!\w)",
@@ -170,7 +173,8 @@ def _code_after(match: re.Match[str], any_words: int = 5, least: int = 4) -> Spa
         return None
     # Other words before it make a number a year or an amount, unless they lead up to it.
     leads_up = re.search(
-        rf"(?i)(?:(?<!\w)(?:{_IS}|says|shows|got|entered|typed|tried|me|from|enter|use|using)|[:=,-])\s?$",
+        rf"(?i)(?:(?<!\w)(?:{_IS}|says|shows|got|entered|typed|tried|put|gave|me|from|enter|use|"
+        r"using)|[:=,-])\s?$",
         gap,
     )
     is_sure = leads_up or re.fullmatch(r"\d{6}", first)
@@ -267,7 +271,8 @@ _ABOUT_LOGIN = rf"{_ABOUT_PASSWORD}|{labels(f'{_LOGINS}, encrypted, unlock, wifi
 _STRONG = r"[0-9][^ ]*[!@#$%^&*]|[!@#$%^&*][^ ]*[0-9]|[A-Z][a-z]{3}[A-Za-z]*[0-9]{3}"
 _PASS = r"\b(?i:pass|pw)(?: is |: ?|=| )"
 _IS_MINE = (
-    r" (?i:(?:is|as) (?:my|the|your) (?:[a-z]+ )?(?:password|pin|otp|passcode|verification code))\b"
+    r" (?i:(?:is|was|as|for|that'?s|that is) (?:my|the|your|our) (?:[a-z-]+ ){0,2}"
+    r"(?:password|pin|otp|passcode|(?:verification|security|login) code))\b"
 )
 
 TOLD_SECRETS = (

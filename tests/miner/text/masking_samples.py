@@ -50,6 +50,9 @@ sinh ngày «12 tháng 5 năm 1988»
 my birthday is wrong in the app. It should be «2 May 1979»
 """,
     "NAME": """
+Good morning, «Ada Byrne» here, about my parcel
+cancel it please. Thanks, «Tom O'Leary»
+my surname is now «Ashworth», what do you need
 my name is «Margarethe Okonkwo» and I need a summary
 hi my name is «priya raman» i cant log in
 tôi tên là «Nguyễn Thị Hạnh», giúp tôi
@@ -87,6 +90,9 @@ my postcode is «SW1A 2AA»
 주소는 «서울시 강남구 테헤란로 152»
 """,
     "SECRET": """
+it asks for the cvv, i put «402» and nothing
+he wrote «Thistle77» for the password
+the password for the db user should be «fernleaf», fix the config
 my password is «sunshine»
 the password for the wifi is «bluegiraffe», thanks
 i changed my password to «Tr0ub4dor» yesterday
