@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from miner.window import DAY_NS
 
-_LONG_PAUSE_DAYS = 90  # after a shorter one, a lone request may be someone coming back
+_LONG_PAUSE_DAYS = 365  # after a shorter one, a lone request may be someone coming back
 _FUTURE_PAUSE_DAYS = 7
 
 

@@ -14,7 +14,6 @@ from authoring.files import (
     read_text,
     unified_diff,
     update_file,
-    write_file,
 )
 from authoring.fixtures.document import read_fixture
 from authoring.fixtures.edit import new_fixture
@@ -148,14 +147,6 @@ def test_creating_makes_the_folder_and_never_overwrites():
 def test_text_is_read_without_its_mark(path, encoding):
     path.write_bytes("\ufeffthêm\r\n".encode(encoding))
     assert read_text(path) == "thêm\r\n"
-
-
-@pytest.mark.parametrize("name", ["SKILL.md", "TRIGGER_TESTS.md"])
-def test_a_report_never_replaces_a_skills_own_file(name):
-    create_file(Path(name), "mine")
-    with pytest.raises(FileError, match="own file"):
-        write_file(Path(name), "report")
-    assert read_text(Path(name)) == "mine"
 
 
 def test_a_torn_line_swallows_no_appended_one():

@@ -61,7 +61,9 @@ def test_a_replayed_baseline_serves_a_live_router_and_junit_stays_green():
     write_skill("skills", "me", positives=["a", "b", "unseen"])
     write_log("logs/obs.jsonl", [obs_row("a", "you"), obs_row("b", "you")])
     keep(Project().test())
-    assert since({"a": "me"}.get) == (True, {"fixed": ["a"], "still_failing": ["b", "unseen"]})
+    shifts = {"fixed": ["a"], "still_failing": ["b"]}
+    assert since({"a": "me", "unseen": "me"}.get) == (True, shifts)
+    assert since({"a": "me"}.get) == (False, shifts | {"failing": ["unseen"]})
     result = run_cli("test", "--baseline", "old.json", "--junit", "out.xml")
     assert (result.exit_code, "2 still failing" in result.stdout) == (0, True)
     root = ElementTree.parse("out.xml").getroot()

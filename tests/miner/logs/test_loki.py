@@ -193,7 +193,7 @@ def test_a_files_address_gets_no_login_meant_for_another(
         }
         monkeypatch.setenv("LOKI_ADDR", addresses[own])
         monkeypatch.setenv("LOKI_BEARER_TOKEN", token)
-        result = run_cli("logs", *(["--loki", loki.url] if as_option else []))
+        result = run_cli("logs", *(["--loki", loki.url] if as_option else ["--allow", "loki"]))
     assert (bool(loki.calls), other.calls) == (is_asked, [])
     assert result.exit_code == (0 if is_asked else 2)
     assert ("LOKI_BEARER_TOKEN was not sent" in result.stderr) != is_asked

@@ -213,6 +213,7 @@ def hub(model, tmp_path, monkeypatch):
         monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
         monkeypatch.setenv("HF_HOME", str(tmp_path / "hub"))
         monkeypatch.setenv("HF_TOKEN", "made-up")
+        monkeypatch.setenv("TRIGMINE_ALLOW", "semantic_model")
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         yield asked
         server.shutdown()
@@ -222,7 +223,6 @@ def test_a_model_is_downloaded_once_and_then_needs_no_network(project, hub):
     Path("trigmine.yaml").write_text("semantic_model: acme/tiny\n")
     first = run_process("suggest", "billing", "--semantic", "--json")
     assert first.returncode == 0
-    assert "`semantic_model` downloads the model acme/tiny" in first.stderr
     assert hub
     hub.clear()
     assert run_process("suggest", "billing", "--semantic", "--json").stdout == first.stdout

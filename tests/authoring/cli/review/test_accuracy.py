@@ -165,7 +165,7 @@ def test_a_damaged_line_is_named_and_a_later_format_refused(astray, press):
     LABELS.write_text(whole + "[" * 100_000 + "]" * 100_000)
     result = run_cli("accuracy")
     assert ("accuracy.jsonl:8" in result.stderr, "From 6 labels" in result.stdout) == (True, True)
-    LABELS.write_text(whole.replace('"version": 1', '"version": 2'))
+    LABELS.write_text(whole.replace('"version": 2', '"version": 3'))
     result = run_cli("accuracy")
     assert (result.exit_code, "Upgrade" in result.stderr) == (2, True)
 

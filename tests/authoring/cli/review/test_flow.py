@@ -125,13 +125,13 @@ def test_an_edit_changes_the_source_and_is_masked(tickets, press):
     assert "ann@" not in Path(".trigmine/cases.jsonl").read_text()
 
 
-def test_a_long_phrase_is_shortened_by_the_person_and_kept_in_its_case(project, press):
+def test_a_long_phrase_is_shortened_by_the_person_and_the_rest_is_not_stored(project, press):
     long = TICKETS + " and then draft more tasks for the backlog" * 3
     project(obs_rows(2, long))
     result = press(f"pne{CLEAR}{TICKETS}{ENTER}pqw")
     assert result.said.count("Not added: The phrase has 160 characters") == 2
     assert positives() == [TICKETS]
-    assert cases()[0].pick.full_text == long
+    assert "backlog" not in Path(".trigmine/cases.jsonl").read_text()
 
 
 def test_an_own_phrase_that_breaks_a_rule_can_be_mended(tickets, press):
@@ -261,7 +261,7 @@ def test_a_restored_pick_is_masked_with_a_pattern_added_since(tickets, press):
 
 
 @pytest.mark.parametrize(
-    "damage", [{"routing": {"route": ["a"], "confidence": 1}}, {"target": 7}, {"full_text": 7}]
+    "damage", [{"routing": {"route": ["a"], "confidence": 1}}, {"target": 7}, {"phrase": 7}]
 )
 def test_a_case_with_a_field_of_the_wrong_type_is_passed_over(missed, press, damage):
     press("pnqk")

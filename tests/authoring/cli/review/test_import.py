@@ -67,13 +67,13 @@ def test_an_interrupted_import_goes_on(project, press, tmp_path_factory):
     assert "Nothing is left" in press("", "import", "task-author", path).said
 
 
-def test_a_shortened_phrase_is_exported_whole(project, press):
+def test_a_shortened_phrase_is_exported_as_it_was_confirmed(project, press):
     long = "Draft tickets for the billing work " + "and then some more " * 8 + "please"
     write([{"query": long, "should_trigger": True}])
     press("e\x15Draft billing tickets\rpqw", "import", "task-author", "set.json")
     assert '- "Draft billing tickets"\n' in FIXTURE.read_text()
     exported = json.loads(run_cli("export", "task-author", "--to", "evals").stdout)
-    assert exported[3]["query"] == long
+    assert exported[3]["query"] == "Draft billing tickets"
 
 
 @pytest.mark.parametrize("place", [OWN_SET, "tests/evals/triggers/task-author.json"])

@@ -79,7 +79,13 @@ def test_every_mark_is_listed_or_counted_and_nothing_is_written():
     assert run_json("import", "marks.json", "--min-users", 2) == {
         "schema": 1,
         "marks": [{"phrase": MISSED, "route": "task-audit", "belongs": "task-author"}],
-        "skipped": {"decided": 0, "not_in_logs": 2, "unknown_skill": 1, "repeated": 1},
+        "skipped": {
+            "decided": 0,
+            "not_in_logs": 2,
+            "in_sample": 0,
+            "unknown_skill": 1,
+            "repeated": 1,
+        },
     }
     assert "5 marks, 2 to review." in run_cli("import", "marks.json").stdout
     assert not Path(".trigmine").exists()

@@ -78,4 +78,4 @@ def test_quoted_phrases_come_first_and_a_router_without_settings_is_asked_for_no
     press(f"ppoLunch?{ENTER}ng0oHello{ENTER}n0oFix it{ENTER}n0qw", "init", "postmortem")
     rows = read_fixture(NEW).entries
     assert [row.phrase for row in rows[:3]] == ["postmortem please", "what broke", "do a retro"]
-    assert [row.attribution.source for row in rows] == ["guide"] * 6
+    assert [row.attribution.source for row in rows] == ["intuition"] * 3 + ["guide"] * 3

@@ -119,7 +119,8 @@ def test_the_person_shortens_a_long_prompt(deal, keys, phrase):
     deal((LONG, None))(f"1{keys}qw")
     (pick,) = Cases.load(Path()).ratified()
     assert rows("task-author") == [(phrase, "task-author")]
-    assert (pick.attribution.source, pick.full_text) == ("obs-edited", LONG)
+    assert (pick.attribution.source, pick.phrase) == ("obs-edited", phrase)
+    assert LONG[:40] not in Path(".trigmine/cases.jsonl").read_text()
 
 
 def test_a_long_prompt_can_be_only_a_label(deal):
