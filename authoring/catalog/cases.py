@@ -85,8 +85,8 @@ class Cases:
             cases._keep(case)
         if unconfirmed := full_texts | (cases._in_clear - cases._written()):
             warn(
-                f"{cases.path} holds the text of {plural(len(unconfirmed), 'request')} that nobody "
-                "confirmed for git, as an earlier trigmine stored it. To remove it, run: "
+                f"{cases.path} holds text that nobody confirmed for git: an earlier trigmine "
+                f"stored it with {plural(len(unconfirmed), 'pick')}. To remove it, run: "
                 "trigmine scrub"
             )
         for sides in cases.conflicts() if warn_of_conflicts else ():

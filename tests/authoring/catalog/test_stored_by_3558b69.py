@@ -1,0 +1,72 @@
+"""A synthetic project as that release left it: other keys, another mask, and whole prompts."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.shop_support import CASES, KETTLE, TOASTER, commit, fixture, in_git
+from tests.support import run_cli
+from trigmine import Project
+
+STORED = Path(__file__).parents[2] / "data/stored/3558b69"
+SAMPLE = Path(".trigmine/accuracy.jsonl")
+# It had one key with the .pdf request, which alone was shown and decided.
+SPREADSHEET = "refund the charge in ./q3/sales.xlsx"
+
+
+@pytest.fixture(autouse=True)
+def stored():
+    shutil.copytree(STORED, ".", dirs_exist_ok=True)
+    commit()
+
+
+def offered():
+    return {card.phrase for card in Project().triage().cards(50)}
+
+
+def waiting():
+    return [pick.phrase for batch in Project().triage().batches() for pick in batch.picks]
+
+
+@pytest.mark.parametrize("is_scrubbed", [False, True])
+def test_every_decision_still_matches_its_request(is_scrubbed):
+    SAMPLE.unlink()
+    if is_scrubbed:
+        Project().scrub()
+    assert (offered(), waiting()) == ({TOASTER, SPREADSHEET}, [KETTLE, KETTLE])
+    CASES.unlink()
+    assert "refund order 4155550132 in full" in offered()
+
+
+def test_scrub_is_advised_and_takes_out_what_nobody_confirmed():
+    assert in_git("Okonkwo") == in_git("kettle") == [str(CASES)]
+    assert "run: trigmine scrub" in " ".join(run_cli("gaps").stderr.split())
+    tests = [str(fixture("refund")), str(fixture("shipping"))]
+    assert list(Project().scrub().to_edit) == tests
+    assert (in_git("Okonkwo"), in_git("kettle"), in_git("Byrne")) == ([], [], tests)
+    assert (run_cli("gaps").stderr, Project().scrub().changed) == ("", ())
+
+
+def test_the_sample_keeps_its_labels_its_phrases_and_its_rate():
+    sample = Project().accuracy(latest=True)
+    assert (sample.estimate().labelled, len(sample.phrases)) == (17, 17)
+    assert sample.estimate().error_rate == pytest.approx(26 / 35)
+    assert offered() == set()
+
+
+def test_the_baseline_knows_a_test_whose_detail_is_now_masked():
+    (layer,) = [one for one in Project().check(only=["triggers"]).layers if one.outcomes]
+    shifts = [one.shift for one in layer.outcomes if "my name is" in one.name]
+    assert shifts == ["still_failing"] * 2
+    assert run_cli("check", "--only", "triggers").exit_code == 0
+
+
+def test_a_mark_from_a_page_with_the_earlier_mask_finds_its_request():
+    SAMPLE.unlink()
+    CASES.unlink()
+    mark = {"phrase": "refund order [REDACTED-PHONE] in full", "route": "shipping", "belongs": None}
+    text = json.dumps({"format": "trigmine-marks", "version": 1, "marks": [mark]})
+    (found,) = Project().import_marks(text=text).cards.values()
+    assert found.phrase == "refund order 4155550132 in full"
