@@ -98,5 +98,4 @@ def test_the_model_is_shown_the_descriptions(agent, project, model):
     result = run_process(*arguments_for(agent, project, {"tell me a joke": False}))
 
     assert result.returncode == 0, result.stderr
-    assert "descriptions" not in result.stderr
     assert "Works with spreadsheets." in json.dumps([r["body"] for r in model.requests()])

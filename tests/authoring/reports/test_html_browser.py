@@ -94,8 +94,8 @@ def test_hostile_phrases_stay_text_and_fit_a_phone(page):
     assert r"\u202egnp.exe" in phrases[1]
     assert phrases[1].isprintable()
     assert phrases[2] == "z" * 160 + "…"
-    dialog.get_by_role("button", name="Show all").click()
-    expect(dialog.locator(".gap q").last).to_have_text("z" * 400)
+    expect(dialog.get_by_text("from 400 characters")).to_be_visible()
+    assert "z" * 200 not in page.content()
     assert page.locator("img").count() == 0
     assert page.locator("#detail").evaluate("element => element.scrollWidth <= element.clientWidth")
 

@@ -134,6 +134,11 @@ def test_a_long_phrase_is_shortened_by_the_person_and_the_rest_is_not_stored(pro
     assert "backlog" not in Path(".trigmine/cases.jsonl").read_text()
 
 
+def test_an_own_phrase_that_the_logs_hold_has_them_as_its_source(tickets, press):
+    press(f"o{TYPO}{ENTER}pqw")
+    assert (positives(), attribution().source) == ([TYPO], "obs")
+
+
 def test_an_own_phrase_that_breaks_a_rule_can_be_mended(tickets, press):
     result = press(f"o{ENTER}ox{ENTER}boExpand the specs{ENTER}pg into small stories{ENTER}pqw")
     assert 'within 3 edits of the positive "Expand the spec"' in result.said

@@ -86,20 +86,31 @@ def test_marks_of_each_kind_become_tests(page, press, way):
         {"phrase": HIDDEN, "route": "task-audit", "belongs": None},
     ]
     with ThreadPoolExecutor() as pool:  # the browser's event loop holds this thread
-        assert pool.submit(press, "cccwsqw", *arguments).result().exit_code == 0
+        assert pool.submit(press, "cccwysqw", *arguments).result().exit_code == 0
     assert rows("task-author") == [(QUOTED, "task-author", "obs"), (PLAIN, "task-author", "obs")]
     assert rows("task-audit") == [(QUOTED, "task-author", "obs")]
     whole = json.loads(Path("skills/postmortem/evals/trigger-evals.json").read_text())
     assert whole == [{"query": LONG, "should_trigger": True}]
 
 
-def test_marks_too_long_for_a_command_go_by_file(page):
+def test_a_pasted_document_stays_out_of_the_page_and_can_still_be_marked(page):
+    assert page.content().count("計画は続く") < 10
     menu(page, "", "Read this").select_option(label="No skill (as routed)")
+    open_marks(page)
+    marks = run_json(*arguments_of(copied(page, 0)))["marks"]
+    assert marks == [{"phrase": PASTED, "route": None, "belongs": None}]
+
+
+def test_marks_too_long_for_a_command_go_by_file(page):
+    menu(page, "task-author", PLAIN).select_option(label="No skill")
+    page.evaluate(
+        "marks => setMarks(marks)",
+        [{"phrase": PLAIN, "route": "task-author", "belongs": None}] * 2000,
+    )
     open_marks(page)
     expect(page.get_by_text("too long for a command line")).to_be_visible()
     save(page)
-    marks = run_json(*arguments_of(copied(page, 0)))["marks"]
-    assert marks == [{"phrase": PASTED, "route": None, "belongs": None}]
+    assert run_json(*arguments_of(copied(page, 0)))["skipped"]["repeated"] == 1999
 
 
 def test_marks_survive_a_reload_a_new_report_and_a_second_tab(page):

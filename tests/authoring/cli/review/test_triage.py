@@ -141,6 +141,13 @@ def test_whole_prompts_go_to_the_trigger_set_and_outlast_another_review(deal, pr
     assert Cases.load(Path()).unwritten() == []
 
 
+def test_a_prompt_that_its_card_cut_is_shown_whole_before_it_is_kept(deal):
+    pasted = f"{ASK} {'The service fell over again. ' * 20}Okonkwo did it. {'It is up. ' * 20}Bye."
+    result = deal((pasted, None))("2wnlq")
+    assert pasted in result.said
+    assert (labels(), Cases.load(Path()).unwritten()) == (["postmortem"], [])
+
+
 def test_picks_wait_until_a_fixture_has_enough(deal):
     result = deal(*((phrase, None) for phrase in OUTAGES[:2]))("22q")
     assert "postmortem needs 1 more positive and 3 more negatives" in result.said
