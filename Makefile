@@ -16,7 +16,7 @@ help:
 	@echo "make lint   check style, formatting, types and import contracts"
 	@echo "make check  tests, lint, and the demo from a freshly installed wheel"
 	@echo "make docs   write docs/reference/commands.md from the commands' help"
-	@echo "make bench  measure speed, then ranking and accuracy (which need ../shared)"
+	@echo "make bench  measure masking and speed, then ranking and accuracy (which need ../shared)"
 	@echo "make test-agents  test with the real agent CLIs (needs Node; see CONTRIBUTING.md)"
 	@echo "make test-lowest  test with the oldest dependencies that pyproject.toml allows"
 	@echo "make test-spark   test the warehouse recipe with PySpark (needs Java)"
@@ -56,6 +56,7 @@ docs: venv
 	$(BIN)/python scripts/make_command_reference.py
 
 bench: venv
+	$(BIN)/python -m tests.benchmarks.masking
 	$(BIN)/python -m tests.benchmarks.speed --workload "$(WORKLOAD)"
 	$(BIN)/python -m tests.benchmarks.ranking "$(WORKLOAD)-labelled"
 	$(BIN)/python -m tests.benchmarks.accuracy

@@ -65,7 +65,9 @@ def test_the_readme_shows_what_the_demo_shows(samples, monkeypatch):
 
 
 def test_your_logs(samples, monkeypatch):
-    shutil.copytree("transcripts", Path.home() / ".claude/projects/shop")
+    held_here = json.dumps(str(Path.cwd()))
+    for file in shutil.copytree("transcripts", Path.home() / ".claude/projects/shop").iterdir():
+        file.write_text(re.sub(r'("cwd": ?)"[^"]*"', rf"\1{held_here}", file.read_text()))
     Path("export.csv").write_text("said,picked\nsplit this epic,task-author\n")
     agent = install_fake_agent(samples.parent, monkeypatch, "claude")
     results = run_all("docs/your-logs.md", test=["--yes", "--runs", "1"])
