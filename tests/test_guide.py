@@ -12,7 +12,7 @@ import pytest
 
 import trigmine
 from tests.agent_support import install_fake_agent
-from tests.support import REPO, run_cli
+from tests.support import REPO, run_cli, write_log
 
 GUIDE = [REPO / "README.md", *sorted(REPO.glob("docs/*.md"))]
 ROUTER = "python:router:route"
@@ -65,9 +65,9 @@ def test_the_readme_shows_what_the_demo_shows(samples, monkeypatch):
 
 
 def test_your_logs(samples, monkeypatch):
-    held_here = json.dumps(str(Path.cwd()))
     for file in shutil.copytree("transcripts", Path.home() / ".claude/projects/shop").iterdir():
-        file.write_text(re.sub(r'("cwd": ?)"[^"]*"', rf"\1{held_here}", file.read_text()))
+        rows = map(json.loads, file.read_text().splitlines())
+        write_log(file, [row | {"cwd": str(Path.cwd())} for row in rows])
     Path("export.csv").write_text("said,picked\nsplit this epic,task-author\n")
     agent = install_fake_agent(samples.parent, monkeypatch, "claude")
     results = run_all("docs/your-logs.md", test=["--yes", "--runs", "1"])
