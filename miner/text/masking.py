@@ -57,19 +57,16 @@ class _BuiltIn:
 
     def mask(self, text: str) -> str:
         """One pass. RE2 finds the hints, so that Python's far slower `re` skips most words."""
-        if not self._any_sign.search(_utf8(text)):
+        if not _searcher(self._signs).search(_utf8(text)):
             return text
         readings = _readings(text)
         hinted = {at for each in readings for at in self._all_hints.Match(_utf8(each)) or ()}
         for detector in (*(self._hinted_together[at] for at in sorted(hinted)), self._random_token):
-            spans = [span for reading in readings for span in spans_of(detector, reading)]
+            signed = (reading for reading in readings if _has_sign(detector, reading))
+            spans = [span for reading in signed for span in spans_of(detector, reading)]
             if (masked := _replace(text, spans, detector.kind)) != text:
                 text, readings = masked, _readings(masked)
         return text
-
-    @cached_property
-    def _any_sign(self) -> Any:
-        return re2.compile(self._signs.encode(), _options(re2.Options.Encoding.UTF8))
 
     @cached_property
     def _all_hints(self) -> Any:
@@ -145,6 +142,15 @@ def spans_of(detector: Detector, text: str) -> Iterator[Span]:
                 at = max(match.end(), match.start() + 1)
             else:
                 at = text.find(" ", at) + 1 or len(text)
+
+
+def _has_sign(detector: Detector, text: str) -> bool:
+    return not detector.sign or bool(_searcher(detector.sign).search(_utf8(text)))
+
+
+@cache
+def _searcher(regex: str) -> Any:
+    return re2.compile(regex.encode(), _options(re2.Options.Encoding.UTF8))
 
 
 @lru_cache(maxsize=4)  # the readings of one text

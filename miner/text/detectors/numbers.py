@@ -178,13 +178,12 @@ def _near(kind: str, listed: str) -> Detector:
         return span if _is_about(label, around) else None
 
     start = r"\b[A-Za-z]{0,6}\d(?:[ .-]?[A-Z]{0,3}\d){2}"
-    sign = r"\d(?:[ .-]?\d){7}|\d{6}|[A-Z]\d+[A-Z]+\d|\d{4}[A-Z]"
     return Detector(
         kind,
         rf"(?<!\d[ .-])(?={start})",
         r"\b[A-Za-z]*\d[A-Z]*[ .-]?\d[A-Z]*[ .-]?\d",
         confirm,
-        sign=sign,
+        sign=labels(listed) + r"(?:\b|[^A-Za-z]|$)",
     )
 
 
