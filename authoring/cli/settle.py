@@ -58,7 +58,9 @@ def _say(settled: Settled) -> None:
     for path in settled.merged:
         line(f"Merged {path}", "green")
     for test in settled.removed:
-        say(f'Removed the {test.label} of {test.skill}: "{shortened(test.phrase, 120)}"', "green")
+        target = "" if test.is_positive else f" → {test.target or 'none'}"
+        row = f'"{shortened(test.phrase, 120)}"{target}'
+        say(f"Removed the {test.label} of {test.skill}: {row}", "green")
 
 
 def _show(conflict: Conflict) -> dict[str, str]:
