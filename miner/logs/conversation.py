@@ -56,6 +56,8 @@ def requests_of(turns: Sequence[Turn]) -> list[Request]:
         next_request["previous"] = turn.text
         if not request["reason"] and (wanted := _wanted_instead(turn, following)):
             request["corrected_to"] = ROUTE_SEPARATOR.join(wanted)
+            # Who had to ask again did miss the skill, loaded or not.
+            request["loaded"] = ROUTE_SEPARATOR.join(sorted({*turn.loaded} - {*wanted})) or None
     return requests
 
 

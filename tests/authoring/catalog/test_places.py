@@ -12,7 +12,7 @@ def test_usual_places_are_found_from_inside_a_skill(place, tmp_path):
     skill = write_skill(tmp_path / place, "a")
     (tmp_path / "logs").mkdir()
     assert find_places(skill) == Places(
-        tmp_path, (SkillFolder(tmp_path / place),), tmp_path / "logs"
+        tmp_path, (SkillFolder(tmp_path / place),), tmp_path / "logs", is_project=True
     )
 
 
@@ -20,7 +20,9 @@ def test_the_search_stops_at_the_git_root(tmp_path):
     write_skill(tmp_path / "skills", "a")
     (tmp_path / "logs").mkdir()
     (tmp_path / "repo/.git").mkdir(parents=True)
-    assert find_places(tmp_path / "repo/src") == Places(tmp_path / "repo", (), None)
+    assert find_places(tmp_path / "repo/src") == Places(
+        tmp_path / "repo", (), None, is_project=True
+    )
 
 
 def test_logs_above_the_project_are_not_its_own(tmp_path):
