@@ -8,8 +8,9 @@ import glob
 import hashlib
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 from authoring.catalog.config import CONFIG_NAME
@@ -97,21 +98,25 @@ class Outputs:
             return "a file that git or trigmine keeps"
         if not real.is_file():
             return None
-        if any(other.exists() and real.samefile(other) for other in self._files_read()):
+        if any(map(real.samefile, self._files_read)):
             return "an input of this command"
-        if self._is_among_logs(real) and not _is_replaceable(real, None):
+        is_log = any(real.is_relative_to(p.resolve()) or real.samefile(p) for p in self._log_places)
+        if is_log and not _is_replaceable(real, None):
             return "one of the logs"
         return None
 
-    def _files_read(self) -> Iterator[Path]:
-        yield from self._inputs
-        yield self._workspace.config.ledger or self._workspace.root / DEFAULT_LEDGER
+    @cached_property
+    def _files_read(self) -> list[Path]:
+        files = [*self._inputs]
+        files.append(self._workspace.config.ledger or self._workspace.root / DEFAULT_LEDGER)
         for skill in self._workspace.read_catalog().skills.values():
-            yield from (skill.path, skill.fixture_path)
+            files += (skill.path, skill.fixture_path)
             if not self._is_trigger_set:
-                yield from (found.path for found in self._workspace.trigger_sets(skill))
+                files += (found.path for found in self._workspace.trigger_sets(skill))
+        return [file for file in files if file.exists()]
 
-    def _is_among_logs(self, real: Path) -> bool:
+    @cached_property
+    def _log_places(self) -> list[Path]:
         from miner.logs.transcripts.places import agent_logs
 
         places = []
@@ -120,11 +125,7 @@ class Outputs:
         for agent in self._workspace.config.agents:
             with suppress(NoLogsError):
                 places += map(str, agent_logs(agent))
-        return any(
-            real.is_relative_to(place.resolve()) or real.samefile(place)
-            for place in map(Path, places)
-            if place.exists()
-        )
+        return [place for place in map(Path, places) if place.exists()]
 
 
 def require_consent(overwrite: Overwrite, action: str) -> None:
