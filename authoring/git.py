@@ -3,14 +3,13 @@
 import getpass
 import os
 import re
-import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from authoring.files import BOM, split_lines
+from miner.git_output import git_output
 
-_SECONDS = 10
 # Not a line of `=` alone, which also underlines a heading.
 _MARKER = re.compile(r"([<|>])\1{6,}(?:[ \r\n]|$)")
 _LINES = r"(?:(?![<|=>]{7}).*\n)*"
@@ -23,13 +22,8 @@ _UNFINISHED = ("MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD")
 
 def git(folder: Path, *words: str) -> str | None:
     """What the command prints, or None if it fails."""
-    try:
-        run = subprocess.run(
-            ["git", *words], cwd=folder, capture_output=True, timeout=_SECONDS, check=False
-        )
-    except (OSError, subprocess.TimeoutExpired):
-        return None
-    return None if run.returncode else run.stdout.decode(errors="replace")
+    output = git_output(folder, *words)
+    return None if output is None else output.decode(errors="replace")
 
 
 def user_name(folder: Path) -> str:

@@ -1,8 +1,9 @@
 """Where else a project is checked out. A conversation held there is about the same project."""
 
 import os
-import subprocess
 from pathlib import Path
+
+from miner.git_output import git_output
 
 
 def worktrees_of(project: str) -> tuple[str, ...]:
@@ -15,11 +16,4 @@ def worktrees_of(project: str) -> tuple[str, ...]:
 
 def _git(folder: str, *arguments: str) -> str:
     """Empty without git, or outside a repository."""
-    # In a hook, these would make git take the folder for the top of the repository.
-    variables = {k: v for k, v in os.environ.items() if k not in ("GIT_DIR", "GIT_WORK_TREE")}
-    command = ["git", "-C", folder, *arguments]
-    try:
-        done = subprocess.run(command, env=variables, capture_output=True, check=True)
-    except (OSError, subprocess.CalledProcessError):
-        return ""
-    return os.fsdecode(done.stdout)
+    return os.fsdecode(git_output(folder, *arguments) or b"")

@@ -56,6 +56,14 @@ def test_an_edit_outside_the_description_changes_nothing():
     assert Project().test().passed
 
 
+def test_a_changed_description_is_seen_from_a_git_hook(monkeypatch):
+    commit()
+    describe("refund", BREAD)
+    monkeypatch.setenv("GIT_DIR", str(Path(".git").resolve()))
+    with pytest.raises(RouterError, match="No verdict"):
+        Project().test()
+
+
 def test_requests_logged_since_the_change_give_a_verdict_and_older_ones_none():
     Project().check(update_baseline=True)
     describe("refund", BREAD)
