@@ -18,7 +18,7 @@ from authoring.testing.advice import advice_lines
 from authoring.testing.options import AGENT_TIMEOUT, DEFAULT_RUNS, MOST_JOBS, MOST_RUNS
 from authoring.testing.report import MISMATCH, TriggerReport, counts_text, explain, score_lines
 from authoring.testing.routers import DEFAULT_TIMEOUT, ROUTER_FORMS
-from authoring.wording import Json, plural, shortened, visible
+from authoring.wording import Json, first_names, plural, shortened, visible
 from miner.errors import TrigmineError
 
 _MOST_NAMED = 10
@@ -43,8 +43,7 @@ def report_lines(report: TriggerReport, *, list_passes: bool) -> Iterator[str]:
             yield f"Since the baseline: {shift_counts(own) or 'no change'}."
         yield ""
     if names := report.without_fixture:
-        more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-        yield f"No fixture, so not run: {', '.join(names[:_MOST_NAMED])}{more}."
+        yield f"No fixture, so not run: {first_names(names, _MOST_NAMED)}."
     if report.swept is not None:
         yield f"Set classifier_version in {plural(len(report.swept), 'fixture')}."
     has_mismatch = any(one.blocks and one.verdict == "fail" for one in report.outcomes)

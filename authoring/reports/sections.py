@@ -13,7 +13,7 @@ from authoring.reports.model import (
     GapReport,
     RouteGaps,
 )
-from authoring.wording import percent, plural, rate_text
+from authoring.wording import first_names, percent, plural, rate_text
 from miner.records import Confusion, Contradiction, Misroute, Phrase, Rate, Top
 from miner.text.asks import ask_of
 
@@ -420,8 +420,7 @@ def _inventory(report: GapReport, limit: int) -> TitledTable:
         lacking = [name for name in every if name not in having]
         # The shorter list says more.
         word, names = ("not ", lacking) if len(lacking) < len(having) else ("", having)
-        more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
-        listed = f"{word}{', '.join(names[:limit])}{more}" if names else ""
+        listed = f"{word}{first_names(names, limit)}" if names else ""
         rows.append((label, f"{len(having):,} of {len(every):,}", listed))
     columns: list[Column] = [("", "words"), ("", "number"), ("", "foreign")]
     has_other_kinds = inventory["eval_set"] or inventory["scenarios"]

@@ -21,8 +21,9 @@ from authoring.fixtures.attribution import Pick
 from authoring.fixtures.document import DEFAULT_MIN_CONFIDENCE, Fixture, parse_fixture, read_fixture
 from authoring.fixtures.edit import add_phrases, comparable, remove_rows
 from authoring.fixtures.frontmatter import SEMVER
-from authoring.fixtures.rules import MAX_PHRASE_LENGTH, MIN_PHRASES, Violation
+from authoring.fixtures.rules import MIN_PHRASES, Violation
 from authoring.review.picks import is_among, violations
+from authoring.review.waiting import is_whole
 from authoring.wording import without_hidden
 from miner.errors import TrigmineError
 from miner.records import Expectation
@@ -129,7 +130,7 @@ def remove(workspace: Workspace, pick: Pick) -> list[Path]:
         return is_phrase(row) and skill.target_ids.get(row.target or "", row.target) == pick.target
 
     changes: dict[Path, Callable[[str], str]] = {}
-    if len(pick.phrase) > MAX_PHRASE_LENGTH:
+    if is_whole(pick):
         for found in workspace.trigger_sets(skill):
             changes[found.path] = partial(remove_queries, is_unwanted=is_phrase, path=found.path)
     elif (path := skill.fixture_path).exists():

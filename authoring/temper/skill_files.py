@@ -8,6 +8,7 @@ from pathlib import Path
 from authoring.catalog.skills import SKILL_FILE
 from authoring.git import git
 from authoring.temper.decisions import OWN_FOLDER
+from authoring.wording import first_names
 
 _BUILT = {".git", ".venv", ".pytest_cache", "node_modules", "__pycache__"}
 # Settings and credentials, whether or not anybody told git to ignore them.
@@ -50,10 +51,9 @@ def files_to_copy(skill: Path, warn: Callable[[str], None]) -> dict[str, Path]:
         if is_private(name) or is_private(path.resolve().relative_to(skill.resolve()).as_posix())
     ]
     if private:
-        more = f" and {len(private) - _MOST_NAMED} more" if len(private) > _MOST_NAMED else ""
         warn(
             f"Left out of the export, as hidden, private or ignored by git: "
-            f"{', '.join(private[:_MOST_NAMED])}{more}. "
+            f"{first_names(private, _MOST_NAMED)}. "
             "Such a file is exported only if git tracks it."
         )
     return {name: path for name, path in wanted.items() if name not in private}

@@ -8,6 +8,7 @@ from authoring.catalog.skills import Skill, with_description_of
 from authoring.catalog.workspace import Workspace
 from authoring.git import changed_files, stored_text
 from authoring.testing.answers import RouterAnswer, RouterError
+from authoring.wording import first_names
 from miner.errors import NoLogsError
 
 _MOST_NAMED = 3
@@ -71,7 +72,6 @@ def _is_tested(skill: Skill, asked: Collection[str], seen: Collection[str]) -> b
 
 
 def _no_verdict(skills: Sequence[str], workspace: Workspace) -> str:
-    more = f" and {len(skills) - _MOST_NAMED} more" if len(skills) > _MOST_NAMED else ""
     if agents := workspace.config.agents:
         advice = f"Ask the agent itself: --router {agents[0]}"
     else:
@@ -80,6 +80,6 @@ def _no_verdict(skills: Sequence[str], workspace: Workspace) -> str:
             "--router claude."
         )
     return (
-        f"No verdict: the description of {', '.join(skills[:_MOST_NAMED])}{more} has changed, and "
+        f"No verdict: the description of {first_names(skills, _MOST_NAMED)} has changed, and "
         f"replay has no newer requests to judge it by. {advice}"
     )

@@ -17,7 +17,6 @@ class StoredPhrase(NamedTuple):
     phrase: str
     digest: str  # of today's key
     route: str | None = None
-    requests: int = 0  # none for a phrase that is not from the logs
 
 
 def logged_as(
@@ -30,7 +29,7 @@ def logged_as(
 
     def find() -> dict[str, list[StoredPhrase]]:
         rows = traffic.store.arrays(
-            f"""SELECT logged, phrase, key, route, requests,
+            f"""SELECT logged, phrase, key, route,
                 logged <> phrase OR {matches_any("logged", FIRST_PREFILTERS)} AS may_hold_details,
                 left(sha256(key), 16) IN (FROM asked) AS is_asked
             FROM (SELECT *, phrase AS logged FROM phrases
@@ -45,12 +44,9 @@ def logged_as(
         pairs = zip(keys_of(earlier, version), rows["key"].tolist(), strict=True)
         for place, (old, key) in enumerate(pairs):
             if (old != key or rows["is_asked"][place]) and key_digest(old) in digests:
-                route, requests = rows["route"][place] or None, int(rows["requests"][place])
-                found[key_digest(old)].append(
-                    StoredPhrase(
-                        earlier[place], rows["phrase"][place], key_digest(key), route, requests
-                    )
-                )
+                phrase, route = rows["phrase"][place], rows["route"][place] or None
+                stored = StoredPhrase(earlier[place], phrase, key_digest(key), route)
+                found[key_digest(old)].append(stored)
         return dict(found)
 
     return traffic.store.remember(("stored keys", version, sorted(digests)), find)
