@@ -121,8 +121,8 @@ DETAILS = [
 
 ORDINARY = [
     "Audit TASK-007 for v2.1.3",
-    "release on 1 May 2026",
-    "invoice for 4,999.00 dollars",
+    "release on 2026-05-01 or 01.05.2026",
+    "invoice for 1,250,000 VND and 4,999.00 dollars",
     "ask @task-author about the reset flow",
     "chia PRD này thành các task",
     "count tokens with max_tokens=4096",
@@ -130,7 +130,6 @@ ORDINARY = [
     "write the release-notes-author fixture",
 ]
 LOOKALIKES = [
-    "release on 2026-05-01 or 01.05.2026",
     "invoice for 1,250,000 VND and $4,999.00",
     "ask @task-author about the password reset flow",
     "revert 3f786850e387550fdab836ed7e6dc881de23001b",
