@@ -7,7 +7,7 @@ LOWEST_VENV ?= .lowest-venv
 TESTS ?=
 AGENTS ?= claude gemini opencode codex copilot
 
-.PHONY: help venv demo test test-agents test-lowest test-spark lint wheel-check check bench docs
+.PHONY: help venv demo test test-agents test-lowest test-spark lint wheel-check check bench docs record
 
 help:
 	@echo "make demo   install into $(VENV) and walk through a review on the samples"
@@ -16,6 +16,7 @@ help:
 	@echo "make lint   check style, formatting, types and import contracts"
 	@echo "make check  tests, lint, and the demo from a freshly installed wheel"
 	@echo "make docs   write docs/reference/commands.md from the commands' help"
+	@echo "make record write tests/recorded from what the commands print now"
 	@echo "make bench  measure masking and speed, then ranking and accuracy (which need ../shared)"
 	@echo "make test-agents  test with the real agent CLIs (needs Node; see CONTRIBUTING.md)"
 	@echo "make test-lowest  test with the oldest dependencies that pyproject.toml allows"
@@ -54,6 +55,9 @@ check: test lint wheel-check
 
 docs: venv
 	$(BIN)/python scripts/make_command_reference.py
+
+record: venv
+	TRIGMINE_RECORD=1 $(BIN)/pytest -q tests/test_recorded_outputs.py
 
 bench: venv
 	$(BIN)/python -m tests.benchmarks.masking

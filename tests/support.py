@@ -8,8 +8,14 @@ import sys
 from datetime import UTC, datetime
 from pathlib import Path
 
+import pytest
 from click.testing import CliRunner
+from prompt_toolkit.application import create_app_session
+from prompt_toolkit.input import create_pipe_input
+from prompt_toolkit.input.typeahead import clear_typeahead
+from prompt_toolkit.output import DummyOutput
 
+from authoring.cli import terminal
 from authoring.cli.main import main
 
 REPO = Path(__file__).resolve().parent.parent
@@ -109,6 +115,18 @@ def _write_lines(path, lines):
 def run_cli(*args):
     """Run trigmine in this process, with no terminal: `.exit_code`, `.stdout`, `.stderr`."""
     return CliRunner().invoke(main, list(map(str, args)), "", catch_exceptions=False)
+
+
+def press_keys(keys, *args):
+    """As `run_cli`, in a terminal where these keys are pressed. After the last comes Ctrl-C."""
+    with create_pipe_input() as pipe, pytest.MonkeyPatch.context() as patch:
+        patch.setattr(terminal, "is_interactive", lambda: True)
+        pipe.send_text(keys)
+        pipe.close()
+        with create_app_session(pipe, DummyOutput()):
+            result = run_cli(*args)
+        clear_typeahead(pipe)
+    return result
 
 
 def run_json(*args):

@@ -1,27 +1,16 @@
 from pathlib import Path
 
 import pytest
-from prompt_toolkit.application import create_app_session
-from prompt_toolkit.input import create_pipe_input
-from prompt_toolkit.input.typeahead import clear_typeahead
-from prompt_toolkit.output import DummyOutput
 
-from authoring.cli import terminal
-from tests.support import run_cli, write_log, write_skill
+from tests.support import press_keys, write_log, write_skill
 
 
 @pytest.fixture
-def press(monkeypatch):
+def press():
     """Run a command and press these keys. Running out of keys ends it as Ctrl-C does."""
 
     def run(keys, *args):
-        with create_pipe_input() as pipe, monkeypatch.context() as patch:
-            patch.setattr(terminal, "is_interactive", lambda: True)
-            pipe.send_text(keys)
-            pipe.close()
-            with create_app_session(pipe, DummyOutput()):
-                result = run_cli(*(args or ("suggest", "task-author")))
-            clear_typeahead(pipe)
+        result = press_keys(keys, *(args or ("suggest", "task-author")))
         result.said = " ".join(result.stdout.split())
         return result
 
