@@ -5,34 +5,35 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
-from authoring.catalog.baseline_file import load_outcomes
-from authoring.catalog.outcomes import (
+from authoring.catalog.scenarios import scenarios_of
+from authoring.catalog.skills import Skill
+from authoring.files import write_file
+from authoring.routers.options import RunOptions
+from authoring.state.baseline import load_outcomes
+from authoring.state.outcomes import (
     USUAL_BASELINE,
+    Baseline,
     Outcome,
-    Outcomes,
     description_digest,
     lint_outcomes,
 )
-from authoring.catalog.skills import Skill, scenarios_of
-from authoring.catalog.workspace import Workspace
-from authoring.files import write_file
 from authoring.testing.check_report import BaselineState, CheckReport, LayerName, LayerResult
-from authoring.testing.options import RunOptions
 from authoring.testing.run import RouterSpec, choose_routers, choose_suites, run_tests
 from authoring.wording import Json, plural, shortened
+from authoring.workspace import Workspace
 from miner.errors import TrigmineError
 from miner.query import AGENTS
 
 
 @dataclass(frozen=True, slots=True)
-class Check:
+class CheckRequest:
     """What is to be checked, and how."""
 
     workspace: Workspace
     skill: str | Path | None
     router: RouterSpec | Sequence[RouterSpec]
     options: RunOptions
-    baseline: Outcomes = field(default_factory=Outcomes)
+    baseline: Baseline = field(default_factory=Baseline)
 
     @property
     def skills(self) -> list[Skill]:
@@ -50,24 +51,24 @@ class Check:
 
 
 @dataclass(frozen=True, slots=True)
-class Checked:
+class LayerOutcomes:
     what: str  # as in `7 skills`; without outcomes, why there are none
     outcomes: Sequence[Outcome] | None = None
     are_failures_only: bool = False  # so one that is gone has been fixed
 
 
-def _lint(check: Check) -> Checked:
-    from authoring.fixtures.lint.run import lint
+def _lint(check: CheckRequest) -> LayerOutcomes:
+    from authoring.lint.run import lint
 
     report = lint(check.workspace, check.skill, strict=False, fix=False)
     errors = (asdict(finding) for finding in report.findings if finding.severity == "error")
     what = f"{plural(report.skills, 'skill')}, {plural(report.count('warning'), 'warning')}"
-    return Checked(what, lint_outcomes(errors), are_failures_only=True)
+    return LayerOutcomes(what, lint_outcomes(errors), are_failures_only=True)
 
 
-def _triggers(check: Check) -> Checked:
+def _triggers(check: CheckRequest) -> LayerOutcomes:
     if not (suites := choose_suites(check.workspace, check.skill, every_set=True)):
-        return Checked("no fixtures or trigger sets")
+        return LayerOutcomes("no fixtures or trigger sets")
     report = run_tests(
         check.workspace, suites, check.router, check.options, baseline=check.baseline
     )
@@ -78,10 +79,10 @@ def _triggers(check: Check) -> Checked:
         + (f" ({unknown:,} not in the logs)" if (unknown := r["counts"]["unknown"]) else "")
         for r in report.routers
     )
-    return Checked("; ".join(counts), report.outcomes)
+    return LayerOutcomes("; ".join(counts), report.outcomes)
 
 
-def _trees(check: Check) -> Checked:
+def _trees(check: CheckRequest) -> LayerOutcomes:
     from authoring.temper.check import check_skills
 
     workspace, mask = check.workspace, check.workspace.masker.mask
@@ -101,20 +102,20 @@ def _trees(check: Check) -> Checked:
         if found.severity == "error"
     ]
     if not trees:
-        return Checked("no trees")
-    return Checked(plural(len(trees), "tree"), outcomes, are_failures_only=True)
+        return LayerOutcomes("no trees")
+    return LayerOutcomes(plural(len(trees), "tree"), outcomes, are_failures_only=True)
 
 
-def _scenarios(check: Check) -> Checked:
-    from authoring.testing.scenario_files import scenario_files
+def _scenarios(check: CheckRequest) -> LayerOutcomes:
     from authoring.testing.scenario_runs import run_scenarios
+    from authoring.testing.scenario_selection import scenario_files
 
     workspace = check.workspace
     if not check.agents:
-        return Checked("no agent is named")
+        return LayerOutcomes("no agent is named")
     owners = {path.resolve(): s for s in check.skills for path in check.scenarios_of(s)}
     if not (files := list(owners) if check.skill else scenario_files(workspace)):
-        return Checked("no scenarios")
+        return LayerOutcomes("no scenarios")
     report = run_scenarios(workspace, files, check.agents, check.options)
     outcomes = []
     for router in map(_finished, report.routers):
@@ -130,7 +131,7 @@ def _scenarios(check: Check) -> Checked:
                 is_advisory=bool(owner and not owner.is_production),
             )
             outcomes.append(outcome)
-    return Checked(plural(len(files), "scenario"), outcomes)
+    return LayerOutcomes(plural(len(files), "scenario"), outcomes)
 
 
 def _faults_of(scenario: Json) -> Iterator[str]:
@@ -143,19 +144,19 @@ def _faults_of(scenario: Json) -> Iterator[str]:
             yield from (f'{where}: failed {one["type"]} "{one["pattern"]}"' for one in failed)
 
 
-def _comparison(check: Check) -> Checked:
+def _comparison(check: CheckRequest) -> LayerOutcomes:
     from authoring.testing.comparison import compare_skill, passes
-    from authoring.testing.scenario_files import choose_scenarios
+    from authoring.testing.scenario_selection import choose_scenarios
 
     if not check.agents:
-        return Checked("no agent is named")
+        return LayerOutcomes("no agent is named")
     skills = [
         skill
         for skill in filter(check.scenarios_of, check.skills)
         if any(one.text_assertions for one in choose_scenarios(check.workspace, [skill.id]))
     ]
     if not skills:
-        return Checked("no scenario checks a reply's text")
+        return LayerOutcomes("no scenario checks a reply's text")
     outcomes = [
         Outcome(
             skill.id,
@@ -172,7 +173,7 @@ def _comparison(check: Check) -> Checked:
             compare_skill(check.workspace, skill.id, (), check.agents, check.options).routers,
         )
     ]
-    return Checked(plural(len(skills), "skill"), outcomes)
+    return LayerOutcomes(plural(len(skills), "skill"), outcomes)
 
 
 def _finished(router: Json) -> Json:
@@ -181,7 +182,7 @@ def _finished(router: Json) -> Json:
     return router
 
 
-LAYERS: dict[LayerName, Callable[[Check], Checked]] = {
+LAYERS: dict[LayerName, Callable[[CheckRequest], LayerOutcomes]] = {
     "lint": _lint,
     "triggers": _triggers,
     "trees": _trees,
@@ -190,7 +191,9 @@ LAYERS: dict[LayerName, Callable[[Check], Checked]] = {
 }
 
 
-def _tested_descriptions(check: Check, new: Outcomes, now: Sequence[Outcome]) -> dict[str, str]:
+def _tested_descriptions(
+    check: CheckRequest, new: Baseline, now: Sequence[Outcome]
+) -> dict[str, str]:
     """Replay cannot vouch for a new description, so beside live outcomes the old digest stays."""
     recorded = new.layers["triggers"]
     was_live = {outcome.skill for outcome in recorded if outcome.router != "replay"}
@@ -226,7 +229,7 @@ def _never_judged(outcomes: list[Outcome], recorded: Sequence[Outcome] | None) -
 
 
 def run_check(
-    check: Check, only: Sequence[str], baseline: str | Path | None, *, update: bool
+    check: CheckRequest, only: Sequence[str], baseline: str | Path | None, *, update: bool
 ) -> CheckReport:
     """An update accepts what broke, so it goes on; a layer that cannot run still ends it."""
     workspace = check.workspace
@@ -234,7 +237,7 @@ def run_check(
         raise TrigmineError(f"There is no layer {unknown[0]!r}. Use {', '.join(LAYERS)}.")
     path = workspace.root / USUAL_BASELINE if baseline is None else workspace.locate(baseline)
     has_baseline = path.exists() or not (update or baseline is None)
-    old = new = load_outcomes(workspace, path) if has_baseline else Outcomes()
+    old = new = load_outcomes(workspace, path) if has_baseline else Baseline()
     check = replace(check, baseline=old)
     skill = None if check.skill is None else check.skills[0].id
     results: list[LayerResult] = []

@@ -59,8 +59,10 @@ def read_exact(path: Path) -> tuple[str, str]:
     if encoding == "utf-8" and b"\0" in data:
         line = data.count(b"\n", 0, data.index(b"\0")) + 1
         raise FileError(
-            f"{path}:{line}: it holds NUL bytes, so it is binary, or UTF-16 without a byte order "
-            "mark. Save it as UTF-8."
+            "it holds NUL bytes, so it is binary, or UTF-16 without a byte order "
+            "mark. Save it as UTF-8.",
+            path,
+            line,
         )
     try:
         return data.decode(encoding), encoding
@@ -69,8 +71,10 @@ def read_exact(path: Path) -> tuple[str, str]:
         # Code pages cannot be told apart, and a wrong guess would change phrases silently.
         cause = "in a Windows code page such as cp1252" if encoding == "utf-8" else "cut short"
         raise FileError(
-            f"{path}:{line}: byte 0x{data[error.start]:02X} is not valid {encoding.upper()}; "
-            f"the file may be {cause}. Save it as UTF-8."
+            f"byte 0x{data[error.start]:02X} is not valid {encoding.upper()}; "
+            f"the file may be {cause}. Save it as UTF-8.",
+            path,
+            line,
         ) from error
 
 
@@ -98,7 +102,7 @@ def create_file(path: Path, content: str | bytes) -> None:
     with _writing(path) as real:
         data = content.encode() if isinstance(content, str) else content
         if not _replace(real, data, only_if=lambda: not os.path.lexists(path)):
-            raise FileError(f"{path}: it exists already, and was left alone. Add to it instead.")
+            raise FileError("it exists already, and was left alone. Add to it instead.", path)
 
 
 def update_file(path: Path, change: Callable[[str], str]) -> tuple[str, str]:
@@ -116,7 +120,7 @@ def update_file(path: Path, change: Callable[[str], str]) -> tuple[str, str]:
             after = change(before)
             if after == before or _replace(real, after.encode(encoding), only_if=is_as_read):
                 return before, after
-    raise FileError(f"{path}: another program keeps changing it. Close that one and retry.")
+    raise FileError("another program keeps changing it. Close that one and retry.", path)
 
 
 def append_lines(path: Path, lines: Iterable[str]) -> None:
@@ -169,7 +173,7 @@ def unified_diff(before: str, after: str, name: str) -> str:
 
 def _require_regular(path: Path) -> None:
     if path.exists() and not path.is_file():
-        raise FileError(f"{path}: this is not a regular file. Name one, or put one in its place.")
+        raise FileError("this is not a regular file. Name one, or put one in its place.", path)
 
 
 @contextmanager
@@ -179,7 +183,7 @@ def _reading(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise FileError(
-            f"{path}: cannot be read ({error.strerror}). Check the path and its permissions."
+            f"cannot be read ({error.strerror}). Check the path and its permissions.", path
         ) from error
 
 
@@ -193,13 +197,15 @@ def _writing(path: Path) -> Iterator[Path]:
             yield real
     except OSError as error:
         raise FileError(
-            f"{path}: cannot be written ({error.strerror or error}). Nothing was changed; "
-            "check the path, its permissions and the free space, then retry."
+            f"cannot be written ({error.strerror or error}). Nothing was changed; "
+            "check the path, its permissions and the free space, then retry.",
+            path,
         ) from error
     except UnicodeEncodeError as error:
         raise FileError(
-            f"{path}: the new text holds bytes that are not Unicode. Nothing was changed; "
-            "type the phrase again in a UTF-8 terminal."
+            "the new text holds bytes that are not Unicode. Nothing was changed; "
+            "type the phrase again in a UTF-8 terminal.",
+            path,
         ) from error
 
 
@@ -222,7 +228,7 @@ def _locked(real: Path) -> Iterator[None]:
             held.enter_context(FileLock(folder / name, timeout=LOCK_WAIT_SECONDS))
         except Timeout as error:
             raise FileError(
-                f"{real}: another trigmine is still writing it. Let that one finish, then retry."
+                "another trigmine is still writing it. Let that one finish, then retry.", real
             ) from error
         yield
 
@@ -234,7 +240,7 @@ class _OvertakenError(Exception):
 def _replace(real: Path, data: bytes, only_if: Callable[[], bool] = lambda: True) -> bool:
     """Whether the file now holds `data`. `only_if` is asked at the last moment."""
     if real.exists() and not os.access(real, os.W_OK):
-        raise FileError(f"{real}: the file is read-only. Make it writable and retry.")
+        raise FileError("the file is read-only. Make it writable and retry.", real)
     real.parent.mkdir(parents=True, exist_ok=True)
     # With the lock held, any other draft was left by a writer that was killed.
     for stale in real.parent.glob(f".{glob.escape(real.name)}.*{DRAFT_SUFFIX}"):
@@ -271,7 +277,7 @@ def load_json(
         fields: dict[str, object] = {}
         for key, value in pairs:
             if (single is None or key in single) and key in fields and fields[key] != value:
-                raise refusal(f'{path}: an object has two values for "{key}". Keep one.')
+                raise refusal(f'an object has two values for "{key}". Keep one.', path)
             fields[key] = value
         return fields
 
@@ -280,14 +286,17 @@ def load_json(
     except FileError as error:
         raise refusal(str(error)) from error
     if not text.strip():
-        raise refusal(f"{path}: the file is empty. {shape}")
+        raise refusal(f"the file is empty. {shape}", path)
     try:
         return json.loads(text, object_pairs_hook=without_repeats)
     except json.JSONDecodeError as error:
         raise refusal(
-            f"{path}:{error.lineno}:{error.colno}: not valid JSON ({error.msg}). Write one JSON "
+            f"not valid JSON ({error.msg}). Write one JSON "
             "value, with straight double quotes, doubled backslashes, and no comments or trailing "
-            "commas."
+            "commas.",
+            path,
+            error.lineno,
+            error.colno,
         ) from error
     except (RecursionError, ValueError) as error:
-        raise refusal(f"{path}: too deeply nested, or a huge number. {shape}") from error
+        raise refusal(f"too deeply nested, or a huge number. {shape}", path) from error

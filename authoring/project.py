@@ -13,20 +13,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
 from authoring.catalog.options import checked_count, checked_options, checked_root
-from authoring.catalog.permissions import Ask
-from authoring.catalog.workspace import Watcher, Workspace
 from authoring.files import FileError
-from authoring.testing.options import DEFAULT_PROBES, DEFAULT_RUNS, Consent, RunOptions
+from authoring.permissions import Ask
+from authoring.routers.options import DEFAULT_PROBES, DEFAULT_RUNS, Consent, RunOptions
+from authoring.workspace import Watcher, Workspace
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from authoring.catalog.ledger import LedgerRow, TrustReport
-    from authoring.catalog.outcomes import Outcomes
-    from authoring.catalog.outputs import Overwrite
-    from authoring.catalog.scrub import Scrubbed
     from authoring.catalog.skills import Skill
-    from authoring.fixtures.lint.findings import LintReport, Repairs
+    from authoring.lint.findings import LintReport, Repairs
+    from authoring.outputs import Overwrite
     from authoring.reports.model import GapReport
     from authoring.reports.sources import LogReport
     from authoring.review.candidates import Suggestions
@@ -36,6 +33,9 @@ if TYPE_CHECKING:
     from authoring.review.sample import Sample
     from authoring.review.state import Review
     from authoring.review.triage import Triage
+    from authoring.state.ledger import LedgerRow, TrustReport
+    from authoring.state.outcomes import Baseline
+    from authoring.state.scrub import Scrubbed
     from authoring.temper.options import Gate, Match, ModelOptions
     from authoring.temper.results import Round, TemperAudit, TemperedSkill, TemperRun, TreeReport
     from authoring.temper.signoff import SignOff
@@ -345,7 +345,7 @@ class Project:
 
     def scrub(self) -> Scrubbed:
         """Remove text that nobody confirmed from .trigmine/, and mask the rest anew."""
-        from authoring.catalog.scrub import scrub
+        from authoring.state.scrub import scrub
 
         return scrub(self.workspace)
 
@@ -361,7 +361,7 @@ class Project:
 
         Against `baseline`, a file with an earlier report's JSON, only new errors fail.
         """
-        from authoring.fixtures.lint.run import lint
+        from authoring.lint.run import lint
 
         old = self._outcomes_in(baseline, "lint")
         report = lint(self.workspace, skill, strict=strict, fix=fix)
@@ -371,19 +371,19 @@ class Project:
 
     def lint_diff(self, skill: str | Path | None = None) -> Repairs:
         """What `lint(fix=True)` would change. Nothing is written."""
-        from authoring.fixtures.lint.run import repair_layouts
+        from authoring.lint.run import repair_layouts
 
         return repair_layouts(self.workspace, skill, write=False)
 
     def trust(self) -> TrustReport:
         """Each skill's runs, passes and tier, from the ledger of audit verdicts."""
-        from authoring.catalog.ledger import trust
+        from authoring.state.ledger import trust
 
         return trust(self.workspace)
 
     def record_verdict(self, skill: str, task_id: str, *, passed: bool) -> LedgerRow:
         """Append one audit verdict to the ledger."""
-        from authoring.catalog.ledger import record
+        from authoring.state.ledger import record
 
         return record(self.workspace, skill, task_id, passed=passed)
 
@@ -452,10 +452,10 @@ class Project:
         It stops at the first layer that is worse than in `baseline` (.trigmine/baseline.json).
         A layer that cannot be run raises nothing: the report has its `.error`, and does not pass.
         """
-        from authoring.checks import Check, run_check
+        from authoring.checks import CheckRequest, run_check
 
         self.workspace.reload_catalog()
-        check = Check(
+        check = CheckRequest(
             self.workspace, skill, router, RunOptions(runs, model, yes, timeout, jobs, fresh)
         )
         layers = [only] if isinstance(only, str) else only
@@ -507,7 +507,7 @@ class Project:
         A file that trigmine did not write is replaced only if `overwrite` is True, or is a
         function that returns True when told what would be replaced.
         """
-        from authoring.catalog.outputs import Outputs
+        from authoring.outputs import Outputs
         from authoring.testing.export import export_fixtures
 
         exported = export_fixtures(self.workspace, skill, to, split, validation_share)
@@ -520,8 +520,8 @@ class Project:
         self, skill: str | Path | None = None, **options: Unpack[ModelOptions]
     ) -> TemperAudit:
         """Have a model judge which skills would gain from a tree."""
+        from authoring.routers.language_model import open_model
         from authoring.temper.audit import audit_skills
-        from authoring.temper.models import open_model
 
         with open_model(self.workspace, options) as model:
             return audit_skills(self.workspace, skill, model)
@@ -542,8 +542,8 @@ class Project:
         **options: Unpack[ModelOptions],
     ) -> TemperRun:
         """Grow the skill's tree. In a gated profile, `gate` says continue, stop or abort."""
+        from authoring.routers.language_model import open_model
         from authoring.temper.loop import Brief, Loop
-        from authoring.temper.models import open_model
 
         brief = Brief(profile, rounds, decision, constraints, schema, cases, match)
         with open_model(self.workspace, options) as model:
@@ -580,17 +580,17 @@ class Project:
         **options: Unpack[ModelOptions],
     ) -> TemperedSkill:
         """Write a tree, or all of a skill's, as a skill's folder. Only `woven` asks a model."""
+        from authoring.routers.language_model import open_model
         from authoring.temper.decisions import find_subject
         from authoring.temper.export import export_skill
-        from authoring.temper.models import open_model
 
         subject = find_subject(self.workspace, target, cases, match)
         folder = self.workspace.locate(output)
         with open_model(self.workspace, options) if woven else nullcontext() as weaver:
             return export_skill(self.workspace, subject, folder, overwrite, weaver)
 
-    def _outcomes_in(self, baseline: str | Path | None, layer: str) -> Outcomes | None:
-        from authoring.catalog.baseline_file import load_outcomes
+    def _outcomes_in(self, baseline: str | Path | None, layer: str) -> Baseline | None:
+        from authoring.state.baseline import load_outcomes
 
         if baseline is None:
             return None

@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from authoring.catalog.skills import FIXTURE_FILE, load_catalog, load_skill
-from authoring.catalog.workspace import Workspace
 from authoring.files import FileError, read_text
 from authoring.fixtures.document import Fixture, read_fixture
 from authoring.fixtures.rules import are_paraphrase_distinct
-from authoring.testing.answers import ByIds, Router, RouterError
+from authoring.routers.answers import ByIds, Router, RouterError
+from authoring.routers.choice import Classify, FunctionRouter, make_router
 from authoring.testing.judging import (
     JudgedRow,
     Suite,
@@ -23,8 +23,8 @@ from authoring.testing.judging import (
     fixture_suite,
     run_suites,
 )
-from authoring.testing.routers import Classify, FunctionRouter, make_router
 from authoring.testing.run import choose_routers
+from authoring.workspace import Workspace
 from miner.records import Decision
 
 __all__ = [

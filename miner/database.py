@@ -75,8 +75,9 @@ def plain_errors(cache_folder: Path) -> Iterator[None]:
         yield
     except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
         raise LogError(
-            f"{cache_folder}: mining stopped: {str(error).splitlines()[0]}. Free some disk space, "
-            "or set TRIGMINE_CACHE_DIR to a larger disk, and run it again."
+            f"mining stopped: {str(error).splitlines()[0]}. Free some disk space, "
+            "or set TRIGMINE_CACHE_DIR to a larger disk, and run it again.",
+            cache_folder,
         ) from error
     except (RuntimeError, duckdb.InterruptException) as error:
         if "interrupt" in str(error).lower():

@@ -1,10 +1,64 @@
 """Expected failures. Each message says where, what, and what to do next."""
 
+import re
 from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal, Self
+
+Severity = Literal["error", "warning"]
+
+
+@dataclass(frozen=True, slots=True)
+class Diagnostic:
+    """An error or a warning. Code decides by `code` and the place, and never by the message."""
+
+    code: str
+    message: str  # without the place
+    path: str | Path | None = None
+    line: int | None = None
+    column: int | None = None
+
+    def __str__(self) -> str:
+        place = ":".join(str(part) for part in (self.path, self.line, self.column) if part)
+        return f"{place}: {self.message}" if place else self.message
+
+    def with_note(self, sentence: str) -> "Diagnostic":
+        return replace(self, message=f"{self.message} {sentence}")
 
 
 class TrigmineError(Exception):
-    """A wrong call or unusable input; the command line prints it and exits with 2."""
+    """A wrong call or unusable input; the command line prints it and exits with 2.
+
+    `path` and `line` are None unless a file is at fault. The default `code` comes from the name of
+    the class: `no_logs` for `NoLogsError`.
+    """
+
+    def __init__(
+        self,
+        message: str,
+        path: str | Path | None = None,
+        line: int | None = None,
+        column: int | None = None,
+        *,
+        code: str | None = None,
+    ) -> None:
+        words = re.findall("[A-Z][a-z]*", type(self).__name__.removesuffix("Error"))
+        self.code = code or "_".join(words).lower()
+        self.message, self.path, self.line, self.column = message, path, line, column
+        super().__init__(str(self.diagnostic))
+
+    @classmethod
+    def of(cls, found: Diagnostic) -> Self:
+        return cls(found.message, found.path, found.line, found.column, code=found.code)
+
+    @property
+    def diagnostic(self) -> Diagnostic:
+        return Diagnostic(self.code, self.message, self.path, self.line, self.column)
+
+
+class ModelError(TrigmineError):
+    """A model, for embeddings or for language, that cannot be loaded or gives no usable reply."""
 
 
 class LogError(TrigmineError):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from authoring.catalog.samples import copy_samples
+from authoring.demo import copy_samples
 
 
 @pytest.fixture(autouse=True)

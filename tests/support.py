@@ -20,7 +20,7 @@ from authoring.cli.main import main
 
 REPO = Path(__file__).resolve().parent.parent
 SHARED = REPO.parent / "shared"  # optional: skip a test that needs it when it is absent
-TRIGMINE = [sys.executable, "-m", "authoring"]
+TRIGMINE = [sys.executable, str(Path(sys.executable).with_name("trigmine"))]  # as installed
 
 _request_numbers = itertools.count(1)
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from authoring.catalog.config import READERS, read_config
+from authoring.catalog.scenarios import read_scenario
 from authoring.cli import display, triage
-from authoring.testing.scenario_files import read_scenario
 from tests.support import REPO, run_cli, run_json, write_skill
 
 

@@ -1,9 +1,6 @@
 """trigmine from Python. Nothing here prints, prompts or exits."""
 
-from authoring.catalog.ledger import LedgerRow, TrustReport
-from authoring.catalog.sample_labels import Estimate
-from authoring.catalog.scrub import Scrubbed
-from authoring.fixtures.lint.findings import Finding, LintReport, Repairs
+from authoring.lint.findings import Finding, LintReport, Repairs
 from authoring.project import Project
 from authoring.reports.model import GapReport
 from authoring.reports.sources import LogReport
@@ -12,22 +9,18 @@ from authoring.review.conflicts import Conflicts, Settled
 from authoring.review.given import AddOutcome, ImportPlan, NoFixtureError
 from authoring.review.sample import Sample
 from authoring.review.triage import Triage, TriageOutcome
-from authoring.temper.results import (
-    ModelError,
-    Round,
-    TemperAudit,
-    TemperedSkill,
-    TemperRun,
-    TreeReport,
-)
+from authoring.routers.answers import RouterError
+from authoring.routers.options import Cost
+from authoring.state.ledger import LedgerRow, TrustReport
+from authoring.state.samples import Estimate
+from authoring.state.scrub import Scrubbed
+from authoring.temper.results import Round, TemperAudit, TemperedSkill, TemperRun, TreeReport
 from authoring.temper.signoff import SignOff
-from authoring.testing.answers import RouterError
 from authoring.testing.check_report import CheckReport
 from authoring.testing.export import Export
 from authoring.testing.impact import Impact, RouterComparison
-from authoring.testing.options import Cost
 from authoring.testing.report import RunsInterrupted, ScenarioReport, TriggerReport
-from miner.errors import LogError, NoLogsError, TrigmineError
+from miner.errors import LogError, ModelError, NoLogsError, TrigmineError
 
 __all__ = [
     "AddOutcome",

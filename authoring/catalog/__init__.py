@@ -1,1 +1,1 @@
-"""What a project keeps: its configuration, skills, cases and ledger."""
+"""The skills of a project, with their plugins, trigger sets and scenario files."""

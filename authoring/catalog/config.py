@@ -89,14 +89,14 @@ def _compose(path: Path) -> yaml.Node | None:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         hint = _syntax_hint(text, str(error.problem))
-        raise ConfigError(f"{path}:{line}: not valid YAML: {error.problem}. {hint}") from error
+        raise ConfigError(f"not valid YAML: {error.problem}. {hint}", path, line) from error
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
         raise ConfigError(
-            f"{path}:{line}: holds a control character. Remove it, and save the file as UTF-8."
+            "holds a control character. Remove it, and save the file as UTF-8.", path, line
         ) from error
     except RecursionError as error:
-        raise ConfigError(f"{path}: nested too deeply. Write `key: value` lines.") from error
+        raise ConfigError("nested too deeply. Write `key: value` lines.", path) from error
     return node
 
 
@@ -125,7 +125,7 @@ class Value:
         return is_plain and node.value in ("", "~", "null")
 
     def error(self, message: str) -> ConfigError:
-        return ConfigError(f"{self.file}:{self.node.start_mark.line + 1}: {message}")
+        return ConfigError(f"{message}", self.file, self.node.start_mark.line + 1)
 
     def text(self, expected: str = "one value") -> str:
         if not isinstance(self.node, yaml.ScalarNode):

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from authoring.catalog.config import parse_similarity
-from authoring.catalog.workspace import located
+from authoring.workspace import located
 from miner.errors import TrigmineError
 from miner.query import AGENTS, ENCODING_ADVICE, MAPPED_FIELDS, text_encoding
 

@@ -18,6 +18,9 @@ from miner.errors import TrigmineError, did_you_mean
 from miner.records import Expectation, SkillProfile
 
 SKILL_FILE = "SKILL.md"
+# Limits of the Agent Skills format.
+MAX_NAME_LENGTH = 64
+MAX_DESCRIPTION_LENGTH = 1024
 _SKILL_FILES = (SKILL_FILE, "skill.md")
 FIXTURE_FILE = Path("acceptance", "TRIGGER_TESTS.md")
 # Other folders that start with a dot are not looked into.
@@ -239,7 +242,7 @@ def _parse_skill_file(
     block = None
     try:
         if not text:
-            raise FileError(f"{path}: the file is empty. Restore it, or describe the skill.")
+            raise FileError("the file is empty. Restore it, or describe the skill.", path)
         end = _FRONTMATTER_END.search(text, 4)  # the body can be long, and is not needed
         block = find_block(split_lines(text[: end.end()] if end else text), path)
         return block, _load_used_keys(block, path) if block else {}
@@ -380,7 +383,7 @@ def load_catalog(root: Path, places: Iterable[SkillFolder] | None = None) -> Cat
     One bad file is a warning.
     """
     if not os.path.isdir(root):  # noqa: PTH112 (`is_dir` raises on a forbidden parent)
-        raise CatalogError(f"{root}: there is no such folder. Name the catalog with --skills DIR.")
+        raise CatalogError("there is no such folder. Name the catalog with --skills DIR.", root)
     unopened: list[tuple[Path, str]] = []
     found = _load_skills([SkillFolder(root)] if places is None else places, unopened)
     namesakes = defaultdict(list)
@@ -509,35 +512,3 @@ def _folder_of(path: Path) -> Path:
     if path.name == FIXTURE_FILE.name:
         return path.absolute().parent.parent
     return path
-
-
-PROJECT_SCENARIOS = Path("tests", "evals", "scenarios")
-OWN_SCENARIOS = Path("evals", "scenarios")
-
-
-def scenarios_of(skill: Skill, project_root: Path, names: Collection[str] = ()) -> list[Path]:
-    """tests/evals/scenarios/NAME.json and NAME-*.json, then all in the skill's evals/scenarios/.
-
-    pdf-forms-fill.json is not pdf's if there is a skill pdf-forms: beside it, or among `names`.
-    """
-
-    def is_ours(stem: str) -> bool:
-        if not f"{stem}-".startswith(f"{file_stem(skill.id)}-"):
-            return False
-        words = stem.split("-")
-        ends = range(file_stem(skill.id).count("-") + 2, len(words) + 1)
-        longer = ("-".join(words[:end]) for end in ends)
-        return not any(name in names or is_skill(skill.folder.parent / name) for name in longer)
-
-    shared = [path for path in json_files(project_root / PROJECT_SCENARIOS) if is_ours(path.stem)]
-    return shared + json_files(skill.folder / OWN_SCENARIOS)
-
-
-def json_files(folder: Path) -> list[Path]:
-    """Those directly in the folder, in order; none if there is no such folder."""
-    try:
-        with os.scandir(folder) as scan:
-            names = sorted(entry.name for entry in scan if not entry.is_dir())
-    except OSError:
-        return []
-    return [folder / name for name in names if name.lower().endswith(".json") and name[0] != "."]

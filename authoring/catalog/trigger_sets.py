@@ -86,8 +86,9 @@ def _set_of(path: Path, document: object, skill: str = "") -> TriggerSet:
     items = [(item, _label_in(key)) for key, some in lists.items() for item in some]
     if items and all(label is None and _is_task_eval(item) for item, label in items):
         raise OtherEvalsError(
-            f'{path}: its items have a "prompt" and no "should_trigger", so they test what a '
-            f"skill does, not when it triggers. {_SHAPES}"
+            f'its items have a "prompt" and no "should_trigger", so they test what a '
+            f"skill does, not when it triggers. {_SHAPES}",
+            path,
         )
     queries = tuple(_query(path, skill, number, *item) for number, item in enumerate(items, 1))
     if not isinstance(document, dict):
@@ -95,7 +96,7 @@ def _set_of(path: Path, document: object, skill: str = "") -> TriggerSet:
         return TriggerSet(path, "evals" if has_ids else "skill-creator", None, queries)
     name = document.get("skill_name")
     if not isinstance(name, str | None):
-        raise TriggerSetError(f'{path}: "skill_name" is {_kind(name)}. Write the name as text.')
+        raise TriggerSetError(f'"skill_name" is {_kind(name)}. Write the name as text.', path)
     shape = "trigger-evals" if list(lists) == ["evals"] else "/".join(lists)
     return TriggerSet(path, shape, name or None, queries)
 
@@ -113,9 +114,9 @@ def _lists(path: Path, document: object) -> dict[str, list[Any]]:
         and (key in _LIST_KEYS or _label_in(key) is not None or any(map(_label_key, items)))
     }
     if not lists and "results" in fields:
-        raise OtherEvalsError(f"{path}: these are the results of a run. Give the set it ran.")
+        raise OtherEvalsError("these are the results of a run. Give the set it ran.", path)
     if not lists:
-        raise NotATriggerSetError(f"{path}: not a trigger set. {_SHAPES}")
+        raise NotATriggerSetError(f"not a trigger set. {_SHAPES}", path)
     return lists
 
 
@@ -129,8 +130,9 @@ def add_query(found: TriggerSet, query: str, should_trigger: bool) -> bool:
                 if held.is_positive == should_trigger:
                     return text
                 raise TriggerSetError(
-                    f"{found.path}: item {held.number} gives this query the other label. "
-                    "Correct or remove that item."
+                    f"item {held.number} gives this query the other label. "
+                    "Correct or remove that item.",
+                    found.path,
                 )
         return _with_query(found.path, text, query, should_trigger)
 
@@ -153,8 +155,9 @@ def remove_queries(text: str, is_unwanted: Callable[[TriggerQuery], bool], path:
 def merge_sets(text: str, path: Path) -> str:
     """The text of a conflicted set with the queries of both sides, if they only added some."""
     refusal = TriggerSetError(
-        f"{path}: the two sides of this merge did more than add queries, so it is left as it is. "
-        "Resolve it by hand."
+        "the two sides of this merge did more than add queries, so it is left as it is. "
+        "Resolve it by hand.",
+        path,
     )
 
     def labels(side: str | None) -> dict[str, bool]:
@@ -180,7 +183,7 @@ def _with_query(path: Path, text: str, query: str, label: bool) -> str:
     lists = _lists(path, json.loads(text.lstrip(BOM)))
     fitting = [key for key in lists if _label_in(key) in (None, label)]
     if not fitting:
-        raise TriggerSetError(f"{path}: it has no list for a query with this label. Add one.")
+        raise TriggerSetError("it has no list for a query with this label. Add one.", path)
     key = "train" if "train" in fitting else fitting[0]  # a validation list stays held out
     every_item = [item for items in lists.values() for item in items]
     new = _item_like(lists[key] or every_item, every_item, query, label, _label_in(key))
@@ -195,7 +198,7 @@ def _span_of(path: Path, text: str, key: str, items: list[Any]) -> tuple[int, in
         found, end = json.JSONDecoder().raw_decode(text, match.end())
         if found == items:
             return match.end(), end
-    raise TriggerSetError(f"{path}: the list's key is written with escapes. Edit the set by hand.")
+    raise TriggerSetError("the list's key is written with escapes. Edit the set by hand.", path)
 
 
 def _only(array: str, kept: list[bool]) -> str:
@@ -331,7 +334,7 @@ def _query(
     path: Path, skill: str, number: int, item: object, list_label: bool | None
 ) -> TriggerQuery:
     def error(problem: str) -> TriggerSetError:
-        return TriggerSetError(f"{path}: item {number}: {problem}")
+        return TriggerSetError(f"item {number}: {problem}", path)
 
     if isinstance(item, str) and list_label is not None:
         item = {"query": item}

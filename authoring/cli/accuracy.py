@@ -4,13 +4,13 @@ from typing import Any
 
 import click
 
-from authoring.catalog.sample_labels import Estimate
 from authoring.cli import display, terminal
 from authoring.cli.options import command_line, ranking_options
 from authoring.cli.terminal import line, out, print_rows, say
 from authoring.cli.test import live_router_options, warn_of_unanswered
 from authoring.project import Project
 from authoring.review.sample import DEFAULT_SIZE, Sample, SampleCard
+from authoring.state.samples import Estimate
 from authoring.testing.impact import RouterComparison
 from authoring.wording import percent, plural
 from miner.evidence.estimates import Accuracy, Difference, Floor

@@ -6,12 +6,12 @@ from typing import Any, get_args
 
 import click
 
-from authoring.catalog.outcomes import CHANGES, shift_lines
-from authoring.catalog.outputs import Outputs
 from authoring.cli import terminal
 from authoring.cli.options import mining_options, skill_argument
 from authoring.cli.test import junit_option, router_options
+from authoring.outputs import Outputs
 from authoring.project import Project
+from authoring.state.outcomes import CHANGES, shift_lines
 from authoring.testing.check_report import CheckReport, LayerName
 from authoring.wording import visible
 from miner.errors import TrigmineError

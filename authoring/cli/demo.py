@@ -6,13 +6,13 @@ from pathlib import Path
 
 import click
 
-from authoring.catalog.outcomes import Outcome
-from authoring.catalog.samples import ROUTER, copy_samples, quote_in_description
 from authoring.catalog.skills import SKILL_FILE
 from authoring.cli import display, terminal
 from authoring.cli.measure import print_gaps
 from authoring.cli.terminal import line, say
+from authoring.demo import ROUTER, copy_samples, quote_in_description
 from authoring.project import Project
+from authoring.state.outcomes import Outcome
 from authoring.wording import visible
 
 _LIMIT = 3  # short lists: the walk should take a couple of minutes

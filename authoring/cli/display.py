@@ -18,9 +18,9 @@ from miner.records import Cluster, Pool, Queue, Variant
 from miner.text.asks import sentences_of
 
 if TYPE_CHECKING:
-    from authoring.catalog.workspace import Workspace
     from authoring.review.triage import Triage
     from authoring.review.writing import Edit
+    from authoring.workspace import Workspace
     from miner.evidence.coverage import Coverage
 
 VARIANTS_SHOWN = 3

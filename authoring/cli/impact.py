@@ -11,14 +11,14 @@ from authoring.cli.options import mining_options
 from authoring.cli.terminal import say
 from authoring.cli.test import live_router_options, warn_of_unanswered
 from authoring.project import Project
-from authoring.testing.impact import Effect, Impact, Move
-from authoring.testing.options import DEFAULT_PROBES
+from authoring.routers.options import DEFAULT_PROBES
+from authoring.testing.impact import Impact, Move, MoveEffect
 from authoring.wording import plural
 
 PAIRS_SHOWN = 8
 MOVES_SHOWN = 3  # of each pair
 PHRASE_LENGTH = 120
-_KINDS = (*get_args(Effect), "unlabelled")
+_KINDS = (*get_args(MoveEffect), "unlabelled")
 _STYLES = {"harm": "red", "gain": "green"}
 
 

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator
 
 import click
 
-from authoring.catalog.outcomes import SHIFT_TITLES, shift_counts
 from authoring.cli import terminal
 from authoring.cli.options import project_options, skill_argument
-from authoring.fixtures.lint.findings import Finding, LintReport
+from authoring.lint.findings import Finding, LintReport
 from authoring.project import Project
+from authoring.state.outcomes import SHIFT_TITLES, shift_counts
 from authoring.wording import plural, visible
 
 SHORT_REPORT = 40  # up to this many findings, every one is listed

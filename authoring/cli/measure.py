@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING
 
 import click
 
-from authoring.catalog.outputs import Outputs
 from authoring.cli import terminal
 from authoring.cli.options import (
     command_line,
@@ -22,6 +21,7 @@ from authoring.cli.options import (
     skill_argument,
 )
 from authoring.cli.terminal import Align, print_heading, print_rows
+from authoring.outputs import Outputs
 from authoring.project import Project
 from authoring.reports import sections
 from authoring.reports.baseline import RATE_NAMES, gate_failures

@@ -12,11 +12,11 @@ from typing import Any
 import click
 
 from authoring.catalog.config import parse_similarity
-from authoring.catalog.permissions import GUARDED_SETTINGS
-from authoring.catalog.workspace import Workspace
 from authoring.cli import terminal
+from authoring.permissions import GUARDED_SETTINGS
 from authoring.project import Project
 from authoring.wording import visible
+from authoring.workspace import Workspace
 from miner.errors import TrigmineError
 from miner.query import AGENTS, MAPPED_FIELDS
 

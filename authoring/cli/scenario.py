@@ -10,8 +10,8 @@ import click
 from authoring.cli import terminal
 from authoring.cli.options import Command, complete_skill, project_options, skill_argument
 from authoring.project import Project
+from authoring.routers.options import DEFAULT_RUNS, MOST_RUNS
 from authoring.testing.comparison import verdict_for
-from authoring.testing.options import DEFAULT_RUNS, MOST_RUNS
 from authoring.testing.report import RunsInterrupted, ScenarioReport
 from authoring.wording import Json, percent, plural, visible
 from miner.query import AGENTS

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     import rich.progress
     from rich.console import Console
 
-    from authoring.testing.options import Consent, Cost
+    from authoring.routers.options import Consent, Cost
 
 Align = Literal["left", "right"]
 

@@ -7,17 +7,18 @@ from typing import Any
 
 import click
 
-from authoring.catalog.outcomes import shift_counts, shift_lines
-from authoring.catalog.outputs import Outputs
+from authoring.catalog.scenarios import AGENT_TIMEOUT
 from authoring.cli import terminal
 from authoring.cli.main import fail
 from authoring.cli.options import Command, mining_options, skill_argument
-from authoring.fixtures.lint.findings import FIXTURE
+from authoring.lint.findings import FIXTURE
+from authoring.outputs import Outputs
 from authoring.project import Project
+from authoring.routers.choice import DEFAULT_TIMEOUT, ROUTER_FORMS
+from authoring.routers.options import DEFAULT_RUNS, MOST_JOBS, MOST_RUNS
+from authoring.state.outcomes import shift_counts, shift_lines
 from authoring.testing.advice import advice_lines
-from authoring.testing.options import AGENT_TIMEOUT, DEFAULT_RUNS, MOST_JOBS, MOST_RUNS
 from authoring.testing.report import MISMATCH, TriggerReport, counts_text, explain, score_lines
-from authoring.testing.routers import DEFAULT_TIMEOUT, ROUTER_FORMS
 from authoring.wording import Json, first_names, plural, shortened, visible
 from miner.errors import TrigmineError
 

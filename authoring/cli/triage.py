@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 
 from authoring.catalog.skills import SKILL_FILE
-from authoring.catalog.workspace import Workspace
 from authoring.cli import display, prompts
 from authoring.cli.options import command_line
 from authoring.cli.terminal import line, out, print_rows, say
@@ -11,8 +10,9 @@ from authoring.fixtures.edit import layout_warning
 from authoring.fixtures.rules import MAX_PHRASE_LENGTH
 from authoring.review.cards import Card
 from authoring.review.marks import Mark
-from authoring.review.triage import Answered, Batch, Triage
+from authoring.review.triage import Answered, PendingWrite, Triage
 from authoring.wording import plural, shortened
+from authoring.workspace import Workspace
 from miner.errors import TrigmineError
 from miner.records import Candidate, failure_of
 from miner.text.asks import sentences_of
@@ -188,7 +188,7 @@ class _Dialogue:
             if is_new and any(p.is_positive and p in batch.picks for p in answered.picks):
                 say(self._progress(batch), "dim", indent=2)
 
-    def _progress(self, batch: Batch) -> str:
+    def _progress(self, batch: PendingWrite) -> str:
         name, (positives, negatives) = batch.skill.id, batch.needs
         if positives:
             return f"A fixture for {name} needs {display.missing_text(positives, 0)}."
@@ -239,7 +239,7 @@ def _offer_near_misses(triage: Triage) -> None:
                 triage.add_near_misses(name)
 
 
-def _say_waiting(waiting: Sequence[Batch]) -> None:
+def _say_waiting(waiting: Sequence[PendingWrite]) -> None:
     if waiting:
         say("These picks wait for a fixture:", "bold")
         nearest = sorted(waiting, key=lambda batch: batch.needs)
@@ -249,22 +249,22 @@ def _say_waiting(waiting: Sequence[Batch]) -> None:
             say(f"and those of {plural(len(waiting) - WAITING_SHOWN, 'more skill')}", indent=2)
 
 
-def _needs(batch: Batch) -> str:
+def _needs(batch: PendingWrite) -> str:
     if batch.skill.fixture_error:
         return "its fixture cannot be read"
     return f"needs {display.missing_text(*batch.needs)}"
 
 
-def _counts(batch: Batch) -> str:
+def _counts(batch: PendingWrite) -> str:
     counts = zip(batch.counts, ("positive", "negative"), strict=True)
     return ", ".join(plural(count, noun) for count, noun in counts if count)
 
 
-def _place(batch: Batch) -> str:
+def _place(batch: PendingWrite) -> str:
     return "trigger set" if batch.is_trigger_set else "" if batch.skill.fixture else "new fixture"
 
 
-def _show_diff(triage: Triage, ready: Sequence[Batch]) -> None:
+def _show_diff(triage: Triage, ready: Sequence[PendingWrite]) -> None:
     for batch in ready:
         if batch.is_trigger_set:
             line(f"+++ {batch.path}", "bold")
@@ -275,12 +275,12 @@ def _show_diff(triage: Triage, ready: Sequence[Batch]) -> None:
         say()
 
 
-def _misroutes(batch: Batch) -> int:
+def _misroutes(batch: PendingWrite) -> int:
     failures = (failure_of(pick, pick.routing) for pick in batch.picks if pick.routing)
     return sum(failure in ("came here", "went astray") for failure in failures)
 
 
-def _test_command(workspace: Workspace, batch: Batch) -> str:
+def _test_command(workspace: Workspace, batch: PendingWrite) -> str:
     """Replaying the logs cannot show a mend, so the agent that they came from is asked."""
     words = ["test", batch.skill.id, *(("--evals", batch.path) if batch.is_trigger_set else ())]
     if workspace.config.agents and not workspace.config.router:
@@ -288,7 +288,7 @@ def _test_command(workspace: Workspace, batch: Batch) -> str:
     return command_line(*words)
 
 
-def _say_next(triage: Triage, written: Sequence[Batch]) -> None:
+def _say_next(triage: Triage, written: Sequence[PendingWrite]) -> None:
     workspace, batches = triage.context.workspace, triage.batches()
     say()
     if triage.labelled:

@@ -3,13 +3,13 @@
 import click
 from click.core import ParameterSource
 
-from authoring.catalog.ledger import (
-    VERDICTS,
-    Standing,
-)
 from authoring.cli import terminal
 from authoring.cli.options import project_options, skill_argument
 from authoring.project import Project
+from authoring.state.ledger import (
+    VERDICTS,
+    SkillTrust,
+)
 from authoring.wording import percent, plural, visible
 
 
@@ -37,7 +37,7 @@ def trust(project: Project, as_json: bool) -> None:
     if as_json:
         terminal.print_json(report.to_dict())
     else:
-        _print_table(report.standings, project.workspace.show_path(report.ledger))
+        _print_table(report.skills, project.workspace.show_path(report.ledger))
 
 
 @trust.command(short_help="Append one audit verdict to the ledger.")
@@ -55,14 +55,14 @@ def record(project: Project, skill: str, verdict: str, task_id: str) -> None:
     click.echo(visible(f"Recorded {verdict} for {row.skill} ({row.task_id}) in {ledger}"))
 
 
-def _print_table(standings: tuple[Standing, ...], ledger: str) -> None:
+def _print_table(skills: tuple[SkillTrust, ...], ledger: str) -> None:
     from authoring.cli.terminal import print_rows
 
     console = terminal.out()
-    runs = sum(standing.runs for standing in standings)
+    runs = sum(trust.runs for trust in skills)
     title = f"{plural(runs, 'verdict')} in {visible(ledger)}"
     console.print(title, style="bold", soft_wrap=True)
-    if standings:
+    if skills:
         console.print()
         print_rows(
             console,
@@ -73,7 +73,7 @@ def _print_table(standings: tuple[Standing, ...], ledger: str) -> None:
                 ("rate", "right"),
                 ("tier", "left"),
             ],
-            [(s.skill, f"{s.runs:,}", f"{s.passes:,}", percent(s.rate), s.tier) for s in standings],
+            [(s.skill, f"{s.runs:,}", f"{s.passes:,}", percent(s.rate), s.tier) for s in skills],
         )
     if runs:
         console.print("\nA tier is information only: nothing reads it to decide anything.")

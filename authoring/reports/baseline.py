@@ -21,7 +21,7 @@ class BaselineError(TrigmineError):
 
 
 @dataclass(frozen=True, slots=True)
-class Baseline:
+class EarlierReport:
     path: Path
     skill: str | None
     rates: Rates
@@ -30,20 +30,20 @@ class Baseline:
     weeks: tuple[str, ...]
 
 
-def read_baseline(path: Path) -> Baseline:
+def read_baseline(path: Path) -> EarlierReport:
     try:
         data = path.read_bytes()
     except OSError as error:
-        raise BaselineError(f"{path}: {error.strerror}. {_MAKE_ONE}") from error
+        raise BaselineError(f"{error.strerror}. {_MAKE_ONE}", path) from error
     if not data.strip():
         raise BaselineError(
-            f"{path}: the baseline is empty; `>` to the same file empties it first. {_MAKE_ONE}"
+            f"the baseline is empty; `>` to the same file empties it first. {_MAKE_ONE}", path
         )
     try:
         old = json.loads(data)  # given bytes, it detects UTF-16 and byte order marks
         if old["schema"] != JSON_SCHEMA:
             raise ValueError(f"its schema is not {JSON_SCHEMA}")
-        return Baseline(
+        return EarlierReport(
             path,
             old["skill"],
             Rates(_rate(old), _rate(old, "routed_"), _rate(old, "recurring_")),
@@ -57,10 +57,10 @@ def read_baseline(path: Path) -> Baseline:
         problem = "it has another shape"
     except ValueError as error:
         problem = str(error)
-    raise BaselineError(f"{path}: not a gap report in JSON ({problem}). {_MAKE_ONE}")
+    raise BaselineError(f"not a gap report in JSON ({problem}). {_MAKE_ONE}", path)
 
 
-def compare(baseline: Baseline, report: GapReport) -> BaselineChanges:
+def compare(baseline: EarlierReport, report: GapReport) -> BaselineChanges:
     _check_scope(baseline, report)
     now = {route.skill: route.rates.all for route in report.routes}
     changes = [
@@ -79,14 +79,15 @@ def compare(baseline: Baseline, report: GapReport) -> BaselineChanges:
     )
 
 
-def _check_scope(baseline: Baseline, report: GapReport) -> None:
+def _check_scope(baseline: EarlierReport, report: GapReport) -> None:
     then = {"skill": baseline.skill, **baseline.settings}
     for name, now in {"skill": report.skill, **report.settings}.items():
         if (old := then.get(name, now)) != now:
             was, is_now = (f"{name} {value}" if value else f"every {name}" for value in (old, now))
             raise BaselineError(
-                f"{baseline.path}: the baseline is for {was}, and this report for {is_now}. "
-                "Run with the baseline's options, or write a new baseline with these."
+                f"the baseline is for {was}, and this report for {is_now}. "
+                "Run with the baseline's options, or write a new baseline with these.",
+                baseline.path,
             )
 
 

@@ -8,12 +8,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from authoring.catalog.baseline_file import usual_outcomes
-from authoring.catalog.cases import Cases
-from authoring.catalog.key_migration import load_cases
-from authoring.catalog.outcomes import Outcomes
-from authoring.catalog.sample_labels import Estimate, SampleFile
-from authoring.catalog.skills import scenarios_of
+from authoring.catalog.scenarios import scenarios_of
 from authoring.files import FileError
 from authoring.reports.model import (
     BEST_PICKS,
@@ -25,6 +20,11 @@ from authoring.reports.model import (
     Stability,
     UntypedPhrase,
 )
+from authoring.state.baseline import usual_outcomes
+from authoring.state.cases import Cases
+from authoring.state.migrations import load_cases
+from authoring.state.outcomes import Baseline
+from authoring.state.samples import Estimate, SampleFile
 from miner.evidence.confusion import Objection, confusions
 from miner.evidence.trends import new_phrasings, route_changes, weekly_trend
 from miner.ranking.knowledge import Knowledge
@@ -34,8 +34,8 @@ from miner.text.keys import key_digest, key_of, keys_of
 
 if TYPE_CHECKING:
     from authoring.catalog.skills import Skill
-    from authoring.catalog.workspace import Workspace
     from authoring.fixtures.document import FixtureRow
+    from authoring.workspace import Workspace
     from miner.evidence.coverage import Coverage
     from miner.evidence.traffic import Traffic
 
@@ -245,12 +245,12 @@ class _Builder:
         return {key for key, rows in self._traffic.rows_with(keys).items() if rows}
 
     @cached_property
-    def _recorded(self) -> Outcomes:
+    def _recorded(self) -> Baseline:
         try:
             return usual_outcomes(self._workspace)
         except FileError as error:  # no rate depends on it
             self._workspace.warn(str(error))
-            return Outcomes()
+            return Baseline()
 
     def _inventory(self, skill: Skill) -> Inventory:
         return Inventory(

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field, fields, replace
 from fractions import Fraction
 from typing import Any, Literal
 
-from authoring.catalog.sample_labels import Estimate
+from authoring.state.samples import Estimate
 from authoring.wording import Json, with_schema
 from miner.records import (
     ChangedRoute,

@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
-from authoring.catalog.sample_labels import Estimate
 from authoring.reports.model import FEW_REQUESTS, GapReport
+from authoring.state.samples import Estimate
 from authoring.wording import percent
 from miner.records import Rate
 

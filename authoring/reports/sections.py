@@ -35,8 +35,8 @@ def sparkline(weekly: Sequence[Rate], bars: str = BARS) -> str:
 
 
 # `foreign` cells hold text from logs or skills, which a form must keep from being interpreted.
-Kind = Literal["foreign", "words", "number"]
-Column = tuple[str, Kind]
+CellKind = Literal["foreign", "words", "number"]
+TableColumn = tuple[str, CellKind]
 
 _LONGEST_PHRASE = 160  # a pasted document would fill the screen; --json has the whole phrase
 
@@ -44,7 +44,7 @@ _LONGEST_PHRASE = 160  # a pasted document would fill the screen; --json has the
 @dataclass(frozen=True, slots=True)
 class TitledTable:
     title: str
-    columns: Sequence[Column]
+    columns: Sequence[TableColumn]
     rows: Sequence[Sequence[str]]
     note: str = ""
 
@@ -207,7 +207,7 @@ def _error_rates(report: GapReport, limit: int) -> TitledTable:
         for e in report.accuracy[-limit:]
     ]
     numbers = ("errors", "right in-skill", "labels")
-    columns: list[Column] = [("sample", "words"), *((title, "number") for title in numbers)]
+    columns: list[TableColumn] = [("sample", "words"), *((title, "number") for title in numbers)]
     return TitledTable("Error rate by sample, with 95% intervals", columns, rows)
 
 
@@ -221,7 +221,7 @@ def _changes(comparison: BaselineChanges, report: GapReport, limit: int) -> Titl
     rows.append(row("recurring", comparison.recurring))
     moved = () if report.skill else comparison.routes
     rows += [row(route_name(name), change) for name, change in moved[:limit]]
-    columns: list[Column] = [("", "foreign"), ("before", "number"), ("now", "number")]
+    columns: list[TableColumn] = [("", "foreign"), ("before", "number"), ("now", "number")]
     title = f"Since the baseline{top_of(limit, len(moved), 'route')}"
     return TitledTable(title, [*columns, ("change", "words")], rows)
 
@@ -235,7 +235,7 @@ def _routes(report: GapReport, limit: int, bars: str) -> TitledTable:
     routes = () if report.skill else report.routes
     shown = routes[:limit]
     # A route's routed rate is its untested rate, so it needs no column.
-    columns: list[Column] = [("route", "foreign"), ("untested", "number")]
+    columns: list[TableColumn] = [("route", "foreign"), ("untested", "number")]
     cells = [
         [route_name(r.skill) + (" *" if r.has_few_requests else "") for r in shown],
         _aligned([route.rates.all for route in shown]),
@@ -266,7 +266,11 @@ def largest_gaps(report: GapReport, limit: int) -> TitledTable:
     gaps = [(gap, skill) for gap, skill in gaps if gap.requests > 1 or report.skill]
     gaps.sort(key=lambda pair: -pair[0].requests)
     rows = [(f"{g.requests:,}", route_name(skill), quoted(g.phrase)) for g, skill in gaps[:limit]]
-    columns: list[Column] = [("requests", "number"), ("route", "foreign"), ("phrase", "foreign")]
+    columns: list[TableColumn] = [
+        ("requests", "number"),
+        ("route", "foreign"),
+        ("phrase", "foreign"),
+    ]
     hides = report.min_users > 1 and report.has_phrases and report.rates.all.untested
     step = 2 if report.skill else 1  # one skill needs no route column
     return TitledTable(
@@ -422,7 +426,7 @@ def _inventory(report: GapReport, limit: int) -> TitledTable:
         word, names = ("not ", lacking) if len(lacking) < len(having) else ("", having)
         listed = f"{word}{first_names(names, limit)}" if names else ""
         rows.append((label, f"{len(having):,} of {len(every):,}", listed))
-    columns: list[Column] = [("", "words"), ("", "number"), ("", "foreign")]
+    columns: list[TableColumn] = [("", "words"), ("", "number"), ("", "foreign")]
     has_other_kinds = inventory["eval_set"] or inventory["scenarios"]
     title = "Inventory: skills with each kind of test"
     return TitledTable(title, columns, rows if has_other_kinds else [])

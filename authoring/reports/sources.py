@@ -3,8 +3,8 @@
 import difflib
 from dataclasses import asdict, dataclass, replace
 
-from authoring.catalog.workspace import Workspace
 from authoring.wording import Json, with_schema
+from authoring.workspace import Workspace
 from miner.records import Source
 from miner.window import day_name
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from authoring.catalog.key_migration import load_cases, sampled_members
 from authoring.catalog.skills import Skill
-from authoring.catalog.workspace import Ranking, Workspace
 from authoring.review.cards import Card, CardMaker
+from authoring.state.migrations import load_cases, sampled_members
 from authoring.wording import Json, with_schema
+from authoring.workspace import Ranking, Workspace
 from miner.query import Progress
 from miner.records import QUEUES, Answer, Candidate, Queue, Rate
 from miner.text.keys import key_digest, key_of
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from miner.ranking.ranker import Ranker
 
 # What is left to offer after the answers so far.
-Queues = Callable[[Sequence[Answer]], Mapping[Queue, Sequence[Candidate]]]
+QueueSource = Callable[[Sequence[Answer]], Mapping[Queue, Sequence[Candidate]]]
 
 
 def no_queues(answers: Sequence[Answer]) -> dict[Queue, list[Candidate]]:
@@ -71,7 +71,7 @@ class ReviewContext:
             embed=self._embedder,
         )
 
-    def queues(self, skill: str, *, limit: int, revisit: bool) -> Queues:
+    def queues(self, skill: str, *, limit: int, revisit: bool) -> QueueSource:
         if not self.traffic.requests:
             return no_queues
         decided = self.kept_out(skill, revisit=revisit)

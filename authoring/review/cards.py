@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from authoring.catalog.case_records import Case, cluster_subject
-from authoring.catalog.cases import Cases
 from authoring.fixtures.attribution import Attribution, Pick
 from authoring.fixtures.edit import as_written
+from authoring.state.case_records import Case, cluster_subject
+from authoring.state.cases import Cases
 from miner.records import Candidate, Cluster, Decision, Variant
 from miner.text.keys import key_of
 from miner.text.masking import has_mask

@@ -4,13 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from authoring.catalog.baseline_file import usual_outcomes
-from authoring.catalog.case_records import Case
-from authoring.catalog.cases import Cases
-from authoring.catalog.key_migration import load_cases
-from authoring.catalog.outcomes import USUAL_BASELINE, expects
-from authoring.catalog.sample_labels import Design, SampleAnswer, SampleFile
-from authoring.catalog.workspace import Workspace
 from authoring.files import update_file
 from authoring.fixtures.attribution import Pick
 from authoring.git import is_merging, stage
@@ -18,7 +11,14 @@ from authoring.review import writing
 from authoring.review.cards import CardMaker
 from authoring.review.merges import conflicted_files, resolve_files
 from authoring.review.waiting import is_whole
+from authoring.state.baseline import usual_outcomes
+from authoring.state.case_records import Case
+from authoring.state.cases import Cases
+from authoring.state.migrations import load_cases
+from authoring.state.outcomes import USUAL_BASELINE, expects
+from authoring.state.samples import Design, SampleAnswer, SampleFile
 from authoring.wording import Json, with_schema
+from authoring.workspace import Workspace
 from miner.errors import TrigmineError
 from miner.text.keys import KEY_VERSION, key_digest
 

@@ -4,16 +4,16 @@ from collections import Counter
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from authoring.catalog.key_migration import load_cases
 from authoring.catalog.skills import Skill
 from authoring.catalog.trigger_sets import TriggerQuery, read_trigger_set
-from authoring.catalog.workspace import Workspace
 from authoring.fixtures.attribution import Pick
 from authoring.fixtures.edit import layout_warning
 from authoring.review import writing
 from authoring.review.cards import Card, CardMaker, Imported
 from authoring.review.picks import router_failure, target_problem, violations
+from authoring.state.migrations import load_cases
 from authoring.wording import Json, shortened, with_schema
+from authoring.workspace import Workspace
 from miner.errors import TrigmineError
 from miner.text.keys import key_digest, key_of, one_line
 

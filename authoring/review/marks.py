@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from authoring.catalog.key_migration import load_cases, sampled_members
-from authoring.catalog.workspace import Workspace
 from authoring.files import load_json
 from authoring.review.triage import decided_members
+from authoring.state.migrations import load_cases, sampled_members
 from authoring.wording import Json, shortened, visible, with_schema
+from authoring.workspace import Workspace
 from miner.errors import TrigmineError, did_you_mean
 from miner.records import Candidate, Cluster
 from miner.text.keys import key_digest, key_of, keys_of

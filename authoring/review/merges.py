@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from authoring.catalog.baseline_file import read_outcomes
-from authoring.catalog.cases import Cases
-from authoring.catalog.outcomes import USUAL_BASELINE
 from authoring.catalog.trigger_sets import find_sets, merge_sets
-from authoring.catalog.workspace import Workspace
 from authoring.files import FileError, read_text, split_lines, update_file
 from authoring.fixtures.conflicts import keep_both_sides
 from authoring.git import is_conflict_marker, marker_line
+from authoring.state.baseline import read_outcomes
+from authoring.state.cases import Cases
+from authoring.state.outcomes import USUAL_BASELINE
+from authoring.workspace import Workspace
 from miner.errors import TrigmineError
 
 

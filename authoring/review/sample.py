@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from authoring.catalog.sample_labels import Design, Estimate, SampleFile, Verdict
+from authoring.state.samples import AnswerKind, Design, Estimate, SampleFile
 from miner.errors import TrigmineError, did_you_mean
 
 if TYPE_CHECKING:
-    from authoring.catalog.workspace import Workspace
+    from authoring.workspace import Workspace
     from miner.evidence.estimates import LabelledSample
 
 DEFAULT_SIZE = 100
@@ -87,7 +87,7 @@ class Sample:
     def estimate(self) -> Estimate:
         return self._file.estimate(self._design)
 
-    def _record(self, card: SampleCard, verdict: Verdict, belongs: str | None) -> None:
+    def _record(self, card: SampleCard, verdict: AnswerKind, belongs: str | None) -> None:
         if not isinstance(card, SampleCard) or card.digest not in self.phrases:
             raise TrigmineError("That card is not of this sample. Answer those that next() gives.")
         # Rare phrases are the first to leave the logs, so those that have count as skips.

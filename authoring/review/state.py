@@ -3,16 +3,16 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from authoring.catalog.case_records import Case, Verdict
 from authoring.catalog.skills import Skill
 from authoring.fixtures.attribution import Pick
 from authoring.fixtures.edit import new_fixture
 from authoring.fixtures.rules import Violation
 from authoring.review import writing
-from authoring.review.candidates import Queues, ReviewContext
+from authoring.review.candidates import QueueSource, ReviewContext
 from authoring.review.cards import Card
 from authoring.review.picks import router_failure
 from authoring.review.waiting import close, is_whole, lacking, picks_of, take_up
+from authoring.state.case_records import Case, CaseLabel
 from miner.evidence.coverage import Coverage
 from miner.ranking.pools import Pools
 from miner.records import Answer, Expectation, Pool, Queue
@@ -38,7 +38,7 @@ class _Step:
 
 class Review:
     def __init__(
-        self, context: ReviewContext, skill: Skill, queues: Queues, cards: Sequence[Card] = ()
+        self, context: ReviewContext, skill: Skill, queues: QueueSource, cards: Sequence[Card] = ()
     ):
         self.context = context
         self.skill = skill
@@ -130,7 +130,7 @@ class Review:
         if card.candidate:
             self.context.cases.propose(self._case(card, self.skill.id))
 
-    def decide(self, card: Card, label: Verdict, pick: Pick | None = None) -> None:
+    def decide(self, card: Card, label: CaseLabel, pick: Pick | None = None) -> None:
         """Record a decision on the current card, or on a typed one."""
         case = self.context.cases.decided(self._case(card, self.skill.id), label, pick)
         self.context.cases.append([case])

@@ -5,10 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from authoring.catalog.case_records import CATALOG, Case
-from authoring.catalog.cases import Cases
 from authoring.catalog.skills import Skill
-from authoring.catalog.workspace import Ranking
 from authoring.fixtures.attribution import Pick
 from authoring.fixtures.edit import new_fixture
 from authoring.fixtures.rules import MAX_PHRASE_LENGTH, Violation
@@ -17,7 +14,10 @@ from authoring.review.candidates import ReviewContext, card_json
 from authoring.review.cards import Card
 from authoring.review.picks import is_among, violations
 from authoring.review.waiting import close, is_whole, lacking, picks_of, take_up
+from authoring.state.case_records import CATALOG, Case
+from authoring.state.cases import Cases
 from authoring.wording import Json, shortened, with_schema
+from authoring.workspace import Ranking
 from miner.errors import TrigmineError, did_you_mean
 from miner.records import Answer, Candidate, Expectation
 from miner.text.keys import key_of, one_line
@@ -35,7 +35,7 @@ class Answered:
 
 
 @dataclass(frozen=True, slots=True)
-class Batch:
+class PendingWrite:
     """The picks for one file: a skill's fixture, or its trigger set."""
 
     skill: Skill
@@ -59,11 +59,11 @@ class Batch:
 
 @dataclass(frozen=True, slots=True)
 class TriageOutcome:
-    written: tuple[Batch, ...]
-    waiting: tuple[Batch, ...]
+    written: tuple[PendingWrite, ...]
+    waiting: tuple[PendingWrite, ...]
 
     def to_dict(self) -> Json:
-        def entry(batch: Batch) -> Json:
+        def entry(batch: PendingWrite) -> Json:
             return {
                 "skill": batch.skill.id,
                 "path": batch.path,
@@ -200,7 +200,7 @@ class Triage:
         """Those of this run that are not written yet."""
         return picks_of(case for case in self._waiting() if case.run == self._cases.run)
 
-    def batches(self) -> list[Batch]:
+    def batches(self) -> list[PendingWrite]:
         """Every unwritten pick, of this run or an earlier one, by the file that it is bound for."""
         picks, found = picks_of(self._waiting()), []
         show_path = self._workspace.show_path
@@ -208,10 +208,10 @@ class Triage:
             own = [pick for pick in picks if pick.skill == skill.id]
             if rows := tuple(pick for pick in own if not is_whole(pick)):
                 needs = (0, 0) if skill.fixture_path.exists() else lacking(skill.id, rows)
-                found.append(Batch(skill, show_path(skill.fixture_path), rows, needs))
+                found.append(PendingWrite(skill, show_path(skill.fixture_path), rows, needs))
             if prompts := tuple(filter(is_whole, own)):
                 path = writing.trigger_set_path(self._workspace, skill)
-                found.append(Batch(skill, show_path(path), prompts))
+                found.append(PendingWrite(skill, show_path(path), prompts))
         return found
 
     def near_misses(self, skill: str) -> list[Pick]:
@@ -235,7 +235,7 @@ class Triage:
             tests.append(self._cases.decided(case, pick.label, pick))
         self._take(_Step(f"the negatives of {skill}", tuple(tests)))
 
-    def preview(self, batch: Batch) -> writing.Edit:
+    def preview(self, batch: PendingWrite) -> writing.Edit:
         """What `write` would do to a fixture now."""
         return writing.preview(self._workspace, batch.skill, batch.picks, self._scaffold(batch))
 
@@ -339,7 +339,7 @@ class Triage:
             )
         return self._workspace.masker.mask(self._id(skill) or skill)
 
-    def _scaffold(self, batch: Batch) -> str:
+    def _scaffold(self, batch: PendingWrite) -> str:
         skill, version = batch.skill, writing.usual_version(self._workspace, batch.skill)
         return new_fixture(skill.id, writing.usual_confidence(skill), version)
 

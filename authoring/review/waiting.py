@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from authoring.catalog.case_records import Case
 from authoring.fixtures.attribution import Pick
 from authoring.fixtures.rules import MAX_PHRASE_LENGTH, MIN_PHRASES, Violation
 from authoring.review.candidates import ReviewContext
 from authoring.review.picks import is_among, violations
+from authoring.state.case_records import Case
 from miner.records import Expectation
 from miner.text.masking import Masker, has_mask
 

@@ -15,7 +15,6 @@ from authoring.catalog.trigger_sets import (
     read_trigger_set,
     remove_queries,
 )
-from authoring.catalog.workspace import Workspace
 from authoring.files import create_file, read_text, update_file
 from authoring.fixtures.attribution import Pick
 from authoring.fixtures.document import DEFAULT_MIN_CONFIDENCE, Fixture, parse_fixture, read_fixture
@@ -25,6 +24,7 @@ from authoring.fixtures.rules import MIN_PHRASES, Violation
 from authoring.review.picks import is_among, violations
 from authoring.review.waiting import is_whole
 from authoring.wording import without_hidden
+from authoring.workspace import Workspace
 from miner.errors import TrigmineError
 from miner.records import Expectation
 

@@ -3,19 +3,21 @@
 from pathlib import Path
 from statistics import fmean
 
-from authoring.catalog.workspace import Workspace
+from authoring.routers.language_model import LanguageModel
 from authoring.temper.decisions import prose_of
-from authoring.temper.models import Model
-from authoring.temper.results import AuditRow, ModelError, TemperAudit
+from authoring.temper.results import AuditRow, TemperAudit
 from authoring.temper.roles import Judgement, auditor_prompt
 from authoring.wording import plural
-from miner.errors import TrigmineError
+from authoring.workspace import Workspace
+from miner.errors import ModelError, TrigmineError
 
 _VERDICTS = ("temper", "bound features", "skip")  # in the table's order
 _HALFWAY = 5
 
 
-def audit_skills(workspace: Workspace, name: str | Path | None, model: Model) -> TemperAudit:
+def audit_skills(
+    workspace: Workspace, name: str | Path | None, model: LanguageModel
+) -> TemperAudit:
     skills = [workspace.skill(name)] if name else list(workspace.catalog.skills.values())
     if not skills:
         raise TrigmineError("There is no skill to audit. Name the catalog with --skills DIR.")

@@ -6,16 +6,16 @@ from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
-from authoring.catalog.workspace import Workspace
 from authoring.files import FileError
-from authoring.temper.conditions import RefusedError, Values
-from authoring.temper.decisions import Decision, decisions_in, find_subject
+from authoring.temper.conditions import ConditionError, Values
+from authoring.temper.decisions import TreeFile, decisions_in, find_subject
 from authoring.temper.options import Match
-from authoring.temper.probes import Probes, Result, Wish, names_in, result_of
-from authoring.temper.results import BehaviourChange, Severity, TreeCheck, TreeFinding, TreeReport
-from authoring.temper.trees import Case, Tree, json_of
+from authoring.temper.probes import ConditionResult, Probes, Wish, names_in, result_of
+from authoring.temper.results import BehaviourChange, TreeCheck, TreeFinding, TreeReport
+from authoring.temper.trees import Tree, TreeCase, json_of
 from authoring.wording import Json, shortened
-from miner.errors import TrigmineError
+from authoring.workspace import Workspace
+from miner.errors import Severity, TrigmineError
 
 
 def check_target(
@@ -49,7 +49,7 @@ def check_skills(
     return TreeReport(tuple(checks))
 
 
-def check_decision(workspace: Workspace, decision: Decision) -> TreeCheck:
+def check_decision(workspace: Workspace, decision: TreeFile) -> TreeCheck:
     tree, cases = decision.tree, decision.cases()
     if findings := refusals(tree):
         scored = [case.but(tree_prediction=None, agrees=None) for case in cases]
@@ -72,22 +72,22 @@ def refusals(tree: Tree) -> list[TreeFinding]:
     for number, node in enumerate(tree.nodes, 1):
         try:
             tree.condition_of(node)
-        except RefusedError as error:
+        except ConditionError as error:
             message = f"`{shortened(node.condition, 120)}` is refused: {error}"
             findings.append(TreeFinding("refused", number, message))
     return findings
 
 
-def require_allowed(decision: Decision) -> None:
+def require_allowed(decision: TreeFile) -> None:
     if refused := refusals(decision.tree):
-        raise FileError(f"{decision.path}: {refused[0]}. Rewrite it. Nothing was changed.")
+        raise FileError(f"{refused[0]}. Rewrite it. Nothing was changed.", decision.path)
 
 
-def findings_in(tree: Tree, cases: Sequence[Case]) -> list[TreeFinding]:
+def findings_in(tree: Tree, cases: Sequence[TreeCase]) -> list[TreeFinding]:
     return [*_node_findings(tree, cases), *_case_findings(tree, cases)]
 
 
-def _case_findings(tree: Tree, cases: Sequence[Case]) -> Iterator[TreeFinding]:
+def _case_findings(tree: Tree, cases: Sequence[TreeCase]) -> Iterator[TreeFinding]:
     for number, case in enumerate(cases, 1):
         if case.status == "ratified" and not tree.agrees(case):
             has_crashed = isinstance(result := tree.decide(case.input), Exception)
@@ -101,7 +101,7 @@ def _case_findings(tree: Tree, cases: Sequence[Case]) -> Iterator[TreeFinding]:
             )
 
 
-def _node_findings(tree: Tree, cases: Sequence[Case]) -> Iterator[TreeFinding]:
+def _node_findings(tree: Tree, cases: Sequence[TreeCase]) -> Iterator[TreeFinding]:
     probes, conditions = Probes([tree], cases), tree.conditions()
     if not conditions:
         yield TreeFinding("no_nodes", None, "it has no nodes, so it decides nothing", "warning")
@@ -138,7 +138,7 @@ def witnesses(tree: Tree) -> list[Json]:
     return [*(search.found for search in searches if search.found), {}]
 
 
-def behaviour_changes(old: Tree, new: Tree, cases: Sequence[Case]) -> Iterator[BehaviourChange]:
+def behaviour_changes(old: Tree, new: Tree, cases: Sequence[TreeCase]) -> Iterator[BehaviourChange]:
     """Each case that is decided anew, and an input for any other change of outcome."""
     shown = set()
     for case in cases:
@@ -160,7 +160,7 @@ def behaviour_changes(old: Tree, new: Tree, cases: Sequence[Case]) -> Iterator[B
             yield BehaviourChange(found, old.predict(found), new.predict(found))
 
 
-def _reaching(conditions: list[ast.expr], index: int, result: Result) -> list[Wish]:
+def _reaching(conditions: list[ast.expr], index: int, result: ConditionResult) -> list[Wish]:
     """Nodes on the same features come first, since they end a hopeless search soonest."""
     own = names_in(conditions[index])
     earlier = sorted(conditions[:index], key=lambda other: own.isdisjoint(names_in(other)))

@@ -65,21 +65,21 @@ _PLAIN_SYNTAX = (
 _ON_NUMBERS_ONLY = (ast.Mult, ast.Mod, ast.Pow)  # on a text, these can fill the memory
 
 
-class RefusedError(ValueError):
+class ConditionError(ValueError):
     """Why a condition is outside the allow-list."""
 
 
 def parse(source: str, features: Collection[str]) -> ast.expr:
     """The limits hold by the syntax alone, since exported code runs without this module."""
     if len(source) > LONGEST:
-        raise RefusedError(f"it is longer than {LONGEST:,} characters")
+        raise ConditionError(f"it is longer than {LONGEST:,} characters")
     try:
         with warnings.catch_warnings(action="ignore"):
             condition = ast.parse(source.strip(), mode="eval").body
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-        raise RefusedError("it is not one Python expression") from error
+        raise ConditionError("it is not one Python expression") from error
     if isinstance(condition, ast.Tuple):
-        raise RefusedError("it is not one Python expression")
+        raise ConditionError("it is not one Python expression")
     _admit(condition, frozenset(features), 0)
     growth = (
         len(str(ast.literal_eval(call.args[1]))) + (not ast.literal_eval(call.args[0])) or 1
@@ -87,7 +87,7 @@ def parse(source: str, features: Collection[str]) -> ast.expr:
         if isinstance(call, ast.Call) and called(call) == "replace"
     )
     if math.prod(growth) > _MOST_GROWTH:
-        raise RefusedError("its `replace` calls can make a text too long")
+        raise ConditionError("its `replace` calls can make a text too long")
     return condition
 
 
@@ -122,7 +122,7 @@ def sources_of(value: ast.AST) -> Iterator[ast.AST]:
 
 def _admit(node: ast.AST, names: frozenset[str], depth: int) -> None:
     if depth > _DEEPEST:
-        raise RefusedError("it is nested too deeply")
+        raise ConditionError("it is nested too deeply")
     parts: list[ast.AST] = [*ast.iter_child_nodes(node)]
     match node:
         case ast.Constant(value=None | str()):
@@ -131,7 +131,7 @@ def _admit(node: ast.AST, names: frozenset[str], depth: int) -> None:
             pass
         case ast.Name(id=name):
             if name not in names:
-                raise RefusedError(f"`{name}` is not one of the tree's features")
+                raise ConditionError(f"`{name}` is not one of the tree's features")
         case ast.Call(
             func=ast.Name(id="all" | "any" | "len" | "sum" as name),
             args=[
@@ -141,7 +141,7 @@ def _admit(node: ast.AST, names: frozenset[str], depth: int) -> None:
             keywords=[],
         ) if name not in names and isinstance(loop.target, ast.Name) and not loop.is_async:
             if sum(isinstance(part, ast.comprehension) for part in ast.walk(node)) > 1:
-                raise RefusedError("it has a loop inside a loop")
+                raise ConditionError("it has a loop inside a loop")
             _admit(loop.iter, names, depth + 1)
             names, parts = names | {loop.target.id}, [item, *loop.ifs]
         case ast.Call(keywords=[]):
@@ -151,7 +151,7 @@ def _admit(node: ast.AST, names: frozenset[str], depth: int) -> None:
         case _ if isinstance(node, _PLAIN_SYNTAX):
             pass
         case _:
-            raise RefusedError(f"its syntax ({type(node).__name__}) is not allowed")
+            raise ConditionError(f"its syntax ({type(node).__name__}) is not allowed")
     for part in parts:
         _admit(part, names, depth + 1)
     _admit_operands(node)
@@ -160,7 +160,7 @@ def _admit(node: ast.AST, names: frozenset[str], depth: int) -> None:
 def _parts_of_call(call: ast.Call, names: frozenset[str]) -> list[ast.AST]:
     match call.func, call.args:
         case ast.Name(id=name), _ if name in names:
-            raise RefusedError(f"`{name}` is a feature, and cannot be called")
+            raise ConditionError(f"`{name}` is a feature, and cannot be called")
         case ast.Name(id="isinstance"), [value, kinds]:
             listed = kinds.elts if isinstance(kinds, ast.Tuple) else [kinds]
             if all(isinstance(k, ast.Name) and k.id in _TYPES.keys() - names for k in listed):
@@ -178,7 +178,7 @@ def _parts_of_call(call: ast.Call, names: frozenset[str]) -> list[ast.AST]:
         case ast.Attribute(attr=name, value=value), _ if name in _METHODS - {"replace"}:
             return [value, *call.args]
     name = getattr(call.func, "attr", getattr(call.func, "id", "an expression"))
-    raise RefusedError(f"this call of `{name}` is not allowed")
+    raise ConditionError(f"this call of `{name}` is not allowed")
 
 
 def _admit_operands(node: ast.AST) -> None:
@@ -186,13 +186,13 @@ def _admit_operands(node: ast.AST) -> None:
         for test, right in zip(node.ops, node.comparators, strict=True):
             is_singleton = ast.unparse(right) in ("None", "True", "False")
             if isinstance(test, ast.Is | ast.IsNot) and not is_singleton:
-                raise RefusedError("`is` goes only before None, True or False")
+                raise ConditionError("`is` goes only before None, True or False")
     if isinstance(node, ast.BinOp) and isinstance(node.op, _ON_NUMBERS_ONLY):
         if not (_can_be_number(node.left) and _can_be_number(node.right)):
-            raise RefusedError("`*`, `%` and `**` are for numbers only")
+            raise ConditionError("`*`, `%` and `**` are for numbers only")
         is_nested = any(isinstance(part, ast.Pow) for part in ast.walk(node.left))
         if isinstance(node.op, ast.Pow) and (is_nested or not _is_small(node.right)):
-            raise RefusedError(f"`**` needs a written exponent of at most {_LARGEST_EXPONENT}")
+            raise ConditionError(f"`**` needs a written exponent of at most {_LARGEST_EXPONENT}")
 
 
 def _can_be_number(value: ast.expr) -> bool:

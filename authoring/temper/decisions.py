@@ -9,13 +9,12 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from authoring.catalog.skills import SKILL_FILE, Skill, load_skill
-from authoring.catalog.workspace import Workspace
 from authoring.files import FileError, load_json, read_text, write_file
 from authoring.temper.options import Match
 from authoring.temper.trees import (
-    Case,
     Texts,
     Tree,
+    TreeCase,
     cases_text,
     merged,
     read_cases,
@@ -23,6 +22,7 @@ from authoring.temper.trees import (
     read_tree,
     validated,
 )
+from authoring.workspace import Workspace
 from miner.errors import TrigmineError
 
 OWN_FOLDER = "temper"
@@ -33,21 +33,21 @@ _SPEC_SHAPE = 'A spec lists its trees, as in {"decisions": [{"tree": "route.tree
 
 
 @dataclass(frozen=True, slots=True)
-class Decision:
+class TreeFile:
     tree: Tree
     path: Path
     cases_path: Path  # it may not be there yet
     are_cases_named: bool = False  # by the user, who then means those alone
-    ratified: tuple[Case, ...] = ()  # from a spec
+    ratified: tuple[TreeCase, ...] = ()  # from a spec
 
-    def cases(self) -> list[Case]:
+    def cases(self) -> list[TreeCase]:
         if self.are_cases_named:
             return read_examples(self.cases_path)
         stored = read_cases(self.cases_path) if os.path.lexists(self.cases_path) else []
         examples = (case.but(status="proposed") for case in self.tree.proposed_examples)
         return merged(stored, [*self.ratified, *examples])
 
-    def write_cases(self, cases: Iterable[Case]) -> None:
+    def write_cases(self, cases: Iterable[TreeCase]) -> None:
         write_file(self.cases_path, cases_text(cases))
 
 
@@ -55,7 +55,7 @@ class Decision:
 class Subject:
     """What a command was pointed at: a skill's decisions, or trees that have no skill."""
 
-    decisions: list[Decision]  # in the order in which they are called
+    decisions: list[TreeFile]  # in the order in which they are called
     skill: Skill | None
     prose_path: Path | None
     description: str | None = None
@@ -80,17 +80,17 @@ def tree_files(folder: Path) -> list[Path]:
     return [p for place in _PLACES for one in patterns for p in sorted((folder / place).glob(one))]
 
 
-def decision_at(path: Path, tree: Tree | None = None, module: str | None = None) -> Decision:
+def decision_at(path: Path, tree: Tree | None = None, module: str | None = None) -> TreeFile:
     tree = tree or read_tree(path)
     stem = path.name.removesuffix(".json").removesuffix("tree").rstrip(".")
     own = f"{stem}.validation.jsonl".lstrip(".")
     names = (own, f"{module or tree.fn_name}.validation.jsonl")
     found = (path.parent / place / name for place in _PLACES[1:] for name in names)
-    return Decision(tree, path, next(filter(os.path.lexists, found), path.with_name(own)))
+    return TreeFile(tree, path, next(filter(os.path.lexists, found), path.with_name(own)))
 
 
-def decisions_in(folder: Path) -> list[Decision]:
-    by_name: dict[str, Decision] = {}
+def decisions_in(folder: Path) -> list[TreeFile]:
+    by_name: dict[str, TreeFile] = {}
     for decision in map(decision_at, tree_files(folder)):
         by_name.setdefault(decision.tree.fn_name, decision)
     if (spec := folder / "spec.json").is_file() and by_name and _is_spec(spec):
@@ -133,7 +133,7 @@ def prose_of(skill: Skill) -> str:
     return read_text(prose_path(skill.folder) or skill.path)
 
 
-def _in_calling_order(decisions: Iterable[Decision]) -> list[Decision]:
+def _in_calling_order(decisions: Iterable[TreeFile]) -> list[TreeFile]:
     by_name = {decision.tree.fn_name: decision for decision in decisions}
     needs = {name: [n for n in d.tree.consumes if n in by_name] for name, d in by_name.items()}
     try:
@@ -141,12 +141,12 @@ def _in_calling_order(decisions: Iterable[Decision]) -> list[Decision]:
     except CycleError as error:
         circle = error.args[1]
         raise FileError(
-            f"{by_name[circle[0]].path}: `consumes` goes in a circle ({' → '.join(circle)}). "
-            "Remove one of these."
+            f"`consumes` goes in a circle ({' → '.join(circle)}). Remove one of these.",
+            by_name[circle[0]].path,
         ) from error
 
 
-def _beside(decisions: list[Decision], folder: Path) -> Subject:
+def _beside(decisions: list[TreeFile], folder: Path) -> Subject:
     folder = Path(os.path.abspath(folder))  # noqa: PTH100 (`resolve` would rename a symlink)
     if folder.name in _PLACES and (folder.parent / SKILL_FILE).is_file():
         folder = folder.parent
@@ -162,7 +162,7 @@ def _is_spec(path: Path) -> bool:
 def _read_spec(path: Path) -> Subject:
     spec = validated(_Spec, load_json(path, FileError, _SPEC_SHAPE), path, _SPEC_SHAPE)
     if not spec.decisions:
-        raise FileError(f"{path}: it lists no decision. {_SPEC_SHAPE}")
+        raise FileError(f"it lists no decision. {_SPEC_SHAPE}", path)
     pairs = [
         (entry, decision_at(path.parent / entry.tree, None, entry.module))
         for entry in spec.decisions

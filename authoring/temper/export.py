@@ -9,20 +9,19 @@ from time import gmtime, strftime
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from authoring.catalog.outputs import Overwrite, require_consent
-from authoring.catalog.skills import SKILL_FILE
-from authoring.catalog.workspace import Workspace
+from authoring.catalog.skills import MAX_NAME_LENGTH, SKILL_FILE
 from authoring.files import read_text
-from authoring.fixtures.lint.checks.skill_file import MAX_NAME_LENGTH
+from authoring.outputs import Overwrite, require_consent
+from authoring.routers.language_model import LanguageModel
 from authoring.temper.check import check_decision, require_allowed, witnesses
-from authoring.temper.decisions import ORIGINAL, Decision, Subject
-from authoring.temper.models import Model
+from authoring.temper.decisions import ORIGINAL, Subject, TreeFile
 from authoring.temper.probes import Probes
 from authoring.temper.results import TemperedSkill
 from authoring.temper.roles import Weaving, weaver_prompt
 from authoring.temper.skill_files import files_to_copy
-from authoring.temper.trees import LABEL, Case, Tree, cases_text, json_of, tree_text
+from authoring.temper.trees import LABEL, Tree, TreeCase, cases_text, json_of, tree_text
 from authoring.wording import Json, plural, visible
+from authoring.workspace import Workspace
 from miner.drafts import replacing
 from miner.errors import TrigmineError
 
@@ -39,7 +38,11 @@ _TEMPLATES.filters |= {"literal": repr, "line": lambda text: visible(" ".join(st
 
 
 def export_skill(
-    workspace: Workspace, subject: Subject, output: Path, overwrite: Overwrite, weaver: Model | None
+    workspace: Workspace,
+    subject: Subject,
+    output: Path,
+    overwrite: Overwrite,
+    weaver: LanguageModel | None,
 ) -> TemperedSkill:
     skill, decisions = subject.skill, subject.decisions
     title = skill.id.rpartition(":")[2] if skill else output.resolve().name  # without its plugin
@@ -55,9 +58,10 @@ def export_skill(
         findings = check_decision(workspace, decision).findings
         if failed := [finding for finding in findings if finding.code in _FAILED_CASE]:
             raise TrigmineError(
-                f"{path}: the tree fails {plural(len(failed), 'ratified case')}, so nothing was "
+                f"the tree fails {plural(len(failed), 'ratified case')}, so nothing was "
                 f"written: {workspace.masker.mask(str(failed[0]))}. Fix the tree, or change the "
-                "ruling with: trigmine temper review --revisit"
+                "ruling with: trigmine temper review --revisit",
+                path,
             )
         workspace.warn(*(f"{path}: {finding}" for finding in findings))
         cases = [tree.scored(case) for case in decision.cases()]
@@ -103,7 +107,7 @@ def export_skill(
     return TemperedSkill(folder, tuple(sorted(n for n, d in contents.items() if d is not None)))
 
 
-def schema_of(tree: Tree, cases: list[Case]) -> Json:
+def schema_of(tree: Tree, cases: list[TreeCase]) -> Json:
     """The function's input, as a JSON Schema. Undeclared types are inferred from their use."""
     probes = Probes([tree], cases)
     declared = {feature.name: feature for feature in tree.feature_schema}
@@ -119,7 +123,9 @@ def schema_of(tree: Tree, cases: list[Case]) -> Json:
     return {"title": tree.fn_name, "type": "object", "properties": properties}
 
 
-def _decision_files(decision: Decision, cases: list[Case], schema: Json) -> dict[str, str | None]:
+def _decision_files(
+    decision: TreeFile, cases: list[TreeCase], schema: Json
+) -> dict[str, str | None]:
     """None stands for a file that must not be left from an earlier export."""
     tree, name = decision.tree, decision.tree.fn_name
     argument = "features"
@@ -168,7 +174,7 @@ def _frontmatter(workspace: Workspace, subject: Subject, folder: Path) -> str:
     return f'---\nname: "{name}"\ndescription: {description}\nmetadata:\n  status: draft\n---\n'
 
 
-def _refuse_clashes(skill: Path, decision: Decision, names: Iterable[str]) -> None:
+def _refuse_clashes(skill: Path, decision: TreeFile, names: Iterable[str]) -> None:
     """The skill's own files must not give way to generated ones of the same name."""
     scripts = (path for path in skill.glob("scripts/*.py") if path.is_file())
     exported = {path.stem for path in scripts if path.read_bytes().startswith(_GENERATED)}

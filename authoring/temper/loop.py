@@ -8,8 +8,8 @@ from statistics import fmean
 from typing import Literal
 
 from authoring.catalog.skills import Skill
-from authoring.catalog.workspace import Workspace
 from authoring.files import write_file
+from authoring.routers.language_model import LanguageModel
 from authoring.temper import roles
 from authoring.temper.check import (
     behaviour_changes,
@@ -19,19 +19,18 @@ from authoring.temper.check import (
     require_allowed,
 )
 from authoring.temper.conditions import FUNCTIONS
-from authoring.temper.decisions import OWN_FOLDER, Decision, decision_at, decisions_in, prose_of
+from authoring.temper.decisions import OWN_FOLDER, TreeFile, decision_at, decisions_in, prose_of
 from authoring.temper.export import timestamp
-from authoring.temper.models import Model
 from authoring.temper.options import ATTACKERS, PROFILES, Gate, Match
 from authoring.temper.probes import names_in
-from authoring.temper.results import ModelError, Round, TemperRun
+from authoring.temper.results import Round, TemperRun
 from authoring.temper.trees import (
-    Case,
     Feature,
     Growth,
     Node,
-    Progress,
+    RunState,
     Tree,
+    TreeCase,
     json_of,
     merged,
     read_examples,
@@ -40,7 +39,8 @@ from authoring.temper.trees import (
     validated,
 )
 from authoring.wording import Json, plural
-from miner.errors import TrigmineError
+from authoring.workspace import Workspace
+from miner.errors import ModelError, TrigmineError
 
 ROUNDS_TO_EARN_A_BRANCH = 2
 
@@ -61,11 +61,13 @@ class Brief:
 class Loop:
     """The files on disk are its whole state, so a run that was killed goes on where it was."""
 
-    _progress: Progress
-    _decision: Decision  # where the files are
+    _progress: RunState
+    _decision: TreeFile  # where the files are
     _tree: Tree
 
-    def __init__(self, workspace: Workspace, skill: Skill, model: Model, brief: Brief) -> None:
+    def __init__(
+        self, workspace: Workspace, skill: Skill, model: LanguageModel, brief: Brief
+    ) -> None:
         if brief.profile not in PROFILES:
             raise TrigmineError(f"profile is {brief.profile!r}. Use {', '.join(PROFILES)}.")
         self._workspace, self._skill, self._model, self._brief = workspace, skill, model, brief
@@ -128,7 +130,7 @@ class Loop:
             self._model.require_consent(calls, f"for {plural(left, 'round')}")
 
         before = start.tree.to_dict() if start else None
-        self._progress = resumed or Progress(run_id=timestamp(), before=before)
+        self._progress = resumed or RunState(run_id=timestamp(), before=before)
         self._decision = start or self._draft()
         tree = _with_features(self._decision.tree.matching(brief.match), self._given_features)
         self._tree = tree.but(
@@ -141,7 +143,7 @@ class Loop:
         )
         self._save(self._given_cases)
 
-    def _draft(self) -> Decision:
+    def _draft(self) -> TreeFile:
         given = {
             "fn_name": self._brief.decision,
             "features": [feature.model_dump() for feature in self._given_features],
@@ -219,7 +221,9 @@ class Loop:
         stamp: Json = {"first_seen_round": number, "run_id": self._progress.run_id}
         self._save(
             [
-                Case(**test.model_dump(), status="proposed", source=f"{name}#r{number}", **stamp)
+                TreeCase(
+                    **test.model_dump(), status="proposed", source=f"{name}#r{number}", **stamp
+                )
                 for name, critique in critiques.items()
                 for test in critique.proposed_tests
                 if name in ATTACKERS
@@ -277,7 +281,7 @@ class Loop:
             return "plateau"
         return "round_cap" if self._progress.round >= self._cap else None
 
-    def _save(self, found: Sequence[Case] = ()) -> None:
+    def _save(self, found: Sequence[TreeCase] = ()) -> None:
         """The cases are read afresh, since a person may be ratifying them meanwhile."""
         cases = merged(self._decision.cases(), found)
         self._decision.write_cases(map(self._tree.scored, cases))
@@ -318,7 +322,7 @@ def _revised(tree: Tree, arbitration: roles.Arbitration) -> Tree:
     return revised.but(nodes=nodes)
 
 
-def _objections(tree: Tree, revised: Tree, cases: Sequence[Case]) -> Iterator[str]:
+def _objections(tree: Tree, revised: Tree, cases: Sequence[TreeCase]) -> Iterator[str]:
     if refused := refusals(revised):
         yield from (finding.message for finding in refused)
         return

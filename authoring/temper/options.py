@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, TypedDict
 
-from authoring.testing.options import Consent
+from authoring.routers.options import Consent
 
 Match = Literal["exact", "label"]
 Gate = Literal["continue", "stop", "abort"]

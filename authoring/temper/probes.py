@@ -8,7 +8,7 @@ from itertools import combinations, pairwise, permutations
 from typing import Any, Literal
 
 from authoring.temper.conditions import CRASHES, TEXT_METHODS, Values, called, evaluate, sources_of
-from authoring.temper.trees import Case, Tree
+from authoring.temper.trees import Tree, TreeCase
 from authoring.wording import Json
 
 _MOST_STEPS = 30_000  # of one search
@@ -18,7 +18,7 @@ _TIDYING = ("strip", "lower", "upper", "casefold")
 _ON_COLLECTIONS = ("all", "any", "max", "min", "set", "sorted", "sum")
 _TYPE_OF = {bool: "boolean", int: "number", float: "number", str: "string", list: "array"}
 
-Result = Literal[True, False, "raises"]
+ConditionResult = Literal[True, False, "raises"]
 Wish = Callable[[Values], bool]
 
 
@@ -37,7 +37,7 @@ class Search:
     is_complete: bool = True
 
 
-def result_of(condition: ast.expr, values: Values) -> Result:
+def result_of(condition: ast.expr, values: Values) -> ConditionResult:
     try:
         return bool(evaluate(condition, values))
     except CRASHES:
@@ -51,7 +51,7 @@ def names_in(condition: ast.AST) -> set[str]:
 class Probes:
     """None, and the values on and beside each boundary that the trees' conditions draw."""
 
-    def __init__(self, trees: Sequence[Tree], cases: Sequence[Case] = ()) -> None:
+    def __init__(self, trees: Sequence[Tree], cases: Sequence[TreeCase] = ()) -> None:
         features = dict.fromkeys(name for tree in trees for name in tree.features)
         conditions = [condition for tree in trees for condition in tree.conditions()]
         declared = {feature.name: feature for tree in trees for feature in tree.feature_schema}

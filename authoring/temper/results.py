@@ -5,13 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from authoring.wording import Json, with_schema
-from miner.errors import TrigmineError
-
-Severity = Literal["error", "warning"]
-
-
-class ModelError(TrigmineError):
-    """The model gave no usable reply."""
+from miner.errors import Severity
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, field_validator
 
 from authoring.temper.conditions import TEXT_METHODS
 from authoring.temper.options import ATTACKERS
-from authoring.temper.trees import Case, Feature, FunctionName, Node, Tree, json_of
+from authoring.temper.trees import Feature, FunctionName, Node, Tree, TreeCase, json_of
 from authoring.wording import Json
 
 _MOST_CASES_SHOWN = 50
@@ -63,7 +63,7 @@ class ProposedTest(BaseModel):
     @field_validator("input")
     @classmethod
     def _makes_a_case(cls, values: Json) -> Json:
-        return Case(input=values).input
+        return TreeCase(input=values).input
 
 
 class ProposedOutcome(BaseModel):
@@ -128,7 +128,7 @@ def proposer_prompt(prose: str, given: Json) -> str:
     return _prompt(f"{task}\n{_TREE_RULES}", skill=prose, **given)
 
 
-def critic_prompt(persona: str, prose: str, tree: Tree, cases: Sequence[Case]) -> str:
+def critic_prompt(persona: str, prose: str, tree: Tree, cases: Sequence[TreeCase]) -> str:
     task = (
         f"You are the {persona}, one critic of a decision tree made from a skill. "
         f"{_ANGLES[persona]}\nThe first node whose condition holds gives the outcome, and any "
@@ -146,7 +146,7 @@ def critic_prompt(persona: str, prose: str, tree: Tree, cases: Sequence[Case]) -
 def arbiter_prompt(
     prose: str,
     tree: Tree,
-    cases: Sequence[Case],
+    cases: Sequence[TreeCase],
     critiques: dict[str, Critique],
     findings: list[str],
 ) -> str:
@@ -192,12 +192,12 @@ def numbered(constraints: Sequence[str]) -> dict[str, str]:
     return {f"constraints#{number}": text for number, text in enumerate(constraints, 1)}
 
 
-def ratified_in(cases: Sequence[Case]) -> list[Json]:
+def ratified_in(cases: Sequence[TreeCase]) -> list[Json]:
     ratified = [case for case in cases if case.status == "ratified"][-_MOST_CASES_SHOWN:]
     return [{"input": case.input, "expected": case.expected} for case in ratified]
 
 
-def _exhibits(tree: Tree, cases: Sequence[Case]) -> Json:
+def _exhibits(tree: Tree, cases: Sequence[TreeCase]) -> Json:
     declared = {one.name: one.model_dump(exclude_defaults=True) for one in tree.feature_schema}
     return {
         "features": [declared.get(name, {"name": name}) for name in tree.features],

@@ -10,9 +10,9 @@ from miner.errors import TrigmineError
 if TYPE_CHECKING:  # `import trigmine` gives this class, and should not wait for pydantic
     from pathlib import Path
 
-    from authoring.catalog.workspace import Workspace
-    from authoring.temper.decisions import Decision
-    from authoring.temper.trees import Case
+    from authoring.temper.decisions import TreeFile
+    from authoring.temper.trees import TreeCase
+    from authoring.workspace import Workspace
 
 
 def sign_offs(workspace: Workspace, target: str | Path, *, revisit: bool) -> list[SignOff]:
@@ -29,15 +29,15 @@ def sign_offs(workspace: Workspace, target: str | Path, *, revisit: bool) -> lis
 class SignOff:
     """Answers are kept in memory until `write`."""
 
-    def __init__(self, decision: Decision, schema: Json, *, revisit: bool) -> None:
+    def __init__(self, decision: TreeFile, schema: Json, *, revisit: bool) -> None:
         self.decision = decision
         self.tree = decision.tree
         self.schema = schema
         offered = [case for case in decision.cases() if revisit or case.status == "proposed"]
         self.cases = sorted(offered, key=lambda case: bool(self.tree.agrees(case)))
-        self._answers: list[tuple[Case, Case | None]] = []
+        self._answers: list[tuple[TreeCase, TreeCase | None]] = []
 
-    def next(self) -> Case | None:
+    def next(self) -> TreeCase | None:
         """Those that the tree disagrees with come first."""
         answered = {case.key for case, _ in self._answers}
         return next((case for case in self.cases if case.key not in answered), None)
@@ -46,17 +46,17 @@ class SignOff:
     def answered(self) -> int:
         return len(self._answers)
 
-    def ratify(self, case: Case, expected: str | None = None) -> None:
+    def ratify(self, case: TreeCase, expected: str | None = None) -> None:
         """With its own label, or with `expected`."""
         if not (label := expected or case.expected):
             raise TrigmineError("This case has no label. Give the outcome that it should have.")
         self._answers.append((case, case.but(expected=label, status="ratified")))
 
-    def reject(self, case: Case) -> None:
+    def reject(self, case: TreeCase) -> None:
         """It stays on record, so that it is not proposed again, and gates nothing."""
         self._answers.append((case, case.but(status="resolved")))
 
-    def skip(self, case: Case) -> None:
+    def skip(self, case: TreeCase) -> None:
         self._answers.append((case, None))
 
     def undo(self) -> None:

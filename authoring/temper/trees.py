@@ -114,7 +114,7 @@ class Node(Stored):
     gray_zone: str | None = None
 
 
-class Case(Stored):
+class TreeCase(Stored):
     input: dict[str, Any]
     expected: str | None = None
     rationale: str | None = None
@@ -155,7 +155,7 @@ class Growth(BaseModel):
     status: Literal["on trial", "kept", "reverted"]
 
 
-class Progress(BaseModel):
+class RunState(BaseModel):
     """Of a run that has not ended. Kept in the tree's file, so that one write saves both."""
 
     run_id: str
@@ -175,7 +175,7 @@ class Tree(Stored):
     profile: str | None = None
     generated_at: str | None = None
     include_provenance: bool = True
-    proposed_examples: Annotated[list[Case], BeforeValidator(_as_list)] = []
+    proposed_examples: Annotated[list[TreeCase], BeforeValidator(_as_list)] = []
     consumes: Texts = []
     generative_steps: Texts = []
     # The rest are trigmine's own.
@@ -185,7 +185,7 @@ class Tree(Stored):
     hard_constraints: Texts = []
     growth: list[Growth] = []
     arbitrage_log: list[Json] = []
-    unfinished_run: Progress | None = None
+    unfinished_run: RunState | None = None
 
     @property
     def outcomes(self) -> list[str]:
@@ -221,7 +221,7 @@ class Tree(Stored):
         """None if a condition raises."""
         return outcome if isinstance(outcome := self.decide(values), str) else None
 
-    def agrees(self, case: Case) -> bool | None:
+    def agrees(self, case: TreeCase) -> bool | None:
         """None for a case without a label."""
         if not case.expected:
             return None
@@ -230,7 +230,7 @@ class Tree(Stored):
             return label_of(predicted) == label_of(case.expected)
         return predicted == case.expected
 
-    def scored(self, case: Case) -> Case:
+    def scored(self, case: TreeCase) -> TreeCase:
         return case.but(tree_prediction=self.predict(case.input), agrees=self.agrees(case))
 
     def matching(self, match: Match | None) -> Self:
@@ -267,26 +267,26 @@ def read_tree(path: Path) -> Tree:
     return validated(Tree, load_json(path, FileError, _TREE_SHAPE), path, _TREE_SHAPE)
 
 
-def read_cases(path: Path) -> list[Case]:
+def read_cases(path: Path) -> list[TreeCase]:
     """From JSON lines, or from one JSON list."""
     text = read_text(path)
     if text.lstrip().startswith("["):
         rows = load_json(path, FileError, _CASE_SHAPE)
         assert isinstance(rows, list)
         numbered = enumerate(rows, 1)
-        return [validated(Case, row, f"{path}: case {n}", _CASE_SHAPE) for n, row in numbered]
+        return [validated(TreeCase, row, f"{path}: case {n}", _CASE_SHAPE) for n, row in numbered]
     cases = []
     for number, line in enumerate(split_lines(text), 1):
         if line.strip():
             try:
                 row = json.loads(line)
             except (ValueError, RecursionError) as error:
-                raise FileError(f"{path}:{number}: not valid JSON. {_CASE_SHAPE}") from error
-            cases.append(validated(Case, row, f"{path}:{number}", _CASE_SHAPE))
+                raise FileError(f"not valid JSON. {_CASE_SHAPE}", path, number) from error
+            cases.append(validated(TreeCase, row, f"{path}:{number}", _CASE_SHAPE))
     return cases
 
 
-def read_examples(path: Path) -> list[Case]:
+def read_examples(path: Path) -> list[TreeCase]:
     """A run gives each case a status, so a label without one in a named file is a person's."""
     return [
         one if "status" in one.model_fields_set or not one.expected else one.but(status="ratified")
@@ -309,7 +309,7 @@ def read_schema(path: Path) -> list[Feature]:
     return [validated(Feature, row, path, _SCHEMA_SHAPE) for row in rows]
 
 
-def merged(cases: Iterable[Case], found: Iterable[Case]) -> list[Case]:
+def merged(cases: Iterable[TreeCase], found: Iterable[TreeCase]) -> list[TreeCase]:
     """The first case with an input keeps its label and status. Later ones add their source."""
     result = list(cases)
     places = {case.key: index for index, case in reversed(list(enumerate(result)))}
@@ -337,5 +337,5 @@ def tree_text(tree: Tree) -> str:
     return json_of(fields, indent=2) + "\n"
 
 
-def cases_text(cases: Iterable[Case]) -> str:
+def cases_text(cases: Iterable[TreeCase]) -> str:
     return "".join(f"{json_of(case.to_dict())}\n" for case in cases)

@@ -1,1 +1,1 @@
-"""Putting fixtures and scenarios to routers and agents."""
+"""Running fixtures and scenarios, and judging the answers."""

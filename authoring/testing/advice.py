@@ -5,18 +5,17 @@ import string
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from authoring.catalog.skills import Skill
-from authoring.catalog.workspace import Workspace
+from authoring.catalog.skills import MAX_DESCRIPTION_LENGTH, Skill
 from authoring.fixtures.document import FixtureRow
 from authoring.testing.judging import JudgedRow, SuiteRun
 from authoring.wording import Json, shortened
+from authoring.workspace import Workspace
 from miner.records import match_of
 from miner.text.keys import key_of
 from miner.text.masking import has_mask
 
 _MOST_RIVALS = 3
 _MOST_WORDS = 12
-_LONGEST_DESCRIPTION = 1024  # as in the Agent Skills format
 _GUESSED = ("intuition", "guide")  # a description should fit what users type
 _PUNCTUATION = f"{string.punctuation}“”‘’«»¿¡…。，！？"
 _ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|es|e|s)$")
@@ -52,7 +51,7 @@ def advice_for(run: SuiteRun, workspace: Workspace) -> list[Json]:
 
 def advice_lines(advice: Sequence[Json]) -> Iterator[str]:
     for entry in advice:
-        description = shortened(entry["description"], _LONGEST_DESCRIPTION) or "(nothing)"
+        description = shortened(entry["description"], MAX_DESCRIPTION_LENGTH) or "(nothing)"
         yield f"{entry['skill']} says: {description}"
         if entry["lacks"]:
             yield f"  and lacks these words of its failing phrases: {', '.join(entry['lacks'])}"

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from authoring.catalog.outcomes import CHANGES, SHIFT_TITLES, Outcome, shift_counts, shift_lines
+from authoring.state.outcomes import CHANGES, SHIFT_TITLES, Outcome, shift_counts, shift_lines
 from authoring.testing.junit import JUnitSuite, junit_xml
 from authoring.wording import Json, visible, with_schema
 

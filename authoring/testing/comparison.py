@@ -7,12 +7,13 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Literal
 
-from authoring.catalog.workspace import Workspace
-from authoring.testing.options import RunOptions
+from authoring.catalog.scenarios import Scenario, ScenarioError
+from authoring.routers.options import RunOptions
 from authoring.testing.report import ScenarioReport
-from authoring.testing.scenario_files import Scenario, ScenarioError, choose_scenarios
 from authoring.testing.scenario_runs import ScenarioPlan, ScenarioRun
+from authoring.testing.scenario_selection import choose_scenarios
 from authoring.wording import Json
+from authoring.workspace import Workspace
 
 Worth = Literal["valuable", "marginal", "redundant", "harmful"]
 _Z = 1.959964  # 95%

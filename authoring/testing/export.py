@@ -12,9 +12,9 @@ from pathlib import Path
 import yaml
 
 from authoring.catalog.skills import Skill, file_stem
-from authoring.catalog.workspace import Workspace
 from authoring.fixtures.edit import as_written
 from authoring.wording import Json, visible, with_schema
+from authoring.workspace import Workspace
 from miner.errors import TrigmineError
 from miner.records import Expectation
 

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Literal
 
-from authoring.catalog.key_migration import load_cases
-from authoring.testing.answers import RouterError
+from authoring.routers.answers import RouterError
+from authoring.state.migrations import load_cases
 from authoring.testing.run import RouterSpec, ask_router, choose_routers
 from authoring.wording import Json, with_schema
 from miner.errors import TrigmineError
@@ -17,11 +17,11 @@ from miner.records import Candidate, Decision, Expectation, failure_of
 from miner.text.keys import key_digest, key_of, keys_of
 
 if TYPE_CHECKING:
-    from authoring.catalog.sample_labels import Estimate
-    from authoring.catalog.workspace import Workspace
-    from authoring.testing.options import RunOptions
+    from authoring.routers.options import RunOptions
+    from authoring.state.samples import Estimate
+    from authoring.workspace import Workspace
 
-Effect = Literal["harm", "gain", "still wrong", "ambiguous"]
+MoveEffect = Literal["harm", "gain", "still wrong", "ambiguous"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +30,7 @@ class Move:
     requests: int  # in its cluster
     before: str | None
     after: str | None
-    effect: Effect | None  # None where no label or fixture says
+    effect: MoveEffect | None  # None where no label or fixture says
     rows: tuple[int, ...] = field(repr=False)  # of its cluster, within one `Traffic`
 
 
@@ -196,7 +196,9 @@ def _fixture_rows(workspace: Workspace) -> dict[str, list[Expectation]]:
     return by_key
 
 
-def _judge(workspace: Workspace) -> Callable[[Sequence[str], Decision, Decision], Effect | None]:
+def _judge(
+    workspace: Workspace,
+) -> Callable[[Sequence[str], Decision, Decision], MoveEffect | None]:
     """What a move does, by the first of a cluster's keys that a case or a fixture speaks of."""
     rows, cases = _fixture_rows(workspace), load_cases(workspace, workspace.traffic())
     labels = {member: label.belongs for label in cases.labels() for member in label.members}
@@ -207,7 +209,7 @@ def _judge(workspace: Workspace) -> Callable[[Sequence[str], Decision, Decision]
             return is_right(decision, labels[digest])
         return not any(failure_of(row, decision) for row in rows[key])
 
-    def effect_of(keys: Sequence[str], before: Decision, after: Decision) -> Effect | None:
+    def effect_of(keys: Sequence[str], before: Decision, after: Decision) -> MoveEffect | None:
         for key in keys:
             if key in rows or key_digest(key) in labels:
                 effect = _EFFECTS.get((passes(key, before), passes(key, after)))
@@ -220,7 +222,7 @@ def _judge(workspace: Workspace) -> Callable[[Sequence[str], Decision, Decision]
 
 
 # By whether it passed before, and after. Both pass a `→ none` that is about a third skill.
-_EFFECTS: dict[tuple[bool, bool], Effect] = {
+_EFFECTS: dict[tuple[bool, bool], MoveEffect] = {
     (True, False): "harm",
     (False, True): "gain",
     (False, False): "still wrong",

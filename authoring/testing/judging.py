@@ -9,7 +9,7 @@ from typing import Literal
 from authoring.catalog.skills import Catalog, Skill
 from authoring.catalog.trigger_sets import TriggerQuery, TriggerSet
 from authoring.fixtures.document import DEFAULT_MIN_CONFIDENCE, FixtureRow
-from authoring.testing.answers import AgentRuns, Router, RouterAnswer
+from authoring.routers.answers import AgentRuns, Router, RouterAnswer
 from miner.records import Decision, Expectation, failure_of, match_of
 
 

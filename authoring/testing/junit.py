@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
-from authoring.catalog.outcomes import Outcome
+from authoring.state.outcomes import Outcome
 from authoring.wording import visible
 
 _COUNTED = {"failures": "failure", "errors": "error", "skipped": "skipped"}

@@ -8,15 +8,15 @@ from typing import Any
 
 import pytest
 
-from authoring.catalog.baseline_file import load_outcomes, usual_outcomes
-from authoring.catalog.outcomes import WHOLE_FILE, Outcome, expects
 from authoring.catalog.skills import SKILL_FILE
-from authoring.catalog.workspace import Workspace
 from authoring.fixtures.document import FixtureRow
+from authoring.routers.options import DEFAULT_RUNS, RunOptions
+from authoring.state.baseline import load_outcomes, usual_outcomes
+from authoring.state.outcomes import WHOLE_FILE, Outcome, expects
 from authoring.testing.judging import SetRow, Suite
-from authoring.testing.options import DEFAULT_RUNS, RunOptions
 from authoring.testing.run import choose_suites, run_tests
 from authoring.wording import shortened, visible
+from authoring.workspace import Workspace
 from miner.errors import TrigmineError
 from miner.records import Expectation
 

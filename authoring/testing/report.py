@@ -4,14 +4,14 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from authoring.catalog.outcomes import Outcome, Outcomes, description_digest, trigger_outcomes
-from authoring.catalog.workspace import Workspace
 from authoring.fixtures.document import FixtureRow
+from authoring.routers.answers import RouterError
+from authoring.state.outcomes import Baseline, Outcome, description_digest, trigger_outcomes
 from authoring.testing.advice import advice_for, advice_lines
-from authoring.testing.answers import RouterError
 from authoring.testing.judging import JudgedRow, RouterRun, SetRow, SuiteRun
 from authoring.testing.junit import JUnitSuite, add_output, junit_xml
 from authoring.wording import Json, percent, plural, with_schema
+from authoring.workspace import Workspace
 
 MISMATCH = "classifier_routing_mismatch"  # the convention's code for a row that fails
 _LONGEST_REASON = 300
@@ -38,7 +38,7 @@ class TriggerReport:
             fields["baseline"] = {shift: self._listed(shift) for shift in shifts}
         return with_schema(fields | ({} if self.swept is None else {"swept": self.swept}))
 
-    def against(self, baseline: Outcomes) -> "TriggerReport":
+    def against(self, baseline: Baseline) -> "TriggerReport":
         """It passes unless something broke, or a router gave no verdicts."""
         outcomes = baseline.compare("triggers", self.outcomes)
         passed = not any(one.blocks for one in outcomes) and not any(map(problem_of, self.routers))

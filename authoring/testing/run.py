@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from authoring.catalog.outcomes import Outcomes
 from authoring.catalog.skills import Skill
 from authoring.catalog.trigger_sets import (
     LONG_PROMPT_TOKENS,
@@ -16,13 +15,15 @@ from authoring.catalog.trigger_sets import (
     read_trigger_set,
     sets_of,
 )
-from authoring.catalog.workspace import Workspace
 from authoring.files import FileError, update_file
 from authoring.fixtures.document import FixtureRow
 from authoring.fixtures.frontmatter import SEMVER
 from authoring.fixtures.values import set_frontmatter
-from authoring.testing.answers import ByIds, Router, RouterAnswer, RouterError
-from authoring.testing.asking import Pace
+from authoring.routers.answers import ByIds, Router, RouterAnswer, RouterError
+from authoring.routers.choice import DEFAULT_TIMEOUT, Classify, RouterSetting, make_router
+from authoring.routers.options import RunOptions
+from authoring.routers.pool import Pace
+from authoring.state.outcomes import Baseline
 from authoring.testing.judging import (
     RouterRun,
     Suite,
@@ -34,9 +35,8 @@ from authoring.testing.judging import (
     run_suites,
     set_suite,
 )
-from authoring.testing.options import RunOptions
 from authoring.testing.report import TriggerReport, build_report
-from authoring.testing.routers import DEFAULT_TIMEOUT, Classify, RouterSetting, make_router
+from authoring.workspace import Workspace
 from miner.query import AGENTS
 
 RouterSpec = str | Classify
@@ -52,7 +52,7 @@ def run_tests(
     strict: bool = False,
     version: str | None = None,
     sweep: bool = False,
-    baseline: Outcomes | None = None,
+    baseline: Baseline | None = None,
 ) -> TriggerReport:
     specs, setting = choose_routers(workspace, given, options.timeout, options.jobs)
     if baseline and baseline.descriptions:
@@ -65,7 +65,7 @@ def run_tests(
     agents = {place: str(spec) for place, spec in enumerate(specs) if spec in AGENTS}
     with ExitStack() as stack:
         if agents:
-            from authoring.testing.agent_router import agent_routers
+            from authoring.routers.agent import agent_routers
 
             # Agents come last, so that a router that cannot start wastes none of their runs.
             ready = agent_routers(agents.values(), workspace, phrases_of(suites), options, suites)
@@ -94,7 +94,7 @@ def ask_router(
     distinct = list(dict.fromkeys(phrases))
     if spec not in AGENTS:
         return dict(zip(distinct, _router(spec, setting).ask(distinct), strict=True))
-    from authoring.testing.agent_router import agent_routers
+    from authoring.routers.agent import agent_routers
 
     late = RouterAnswer(error="every run timed out")
     with agent_routers([str(spec)], workspace, distinct, options) as (agent,):

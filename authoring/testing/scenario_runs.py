@@ -6,21 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from authoring.catalog.scenarios import Assertion, Scenario, ScenarioError, Step
 from authoring.catalog.skills import Skill
-from authoring.catalog.workspace import Workspace
-from authoring.testing.agents.interactive import check_typeable, find_tmux, interactive_conversation
-from authoring.testing.agents.session import AgentSession, AgentTurn, check_agent, settings_for
-from authoring.testing.options import Cost, RunOptions
+from authoring.routers.agents.interactive import NOT_A_MESSAGE, find_tmux, interactive_conversation
+from authoring.routers.agents.session import AgentSession, AgentTurn, check_agent, settings_for
+from authoring.routers.options import Cost, RunOptions
 from authoring.testing.report import RunsInterrupted, ScenarioReport
-from authoring.testing.scenario_files import (
-    Assertion,
-    Scenario,
-    ScenarioError,
-    Step,
-    choose_scenarios,
-    skills_tested,
-)
+from authoring.testing.scenario_selection import choose_scenarios, skills_tested
 from authoring.wording import Json, plural
+from authoring.workspace import Workspace
 
 _ERRORS_IN_A_ROW = 2  # then the CLI is taken to be out of order, as with a spent quota
 # "unchecked": the screen does not tell which skill fired. "unanswered": there was no whole reply.
@@ -222,3 +216,20 @@ def run_scenarios(
     ]
     passed = all(scenario["passed"] for router in routers for scenario in router["scenarios"])
     return plan.conclude(ScenarioReport(passed, routers))
+
+
+def check_typeable(scenarios: Sequence[Scenario]) -> None:
+    for scenario in scenarios:
+        for number, step in enumerate(scenario.steps, 1):
+            if found := NOT_A_MESSAGE.search(step.prompt):
+                raise ScenarioError(
+                    f'step {number}: an interactive screen takes "{found[0][0]}" '
+                    "in that place as a command. Reword the prompt, or leave --tmux out.",
+                    scenario.path,
+                )
+        if not scenario.text_assertions:
+            raise ScenarioError(
+                "all its assertions are on skills, which --tmux cannot "
+                "check. Add one on the reply, or leave --tmux out.",
+                scenario.path,
+            )

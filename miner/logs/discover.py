@@ -87,8 +87,9 @@ class LogFile:
         else:
             return True
         raise LogError(
-            f"{self.path}: the log was {change} while it was in use, so its requests could not "
-            "be counted. Run the command again."
+            f"the log was {change} while it was in use, so its requests could not "
+            "be counted. Run the command again.",
+            self.path,
         )
 
 

@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, groupby
+from pathlib import Path
 
 # Without it, the import alone stores a device id and queues a report to Microsoft.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -13,7 +14,8 @@ import onnxruntime
 from numpy.typing import NDArray
 from tokenizers import Tokenizer, Truncation
 
-from miner.ranking.model_files import ModelError, ModelFiles
+from miner.errors import ModelError
+from miner.ranking.model_files import ModelFiles
 
 # A pasted document is judged by its opening.
 _MOST_CHARACTERS = 1000
@@ -81,9 +83,10 @@ class Encoder:
         return np.asarray(vectors / np.maximum(lengths, 1e-9), np.float32)
 
 
-def _unusable(path: object, cause: object) -> ModelError:
+def _unusable(path: Path, cause: object) -> ModelError:
     first_line = str(cause).strip().partition("\n")[0].rstrip(".")
     return ModelError(
-        f"{path}: not usable as a sentence model ({first_line}). Replace the file (a download "
-        "that you delete is fetched again), or set `semantic_model` to another model."
+        f"not usable as a sentence model ({first_line}). Replace the file (a download "
+        "that you delete is fetched again), or set `semantic_model` to another model.",
+        path,
     )

@@ -13,7 +13,7 @@ from typing import Any
 import xxhash
 from huggingface_hub import constants as hub
 
-from miner.errors import TrigmineError
+from miner.errors import ModelError
 from miner.query import Progress
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
@@ -25,10 +25,6 @@ _NETWORK_PLACES = ("onnx/model.onnx", "model.onnx")
 _LAYOUT = f"{_TOKENIZER} and {' or '.join(_NETWORK_PLACES)}, with any weights beside it"
 # How ONNX names a file of weights: the key "location", then the name's length and the name.
 _WEIGHTS_FILE = re.compile(rb"\n\x08location\x12([\x01-\x7f])")
-
-
-class ModelError(TrigmineError):
-    """An embedding model that cannot be found or run."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +42,7 @@ class ModelFiles:
                     while block := file.read(2**20):
                         digest.update(block)
             except OSError as error:
-                raise ModelError(f"{path}: {error.strerror}. Make it a readable file.") from error
+                raise ModelError(f"{error.strerror}. Make it a readable file.", path) from error
         return digest.hexdigest()
 
 
@@ -71,7 +67,7 @@ def find_model(model: str | Path, progress: Progress) -> ModelFiles:
     if files := _gather(lambda name: model / name if (model / name).is_file() else None):
         return files
     problem = "not an ONNX model" if model.is_dir() else "no such folder"
-    raise ModelError(f"{model}: {problem}. Set `semantic_model` to a folder with {_LAYOUT}.")
+    raise ModelError(f"{problem}. Set `semantic_model` to a folder with {_LAYOUT}.", model)
 
 
 def _gather(find: Callable[[str], Path | None]) -> ModelFiles | None:

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from authoring.catalog.skills import load_skill
-from authoring.testing.agents.driver import WORD_JOINER
-from authoring.testing.agents.session import AgentSession
+from authoring.routers.agents.driver import WORD_JOINER
+from authoring.routers.agents.session import AgentSession
 
 TIMEOUT = 120
 

@@ -5,11 +5,11 @@ from pathlib import Path
 import pytest
 
 from authoring import trigger_tests
+from authoring.fixtures.rules import are_paraphrase_distinct
+from authoring.routers.answers import RouterError
 from authoring.trigger_tests import (
     ClassificationResult,
-    RouterError,
     TriggerTestRow,
-    are_paraphrase_distinct,
     load_fixture,
     run_all,
     run_for_skill,

@@ -261,7 +261,7 @@ def main():
         os.environ.pop("PYTHONPATH", None)
     else:
         # What the installed command runs. `-m trigmine` would load the whole Python API first.
-        options.command = [sys.executable, "-m", "authoring"]
+        options.command = [str(Path(sys.executable).with_name("trigmine"))]
         os.environ["PYTHONPATH"] = str(HERE.parents[1])
         for package in ("miner", "authoring", "trigmine"):  # as an install does, unless editable
             compileall.compile_dir(HERE.parents[1] / package, quiet=1)

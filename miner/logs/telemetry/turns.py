@@ -11,7 +11,7 @@ from miner.logs.adapter import OTHER_KIND, Reading, Request
 from miner.logs.conversation import CLEARS, COMMAND, Turn, requests_of
 from miner.query import ReadOptions
 
-Origin = Literal["claude_event", "claude_span", "genai", "gemini", "langfuse"]
+TelemetrySource = Literal["claude_event", "claude_span", "genai", "gemini", "langfuse"]
 
 
 class Signal(TypedDict, total=False):
@@ -19,7 +19,7 @@ class Signal(TypedDict, total=False):
     # which may have sent the turn's prompt. compaction: the session's history was summarised.
     # step: any other part of the turn.
     role: Required[Literal["prompt", "activation", "call", "command", "compaction", "step"]]
-    origin: Required[Origin]
+    origin: Required[TelemetrySource]
     turn: Required[str | None]  # the prompt id or trace id
     session: str | None
     time: int | None

@@ -27,7 +27,7 @@ _PATCHED = re.compile(r"\*\*\* (?:Add|Update|Delete) File: ([^\n]{0,1000}?SKILL\
 
 
 @dataclass(slots=True)
-class Effect:
+class ToolEffect:
     """What one tool call did to skills."""
 
     loaded: list[str] = field(default_factory=list)  # through the agent's own tool
@@ -35,11 +35,11 @@ class Effect:
     edited: list[str] = field(default_factory=list)
 
 
-def effect_of(agent: str, tool: str, arguments: object) -> Effect | None:
+def effect_of(agent: str, tool: str, arguments: object) -> ToolEffect | None:
     """None for a call that concerns no skill. `arguments` is an object or the raw string."""
     given = parse_object(arguments) if isinstance(arguments, str) else arguments
     fields = given if isinstance(given, dict) else {}
-    effect = Effect()
+    effect = ToolEffect()
     if keys := _SKILL_TOOLS.get((agent, tool)):
         names = (text_at(fields, key).strip().removeprefix("/") for key in keys)
         effect.loaded = [name for name in names if name][:1]
@@ -74,7 +74,7 @@ class Activations:
 
     def __init__(self, agent: str) -> None:
         self._agent = agent
-        self._effects: dict[str | int, Effect] = {}
+        self._effects: dict[str | int, ToolEffect] = {}
 
     def call(self, tool: str, arguments: object, call_id: str = "") -> bool:
         """Whether the call concerns a skill."""
@@ -83,13 +83,13 @@ class Activations:
             self.add(effect, call_id)
         return effect is not None
 
-    def add(self, effect: Effect, call_id: str = "") -> None:
+    def add(self, effect: ToolEffect, call_id: str = "") -> None:
         self._effects[call_id or len(self._effects)] = effect
 
     def fail(self, call_id: str) -> None:
         """A call that failed or was denied activated nothing, though it may show a wish to edit."""
         if effect := self._effects.get(call_id):
-            self._effects[call_id] = Effect(edited=effect.edited)
+            self._effects[call_id] = ToolEffect(edited=effect.edited)
 
     @property
     def skills(self) -> list[str]:

@@ -4,7 +4,7 @@ from miner.logs.adapter import OTHER_KIND, EventAdapter, Reading
 from miner.logs.content import Content
 from miner.logs.conversation import COMMAND
 from miner.logs.json_lines import JsonObject, object_at, text_at
-from miner.logs.transcripts.activation import Effect
+from miner.logs.transcripts.activation import ToolEffect
 from miner.logs.transcripts.lines import LineReader, read_lines
 from miner.logs.transcripts.session import (
     INJECTED,
@@ -110,7 +110,7 @@ class _CopilotReader(LineReader):
             session.skip(INJECTED)
             return
         if trigger != "user-invoked":
-            session.activations.add(Effect(loaded=[skill]))
+            session.activations.add(ToolEffect(loaded=[skill]))
         elif not self._is_idle and (
             not self._is_answered
             or f"/{skill}" in session.turn.text

@@ -46,8 +46,9 @@ def agent_logs(agent: str) -> list[Path]:
     files = _matches(folder, place.patterns) or _matches(folder, place.older)
     if not files:
         raise NoLogsError(
-            f"{folder}: no {agent} transcripts. If they are kept elsewhere, "
-            f"set {place.variable} or pass --logs PATH."
+            f"no {agent} transcripts. If they are kept elsewhere, "
+            f"set {place.variable} or pass --logs PATH.",
+            folder,
         )
     return sorted(f for f in files if f.suffix != ".zst" or f.with_suffix("") not in files)
 

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from authoring.catalog.cases import Cases
+from authoring.state.cases import Cases
 from tests.support import obs_rows, run_cli, run_json, write_log, write_skill
 
 FIXTURE = Path("skills/task-author/acceptance/TRIGGER_TESTS.md")

@@ -4,7 +4,7 @@ import pexpect
 import pytest
 
 import trigmine
-from authoring.catalog.samples import copy_samples
+from authoring.demo import copy_samples
 from tests.support import REPO, TRIGMINE, run_cli
 
 

@@ -9,8 +9,8 @@ import pytest
 import yaml
 
 from authoring.fixtures.document import read_fixture
-from authoring.fixtures.lint.run import RULES
-from tests.support import REPO, SHARED, run_cli, write_skill
+from authoring.lint.findings import RULES
+from tests.support import REPO, SHARED, TRIGMINE, run_cli, write_skill
 
 FIXTURE = Path("skills/task-author/acceptance/TRIGGER_TESTS.md")
 SKILL = Path("skills/task-author/SKILL.md")
@@ -286,7 +286,7 @@ def test_fix_clears_the_layout_of_a_real_catalog():
 
 def test_the_hook_runs_without_the_heavy_libraries():
     hook, _ = yaml.safe_load((REPO / ".pre-commit-hooks.yaml").read_text())
-    command = [sys.executable, "-X", "importtime", "-m", "authoring", *hook["entry"].split()[1:]]
+    command = [sys.executable, "-X", "importtime", TRIGMINE[1], *hook["entry"].split()[1:]]
     result = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "Checked 2 skills" in result.stdout
     assert not re.search(r"\| +(numpy|duckdb|pandas|ruamel)\b", result.stderr)

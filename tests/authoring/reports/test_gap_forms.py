@@ -8,8 +8,8 @@ import pytest
 from markdown_it import MarkdownIt
 from prometheus_client.parser import text_string_to_metric_families
 
-from authoring.catalog.workspace import Workspace
 from authoring.wording import percent
+from authoring.workspace import Workspace
 from tests.support import obs_row, obs_rows, run_cli, run_json, write_log, write_skill
 from tests.traffic_support import column
 from trigmine import Project

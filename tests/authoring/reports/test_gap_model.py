@@ -2,9 +2,9 @@ from pathlib import Path
 
 import pytest
 
-from authoring.catalog.workspace import Workspace
 from authoring.reports.gaps import build_gap_report
 from authoring.reports.sections import sparkline
+from authoring.workspace import Workspace
 from miner.records import ChangedRoute, Phrase, Rate
 from tests.support import obs_row, obs_rows, run_cli, write_log, write_skill
 from trigmine import Project

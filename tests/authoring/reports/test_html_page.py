@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from authoring.catalog.sample_labels import Estimate
 from authoring.reports.charts import heat_map, trend_path
 from authoring.reports.model import BaselineChanges, Change
 from authoring.reports.page import render_html
+from authoring.state.samples import Estimate
 from miner.records import Confusion, Gap, Misroute, Nearness, Phrase, Rate, Top
 from tests.support import obs_row, obs_rows, run_cli, write_log, write_skill
 from trigmine import Project

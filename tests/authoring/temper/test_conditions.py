@@ -2,7 +2,7 @@ import itertools
 
 import pytest
 
-from authoring.temper.conditions import CRASHES, RefusedError, evaluate, parse
+from authoring.temper.conditions import CRASHES, ConditionError, evaluate, parse
 
 SOUND = [
     "(s or '').strip().lower() in ('tea', 'rice')",
@@ -88,7 +88,7 @@ def test_a_sound_condition_has_the_value_that_python_gives(source):
 
 @pytest.mark.parametrize("source", REFUSED, ids=lambda source: source[:40])
 def test_anything_else_is_refused(source):
-    with pytest.raises(RefusedError):
+    with pytest.raises(ConditionError):
         parse(source, ["s", "n", "tags"])
 
 

@@ -5,7 +5,7 @@ import threading
 import httpx
 import pytest
 
-from authoring.temper.models import api_key_for
+from authoring.routers.language_model import api_key_for
 from tests.support import TRIGMINE, run_cli, run_json
 from tests.temper_support import (
     NODES,

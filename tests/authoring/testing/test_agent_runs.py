@@ -2,7 +2,7 @@ import json
 from pathlib import Path
 from xml.etree import ElementTree
 
-from authoring.testing.agents.session import DRIVERS
+from authoring.routers.agents.session import DRIVERS
 from miner.query import AGENTS
 from tests.agent_support import CRASH, GARBAGE, HANG, Reply, install_fake_agent
 from tests.support import obs_row, run_cli, run_json, write_log, write_skill

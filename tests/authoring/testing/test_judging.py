@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from authoring.fixtures.document import parse_fixture
-from authoring.testing.answers import RouterAnswer, read_answer
+from authoring.routers.answers import RouterAnswer, read_answer
 from authoring.testing.judging import judge
 from miner.records import Decision
 

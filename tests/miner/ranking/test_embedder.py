@@ -13,9 +13,10 @@ import onnx
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
+from miner.errors import ModelError
 from miner.ranking.embeddings import Embedder
 from miner.ranking.encoder import Encoder
-from miner.ranking.model_files import DEFAULT_MODEL, ModelError
+from miner.ranking.model_files import DEFAULT_MODEL
 from tests.support import obs_row, run_cli, run_json, run_process, write_log, write_skill
 
 MEANINGS = [["refund", "reimburse", "repay"], ["weather", "rain", "forecast"], ["poem"]]

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from authoring.catalog.cases import Cases
 from authoring.cli import prompts
 from authoring.fixtures.document import read_fixture
+from authoring.state.cases import Cases
 from tests.support import obs_rows, run_cli, run_json
 
 ENTER, ESC, CLEAR, CTRL_C = "\r", "\x1b", "\x15", "\x03"

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from authoring.catalog.cases import Cases
 from authoring.fixtures.document import read_fixture
 from authoring.project import Project
+from authoring.state.cases import Cases
 from miner.errors import TrigmineError
 from miner.records import Candidate
 from tests.support import obs_rows, run_cli, run_json

@@ -1,3 +1,0 @@
-from authoring.cli.main import main
-
-main(prog_name="trigmine")

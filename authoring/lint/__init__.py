@@ -1,0 +1,1 @@
+"""Lint: the rules are in `rules`, and `run` applies them."""

@@ -1,0 +1,136 @@
+"""What a lint rule is, and what it finds."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from authoring.state.outcomes import Baseline, Outcome, lint_outcomes
+from authoring.wording import Json, with_schema
+from miner.errors import Severity
+
+if TYPE_CHECKING:
+    from authoring.lint.scope import Scope
+
+FIXTURE = "FM-113"
+STRUCTURE = "L1"
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """As a check yields it. Its text is not masked yet, so it is never shown."""
+
+    path: Path
+    line: int
+    message: str
+    evidence: str = ""  # the user's own text, whole: a secret cut in half would escape masking
+    is_mild: bool = False  # a warning, even if its rule gives errors
+
+    @classmethod
+    def from_message(cls, path: Path, message: str) -> Problem:
+        """From an error or a warning of the readers, which starts with `path:` or `path:line:`."""
+        place = re.match(r"(?::(\d+))?: ", rest := message.removeprefix(str(path)))
+        if place is None:
+            return cls(path, 1, message)
+        return cls(path, int(place[1] or 1), rest[place.end() :])
+
+
+RuleCheck = Callable[["Scope"], Iterable[Problem]]
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    rule_id: str
+    code: str
+    severity: Severity  # for a production skill; others get only warnings
+    suggestion: str
+    check: RuleCheck
+
+
+RULES: dict[str, Rule] = {}
+
+
+def rule(rule_id: str, severity: Severity, suggestion: str) -> Callable[[RuleCheck], RuleCheck]:
+    """Makes a function a lint rule. Its name is the code, which users keep in `lint_ignore`."""
+
+    def register(check: RuleCheck) -> RuleCheck:
+        RULES[check.__name__] = Rule(rule_id, check.__name__, severity, suggestion, check)
+        return check
+
+    return register
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    skill: str | None  # None for an agent file or a folder
+    rule_id: str
+    code: str
+    severity: Severity
+    path: str
+    line: int
+    message: str
+    evidence: str
+    suggestion: str
+    verdict: str = "needs_human"
+
+
+@dataclass(frozen=True, slots=True)
+class Repairs:
+    """What mending the layout changed, or would change."""
+
+    diffs: dict[str, str]  # masked, by the fixture's path
+
+    def to_dict(self) -> Json:
+        return with_schema({"diffs": dict(self.diffs)})
+
+
+@dataclass(frozen=True, slots=True)
+class LintReport:
+    findings: tuple[Finding, ...]
+    skills: int
+    ignored: int
+    repairs: Repairs | None = None  # made before the check, if they were asked for
+    # Against a baseline: each finding's, then the fixed.
+    outcomes: tuple[Outcome, ...] | None = None
+
+    @property
+    def new_findings(self) -> list[Finding]:
+        """Without a baseline, all."""
+        if self.outcomes is None:
+            return list(self.findings)
+        pairs = zip(self.findings, self.outcomes, strict=False)
+        return [finding for finding, outcome in pairs if outcome.shift == "broken"]
+
+    @property
+    def passed(self) -> bool:
+        return all(finding.severity != "error" for finding in self.new_findings)
+
+    def against(self, baseline: Baseline, skill: str | None) -> LintReport:
+        now = lint_outcomes(map(asdict, self.findings))
+        compared = (
+            replace(one, shift=None) if one.is_advisory and not baseline.records_warnings else one
+            for one in baseline.compare("lint", now)
+        )
+        return replace(self, outcomes=(*compared, *baseline.gone("lint", now, skill)))
+
+    def count(self, severity: Severity) -> int:
+        return sum(finding.severity == severity for finding in self.findings)
+
+    def to_dict(self) -> Json:
+        shifts: Json = {"fixed": [], "broken": [], "still_failing": []}
+        for one in self.outcomes or ():
+            if one.shift:
+                shifts[one.shift].append(one.record or {"skill": one.skill, "message": one.name})
+        return with_schema(
+            {
+                "skills": self.skills,
+                "errors": self.count("error"),
+                "warnings": self.count("warning"),
+                "ignored": self.ignored,
+                "findings": [asdict(finding) for finding in self.findings],
+                **({} if self.outcomes is None else {"baseline": shifts}),
+            }
+        )

@@ -1,0 +1,174 @@
+"""Whether a fixture is there, has its settings, and reads the same to other programs."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from authoring.catalog.skills import Skill
+from authoring.files import BOM, split_lines
+from authoring.fixtures.document import CONFLICT, Fixture, FixtureRow
+from authoring.fixtures.frontmatter import SEMVER, to_fraction
+from authoring.fixtures.plain import PlainRow, plain_row, read_plain
+from authoring.git import marker_line
+from authoring.lint.findings import FIXTURE, Problem, rule
+from authoring.lint.scope import Scope
+
+
+@rule(FIXTURE, "error", "Start one with `trigmine init SKILL`.")
+def fixture_missing(scope: Scope) -> Iterator[Problem]:
+    for skill in scope.skills:
+        if skill.is_invocable and skill.fixture is None and not skill.fixture_error:
+            yield Problem(skill.fixture_path, 1, "the file does not exist")
+
+
+@rule(FIXTURE, "error", "Mend the file; none of its phrases can be tested until then.")
+def fixture_unreadable(scope: Scope) -> Iterator[Problem]:
+    for skill in scope.skills:
+        if skill.fixture_error and CONFLICT not in skill.fixture_error:
+            yield Problem.from_message(skill.fixture_path, skill.fixture_error)
+
+
+@rule(FIXTURE, "error", "Resolve it. `trigmine lint --fix` does, if both sides only added bullets.")
+def merge_conflict(scope: Scope) -> Iterator[Problem]:
+    for skill, page in scope.pages:
+        if skill.fixture_error and CONFLICT in skill.fixture_error:
+            found = Problem.from_message(skill.fixture_path, skill.fixture_error)
+            yield replace(found, message=CONFLICT)
+        if "<<<<<<< " in page.text and (line := marker_line(split_lines(page.prose))):
+            yield Problem(page.path, line, CONFLICT)
+
+
+@rule(FIXTURE, "error", "Save the file as UTF-8.")
+def fixture_encoding(scope: Scope) -> Iterator[Problem]:
+    for fixture in scope.fixtures:
+        if fixture.encoding != "utf-8":
+            yield Problem(fixture.path, 1, f"other programs cannot read {fixture.encoding.upper()}")
+
+
+@rule(
+    FIXTURE,
+    "error",
+    "Put skill_id, min_confidence and classifier_version between two '---' lines at the top.",
+)
+def frontmatter_missing(scope: Scope) -> Iterator[Problem]:
+    for fixture in scope.fixtures:
+        if fixture.block is None:
+            yield Problem(fixture.path, 1, "the file has no frontmatter")
+
+
+@rule(FIXTURE, "error", "Set skill_id to the name of the skill's folder.")
+def skill_id_invalid(scope: Scope) -> Iterator[Problem]:
+    for skill in scope.skills:
+        names = {skill.folder_name, skill.proper_name, f"{skill.plugin}:{skill.folder_name}"}
+        expected = f"the folder's name, {skill.proper_name}"
+        yield from _setting(skill, "skill_id", names.__contains__, expected)
+
+
+@rule(FIXTURE, "error", "Set min_confidence to a number from 0 to 1, such as 0.7.")
+def min_confidence_invalid(scope: Scope) -> Iterator[Problem]:
+    for skill in scope.skills:
+        yield from _setting(
+            skill,
+            "min_confidence",
+            lambda text: to_fraction(text) is not None,
+            "a number from 0 to 1",
+        )
+
+
+@rule(FIXTURE, "error", "Set classifier_version to the router's version, such as 3.0.0.")
+def classifier_version_invalid(scope: Scope) -> Iterator[Problem]:
+    for skill in scope.skills:
+        yield from _setting(skill, "classifier_version", SEMVER.fullmatch, "a semantic version")
+
+
+def _setting(
+    skill: Skill, key: str, holds: Callable[[str], object], expected: str
+) -> Iterator[Problem]:
+    if (fixture := skill.fixture) and fixture.block:
+        value = str(fixture.frontmatter.get(key, ""))
+        if not holds(value):
+            message = f"{key} is not {expected}" if value else f"{key} is missing"
+            yield Problem(fixture.path, fixture.block.line_of(key), message, value)
+
+
+@rule(FIXTURE, "error", "Raise min_confidence to the skill's defer_below or above.")
+def confidence_relationship_invalid(scope: Scope) -> Iterator[Problem]:
+    for skill in scope.skills:
+        if (fixture := skill.fixture) and fixture.block and (floor := skill.defer_below):
+            declared = to_fraction(fixture.frontmatter.get("min_confidence"))
+            if declared is not None and declared < floor:
+                message = f"min_confidence {declared} is under the skill's defer_below, {floor}"
+                yield Problem(fixture.path, fixture.block.line_of("min_confidence"), message)
+
+
+@rule(FIXTURE, "warning", "Check that the file is read as you meant it.")
+def layout_doubtful(scope: Scope) -> Iterator[Problem]:
+    for fixture in scope.fixtures:
+        for warning in fixture.warnings:
+            doubt = Problem.from_message(fixture.path, warning)
+            if not doubt.message.startswith("min_confidence is"):  # that has a code of its own
+                yield doubt
+
+
+@rule(FIXTURE, "error", "Run `trigmine lint --fix`; `--diff` shows what it would change.")
+def layout_unreadable(scope: Scope) -> Iterator[Problem]:
+    for fixture, rows in _plain_readings(scope):
+        if rows is None:
+            has_mark = fixture.text.startswith(BOM)
+            cause = "a byte order mark" if has_mark else "indented or padded frontmatter"
+            yield Problem(fixture.path, 1, f"a plain reader stops at {cause}")
+
+
+@rule(FIXTURE, "error", 'Run `trigmine lint --fix`, or write `- "phrase" → target` on one line.')
+def layout_misread(scope: Scope) -> Iterator[Problem]:
+    for fixture, rows in _plain_readings(scope):
+        if rows is not None:
+            yield from _misread(fixture, Counter(rows))
+
+
+def _plain_readings(scope: Scope) -> Iterator[tuple[Fixture, list[PlainRow] | None]]:
+    """Another encoding and a missing frontmatter have codes of their own."""
+    for fixture in scope.fixtures:
+        if fixture.encoding == "utf-8" and fixture.block:
+            yield fixture, read_plain(fixture.text)
+
+
+def _misread(fixture: Fixture, unmatched: Counter[PlainRow]) -> Iterator[Problem]:
+    reported = {entry.line for entry in fixture.entries if entry.prose_target}
+    for section in fixture.sections:
+        is_plain = section.level == 2 and section.heading.startswith(("Positive", "Negative"))
+        if section.kind in ("positive", "negative") and section.bullets and not is_plain:
+            reported.update(bullet.line for bullet in section.bullets)
+            message = "a plain reader does not know this heading, and misses its list"
+            yield Problem(fixture.path, section.line, message, section.heading)
+    for entry in fixture.entries:
+        row = PlainRow.of(entry)
+        if unmatched[row]:
+            unmatched[row] -= 1
+        elif entry.line not in reported:
+            reported.add(entry.line)
+            message = f"a plain reader misreads {_fault(entry)}"
+            yield Problem(fixture.path, entry.line, message, entry.bullet.text)
+    if extra := +unmatched:
+        yield from _taken_for_phrases(fixture, extra)
+
+
+def _fault(entry: FixtureRow) -> str:
+    if entry.bullet.last_line > entry.line:
+        return "a wrapped line"
+    if entry.comment:
+        return "a trailing comment"
+    if entry.arrow not in (None, "→"):
+        return f"the arrow {entry.arrow}"
+    return "this bullet"
+
+
+def _taken_for_phrases(fixture: Fixture, extra: Counter[PlainRow]) -> Iterator[Problem]:
+    """Bullets in code fences, comments and remarks, which only a plain reader takes."""
+    own = {n for e in fixture.entries for n in range(e.line, e.bullet.last_line + 1)}
+    for number, line in enumerate(map(str.strip, split_lines(fixture.text)), 1):
+        if number in own or not line.startswith("- "):
+            continue
+        if any(plain_row(line[2:], is_positive=side) in extra for side in (True, False)):
+            message = "a plain reader takes this for a phrase"
+            yield Problem(fixture.path, number, message, line)

@@ -1,0 +1,161 @@
+"""What the lint rules look at. Each part is read once, when a rule first asks for it."""
+
+import os
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+from authoring.catalog.scenarios import Scenario, ScenarioError, read_scenario, scenarios_of
+from authoring.catalog.skills import SKILL_FILE, CatalogError, Skill
+from authoring.catalog.trigger_sets import TriggerQuery, TriggerSet, find_sets
+from authoring.files import FileError, read_text, split_lines
+from authoring.fixtures.document import Fixture, FixtureRow
+from authoring.fixtures.frontmatter import Block, find_block, load_block
+from authoring.lint.findings import Problem
+from authoring.workspace import Workspace
+from miner.errors import typo_of
+from miner.records import match_of
+
+AGENT_SUFFIX = ".agent.md"
+_AGENT_PLACES = ("agents", ".github/agents", ".claude/agents")
+_FENCED = re.compile(r"```.*?```", re.DOTALL)
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    """A SKILL.md or an agent file, as far as it could be read."""
+
+    path: Path
+    text: str = ""
+    block: Block | None = None
+    values: dict[str, Any] = field(default_factory=dict)
+    error: str | None = None
+
+    @property
+    def prose(self) -> str:
+        """The text with its code fences blank, on the same lines."""
+        return _FENCED.sub(lambda example: "\n" * example[0].count("\n"), self.text)
+
+    def problem(self, key: str, message: str, evidence: str = "") -> Problem:
+        return Problem(self.path, self.block.line_of(key) if self.block else 1, message, evidence)
+
+
+def _read_page(path: Path, block: Block | None = None) -> Page:
+    """`block` is the frontmatter, if it has been found already."""
+    text = ""
+    try:
+        text = read_text(path)
+        block = block or find_block(split_lines(text), path)
+        return Page(path, text, block, load_block(block, path) if block else {})
+    except FileError as error:
+        return Page(path, text, block, error=str(error))
+
+
+@dataclass(frozen=True, slots=True)
+class Evals:
+    """A skill's trigger sets and scenarios, and those that could not be read."""
+
+    skill: Skill
+    sets: list[TriggerSet]
+    unread_sets: list[Problem]
+    scenarios: list[Scenario] = field(default_factory=list)
+    unread_scenarios: list[Problem] = field(default_factory=list)
+
+    @property
+    def queries(self) -> list[TriggerQuery]:
+        return [query for found in self.sets for query in found.queries]
+
+    @property
+    def paths(self) -> list[Path]:
+        files = (self.sets, self.unread_sets, self.scenarios, self.unread_scenarios)
+        return [file.path for some in files for file in some]
+
+
+def _read_evals(skill: Skill, project_root: Path, names: Collection[str]) -> Evals:
+    sets, refusals = find_sets(skill, project_root)
+    evals = Evals(skill, sets, [Problem.from_message(*refusal) for refusal in refusals.items()])
+    for path in scenarios_of(skill, project_root, names):
+        try:
+            evals.scenarios.append(read_scenario(path, names))
+        except ScenarioError as error:
+            evals.unread_scenarios.append(Problem.from_message(path, str(error)))
+    return evals
+
+
+class Scope:
+    def __init__(self, workspace: Workspace, skill: str | Path | None, strict: bool = False):
+        self.config, self.strict, self.is_whole_catalog = workspace.config, strict, skill is None
+        self._project_root = workspace.root
+        # Headings, notes, messages and paths repeat all through a catalog.
+        self.mask, self.show_path = cache(workspace.masker.mask), cache(workspace.show_path)
+        # Not `workspace.catalog`, which would give each finding a second time as a warning.
+        self.catalog = workspace.read_catalog()
+        if not (skill or workspace.skills_folder or self.catalog.skills):
+            self.catalog = workspace.catalog  # says where skills are looked for
+        self.skills = self._all() if skill is None else [self._one(workspace, skill)]
+        self.fixtures = [skill.fixture for skill in self.skills if skill.fixture]
+
+    def _all(self) -> list[Skill]:
+        skills = [*self.catalog.skills.values(), *self.catalog.hidden]
+        # A project's check must not turn on what its user happens to have installed.
+        own = [skill for skill in skills if not skill.is_agents]
+        own = own or [skill for skill in skills if not skill.is_installed]
+        if not own and not self.catalog.unopened:
+            raise CatalogError(
+                f"no folder there holds a {SKILL_FILE}, so nothing was "
+                "checked. Most folders that start with . or _ are passed over. Name the catalog "
+                "with --skills DIR.",
+                self.catalog.root,
+            )
+        return own
+
+    def _one(self, workspace: Workspace, skill: str | Path) -> Skill:
+        if skill and not (isinstance(skill, str) and self.catalog.id_of(skill)):
+            path = workspace.locate(skill)
+            skill = path if path != Path(skill) and path.exists() else skill
+        given = self.catalog.get(skill)
+        return next((s for s in self.catalog.hidden if s.folder.samefile(given.folder)), given)
+
+    @cached_property
+    def rows(self) -> list[tuple[Fixture, FixtureRow]]:
+        return [(s.fixture, row) for s in self.skills if s.fixture for row in s.rows]
+
+    @cached_property
+    def evals(self) -> list[Evals]:
+        names = {*self.catalog.skills, *(skill.id for skill in self.skills)}
+        return [_read_evals(skill, self._project_root, names) for skill in self.skills]
+
+    @cached_property
+    def pages(self) -> list[tuple[Skill, Page]]:
+        return [(s, _read_page(s.path, s.block)) for s in self.skills]
+
+    @cached_property
+    def agents(self) -> list[Page]:
+        """Those beside the catalog and, if the catalog is the project's own, in the project."""
+        if not self.is_whole_catalog:
+            return []
+        root = Path(os.path.abspath(self.catalog.root))  # noqa: PTH100 (links are not followed)
+        folders = [] if root == self._project_root else [root.parent / "agents"]
+        if root.is_relative_to(self._project_root):
+            folders += [self._project_root / place for place in _AGENT_PLACES]
+        paths = {os.path.realpath(p): p for folder in folders for p in sorted(folder.glob("*.md"))}
+        pages = map(_read_page, paths.values())
+        # A README beside the agents has no frontmatter.
+        return [page for page in pages if page.block or page.path.name.endswith(AGENT_SUFFIX)]
+
+    def lacks(self, name: str) -> bool:
+        """No name can be checked for a skill without a catalog."""
+        return bool(self._names) and match_of(name, self._names) is None
+
+    @cached_property
+    def _names(self) -> set[str]:
+        return {name for skill in self.catalog.skills.values() for name in skill.names}
+
+    def no_such_skill(self, name: str) -> str:
+        if renamed := dict(self.config.aliases).get(name):
+            return f"this skill is now called {renamed}"
+        meant = typo_of(name, self.catalog.skills)
+        return f"no such skill (did you mean {meant}?)" if meant else "no such skill"

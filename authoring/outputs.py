@@ -1,0 +1,167 @@
+"""The one rule for a file that the user names for a report or an export.
+
+It is never one of trigmine's inputs. It replaces another file only if trigmine wrote that, or if
+the person agrees.
+"""
+
+import glob
+import hashlib
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from authoring.catalog.config import CONFIG_NAME
+from authoring.catalog.skills import FIXTURE_FILE, SKILL_FILE
+from authoring.files import FileError, append_lines, read_text, user_state_file, write_file
+from authoring.state.ledger import DEFAULT_LEDGER
+from authoring.workspace import Workspace
+from miner.errors import NoLogsError
+
+# Whether to replace files, or a function that is told what would be replaced.
+Overwrite = bool | Callable[[str], bool]
+
+# Nobody edits these two reports, so they are known by their text, on any machine.
+_REPORT = re.compile(
+    rb'\A<\?xml[^>]*>\s*<testsuites name="trigmine"'
+    rb"|\A\s*<!doctype html>[^\0]{0,1000}?<title>Trigger coverage\b"
+)
+_LARGEST_REPORT = 2**26
+_OWN_NAMES = {name.lower() for name in (SKILL_FILE, Path(FIXTURE_FILE).name, CONFIG_NAME)}
+_STATE_FILES = ("cases.jsonl", "accuracy.jsonl", "baseline.json", "picks.jsonl")
+
+
+class Outputs:
+    """`inputs` are further files that this command reads, such as its baseline.
+
+    An output that `is_trigger_set` may take the place of another.
+    """
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        overwrite: Overwrite = False,
+        inputs: Iterable[str | Path | None] = (),
+        *,
+        is_trigger_set: bool = False,
+    ) -> None:
+        self._workspace, self._overwrite = workspace, overwrite
+        self._inputs = [workspace.locate(path) for path in inputs if path]
+        self._is_trigger_set = is_trigger_set
+        self._reserved: set[Path] = set()
+
+    def reserve(self, path: Path | None) -> None:
+        """Refuse or ask before the work starts, so that none of it is wasted."""
+        if path:
+            self._require_room({path: None})
+
+    def write(self, files: Mapping[Path, str]) -> None:
+        """None is written unless all may be."""
+        self._require_room(files)
+        for path, text in files.items():
+            if _is_stream(path):
+                path.write_bytes(text.encode())
+                continue
+            write_file(path, text)
+            if not _REPORT.match(text.encode()):
+                with suppress(FileError):  # at worst, the next run asks
+                    write_file(_record_of(path), _digest(text.encode()))
+
+    def append(self, path: Path, text: str) -> None:
+        """Nothing is replaced, so any file will do that is no input."""
+        self.refuse_input(path)
+        append_lines(path, text.split("\n"))
+
+    def refuse_input(self, path: Path | None) -> None:
+        if path and not _is_stream(path) and (what := self._input_at(path)):
+            raise FileError(f"this is {what}, so nothing was written. Name another file.", path)
+
+    def _require_room(self, files: Mapping[Path, str | None]) -> None:
+        new = {path: text for path, text in files.items() if path not in self._reserved}
+        for path in new:
+            self.refuse_input(path)
+        foreign = [str(path) for path, text in new.items() if not _is_replaceable(path, text)]
+        if foreign:
+            action = (
+                f"replace {', '.join(foreign)}, which trigmine did not write or which was edited"
+            )
+            require_consent(self._overwrite, action)
+        self._reserved.update(new)
+
+    def _input_at(self, path: Path) -> str | None:
+        real = Path(os.path.realpath(path))
+        if not _OWN_NAMES.isdisjoint((path.name.lower(), real.name.lower())):
+            return "one of the project's own files"
+        if ".git" in real.parts or (".trigmine" in real.parts and real.name in _STATE_FILES):
+            return "a file that git or trigmine keeps"
+        if not real.is_file():
+            return None
+        if any(map(real.samefile, self._files_read)):
+            return "an input of this command"
+        is_log = any(real.is_relative_to(p.resolve()) or real.samefile(p) for p in self._log_places)
+        if is_log and not _is_replaceable(real, None):
+            return "one of the logs"
+        return None
+
+    @cached_property
+    def _files_read(self) -> list[Path]:
+        files = [*self._inputs]
+        files.append(self._workspace.config.ledger or self._workspace.root / DEFAULT_LEDGER)
+        for skill in self._workspace.read_catalog().skills.values():
+            files += (skill.path, skill.fixture_path)
+            if not self._is_trigger_set:
+                files += (found.path for found in self._workspace.trigger_sets(skill))
+        return [file for file in files if file.exists()]
+
+    @cached_property
+    def _log_places(self) -> list[Path]:
+        from miner.logs.transcripts.places import agent_logs
+
+        places = []
+        for text in map(os.path.expanduser, self._workspace.log_paths):
+            places += [text, *glob.glob(text, recursive=True)]  # noqa: PTH207 (a whole pattern)
+        for agent in self._workspace.config.agents:
+            with suppress(NoLogsError):
+                places += map(str, agent_logs(agent))
+        return [place for place in map(Path, places) if place.exists()]
+
+
+def require_consent(overwrite: Overwrite, action: str) -> None:
+    """`action` completes "This would"."""
+    if (overwrite(action) if callable(overwrite) else overwrite) is not True:
+        raise FileError(
+            f"This would {action}. Nothing was written. Name another place, or pass --yes "
+            "(in Python, overwrite=True)."
+        )
+
+
+def _is_stream(path: Path) -> bool:
+    """As /dev/stdout is, even where the shell has pointed it at a file."""
+    is_descriptor = str(path) in ("/dev/stdout", "/dev/stderr") or str(path.parent) == "/dev/fd"
+    return is_descriptor or path.is_char_device() or path.is_fifo()
+
+
+def _is_replaceable(path: Path, text: str | None) -> bool:
+    """Whether nothing is lost if `text` takes its place."""
+    if _is_stream(path) or not path.is_file():
+        return True
+    if path.stat().st_size > _LARGEST_REPORT:
+        return False
+    held = path.read_bytes()
+    if not held or held == (text or "").encode() or _REPORT.match(held):
+        return True
+    try:
+        return read_text(_record_of(path)) == _digest(held)
+    except FileError:
+        return False
+
+
+def _record_of(path: Path) -> Path:
+    """An export has no room for a mark, and may be edited, so its digest is remembered."""
+    return user_state_file("outputs", os.path.realpath(path))
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()

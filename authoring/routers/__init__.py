@@ -1,0 +1,1 @@
+"""Asking routers, agent CLIs and language models."""

@@ -1,0 +1,214 @@
+"""Asking a model for a reply of a given shape, through an agent CLI or an OpenAI-compatible API."""
+
+import json
+import os
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from multiprocessing.pool import ThreadPool
+from threading import Event
+from time import time
+from typing import Self
+
+import httpx
+from pydantic import ValidationError
+
+from authoring.routers.agents.session import AgentSession, settings_for
+from authoring.routers.options import Cost, RunOptions
+from authoring.temper.options import JOBS, MODEL_TIMEOUT, ModelOptions
+from authoring.temper.trees import Shape, problems_in
+from authoring.wording import Json, plural, shortened
+from authoring.workspace import Workspace
+from miner.errors import ModelError, TrigmineError
+from miner.web import web_client
+
+KEY_VARIABLE = "TRIGMINE_API_KEY"
+_MOST_WAITS = 5  # for one call that is told to slow down
+_LONGEST_WAIT = 120.0
+_FENCED = re.compile(r"```(?:json)?\s*(\{.*\})\s*```", re.DOTALL)
+
+
+class LanguageModel(ABC):
+    """Use it in a `with` block, which ends the calls that are still under way."""
+
+    def __init__(self, name: str, options: ModelOptions) -> None:
+        self.name = name
+        self.calls = 0
+        self._timeout = options.get("timeout", MODEL_TIMEOUT)
+        yes, jobs = options.get("yes", False), options.get("jobs", JOBS)
+        self._options = RunOptions(1, options.get("model"), yes, self._timeout, jobs)
+        self._ended = Event()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._ended.set()
+
+    def require_consent(self, calls: int, purpose: str) -> None:
+        plan = (
+            f"{self.name}: at most {plural(calls, 'call')} {purpose}, and one more for each "
+            "reply that has to be asked for again. Each is sent the skill's text."
+        )
+        self._options.require_consent(Cost(f"make up to {plural(2 * calls, 'call')}", (plan,)))
+
+    def ask(self, shape: type[Shape], prompt: str) -> Shape:
+        schema = shape.model_json_schema()
+        prompt += (
+            f"\n\nReply with one JSON object alone, in this JSON Schema:\n{json.dumps(schema)}"
+        )
+        correction = ""
+        for _ in range(2):
+            self.calls += 1
+            text = self._complete(prompt + correction, schema)
+            try:
+                return shape.model_validate_json(_object_in(text))
+            except ValidationError as error:
+                problem = shortened(problems_in(error))
+                correction = f"\n\nYour last reply could not be used: {problem}. Answer again."
+        raise ModelError(
+            f"{self.name} twice gave a reply that is not a valid {shape.__name__} ({problem}). "
+            "If it was cut off, raise --max-tokens or the server's context; else try a stronger "
+            "model."
+        )
+
+    def ask_each(self, shape: type[Shape], prompts: Sequence[str]) -> list[Shape | ModelError]:
+        """In parallel. After a failure no more are begun, and those under way are waited for."""
+        failures: list[ModelError] = []
+
+        def ask_one(prompt: str) -> Shape | ModelError:
+            try:
+                return failures[0] if failures else self.ask(shape, prompt)
+            except ModelError as error:
+                failures.append(error)
+                return error
+
+        with ThreadPool(self._options.jobs) as pool:  # its threads do not hold up a Ctrl-C
+            return pool.map(ask_one, prompts, chunksize=1)
+
+    @abstractmethod
+    def _complete(self, prompt: str, schema: Json) -> str: ...
+
+
+class AgentModel(LanguageModel):
+    """Each call is a new conversation, in an empty folder, with no tools."""
+
+    def __init__(self, workspace: Workspace, agent: str, options: ModelOptions) -> None:
+        self._agent = agent
+        self._settings = settings_for(workspace, agent, options.get("model"))
+        self._sessions: list[AgentSession] = []
+        super().__init__(" via ".join(filter(None, (self._settings.model, agent))), options)
+        with AgentSession(agent, (), self._settings):  # a missing CLI is reported before the cost
+            pass
+
+    def __exit__(self, *_: object) -> None:
+        super().__exit__()
+        for session in self._sessions:
+            session.__exit__()
+
+    def _complete(self, prompt: str, schema: Json) -> str:
+        with AgentSession(self._agent, (), self._settings, has_tools=False) as session:
+            self._sessions.append(session)
+            if self._ended.is_set():
+                session.cancel()
+            turn = session.send(prompt, self._timeout)
+        if turn.error:
+            raise ModelError(f"{turn.error.rstrip('.')}. Check that `{self._agent}` answers.")
+        return turn.text
+
+
+class ApiModel(LanguageModel):
+    def __init__(self, workspace: Workspace, address: str, options: ModelOptions) -> None:
+        try:
+            url = httpx.URL(address)
+        except httpx.InvalidURL:
+            url = httpx.URL()
+        if url.scheme not in ("http", "https") or not url.host or url.userinfo:
+            raise TrigmineError(
+                "--api takes a URL like http://localhost:8080/v1, without a password. "
+                f"Put the key in {KEY_VARIABLE}."
+            )
+        base = url.path.rstrip("/").removesuffix("/chat/completions") or "/v1"
+        self._url = url.copy_with(path=f"{base}/chat/completions")
+        self._masker = workspace.masker
+        self._key = api_key_for(url)
+        if not (self._key.isascii() and self._key.isprintable()):
+            raise TrigmineError(f"The key is not plain ASCII. Set {KEY_VARIABLE} again.")
+        self._max_tokens = options.get("max_tokens")
+        super().__init__(f"{options.get('model') or 'the model'} at {url.netloc.decode()}", options)
+        headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
+        headers["Content-Type"] = "application/json"
+        self._client = web_client(headers, self._timeout, ModelError)
+
+    def __exit__(self, *_: object) -> None:
+        super().__exit__()
+        self._client.close()
+
+    def _complete(self, prompt: str, schema: Json) -> str:
+        shape = {"name": schema["title"], "schema": schema}
+        request = {
+            "model": self._options.model,
+            "max_tokens": self._max_tokens,
+            "messages": [{"role": "user", "content": prompt}],
+            "response_format": {"type": "json_schema", "json_schema": shape},
+        }
+        body = json.dumps({key: value for key, value in request.items() if value})
+        for waits in range(_MOST_WAITS + 1):
+            response = self._post(body)
+            if response.status_code not in (429, 503) or waits == _MOST_WAITS:
+                break
+            wait = _retry_after(response.headers.get("Retry-After", ""), 2.0**waits)
+            if wait > _LONGEST_WAIT or self._ended.wait(wait):
+                break
+        with suppress(ValueError, LookupError, TypeError):
+            if response.is_success:
+                return str(response.json()["choices"][0]["message"]["content"] or "")
+        said = response.text.replace(self._key, "***") if self._key else response.text
+        advice = f"Check the URL, --model, and the key in {KEY_VARIABLE}."
+        raise ModelError(
+            f"{self.name} answered HTTP {response.status_code} without a completion: "
+            f"{shortened(' '.join(self._masker.mask(said).split()), 300) or 'no message'}. "
+            + ("Try later, or with fewer --jobs." if response.status_code in (429, 503) else advice)
+        )
+
+    def _post(self, body: str) -> httpx.Response:
+        try:
+            return self._client.post(self._url, content=body)
+        except httpx.HTTPError as error:  # only its kind: the message may quote the request
+            raise ModelError(
+                f"{self.name} did not answer ({type(error).__name__}). Check that the server is "
+                "running, or raise --timeout."
+            ) from None
+
+
+def api_key_for(url: httpx.URL) -> str:
+    """OPENAI_API_KEY is in many a shell for other programs, so it goes to OpenAI alone."""
+    is_openai = (url.scheme, url.host, url.port) == ("https", "api.openai.com", None)
+    names = (KEY_VARIABLE, "OPENAI_API_KEY") if is_openai else (KEY_VARIABLE,)
+    return next(filter(None, (os.environ.get(name, "").strip() for name in names)), "")
+
+
+def open_model(workspace: Workspace, options: ModelOptions) -> LanguageModel:
+    api, agent = options.get("api"), options.get("router")
+    if api and not agent:
+        return ApiModel(workspace, api, options)
+    if agent and not api:
+        return AgentModel(workspace, agent, options)
+    raise TrigmineError("This needs a model. Give either --router AGENT or --api URL.")
+
+
+def _retry_after(header: str, otherwise: float) -> float:
+    with suppress(ValueError):
+        return max(0, float(header))
+    with suppress(ValueError):
+        return max(0, parsedate_to_datetime(header).timestamp() - time())
+    return otherwise
+
+
+def _object_in(text: str) -> str:
+    """An agent cannot be held to JSON, and may put words or a code fence around it."""
+    if not text.lstrip().startswith("{") and (fenced := _FENCED.search(text)):
+        return fenced[1]
+    return text[text.find("{") : text.rfind("}") + 1] or text

@@ -1,0 +1,48 @@
+"""How runs are to be made. Those of an agent cost money, so none is made without a yes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from authoring.catalog.scenarios import LONGEST_TIMEOUT
+from miner.errors import TrigmineError
+
+DEFAULT_PROBES = 200  # clusters that `impact` asks about
+DEFAULT_RUNS = 3
+MOST_RUNS = 1000
+MOST_JOBS = 64
+
+
+@dataclass(frozen=True, slots=True)
+class Cost:
+    """What is about to be spent on the user's accounts."""
+
+    action: str  # as in `make 6 runs`
+    plans: tuple[str, ...]  # a line for each agent
+
+
+Consent = bool | Callable[[Cost], bool]
+
+
+@dataclass(frozen=True, slots=True)
+class RunOptions:
+    runs: int  # for each phrase or scenario
+    model: str | None
+    yes: Consent
+    timeout: float | None = None  # for one phrase; by default, the router's own
+    jobs: int = 1
+    fresh: bool = False  # reuse no run of a command that did not finish
+    tmux: bool = False
+    on_run: Callable[[str], None] | None = None  # told of each run of a phrase, from any thread
+
+    def __post_init__(self) -> None:
+        limits = {"runs": MOST_RUNS, "jobs": MOST_JOBS, "timeout": LONGEST_TIMEOUT}
+        for name, most in limits.items():
+            if (value := getattr(self, name)) is not None and not 0 < value <= most:
+                raise TrigmineError(f"{name} is {value}. Give a number above 0 and at most {most}.")
+
+    def require_consent(self, cost: Cost) -> None:
+        if (self.yes(cost) if callable(self.yes) else self.yes) is not True:
+            raise TrigmineError(
+                f"This would {cost.action} on your account with the agent. "
+                "Pass yes=True to go ahead."
+            )

@@ -1,0 +1,1 @@
+"""What trigmine stores in a project: cases, samples, the baseline and the ledger."""

@@ -1,0 +1,401 @@
+"""Decisions on record, in .trigmine/cases.jsonl.
+
+Each decision names the earlier ones that its maker had on record, and a withdrawal names the
+decision that it takes back. So neither the order of the lines nor a clock says what stands.
+"""
+
+import secrets
+import time
+import warnings
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import cached_property
+from itertools import combinations
+from pathlib import Path
+
+from authoring.files import FileError, append_lines, create_file, read_lines, rewrite_lines
+from authoring.fixtures.attribution import Pick
+from authoring.git import is_conflict_marker, user_name
+from authoring.state.case_records import (
+    CATALOG,
+    FORMAT_VERSION,
+    Case,
+    CaseLabel,
+    NewerFormatError,
+    case_id,
+    from_line,
+    has_full_text,
+    to_line,
+    upgraded,
+    with_phrase,
+)
+from authoring.state.local_phrases import LocalPhrases
+from authoring.wording import plural
+from miner.records import Label
+from miner.text.keys import key_digest
+
+
+def keep_mergeable(records: Path) -> None:
+    """Have git keep both sides' lines in this file of records, and in those beside it."""
+    if not (attributes := records.with_name(".gitattributes")).exists():
+        with suppress(FileError):  # another run got there first
+            create_file(attributes, "*.jsonl merge=union\n")
+
+
+class Cases:
+    """One project's cases, as one run sees them. Reading creates nothing on disk."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.path = root / ".trigmine" / "cases.jsonl"
+        self._local = LocalPhrases(self.path.parent)
+        self._records: defaultdict[str, dict[str, Case]] = defaultdict(dict)  # by id and revision
+        self._withdrawn: set[str] = set()
+        self._removed: set[str] = set()  # withdrawn although they were written
+        self._closed: set[str] = set()  # written or withdrawn
+        self._picked: set[str] = set()  # the ids that may have a pick waiting
+        self._ids: defaultdict[str, set[str]] = defaultdict(set)  # by skill
+        self._holders: defaultdict[str, set[str]] = defaultdict(set)  # by member
+        self._elsewhere: list[Case] = []  # picks that wait in another checkout, with their text
+        self._in_clear: set[str] = set()  # the revisions whose line holds a phrase
+        self._conflicts: list[tuple[Case, ...]] | None = None  # until a case is added
+
+    @classmethod
+    def load(
+        cls,
+        root: Path,
+        warn: Callable[[str], None] = warnings.warn,
+        *,
+        warn_of_conflicts: bool = True,
+        migrate: Callable[[list[Case]], list[Case]] = list,
+    ) -> "Cases":
+        """`migrate` gives the cases of earlier key versions today's members."""
+        cases = cls(root)
+        found, full_texts = cases._read_all(warn)
+        phrases = cases._local.read()
+        for case in migrate(found):
+            if case.pick and not case.pick.phrase:
+                if case.revision not in phrases:
+                    cases._elsewhere.append(case)
+                    continue
+                case = replace(case, pick=replace(case.pick, phrase=phrases[case.revision]))
+            cases._keep(case)
+        if unconfirmed := full_texts | (cases._in_clear - cases._written()):
+            warn(
+                f"{cases.path} holds text that nobody confirmed for git: an earlier trigmine "
+                f"stored it with {plural(len(unconfirmed), 'pick')}. To remove it, run: "
+                "trigmine scrub"
+            )
+        for sides in cases.conflicts() if warn_of_conflicts else ():
+            made = "; ".join(f"{c.verdict} by {c.decided_by} at {c.decided_at}" for c in sides)
+            warn(
+                f"Decisions conflict on case {sides[0].id} of {sides[0].skill or 'triage'}: "
+                f"{made}. Their tests wait until you choose with `trigmine settle`."
+            )
+        return cases
+
+    @cached_property
+    def run(self) -> str:
+        return f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{secrets.token_hex(3)}"
+
+    @cached_property
+    def who(self) -> str:
+        return user_name(self.root)
+
+    def all(self) -> list[Case]:
+        """The decisions that count, and the cases that have none; the oldest first."""
+        return sorted((c for one in self._records for c in self._current(one)), key=_age)
+
+    def kept_out(self, skill: str, *, revisit: bool = False) -> set[str]:
+        """Key digests not to offer. A pick that waits to be written is never offered twice."""
+        return {
+            member
+            # A plugin's skill had its bare name for an id, until a namesake came.
+            for name in (skill, skill.rpartition(":")[2], CATALOG)
+            for one in self._ids[name]
+            for case in self._current(one)
+            if case.is_waiting or (case.label and not revisit)
+            for member in case.members
+        }
+
+    def ratified(self) -> list[Pick]:
+        return [case.pick for case in self.undisputed() if case.pick]
+
+    def undisputed(self) -> list[Case]:
+        """`all`, less the cases of clusters on which decisions conflict."""
+        disputed = self._disputed_members()
+        return [case for case in self.all() if disputed.isdisjoint(case.members)]
+
+    def labels(self) -> list[Label]:
+        """Where people said that clusters belong, in triage or by a pick. No member has two.
+
+        While decisions conflict, their cluster has no label.
+        """
+        claims: defaultdict[str, list[Case]] = defaultdict(list)
+        disputed = self._disputed_members()
+        for case in self.all():
+            if (case.skill == CATALOG and case.label) or case.names_a_route:
+                for member in set(case.members) - disputed:
+                    claims[member].append(case)
+        members: defaultdict[Case, set[str]] = defaultdict(set)
+        for member, cases in claims.items():
+            for last in _not_overruled(cases)[-1:]:
+                members[last].add(member)
+        return [
+            Label(frozenset(own), case.route)
+            for case, own in members.items()
+            if case.status == "ratified"
+        ]
+
+    def unwritten(self, skill: str | None = None) -> list[Case]:
+        """The picks that may be written, for one skill or from its review; without a skill, all."""
+        current = (case for one in self._picked for case in self._current(one))
+        waiting = [c for c in current if c.is_waiting and skill in (None, c.skill, c.review)]
+        return sorted((case for case in waiting if not self._conflict_over(case)), key=_age)
+
+    def conflicts(self) -> list[tuple[Case, ...]]:
+        """Decisions on one cluster that differ, and were made without sight of one another."""
+        if self._conflicts is None:
+            found = {
+                sides
+                for one in self._records
+                for case in self._standing(one)
+                if case in (sides := self._conflict_over(case))
+            }
+            self._conflicts = sorted(found, key=lambda sides: list(map(_age, sides)))
+        return self._conflicts
+
+    def contested_phrases(self) -> set[str]:
+        """Those of the tests that are in a conflict, or that settling one has removed."""
+        disputed = self._disputed_members()
+        return {
+            case.pick.phrase
+            for records in self._records.values()
+            for case in records.values()
+            if case.pick and (case.revision in self._removed or disputed.intersection(case.members))
+        }
+
+    def case_for(self, skill: str, subject: str, keys: Iterable[str], *, review: str) -> Case:
+        """The case of this subject, undecided. It need not be on record."""
+        members = tuple(sorted({key_digest(key) for key in keys}))
+        case = Case(case_id(skill, subject), skill, members, review, run=self.run)
+        # A cluster's leader can change from week to week; its members say when it was first seen.
+        earlier = (c for one in self._overlapping(case) for c in self._current(one))
+        seen = (c.first_seen for c in earlier if c.skill == skill)
+        return replace(case, first_seen=min(seen, default=_now()))
+
+    def decided(
+        self, case: Case, label: CaseLabel, pick: Pick | None = None, belongs: str | None = None
+    ) -> Case:
+        """A new decision, which overrules those that this run knows of. `append` records it."""
+        return replace(
+            case.undecided(),
+            label=label,
+            belongs=belongs,
+            pick=pick,
+            run=self.run,
+            decided_by=self.who,
+            decided_at=_now(),
+            revision=f"{time.time_ns():x}{secrets.token_hex(3)}",  # sorts within a second
+            after=tuple(sorted(c.revision for c in self.decisions_on(case))),
+        )
+
+    def propose(self, case: Case) -> None:
+        if case.id not in self._records:
+            self.append([case])
+
+    def append(self, cases: Sequence[Case]) -> None:
+        """On return the cases are on disk. After an error, none of them is."""
+        if not cases:
+            return
+        # A phrase counts only through its case, so it is stored first.
+        self._local.add({c.revision: c.pick.phrase for c in cases if c.pick and c.is_waiting})
+        append_lines(self.path, map(to_line, cases))
+        for case in cases:
+            self._keep(case)
+        keep_mergeable(self.path)
+        with suppress(FileError):  # the cases are safe, and the next append tries again
+            self._erase_closed_picks()
+
+    def withdraw(self, decisions: Sequence[Case]) -> None:
+        """What they overruled stands again. The text of a pick that was waiting is erased."""
+        self.append(list(map(_withdrawal, decisions)))
+
+    def overruled_by(self, kept: Case, sides: Sequence[Case]) -> list[Case]:
+        """What has to go if `kept` ends this conflict: other answers, and the picks from them."""
+        members = {member for side in sides for member in side.members}
+        decisions = {c.revision: c for c in self._elsewhere if members.intersection(c.members)}
+        for side in sides:
+            decisions |= {c.revision: c for c in self.decisions_on(side)}
+        losers = [side for side in sides if side.disagrees_with(kept)]
+        return [
+            case
+            for case in decisions.values()
+            if case in losers
+            or (case.pick and (case.disagrees_with(kept) or any(map(case.came_with, losers))))
+        ]
+
+    def settle(self, sides: Sequence[Case], kept: Case) -> None:
+        """End a conflict by deciding anew as `kept` did, and withdrawing what disagrees."""
+        case = self.decided(kept, kept.label or "rejected", kept.pick, kept.belongs)
+        after = tuple(sorted({*case.after, *(side.revision for side in sides)}))
+        replaced = [*self.overruled_by(kept, sides), *([kept] if kept.is_waiting else [])]
+        # Under its own run, so that the picks that came with it are still known to.
+        case = replace(case, written=kept.written, after=after, run=kept.run)
+        self.append([case, *map(_withdrawal, replaced)])
+
+    def scrub(self, mask: Callable[[str], str]) -> int:
+        """Leave only the phrases of written picks in the file, masked; returns the lines changed.
+
+        The phrases of picks that wait move out of git, and still wait in this checkout.
+        """
+        waiting = (c for one in self._picked for c in self._decisions(one) if c.is_waiting)
+        self._local.add({c.revision: c.pick.phrase for c in waiting if c.pick})
+
+        def confirmed(case: Case) -> str:
+            return mask(case.pick.phrase) if case.pick and case.written else ""
+
+        return rewrite_lines(self.path, lambda line: with_phrase(line, confirmed))
+
+    def _read_all(self, warn: Callable[[str], None]) -> tuple[list[Case], set[str]]:
+        """The cases, and the revisions whose line holds a whole prompt."""
+        found: list[Case] = []
+        full_texts = set()
+        old: defaultdict[str, list[Case]] = defaultdict(list)
+        for number, line in enumerate(read_lines(self.path), 1):
+            if case := self._read(line, number):
+                (old[case.id] if case.version == 1 else found).append(case)
+                if case.pick and case.pick.phrase:
+                    self._in_clear.add(case.revision)
+                if has_full_text(line):
+                    full_texts.add(case.revision)
+            elif line.startswith("<<<<<<<"):  # the merge was made without the attribute
+                warn(
+                    f"{self.path}:{number}: git's conflict markers. Both sides were read. "
+                    "To remove the markers, run: trigmine settle"
+                )
+            elif line.strip() and not is_conflict_marker(line):
+                warn(
+                    f"{self.path}:{number}: not a whole case, so it was passed over. "
+                    "Mend or delete the line."
+                )
+        return found + [case for lines in old.values() for case in upgraded(lines)], full_texts
+
+    def _read(self, line: str, number: int) -> Case | None:
+        try:
+            return from_line(line)
+        except NewerFormatError as newer:
+            raise FileError(
+                f"this case has format version {newer}, "
+                f"and this trigmine reads up to {FORMAT_VERSION}. Upgrade trigmine.",
+                self.path,
+                number,
+            ) from newer
+
+    def _written(self) -> set[str]:
+        return {c.revision for own in self._records.values() for c in own.values() if c.written}
+
+    def _erase_closed_picks(self) -> None:
+        """Forget the text of picks that no longer wait, also where a merge brought it back."""
+        self._local.drop(self._closed)
+        if due := self._in_clear & self._withdrawn:
+
+            def phrase(case: Case) -> str:
+                is_due = case.revision in due and not case.written
+                return case.pick.phrase if case.pick and not is_due else ""
+
+            rewrite_lines(self.path, lambda line: with_phrase(line, phrase))
+            self._in_clear -= due
+
+    def _keep(self, case: Case) -> None:
+        self._conflicts = None
+        if case.revision and (case.written or case.label is None):
+            self._closed.add(case.revision)
+        if case.label is None and case.revision:
+            (self._removed if case.written else self._withdrawn).add(case.revision)
+            case = case.undecided()
+        records = self._records[case.id]
+        twins = (case, records.get(case.revision, case))
+        records[case.revision] = min(twins, key=lambda c: (not c.written, c.first_seen, c.run))
+        self._ids[case.skill].add(case.id)
+        if any(record.is_waiting for record in records.values()):
+            self._picked.add(case.id)
+        else:
+            self._picked.discard(case.id)
+        for member in case.members:
+            self._holders[member].add(case.id)
+
+    def _overlapping(self, case: Case) -> set[str]:
+        """The ids of this case, and of the cases of any skill that ever shared a member with it."""
+        return {case.id}.union(*(self._holders.get(member, ()) for member in case.members))
+
+    def decisions_on(self, case: Case) -> list[Case]:
+        """Whatever the skill under review, a label and a pick can both say where it belongs."""
+        return [decision for one in self._overlapping(case) for decision in self._decisions(one)]
+
+    def _conflict_over(self, case: Case) -> tuple[Case, ...]:
+        """The answers that conflict on this case's cluster, the latest last; mostly none."""
+        members = set(case.members)
+        decisions = [
+            other
+            for other in self.decisions_on(case)
+            # Version 1 does not tell whether a cluster with a new leader was revisited.
+            if other.id == case.id
+            or (min(case.version, other.version) > 1 and members.intersection(other.members))
+        ]
+        standing = [
+            one
+            for one in decisions
+            if not any(
+                one.revision in later.after
+                and (later.skill == one.skill or later.disagrees_with(one))
+                for later in decisions
+            )
+        ]
+        pairs = (pair for pair in combinations(standing, 2) if pair[0].disagrees_with(pair[1]))
+        sides = {side for pair in pairs for side in pair}
+        return tuple(sorted((s for s in sides if not any(map(s.came_with, sides))), key=_age))
+
+    def _disputed_members(self) -> set[str]:
+        return {member for sides in self.conflicts() for side in sides for member in side.members}
+
+    def _decisions(self, case_id: str) -> list[Case]:
+        """An undo does not reach a pick that has been written since, perhaps by a teammate."""
+        return [
+            case
+            for case in self._records.get(case_id, {}).values()
+            if case.label
+            and case.revision not in self._removed
+            and (case.written or case.revision not in self._withdrawn)
+        ]
+
+    def _standing(self, case_id: str) -> list[Case]:
+        return _not_overruled(self._decisions(case_id))
+
+    def _current(self, case_id: str) -> list[Case]:
+        if standing := self._standing(case_id):
+            return [case for case in standing if case.verdict == standing[-1].verdict]
+        return [case for case in self._records.get(case_id, {}).values() if not case.label]
+
+
+def _withdrawal(case: Case) -> Case:
+    return replace(case.undecided(), revision=case.revision, written=case.written)
+
+
+def _not_overruled(decisions: Sequence[Case]) -> list[Case]:
+    """The latest comes last."""
+    if len(decisions) < 2:  # nearly always
+        return list(decisions)
+    overruled = {revision for case in decisions for revision in case.after}
+    return sorted((case for case in decisions if case.revision not in overruled), key=_age)
+
+
+def _age(case: Case) -> tuple[str, str, str]:
+    return case.decided_at or case.first_seen, case.revision, case.id
+
+
+def _now() -> str:
+    return f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"

@@ -1,0 +1,44 @@
+"""Taking out of .trigmine/ what should not be in git."""
+
+from dataclasses import dataclass
+
+from authoring.files import update_file
+from authoring.state.baseline import read_outcomes, with_todays_names
+from authoring.state.cases import Cases
+from authoring.state.outcomes import USUAL_BASELINE
+from authoring.wording import Json, with_schema
+from authoring.workspace import Workspace
+
+
+@dataclass(frozen=True, slots=True)
+class Scrubbed:
+    """What `Project.scrub` did."""
+
+    changed: tuple[str, ...]  # files
+    to_edit: tuple[str, ...]  # fixtures and trigger sets with a phrase that masking would change
+
+    def to_dict(self) -> Json:
+        return with_schema({"changed": self.changed, "to_edit": self.to_edit})
+
+
+def scrub(workspace: Workspace) -> Scrubbed:
+    mask, changed = workspace.masker.mask, []
+    cases = Cases.load(workspace.root, lambda _: None)  # it would only advise this very command
+    if cases.path.exists() and cases.scrub(mask):
+        changed.append(cases.path)
+    if (baseline := workspace.root / USUAL_BASELINE).exists():
+        before, after = update_file(
+            baseline, lambda _: with_todays_names(workspace, read_outcomes(baseline)).text()
+        )
+        changed += [baseline] if after != before else []
+    # Tests are the person's own text, so they are only named.
+    to_edit = [
+        path
+        for skill in workspace.read_catalog().skills.values()
+        for path, rows in (
+            (skill.fixture_path, skill.rows),
+            *((found.path, found.queries) for found in workspace.trigger_sets(skill)),
+        )
+        if any(mask(row.phrase) != row.phrase for row in rows)
+    ]
+    return Scrubbed(*(tuple(map(workspace.show_path, paths)) for paths in (changed, to_edit)))

@@ -1,0 +1,405 @@
+"""The project a command works in. Each part is loaded when it is first asked for."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from authoring.catalog.config import CONFIG_NAME, find_config
+from authoring.catalog.places import LOG_PLACE, SKILL_PLACES, agent_skills, find_places
+from authoring.catalog.skills import (
+    Catalog,
+    CatalogError,
+    Skill,
+    SkillFolder,
+    load_catalog,
+    load_skill,
+)
+from authoring.catalog.trigger_sets import TriggerSet, sets_of
+from authoring.permissions import Ask, NotAllowedError, Permissions
+from miner.errors import NoLogsError, TrigmineError
+from miner.query import LogQuery, Loki, Progress, ReadOptions, no_progress
+from miner.records import Expectation
+from miner.window import parse_bound
+
+if TYPE_CHECKING:
+    from miner.evidence.coverage import Coverage
+    from miner.evidence.traffic import Traffic
+    from miner.ranking.embeddings import Embedder
+    from miner.text.masking import Masker
+
+
+# Entered for each piece of long work, so that a display knows when the work is over.
+Watcher = Callable[[], AbstractContextManager[Progress]]
+Ranking = Literal["meaning", "wording"]
+
+
+def located(path: str | Path, folder: Path) -> Path:
+    """`path` taken from `folder`; in the process's own folder it stays as it was typed."""
+    return Path(path) if folder == Path.cwd() else folder / path
+
+
+_NO_SOURCES: dict[str, Any] = {"logs": (), "agents": (), "loki": None}
+
+
+class Workspace:
+    def __init__(
+        self,
+        start: Path | None = None,
+        *,
+        use_cache: bool = True,
+        semantic: bool | None = None,
+        warn: Callable[[str], None] | None = None,
+        progress: Watcher | None = None,
+        ask: Ask | None = None,
+        allow: Iterable[str] = (),
+        **options: Any,
+    ):
+        """`options` are fields of `Config`; those that are set win over trigmine.yaml."""
+        start = (start or Path.cwd()).resolve()
+        self.working_folder = start  # paths are shown relative to it
+        self.warnings: list[str] = []
+        self.progress: Watcher = progress or (lambda: nullcontext(no_progress))
+        self._on_warning = warn
+        given = {key: value for key, value in options.items() if value not in (None, (), False)}
+        # Naming a source means that source alone, whichever kind trigmine.yaml names.
+        unset = _NO_SOURCES if given.keys() & _NO_SOURCES.keys() else {}
+        self.config = replace(find_config(start), **(unset | given))
+        self._places = find_places(start, self.config.path.parent if self.config.path else None)
+        self.root = self._places.root
+        named = self.config.skills
+        self._skill_folders = (SkillFolder(named),) if named else self._places.skills
+        # The one folder that holds the project's skills, which is its root if there are several.
+        several = len(self._skill_folders) > 1
+        self.skills_folder = (
+            self.root if several else next((f.path for f in self._skill_folders), None)
+        )
+        self._given = given
+        self._use_cache = use_cache
+        self.semantic = self.config.semantic if semantic is None else semantic
+        self._is_semantic_given = semantic is not None
+        self.permissions = Permissions(self.config.path, ask, self.warn, allow)
+        self._traffic: Traffic | None = None
+        self._given_by_path: list[Path] = []  # skills from outside the catalog
+        self._trigger_sets: dict[Path, list[TriggerSet]] = {}
+        if self.config.skills and "skills" not in given:
+            self.permissions.require_if_outside("skills", "reads and writes", self.config.skills)
+
+    def warn(self, *messages: str) -> None:
+        """Each message is passed on once, however often its cause is met."""
+        for message in messages:
+            if message not in self.warnings:
+                self.warnings.append(message)
+                if self._on_warning:
+                    self._on_warning(message)
+
+    @cached_property
+    def catalog(self) -> Catalog:
+        """The project's skills, and any other that `skill` was given by its path."""
+        if not self._has_skills:
+            raise _no_skills()
+        catalog = self.read_catalog()
+        self.warn(*catalog.warnings)
+        skills = dict(catalog.skills)
+        for skill in map(load_skill, self._given_by_path):
+            self.warn(*skill.warnings)
+            skills[skill.id] = skill
+        return replace(catalog, skills=dict(sorted(skills.items())))
+
+    def read_catalog(self) -> Catalog:
+        """As it is on disk, with each --from agent's skills. It may be empty, and never warns."""
+        self._permit_agents()
+        theirs = (f for agent in self.config.agents for f in agent_skills(agent, self.root))
+        return load_catalog(self.skills_folder or self.root, [*self._skill_folders, *theirs])
+
+    @property
+    def _has_skills(self) -> bool:
+        return bool(self.skills_folder or self.config.agents or self._given_by_path)
+
+    @cached_property
+    def masker(self) -> Masker:
+        from miner.text.masking import Masker
+
+        return Masker(self.config.mask)
+
+    @cached_property
+    def embedder(self) -> Embedder | None:
+        """The embedding model, if it is demanded or already there."""
+        if self.semantic is False:
+            return None
+        from miner.ranking.model_files import describe_download, needs_download
+
+        if needs_download(self._model):
+            if not self.semantic:
+                return None
+            if self.config.semantic_model or not self._is_semantic_given:
+                key = "semantic_model" if self.config.semantic_model else "semantic"
+                self.permissions.require(key, f"downloads {describe_download(self._model)}")
+        return self._load_model()
+
+    @property
+    def ranking(self) -> Ranking:
+        return "meaning" if self.embedder else "wording"
+
+    def offer_model(self) -> None:
+        """Before a review: ask, once ever, whether to download the model."""
+        if self.semantic is not None or not (self.log_paths or self._names_sources):
+            return
+        from miner.ranking.model_files import can_download, describe_download, needs_download
+
+        if needs_download(self._model) and can_download():
+            question = (
+                "Ranking by meaning finds more of the router's mistakes, and no phrase leaves "
+                f"this machine. Download {describe_download(self._model)}?"
+            )
+            if self.permissions.can_ask and self.permissions.answer(question):
+                vars(self)["embedder"] = self._load_model()
+
+    @property
+    def _model(self) -> str | Path:
+        from miner.ranking.model_files import DEFAULT_MODEL
+
+        return self.config.semantic_model or DEFAULT_MODEL
+
+    def _load_model(self) -> Embedder | None:
+        from miner.errors import ModelError
+        from miner.ranking.embeddings import Embedder
+
+        try:
+            if isinstance(self._model, Path):
+                self.permissions.require_if_outside("semantic_model", "reads", self._model)
+            with self.progress() as progress:
+                return Embedder(self._model, use_cache=self._use_cache, progress=progress)
+        except (ModelError, NotAllowedError) as error:
+            if self.semantic:
+                raise
+            self.warn(f"Ranking by wording, as with --no-semantic. {error}")
+            return None
+
+    @property
+    def log_paths(self) -> tuple[str, ...]:
+        usual = None if self._names_sources else self._places.logs
+        return self.config.logs or ((str(usual),) if usual else ())
+
+    @property
+    def _names_sources(self) -> bool:
+        return bool(self.config.logs or self.config.agents or self.config.loki)
+
+    @property
+    def skill_names(self) -> tuple[str, ...]:
+        """Empty without a catalog: logs can be looked at before there are skills."""
+        return tuple(self.catalog.skills) if self._has_skills else ()
+
+    def skill(self, name_or_path: str | Path) -> Skill:
+        """A skill from outside the catalog joins it, so that its fixture counts as coverage."""
+        catalog = self.catalog if self._has_skills else Catalog(self.root, {})
+        if name_or_path and not (isinstance(name_or_path, str) and catalog.id_of(name_or_path)):
+            path = self.locate(name_or_path)
+            name_or_path = path if path != Path(name_or_path) and path.exists() else name_or_path
+        try:
+            skill = catalog.get(name_or_path)
+        except CatalogError:
+            if self.skills_folder or catalog.skills:
+                raise
+            raise _no_skills() from None
+        if skill is not catalog.skills.get(skill.id):
+            self._given_by_path.append(skill.folder)
+            self.reload_catalog()
+        else:
+            self.warn(*catalog.namesake_warnings([skill.id]))
+        self.warn_if_installed(skill)
+        return skill
+
+    def warn_of_namesakes(self) -> None:
+        """For an operation on every skill, which leaves out those whose name another took."""
+        self.warn(*self.catalog.namesake_warnings(self.catalog.skills))
+
+    def warn_if_installed(self, skill: Skill) -> None:
+        """Before anything is written into its folder."""
+        if skill.is_installed:
+            self.warn(
+                f"{skill.folder} is an installed copy: its next update will lose whatever is "
+                "written there. To keep a change, make it in the plugin's own repository."
+            )
+
+    def readable_skills(self) -> list[Skill]:
+        """The catalog has warned about each of the others."""
+        self.warn_of_namesakes()
+        return [skill for skill in self.catalog.skills.values() if not skill.fixture_error]
+
+    def traffic(self, required: bool = True) -> Traffic:
+        """The mined logs. Logs that the user named must exist even when none are required."""
+        from miner.evidence.traffic import Traffic
+
+        if self._traffic is None:
+            try:
+                self._traffic = self._mine()
+            except NoLogsError:
+                if required or self._names_sources:
+                    raise
+                return Traffic.empty()
+        return self._traffic
+
+    def coverage(self, required: bool = True) -> Coverage:
+        expectations = self.expectations()  # a missing catalog is reported before the long work
+        return self.coverage_of(self.traffic(required), expectations)
+
+    def coverage_of(self, traffic: Traffic, fixture_rows: Sequence[Expectation]) -> Coverage:
+        """Trigger sets cover requests too, but `expectations` stays the fixtures' own rows."""
+        from miner.evidence.coverage import Coverage
+
+        return Coverage(traffic, fixture_rows, also=self._trigger_set_rows())
+
+    def trigger_sets(self, skill: Skill) -> list[TriggerSet]:
+        if skill.folder not in self._trigger_sets:
+            found = sets_of(skill, self.root, self.warn)
+            self._trigger_sets[skill.folder] = found
+        return self._trigger_sets[skill.folder]
+
+    def _trigger_set_rows(self) -> list[Expectation]:
+        return [
+            replace(row, phrase=self.masker.mask(row.phrase))
+            for skill in self.catalog.skills.values()
+            for found in self.trigger_sets(skill)
+            for row in found.queries
+        ]
+
+    def expectations(self) -> list[Expectation]:
+        """Every fixture row, masked as the logs are, so that the two can be compared."""
+        return [
+            replace(row, phrase=self.masker.mask(row.phrase), target=self.mask_route(row.target))
+            for row in self.catalog.expectations()
+        ]
+
+    def mask_route(self, name: str | None) -> str | None:
+        """As the logs' routes are: the user's own patterns do not rename a skill."""
+        return name if not name or name in self.catalog.skills else self.masker.mask(name)
+
+    def reload_catalog(self) -> None:
+        """Read the fixtures again after an edit. The mined logs are kept."""
+        vars(self).pop("catalog", None)
+
+    def reload_trigger_sets(self) -> None:
+        self._trigger_sets.clear()
+
+    def locate(self, path: str | Path) -> Path:
+        """A path that the caller gave or that `show_path` wrote, as this process can open it."""
+        return located(path, self.working_folder)
+
+    def show_path(self, path: str | Path) -> str:
+        """Relative to the working folder if the path is inside it or the project."""
+        absolute, here = Path(path).absolute(), self.working_folder
+        in_project = absolute.is_relative_to(self.root) and here.is_relative_to(self.root)
+        if in_project or absolute.is_relative_to(here):
+            return os.path.relpath(absolute, here)
+        return str(path)
+
+    def _mine(self) -> Traffic:
+        from miner.evidence.traffic import mine
+
+        skill_names = self.skill_names
+        if not self.log_paths and not self._names_sources:
+            raise NoLogsError(
+                f"No logs found: {self.root} has no `{LOG_PLACE}` folder. Pass --logs PATH "
+                f"(a file, folder or glob) or --from AGENT, or set `logs` in {CONFIG_NAME}."
+            )
+        self._check_configured_window()
+        self._permit_sources()
+        query = LogQuery(
+            paths=self.log_paths,
+            since=self.config.since,
+            until=self.config.until,
+            tenant=self.config.tenant,
+            similarity=self.config.similarity,
+            mask_patterns=self.config.mask,
+            skill_names=skill_names,
+            use_cache=self._use_cache,
+            reading=ReadOptions(
+                self.config.map,
+                self.config.include_headless,
+                self.config.encoding,
+                self._conversations_folder(),
+                filter_named_logs=self.config.project,
+            ),
+            agents=self.config.agents,
+            loki=self._loki(),
+            no_route=self.config.no_route,
+            aliases=self._aliases(),
+            ignore_skills=self.config.ignore_skills,
+        )
+        with self.progress() as progress:
+            traffic = mine(query, progress)
+        self.warn(*traffic.warnings)
+        if self.config.map:
+            from miner.logs.tables.columns import unmapped_warnings
+
+            self.warn(*unmapped_warnings(self.config.map, traffic.sources))
+        return traffic
+
+    def _conversations_folder(self) -> str | None:
+        """Where a conversation must have been held to count; None for anywhere."""
+        config = self.config
+        if "all_projects" in self._given:
+            return None
+        if not config.project:
+            if not (config.agents and self._places.is_project):
+                return None
+            if config.all_projects:
+                self.permissions.require("all_projects", "reads other projects' conversations")
+                return None
+        return str(self.root.resolve())
+
+    def _check_configured_window(self) -> None:
+        """So that the error names the file, not an option that nobody typed."""
+        for key, text in (("since", self.config.since), ("until", self.config.until)):
+            if text and key not in self._given:
+                parse_bound(f"{self.config.path}: {key}", text, ending=key == "until")
+
+    def _permit_sources(self) -> None:
+        if self._given.keys() & _NO_SOURCES.keys():
+            return
+        for path in self.config.logs:
+            self.permissions.require_if_outside("logs", "reads", path)
+        self._permit_agents()
+
+    def _permit_agents(self) -> None:
+        if "agents" not in self._given and (agents := ", ".join(self.config.agents)):
+            self.permissions.require("from", f"reads your skills and conversations with {agents}")
+
+    def _aliases(self) -> tuple[tuple[str, str], ...]:
+        """Those of trigmine.yaml, and the other names of each skill."""
+        names = self.catalog.aliases() if self._has_skills else {}
+        renamed = {old: names.get(new, new) for old, new in self.config.aliases}
+        return tuple((names | renamed).items())
+
+    def _loki(self) -> Loki | None:
+        url, logql = self.config.loki, self.config.query
+        if url and logql:
+            if self.config.path and "loki" not in self._given:
+                from miner.logs.loki import describe_request, refuse_foreign_server
+
+                refuse_foreign_server(url, self.show_path(self.config.path))
+                sent = describe_request(url)
+                self.permissions.require("loki", f"sends {sent}", (url, logql, sent))
+            return Loki(url, logql)
+        if url or "query" in self._given:
+            raise TrigmineError(
+                "--loki and --query go together, as in: "
+                """--loki http://localhost:3100 --query '{service_name="router"}'"""
+            )
+        return None
+
+
+def _no_skills() -> CatalogError:
+    return CatalogError(
+        f"No skills found: this project has none of {', '.join(SKILL_PLACES[:4])}, "
+        "plugins/*/skills, and no SKILL.md of its own. "
+        f"Pass --skills DIR or set `skills` in {CONFIG_NAME}. "
+        "--from AGENT takes in that agent's own, such as those in ~/.claude/skills. "
+        "To try the samples, run: trigmine demo"
+    )

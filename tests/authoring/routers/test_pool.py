@@ -1,0 +1,66 @@
+"""Any phrases to any router, several at once."""
+
+import threading
+from contextlib import nullcontext
+from pathlib import Path
+
+import pytest
+
+from authoring.routers.options import RunOptions
+from authoring.testing.run import ask_router
+from authoring.workspace import Workspace
+from miner.errors import TrigmineError
+from tests.agent_support import install_fake_agent
+from tests.support import write_skill
+
+# No process answers until both have a phrase.
+MEETING = """
+import pathlib, time
+def classify(phrase):
+    pathlib.Path(f"{phrase}.here").touch()
+    while len(list(pathlib.Path().glob("*.here"))) < 2:
+        time.sleep(0.01)
+    return {"skill_id": phrase, "confidence": 1}
+"""
+
+
+def routes(router, phrases, *, yes=False, jobs=2, **more):
+    options = RunOptions(1, None, yes, jobs=jobs)
+    answers = ask_router(Workspace(**more), router, phrases, options)
+    return {phrase: answer.error or answer.decision.route for phrase, answer in answers.items()}
+
+
+def test_a_function_has_two_phrases_at_once_and_each_only_once():
+    meeting, asked, shares = threading.Barrier(2, timeout=30), [], []
+
+    def classify(phrase):
+        asked.append(phrase)
+        meeting.wait()
+        return phrase.upper()
+
+    def progress():
+        return nullcontext(lambda step, done: shares.append(done))
+
+    assert routes(classify, "abacd", progress=progress) == {"a": "A", "b": "B", "c": "C", "d": "D"}
+    assert (sorted(asked), shares) == (list("abcd"), [0, 0.25, 0.5, 0.75])
+
+
+def test_a_python_router_has_a_process_for_each_job():
+    Path("meeting.py").write_text(MEETING)
+    assert routes("python:meeting:classify", "abc") == {"a": "a", "b": "b", "c": "c"}
+
+
+def test_a_router_that_cannot_start_is_a_wrong_call_with_any_jobs():
+    with pytest.raises(TrigmineError, match="cannot be started"):
+        routes("cmd:./absent", "abc")
+
+
+def test_an_agent_is_asked_only_after_a_yes(tmp_path, monkeypatch):
+    folder = write_skill("skills", "pdf")
+    fake = install_fake_agent(tmp_path, monkeypatch, "claude", {"merge": "pdf"})
+    with pytest.raises(TrigmineError, match="make 2 runs"):
+        routes("claude", ["merge", "hi", "merge"])
+    assert not fake.calls
+    assert routes("claude", ["merge", "hi", "merge"], yes=True) == {"merge": "pdf", "hi": None}
+    assert sorted(fake.phrases) == ["hi", "merge"]
+    assert [path.name for path in folder.iterdir()] == ["SKILL.md"]
