@@ -8,6 +8,7 @@ from pathlib import Path
 from authoring.catalog.scenarios import scenarios_of
 from authoring.catalog.skills import Skill
 from authoring.files import write_file
+from authoring.json_output import Json
 from authoring.routers.options import RunOptions
 from authoring.state.baseline import load_outcomes
 from authoring.state.outcomes import (
@@ -19,7 +20,7 @@ from authoring.state.outcomes import (
 )
 from authoring.testing.check_report import BaselineState, CheckReport, LayerName, LayerResult
 from authoring.testing.run import RouterSpec, choose_routers, choose_suites, run_tests
-from authoring.wording import Json, plural, shortened
+from authoring.wording import plural, shortened
 from authoring.workspace import Workspace
 from miner.errors import TrigmineError
 from miner.query import AGENTS

@@ -284,7 +284,7 @@ def load_json(
     try:
         text = read_text(path)
     except FileError as error:
-        raise refusal(str(error)) from error
+        raise refusal.of(error.diagnostic) from error
     if not text.strip():
         raise refusal(f"the file is empty. {shape}", path)
     try:

@@ -38,7 +38,7 @@ if TYPE_CHECKING:
     from authoring.state.scrub import Scrubbed
     from authoring.temper.options import Gate, Match, ModelOptions
     from authoring.temper.results import Round, TemperAudit, TemperedSkill, TemperRun, TreeReport
-    from authoring.temper.signoff import SignOff
+    from authoring.temper.signoff import SignOffs
     from authoring.testing.check_report import CheckReport
     from authoring.testing.export import Export
     from authoring.testing.impact import Impact, RouterComparison
@@ -550,7 +550,7 @@ class Project:
             loop = Loop(self.workspace, self.workspace.skill(skill), model, brief)
             return loop.run(on_round, gate)
 
-    def temper_review(self, target: str | Path, *, revisit: bool = False) -> list[SignOff]:
+    def temper_review(self, target: str | Path, *, revisit: bool = False) -> SignOffs:
         """One for each tree of a skill, or for a tree's file."""
         from authoring.temper.signoff import sign_offs
 
@@ -609,5 +609,5 @@ class Project:
         self.workspace.reload_catalog()  # a fixture may have been edited since the last call
         skill = self.workspace.skill(name_or_path)
         if skill.fixture_error:
-            raise FileError(skill.fixture_error)
+            raise FileError.of(skill.fixture_error)
         return skill

@@ -100,7 +100,7 @@ def run_all(catalog_root: Path, classify: Classify | None = None) -> dict[str, T
     root = Path(catalog_root)
     _require(root)
     catalog = load_catalog(root)
-    warned = (*catalog.warnings, *catalog.namesake_warnings(catalog.skills))
+    warned: tuple[object, ...] = (*catalog.warnings, *catalog.namesake_warnings(catalog.skills))
     runs = _run(catalog_suites(catalog), root, classify, warned, catalog.aliases())
     return {run.suite.skill.id: _result(run) for run in runs}
 
@@ -141,7 +141,7 @@ def _run(
     suites: list[Suite],
     start: Path,
     function: Classify | None,
-    doubts: Sequence[str],
+    doubts: Sequence[object],
     ids: dict[str, str] | None = None,
 ) -> Sequence[SuiteRun]:
     router: Router
@@ -157,7 +157,7 @@ def _run(
     runs = run_suites(suites, ByIds(router, ids or {}), default_version=version).suites
     own = (f"{run.suite.skill.id}: {text}" for run in runs for text in run.warnings)
     for doubt in (*doubts, *own):
-        warnings.warn(doubt, stacklevel=3)
+        warnings.warn(str(doubt), stacklevel=3)
     return runs
 
 

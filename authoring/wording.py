@@ -3,13 +3,9 @@
 import json
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from miner.records import Rate
-
-JSON_SCHEMA = 1
-Json = dict[str, Any]
 
 # Direction marks and overrides, line separators, invisible spaces and tags, lone surrogates.
 # The joiners are absent: emoji and Persian need them.
@@ -43,15 +39,9 @@ def shortened(phrase: str, length: int = 600) -> str:
     return phrase if len(phrase) <= length else f"{phrase[:length]}…"
 
 
-def with_schema(fields: Mapping[str, object]) -> Json:
-    """What a result's `to_dict` returns: as a reader of --json gets it, with lists for tuples."""
-    plain: Json = json.loads(json.dumps({"schema": JSON_SCHEMA, **fields}))
-    return plain
-
-
-def json_text(fields: Mapping[str, object]) -> str:
-    """One object with its schema number first, safe to show in a terminal."""
-    text = json.dumps({"schema": JSON_SCHEMA, **fields}, indent=2, ensure_ascii=False)
+def json_text(document: object) -> str:
+    """Indented, and safe to show in a terminal."""
+    text = json.dumps(document, indent=2, ensure_ascii=False)
     return _UNSAFE_IN_JSON.sub(lambda match: json.dumps(match[0])[1:-1], text) + "\n"
 
 

@@ -22,7 +22,7 @@ from authoring.catalog.skills import (
 )
 from authoring.catalog.trigger_sets import TriggerSet, sets_of
 from authoring.permissions import Ask, NotAllowedError, Permissions
-from miner.errors import NoLogsError, TrigmineError
+from miner.errors import Diagnostic, NoLogsError, TrigmineError
 from miner.query import LogQuery, Loki, Progress, ReadOptions, no_progress
 from miner.records import Expectation
 from miner.window import parse_bound
@@ -90,9 +90,9 @@ class Workspace:
         if self.config.skills and "skills" not in given:
             self.permissions.require_if_outside("skills", "reads and writes", self.config.skills)
 
-    def warn(self, *messages: str) -> None:
+    def warn(self, *messages: str | Diagnostic) -> None:
         """Each message is passed on once, however often its cause is met."""
-        for message in messages:
+        for message in map(str, messages):
             if message not in self.warnings:
                 self.warnings.append(message)
                 if self._on_warning:
@@ -298,6 +298,11 @@ class Workspace:
         if in_project or absolute.is_relative_to(here):
             return os.path.relpath(absolute, here)
         return str(path)
+
+    def show_diagnostic(self, found: Diagnostic) -> str:
+        """With its path shortened, and its message masked, since that may quote the file."""
+        path = found.path and self.show_path(found.path)
+        return str(replace(found, path=path, message=self.masker.mask(found.message)))
 
     def _mine(self) -> Traffic:
         from miner.evidence.traffic import mine

@@ -14,7 +14,7 @@ from authoring.catalog.plugins import is_in_cache, plugin_folders
 from authoring.files import BOM, FileError, read_text, split_lines
 from authoring.fixtures.document import Fixture, FixtureRow, read_fixture
 from authoring.fixtures.frontmatter import Block, find_block, load_block, to_fraction
-from miner.errors import TrigmineError, did_you_mean
+from miner.errors import Diagnostic, TrigmineError, did_you_mean
 from miner.records import Expectation, SkillProfile
 
 SKILL_FILE = "SKILL.md"
@@ -60,8 +60,8 @@ class Skill:
     personas: frozenset[str]
     defer_below: float | None
     fixture: Fixture | None
-    fixture_error: str | None
-    warnings: tuple[str, ...]
+    fixture_error: Diagnostic | None
+    warnings: tuple[Diagnostic, ...]
     block: Block | None = field(repr=False)
     plugin: str | None = None
     is_agents: bool = False  # in the catalog only because of --from
@@ -162,7 +162,7 @@ def holds_a_skill(folder: Path) -> bool:
 
 def load_skill(folder: Path) -> Skill:
     """A file that cannot be read becomes a warning, and the skill stands without it."""
-    warnings: list[str] = []
+    warnings: list[Diagnostic] = []
     path = _skill_file(folder)
     block, declared = _read_skill_file(path, warnings)
     fixture, fixture_error = None, None
@@ -171,14 +171,13 @@ def load_skill(folder: Path) -> Skill:
             fixture = read_fixture(folder / FIXTURE_FILE)
             warnings.extend(fixture.warnings)
         except FileError as error:
-            fixture_error = str(error)
+            fixture_error = error.diagnostic
             warnings.append(fixture_error)
     values = _values(declared)
     floor = _mapping(values.get("confidence_band")).get("defer_below") or values.get("defer_below")
     if floor and to_fraction(floor) is None:
-        warnings.append(
-            f"{path}: defer_below is {floor!r}, so it is ignored. Write a number from 0 to 1."
-        )
+        message = f"defer_below is {floor!r}, so it is ignored. Write a number from 0 to 1."
+        warnings.append(Diagnostic("defer_below_invalid", message, path))
     return Skill(
         id=_name_of(folder),
         folder=folder,
@@ -226,18 +225,18 @@ def _is_invocable(folder: Path, declared: dict[str, Any]) -> bool:
     return _text(policy.get("allow_implicit_invocation")).lower() != "false"
 
 
-def _read_skill_file(path: Path, warnings: list[str]) -> tuple[Block | None, dict[str, Any]]:
+def _read_skill_file(path: Path, warnings: list[Diagnostic]) -> tuple[Block | None, dict[str, Any]]:
     if not os.path.lexists(path):
         return None, {}
     try:
         return _parse_skill_file(read_text(path), path, warnings)
     except FileError as error:
-        warnings.append(str(error))
+        warnings.append(error.diagnostic)
         return None, {}
 
 
 def _parse_skill_file(
-    text: str, path: Path, warnings: list[str]
+    text: str, path: Path, warnings: list[Diagnostic]
 ) -> tuple[Block | None, dict[str, Any]]:
     block = None
     try:
@@ -247,7 +246,7 @@ def _parse_skill_file(
         block = find_block(split_lines(text[: end.end()] if end else text), path)
         return block, _load_used_keys(block, path) if block else {}
     except FileError as error:
-        warnings.append(str(error))
+        warnings.append(error.diagnostic)
         return block, _salvage(block, path) if block else {}
 
 
@@ -307,7 +306,7 @@ class SkillFolder:
 class Catalog:
     root: Path
     skills: dict[str, Skill]  # by id, in order
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[Diagnostic, ...] = ()
     hidden: tuple[Skill, ...] = ()  # those whose name another skill took
     unopened: tuple[tuple[Path, str], ...] = ()  # folders that cannot be listed, and why
 
@@ -390,7 +389,7 @@ def load_catalog(root: Path, places: Iterable[SkillFolder] | None = None) -> Cat
     for skill in _without_details(list(_told_apart(list(found)))):
         namesakes[skill.id].append(skill)
     skills, hidden = {}, list[Skill]()
-    warnings = [f"{folder}: {cause}" for folder, cause in unopened]
+    warnings = [Diagnostic("folder_unreadable", cause, folder) for folder, cause in unopened]
     for name in sorted(namesakes):
         chosen, *others = sorted(
             namesakes[name], key=lambda s: (s.is_agents, s.fixture is None, s.fixture_error is None)

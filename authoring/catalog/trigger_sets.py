@@ -15,7 +15,7 @@ from authoring.files import BOM, load_json, update_file
 from authoring.fixtures.edit import comparable
 from authoring.git import sides_of
 from authoring.wording import without_hidden
-from miner.errors import TrigmineError
+from miner.errors import Diagnostic, TrigmineError
 from miner.records import Expectation
 
 PROJECT_SETS = Path("tests", "evals", "triggers")
@@ -251,11 +251,11 @@ def sets_of(
     """A broken one is a warning."""
     sets, refusals = find_sets(skill, project_root)
     for refusal in refusals.values():
-        warn(refusal)
+        warn(str(refusal))
     return sets
 
 
-def find_sets(skill: Skill, project_root: Path) -> tuple[list[TriggerSet], dict[Path, str]]:
+def find_sets(skill: Skill, project_root: Path) -> tuple[list[TriggerSet], dict[Path, Diagnostic]]:
     """Those in the skill's folder, then tests/evals/triggers/NAME.json; and why any is left out."""
     in_project = project_root / PROJECT_SETS / f"{file_stem(skill.id)}.json"
     usual = skill.folder / USUAL_SET
@@ -271,15 +271,16 @@ def find_sets(skill: Skill, project_root: Path) -> tuple[list[TriggerSet], dict[
         except TriggerSetError as error:
             is_unknown = path in likely and not isinstance(error, OtherEvalsError)
             if path == in_project or is_unknown or not isinstance(error, NotATriggerSetError):
-                refusals[path] = f"{error} Until then this set is left out."
+                refusals[path] = error.diagnostic.with_note("Until then this set is left out.")
             continue
         if found.skill_name in (None, *skill.names):
             sets.append(found)
         else:
-            refusals[path] = (
-                f"{path}: its skill_name is {found.skill_name!r}, so it is left out for "
+            message = (
+                f"its skill_name is {found.skill_name!r}, so it is left out for "
                 f"{skill.id}. Correct the name, or move the file."
             )
+            refusals[path] = Diagnostic("other_skill", message, path)
     return sets, refusals
 
 

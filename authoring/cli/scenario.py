@@ -9,11 +9,12 @@ import click
 
 from authoring.cli import terminal
 from authoring.cli.options import Command, complete_skill, project_options, skill_argument
+from authoring.json_output import Json
 from authoring.project import Project
 from authoring.routers.options import DEFAULT_RUNS, MOST_RUNS
 from authoring.testing.comparison import verdict_for
 from authoring.testing.report import RunsInterrupted, ScenarioReport
-from authoring.wording import Json, percent, plural, visible
+from authoring.wording import percent, plural, visible
 from miner.query import AGENTS
 
 _LINES_SHOWN = 12

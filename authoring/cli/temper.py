@@ -15,11 +15,12 @@ from authoring.cli.options import (
     project_options,
     skill_argument,
 )
+from authoring.json_output import Json
 from authoring.project import Project
 from authoring.temper.options import JOBS, MODEL_TIMEOUT, PROFILES, Gate, Match
 from authoring.temper.results import Round, TemperRun, TreeCheck
 from authoring.temper.signoff import SignOff
-from authoring.wording import Json, plural, shortened, visible
+from authoring.wording import plural, shortened, visible
 from miner.query import AGENTS
 
 _GATES: dict[str, Gate] = {"c": "continue", "s": "stop", "a": "abort"}
@@ -197,7 +198,7 @@ def review(project: Project, target: str, revisit: bool, as_json: bool) -> None:
     """
     sign_offs = project.temper_review(target, revisit=revisit)
     if as_json:
-        terminal.print_json({"decisions": [sign_off.to_dict() for sign_off in sign_offs]})
+        terminal.print_json(sign_offs.to_dict())
         return
     for sign_off in sign_offs:
         _print_summary(sign_off)

@@ -11,6 +11,7 @@ from authoring.catalog.scenarios import AGENT_TIMEOUT
 from authoring.cli import terminal
 from authoring.cli.main import fail
 from authoring.cli.options import Command, mining_options, skill_argument
+from authoring.json_output import Json
 from authoring.lint.findings import FIXTURE
 from authoring.outputs import Outputs
 from authoring.project import Project
@@ -19,7 +20,7 @@ from authoring.routers.options import DEFAULT_RUNS, MOST_JOBS, MOST_RUNS
 from authoring.state.outcomes import shift_counts, shift_lines
 from authoring.testing.advice import advice_lines
 from authoring.testing.report import MISMATCH, TriggerReport, counts_text, explain, score_lines
-from authoring.wording import Json, first_names, plural, shortened, visible
+from authoring.wording import first_names, plural, shortened, visible
 from miner.errors import TrigmineError
 
 _MOST_NAMED = 10

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from authoring.json_output import Json, with_schema
 from authoring.state.outcomes import Baseline, Outcome, lint_outcomes
-from authoring.wording import Json, with_schema
-from miner.errors import Severity
+from miner.errors import Diagnostic, Severity
 
 if TYPE_CHECKING:
     from authoring.lint.scope import Scope
@@ -30,12 +29,9 @@ class Problem:
     is_mild: bool = False  # a warning, even if its rule gives errors
 
     @classmethod
-    def from_message(cls, path: Path, message: str) -> Problem:
-        """From an error or a warning of the readers, which starts with `path:` or `path:line:`."""
-        place = re.match(r"(?::(\d+))?: ", rest := message.removeprefix(str(path)))
-        if place is None:
-            return cls(path, 1, message)
-        return cls(path, int(place[1] or 1), rest[place.end() :])
+    def of(cls, found: Diagnostic) -> Problem:
+        """From an error or a warning that a reader gave about a file."""
+        return cls(Path(found.path or ""), found.line or 1, found.message)
 
 
 RuleCheck = Callable[["Scope"], Iterable[Problem]]

@@ -56,12 +56,12 @@ def repair_layouts(workspace: Workspace, skill: str | Path | None, *, write: boo
             before, encoding = read_exact(path)
             if encoding != "utf-8":
                 # It would be written back in its encoding, without the mark that names it.
-                raise FileError(f"{name}: it is {encoding.upper()}. Save it as UTF-8.")
+                raise FileError(f"it is {encoding.upper()}. Save it as UTF-8.", path)
             after = repair(before, path)
             if write and after != before:
                 before, after = update_file(path, partial(repair, path=path))
         except FileError as error:
-            workspace.warn(f"not mended: {scope.mask(str(error).replace(str(path), name))}")
+            workspace.warn(f"not mended: {workspace.show_diagnostic(error.diagnostic)}")
             continue
         if after != before:
             lines = unified_diff(before, after, visible(name)).split("\n")[:-1]

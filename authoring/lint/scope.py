@@ -16,7 +16,7 @@ from authoring.fixtures.document import Fixture, FixtureRow
 from authoring.fixtures.frontmatter import Block, find_block, load_block
 from authoring.lint.findings import Problem
 from authoring.workspace import Workspace
-from miner.errors import typo_of
+from miner.errors import Diagnostic, typo_of
 from miner.records import match_of
 
 AGENT_SUFFIX = ".agent.md"
@@ -32,7 +32,7 @@ class Page:
     text: str = ""
     block: Block | None = None
     values: dict[str, Any] = field(default_factory=dict)
-    error: str | None = None
+    error: Diagnostic | None = None
 
     @property
     def prose(self) -> str:
@@ -51,7 +51,7 @@ def _read_page(path: Path, block: Block | None = None) -> Page:
         block = block or find_block(split_lines(text), path)
         return Page(path, text, block, load_block(block, path) if block else {})
     except FileError as error:
-        return Page(path, text, block, error=str(error))
+        return Page(path, text, block, error=error.diagnostic)
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,12 +76,12 @@ class Evals:
 
 def _read_evals(skill: Skill, project_root: Path, names: Collection[str]) -> Evals:
     sets, refusals = find_sets(skill, project_root)
-    evals = Evals(skill, sets, [Problem.from_message(*refusal) for refusal in refusals.items()])
+    evals = Evals(skill, sets, list(map(Problem.of, refusals.values())))
     for path in scenarios_of(skill, project_root, names):
         try:
             evals.scenarios.append(read_scenario(path, names))
         except ScenarioError as error:
-            evals.unread_scenarios.append(Problem.from_message(path, str(error)))
+            evals.unread_scenarios.append(Problem.of(error.diagnostic))
     return evals
 
 

@@ -7,8 +7,9 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
+from authoring.json_output import JSON_SCHEMA
 from authoring.reports.model import BaselineChanges, Change, GapReport
-from authoring.wording import JSON_SCHEMA, rate_text
+from authoring.wording import rate_text
 from miner.errors import TrigmineError
 from miner.records import Rate, Rates
 
@@ -71,11 +72,11 @@ def compare(baseline: EarlierReport, report: GapReport) -> BaselineChanges:
     moved.sort(key=lambda m: (m[1].difference is None, -(m[1].difference or 0), m[0] or ""))
     old, new = baseline.rates, report.rates
     return BaselineChanges(
+        baseline.weeks,
         Change(old.all, new.all),
         Change(old.routed, new.routed),
         Change(old.recurring, new.recurring),
         tuple(moved),
-        baseline.weeks,
     )
 
 

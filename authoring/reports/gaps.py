@@ -107,7 +107,7 @@ def stability(skill: Skill, contradictions: Iterable[Contradiction], has_passed:
         reasons.append("production contradicts its fixture")
     elif _entries(skill) and not has_passed:
         reasons.append("no passing run is on record (trigmine check --update-baseline)")
-    return Stability(quoted, tuple(reasons))
+    return Stability(quoted_triggers=quoted, reasons=tuple(reasons))
 
 
 def _entries(skill: Skill | None) -> tuple[FixtureRow, ...]:

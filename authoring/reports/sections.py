@@ -54,7 +54,7 @@ def route_name(route: str | None) -> str:
 
 
 def few(route: RouteGaps) -> str:
-    return " (few requests)" if route.has_few_requests else ""
+    return " (few requests)" if route.few_requests else ""
 
 
 def quoted(phrase: str, length: int = _LONGEST_PHRASE) -> str:
@@ -237,7 +237,7 @@ def _routes(report: GapReport, limit: int, bars: str) -> TitledTable:
     # A route's routed rate is its untested rate, so it needs no column.
     columns: list[TableColumn] = [("route", "foreign"), ("untested", "number")]
     cells = [
-        [route_name(r.skill) + (" *" if r.has_few_requests else "") for r in shown],
+        [route_name(r.skill) + (" *" if r.few_requests else "") for r in shown],
         _aligned([route.rates.all for route in shown]),
     ]
     if recurs(report):
@@ -246,7 +246,7 @@ def _routes(report: GapReport, limit: int, bars: str) -> TitledTable:
     if any(moves(route.weekly) for route in shown):
         columns.append(("by week", "words"))
         cells.append([sparkline(route.weekly, bars) for route in shown])
-    has_few = any(route.has_few_requests for route in shown)
+    has_few = any(route.few_requests for route in shown)
     return TitledTable(
         f"Requests that no fixture covers, by route{top_of(limit, len(routes))}",
         columns,

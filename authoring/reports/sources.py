@@ -3,7 +3,7 @@
 import difflib
 from dataclasses import asdict, dataclass, replace
 
-from authoring.wording import Json, with_schema
+from authoring.json_output import Json, with_schema
 from authoring.workspace import Workspace
 from miner.records import Source
 from miner.window import day_name

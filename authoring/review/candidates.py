@@ -8,9 +8,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from authoring.catalog.skills import Skill
+from authoring.json_output import Json, with_schema
 from authoring.review.cards import Card, CardMaker
 from authoring.state.migrations import load_cases, sampled_members
-from authoring.wording import Json, with_schema
 from authoring.workspace import Ranking, Workspace
 from miner.query import Progress
 from miner.records import QUEUES, Answer, Candidate, Queue, Rate

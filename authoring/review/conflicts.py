@@ -7,6 +7,7 @@ from pathlib import Path
 from authoring.files import update_file
 from authoring.fixtures.attribution import Pick
 from authoring.git import is_merging, stage
+from authoring.json_output import Json, with_schema
 from authoring.review import writing
 from authoring.review.cards import CardMaker
 from authoring.review.merges import conflicted_files, resolve_files
@@ -17,7 +18,6 @@ from authoring.state.cases import Cases
 from authoring.state.migrations import load_cases
 from authoring.state.outcomes import USUAL_BASELINE, expects
 from authoring.state.samples import Design, SampleAnswer, SampleFile
-from authoring.wording import Json, with_schema
 from authoring.workspace import Workspace
 from miner.errors import TrigmineError
 from miner.text.keys import KEY_VERSION, key_digest

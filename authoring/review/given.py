@@ -8,11 +8,12 @@ from authoring.catalog.skills import Skill
 from authoring.catalog.trigger_sets import TriggerQuery, read_trigger_set
 from authoring.fixtures.attribution import Pick
 from authoring.fixtures.edit import layout_warning
+from authoring.json_output import Json, with_schema
 from authoring.review import writing
 from authoring.review.cards import Card, CardMaker, Imported
 from authoring.review.picks import router_failure, target_problem, violations
 from authoring.state.migrations import load_cases
-from authoring.wording import Json, shortened, with_schema
+from authoring.wording import shortened
 from authoring.workspace import Workspace
 from miner.errors import TrigmineError
 from miner.text.keys import key_digest, key_of, one_line

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from authoring.files import load_json
+from authoring.json_output import Json, with_schema
 from authoring.review.triage import decided_members
 from authoring.state.migrations import load_cases, sampled_members
-from authoring.wording import Json, shortened, visible, with_schema
+from authoring.wording import shortened, visible
 from authoring.workspace import Workspace
 from miner.errors import TrigmineError, did_you_mean
 from miner.records import Candidate, Cluster

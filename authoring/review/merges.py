@@ -28,9 +28,7 @@ def resolve_files(workspace: Workspace) -> list[Path]:
             update_file(path, resolve)
             resolved.append(path)
         except TrigmineError as error:
-            workspace.warn(
-                workspace.masker.mask(str(error).replace(str(path), workspace.show_path(path)))
-            )
+            workspace.warn(workspace.show_diagnostic(error.diagnostic))
     workspace.reload_catalog()
     workspace.reload_trigger_sets()
     return resolved

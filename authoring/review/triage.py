@@ -9,6 +9,7 @@ from authoring.catalog.skills import Skill
 from authoring.fixtures.attribution import Pick
 from authoring.fixtures.edit import new_fixture
 from authoring.fixtures.rules import MAX_PHRASE_LENGTH, Violation
+from authoring.json_output import Json, with_schema
 from authoring.review import writing
 from authoring.review.candidates import ReviewContext, card_json
 from authoring.review.cards import Card
@@ -16,7 +17,7 @@ from authoring.review.picks import is_among, violations
 from authoring.review.waiting import close, is_whole, lacking, picks_of, take_up
 from authoring.state.case_records import CATALOG, Case
 from authoring.state.cases import Cases
-from authoring.wording import Json, shortened, with_schema
+from authoring.wording import shortened
 from authoring.workspace import Ranking
 from miner.errors import TrigmineError, did_you_mean
 from miner.records import Answer, Candidate, Expectation

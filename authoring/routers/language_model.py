@@ -15,11 +15,12 @@ from typing import Self
 import httpx
 from pydantic import ValidationError
 
+from authoring.json_output import Json
 from authoring.routers.agents.session import AgentSession, settings_for
 from authoring.routers.options import Cost, RunOptions
 from authoring.temper.options import JOBS, MODEL_TIMEOUT, ModelOptions
 from authoring.temper.trees import Shape, problems_in
-from authoring.wording import Json, plural, shortened
+from authoring.wording import plural, shortened
 from authoring.workspace import Workspace
 from miner.errors import ModelError, TrigmineError
 from miner.web import web_client

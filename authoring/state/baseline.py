@@ -10,6 +10,7 @@ from typing import get_args
 
 from authoring.files import FileError, load_json, read_text
 from authoring.git import sides_of
+from authoring.json_output import JSON_SCHEMA
 from authoring.state.outcomes import (
     FORMAT_VERSION,
     STORED_FIELDS,
@@ -20,7 +21,6 @@ from authoring.state.outcomes import (
     lint_outcomes,
     trigger_outcomes,
 )
-from authoring.wording import JSON_SCHEMA
 from authoring.workspace import Workspace
 
 # An earlier release named a router by its URL's path too, which may hold a token.

@@ -20,7 +20,7 @@ from authoring.files import (
     split_lines,
     update_file,
 )
-from authoring.wording import Json, with_schema
+from authoring.json_output import Json, with_schema
 from authoring.workspace import Workspace
 from miner.errors import TrigmineError
 

@@ -11,7 +11,8 @@ from pathlib import Path, PureWindowsPath
 from typing import Literal, TypeVar
 
 from authoring.catalog.skills import Skill
-from authoring.wording import JSON_SCHEMA, Json, shortened, visible
+from authoring.json_output import JSON_SCHEMA, Json
+from authoring.wording import shortened, visible
 from miner.records import Expectation
 
 USUAL_BASELINE = Path(".trigmine", "baseline.json")

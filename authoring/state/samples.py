@@ -15,8 +15,9 @@ from typing import Any, Literal, get_args
 
 from authoring.files import FileError, append_lines, read_lines
 from authoring.git import is_conflict_marker, user_name
+from authoring.json_output import Json, with_schema
 from authoring.state.cases import keep_mergeable
-from authoring.wording import Json, percent, plural, week_span, with_schema
+from authoring.wording import percent, plural, week_span
 from miner.evidence.estimates import Draw, Floor, LabelledSample
 from miner.records import Decision
 from miner.text.keys import KEY_VERSION, key_digest

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 from authoring.files import update_file
+from authoring.json_output import Json, with_schema
 from authoring.state.baseline import read_outcomes, with_todays_names
 from authoring.state.cases import Cases
 from authoring.state.outcomes import USUAL_BASELINE
-from authoring.wording import Json, with_schema
 from authoring.workspace import Workspace
 
 

@@ -7,13 +7,14 @@ from itertools import product
 from pathlib import Path
 
 from authoring.files import FileError
+from authoring.json_output import Json
 from authoring.temper.conditions import ConditionError, Values
 from authoring.temper.decisions import TreeFile, decisions_in, find_subject
 from authoring.temper.options import Match
 from authoring.temper.probes import ConditionResult, Probes, Wish, names_in, result_of
 from authoring.temper.results import BehaviourChange, TreeCheck, TreeFinding, TreeReport
 from authoring.temper.trees import Tree, TreeCase, json_of
-from authoring.wording import Json, shortened
+from authoring.wording import shortened
 from authoring.workspace import Workspace
 from miner.errors import Severity, TrigmineError
 

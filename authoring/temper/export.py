@@ -11,6 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from authoring.catalog.skills import MAX_NAME_LENGTH, SKILL_FILE
 from authoring.files import read_text
+from authoring.json_output import Json
 from authoring.outputs import Overwrite, require_consent
 from authoring.routers.language_model import LanguageModel
 from authoring.temper.check import check_decision, require_allowed, witnesses
@@ -20,7 +21,7 @@ from authoring.temper.results import TemperedSkill
 from authoring.temper.roles import Weaving, weaver_prompt
 from authoring.temper.skill_files import files_to_copy
 from authoring.temper.trees import LABEL, Tree, TreeCase, cases_text, json_of, tree_text
-from authoring.wording import Json, plural, visible
+from authoring.wording import plural, visible
 from authoring.workspace import Workspace
 from miner.drafts import replacing
 from miner.errors import TrigmineError

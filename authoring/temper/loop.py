@@ -9,6 +9,7 @@ from typing import Literal
 
 from authoring.catalog.skills import Skill
 from authoring.files import write_file
+from authoring.json_output import Json
 from authoring.routers.language_model import LanguageModel
 from authoring.temper import roles
 from authoring.temper.check import (
@@ -38,7 +39,7 @@ from authoring.temper.trees import (
     tree_text,
     validated,
 )
-from authoring.wording import Json, plural
+from authoring.wording import plural
 from authoring.workspace import Workspace
 from miner.errors import ModelError, TrigmineError
 

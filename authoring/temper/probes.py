@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from itertools import combinations, pairwise, permutations
 from typing import Any, Literal
 
+from authoring.json_output import Json
 from authoring.temper.conditions import CRASHES, TEXT_METHODS, Values, called, evaluate, sources_of
 from authoring.temper.trees import Tree, TreeCase
-from authoring.wording import Json
 
 _MOST_STEPS = 30_000  # of one search
 _MOST_COMBINED = 8  # constants of a feature that are also tried in pairs

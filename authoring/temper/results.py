@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Literal
 
-from authoring.wording import Json, with_schema
+from authoring.json_output import Json, with_schema
 from miner.errors import Severity
 
 

@@ -5,10 +5,10 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, field_validator
 
+from authoring.json_output import Json
 from authoring.temper.conditions import TEXT_METHODS
 from authoring.temper.options import ATTACKERS
 from authoring.temper.trees import Feature, FunctionName, Node, Tree, TreeCase, json_of
-from authoring.wording import Json
 
 _MOST_CASES_SHOWN = 50
 _ANGLES = {

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from authoring.wording import Json, with_schema
+from authoring.json_output import Json, with_schema
 from miner.errors import TrigmineError
 
 if TYPE_CHECKING:  # `import trigmine` gives this class, and should not wait for pydantic
@@ -15,7 +15,7 @@ if TYPE_CHECKING:  # `import trigmine` gives this class, and should not wait for
     from authoring.workspace import Workspace
 
 
-def sign_offs(workspace: Workspace, target: str | Path, *, revisit: bool) -> list[SignOff]:
+def sign_offs(workspace: Workspace, target: str | Path, *, revisit: bool) -> SignOffs:
     from authoring.temper.check import require_allowed
     from authoring.temper.decisions import find_subject
     from authoring.temper.export import schema_of
@@ -23,7 +23,9 @@ def sign_offs(workspace: Workspace, target: str | Path, *, revisit: bool) -> lis
     decisions = find_subject(workspace, target, None, None).decisions
     for decision in decisions:
         require_allowed(decision)
-    return [SignOff(one, schema_of(one.tree, one.cases()), revisit=revisit) for one in decisions]
+    return SignOffs(
+        SignOff(one, schema_of(one.tree, one.cases()), revisit=revisit) for one in decisions
+    )
 
 
 class SignOff:
@@ -85,3 +87,10 @@ class SignOff:
                 "cases": [self.tree.scored(case).to_dict() for case in self.cases],
             }
         )
+
+
+class SignOffs(list[SignOff]):
+    """One for each tree."""
+
+    def to_dict(self) -> Json:
+        return with_schema({"decisions": [sign_off.to_dict() for sign_off in self]})

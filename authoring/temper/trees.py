@@ -25,9 +25,9 @@ from pydantic import (
 )
 
 from authoring.files import FileError, load_json, read_text, split_lines
+from authoring.json_output import Json
 from authoring.temper.conditions import CRASHES, FUNCTIONS, evaluate, parse
 from authoring.temper.options import Match
-from authoring.wording import Json
 from miner.errors import TrigmineError
 
 MOST_NODES = 500
@@ -256,11 +256,19 @@ def problems_in(error: ValidationError) -> str:
     return "; ".join(problems).replace("Value error, ", "")
 
 
-def validated(shape: type[Shape], data: object, where: object, advice: str) -> Shape:
+def validated(
+    shape: type[Shape],
+    data: object,
+    path: str | Path,
+    advice: str,
+    line: int | None = None,
+    *,
+    item: str = "",
+) -> Shape:
     try:
         return shape.model_validate(data)
     except ValidationError as error:
-        raise FileError(f"{where}: {problems_in(error)}. {advice}") from error
+        raise FileError(f"{item}{problems_in(error)}. {advice}", path, line) from error
 
 
 def read_tree(path: Path) -> Tree:
@@ -274,7 +282,9 @@ def read_cases(path: Path) -> list[TreeCase]:
         rows = load_json(path, FileError, _CASE_SHAPE)
         assert isinstance(rows, list)
         numbered = enumerate(rows, 1)
-        return [validated(TreeCase, row, f"{path}: case {n}", _CASE_SHAPE) for n, row in numbered]
+        return [
+            validated(TreeCase, row, path, _CASE_SHAPE, item=f"case {n}: ") for n, row in numbered
+        ]
     cases = []
     for number, line in enumerate(split_lines(text), 1):
         if line.strip():
@@ -282,7 +292,7 @@ def read_cases(path: Path) -> list[TreeCase]:
                 row = json.loads(line)
             except (ValueError, RecursionError) as error:
                 raise FileError(f"not valid JSON. {_CASE_SHAPE}", path, number) from error
-            cases.append(validated(TreeCase, row, f"{path}:{number}", _CASE_SHAPE))
+            cases.append(validated(TreeCase, row, path, _CASE_SHAPE, number))
     return cases
 
 

@@ -7,8 +7,9 @@ from collections.abc import Iterator, Sequence
 
 from authoring.catalog.skills import MAX_DESCRIPTION_LENGTH, Skill
 from authoring.fixtures.document import FixtureRow
+from authoring.json_output import Json
 from authoring.testing.judging import JudgedRow, SuiteRun
-from authoring.wording import Json, shortened
+from authoring.wording import shortened
 from authoring.workspace import Workspace
 from miner.records import match_of
 from miner.text.keys import key_of

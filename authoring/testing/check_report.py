@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from authoring.json_output import Json, with_schema
 from authoring.state.outcomes import CHANGES, SHIFT_TITLES, Outcome, shift_counts, shift_lines
 from authoring.testing.junit import JUnitSuite, junit_xml
-from authoring.wording import Json, visible, with_schema
+from authoring.wording import visible
 
 LayerName = Literal["lint", "triggers", "trees", "scenarios", "comparison"]
 BaselineState = Literal["absent", "current", "behind", "updated"]

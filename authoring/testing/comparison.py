@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Literal
 
 from authoring.catalog.scenarios import Scenario, ScenarioError
+from authoring.json_output import Json
 from authoring.routers.options import RunOptions
 from authoring.testing.report import ScenarioReport
 from authoring.testing.scenario_runs import ScenarioPlan, ScenarioRun
 from authoring.testing.scenario_selection import choose_scenarios
-from authoring.wording import Json
 from authoring.workspace import Workspace
 
 Worth = Literal["valuable", "marginal", "redundant", "harmful"]

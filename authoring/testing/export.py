@@ -1,7 +1,6 @@
 """Fixtures as other tools' trigger sets: masked, each with an id."""
 
 import hashlib
-import json
 import re
 import sys
 from collections import Counter
@@ -13,7 +12,8 @@ import yaml
 
 from authoring.catalog.skills import Skill, file_stem
 from authoring.fixtures.edit import as_written
-from authoring.wording import Json, visible, with_schema
+from authoring.json_output import Json, with_schema
+from authoring.wording import json_text
 from authoring.workspace import Workspace
 from miner.errors import TrigmineError
 from miner.records import Expectation
@@ -46,14 +46,14 @@ class Export:
         if self.format == "promptfoo":
             return _promptfoo_config([row for rows in self.rows.values() for row in rows])
         sets = self._sets(self.format)
-        return _readable_json(next(iter(sets.values())) if self.is_one_skill else sets)
+        return json_text(next(iter(sets.values())) if self.is_one_skill else sets)
 
     def files(self, path: Path) -> dict[Path, str]:
         """A JSON format holds one skill, so for a whole catalog `path` is a folder of them."""
         if self.is_one_skill or self.format == "promptfoo":
             return {path: self.text}
         sets = self._sets(self.format).items()
-        return {path / f"{file_stem(skill)}.json": _readable_json(one) for skill, one in sets}
+        return {path / f"{file_stem(skill)}.json": json_text(one) for skill, one in sets}
 
     def to_dict(self) -> Json:
         return with_schema({"format": self.format, "skills": self._sets("evals")})
@@ -85,7 +85,7 @@ def _skills(workspace: Workspace, name: str | Path | None) -> list[Skill]:
     skills = list(workspace.catalog.skills.values()) if name is None else [workspace.skill(name)]
     for skill in skills:
         if skill.fixture_error:  # an export without it would pass for complete
-            raise TrigmineError(f"{skill.fixture_error} Nothing was exported.")
+            raise TrigmineError.of(skill.fixture_error.with_note("Nothing was exported."))
     empty = [skill.id for skill in skills if not skill.expectations()]
     if len(empty) == len(skills):
         place = name or workspace.catalog.root
@@ -114,13 +114,6 @@ def _json_set(shape: str, skill: str, rows: Sequence[ExportedRow]) -> object:
     if shape == "evals":
         return [{"id": row.id, **item} for row, item in zip(rows, items, strict=True)]
     return {"skill_name": skill, "evals": items} if shape == "trigger-evals" else items
-
-
-def _readable_json(document: object) -> str:
-    """Readable in any script, with what a terminal would obey or hide as JSON escapes."""
-    text = json.dumps(document, indent=2, ensure_ascii=False)
-    hidden = {ord(c): json.dumps(c)[1:-1] for c in set(text) - {"\n"} if visible(c) != c}
-    return text.translate(hidden) + "\n"
 
 
 _HEADER = "# Add a provider that reports skill calls: under `providers`, or with --providers.\n"

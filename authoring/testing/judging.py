@@ -86,7 +86,7 @@ def phrases_of(suites: Iterable[Suite]) -> list[str]:
 
 def _why_empty(skill: Skill) -> str:
     if skill.fixture_error:
-        return skill.fixture_error
+        return str(skill.fixture_error)
     if skill.fixture:
         return f"{skill.fixture_path}: holds no phrases. Add some: trigmine suggest {skill.id}"
     return f"{skill.fixture_path}: there is no such file. Start it: trigmine init {skill.id}"

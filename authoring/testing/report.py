@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from authoring.fixtures.document import FixtureRow
+from authoring.json_output import Json, with_schema
 from authoring.routers.answers import RouterError
 from authoring.state.outcomes import Baseline, Outcome, description_digest, trigger_outcomes
 from authoring.testing.advice import advice_for, advice_lines
 from authoring.testing.judging import JudgedRow, RouterRun, SetRow, SuiteRun
 from authoring.testing.junit import JUnitSuite, add_output, junit_xml
-from authoring.wording import Json, percent, plural, with_schema
+from authoring.wording import percent, plural
 from authoring.workspace import Workspace
 
 MISMATCH = "classifier_routing_mismatch"  # the convention's code for a row that fails

@@ -8,12 +8,13 @@ from typing import Literal
 
 from authoring.catalog.scenarios import Assertion, Scenario, ScenarioError, Step
 from authoring.catalog.skills import Skill
+from authoring.json_output import Json
 from authoring.routers.agents.interactive import NOT_A_MESSAGE, find_tmux, interactive_conversation
 from authoring.routers.agents.session import AgentSession, AgentTurn, check_agent, settings_for
 from authoring.routers.options import Cost, RunOptions
 from authoring.testing.report import RunsInterrupted, ScenarioReport
 from authoring.testing.scenario_selection import choose_scenarios, skills_tested
-from authoring.wording import Json, plural
+from authoring.wording import plural
 from authoring.workspace import Workspace
 
 _ERRORS_IN_A_ROW = 2  # then the CLI is taken to be out of order, as with a spent quota

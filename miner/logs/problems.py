@@ -10,8 +10,9 @@ from miner.records import Source
 
 _MOST_NAMED = 3
 _SEE_ALL = "`trigmine logs` shows each"
+COLUMN_LIST_OPENING = "Its columns are "
 # What differs between files with one problem: counts, line numbers, details, column names.
-_PARTICULARS = re.compile(r"\d[\d,]*(?: rows?)?|\([^)]*\)|Its columns are .*")
+_PARTICULARS = re.compile(rf"\d[\d,]*(?: \w+)?|\([^)]*\)|{re.escape(COLUMN_LIST_OPENING)}.*")
 
 
 def warnings_about(sources: Sequence[Source]) -> Iterator[str]:

@@ -118,7 +118,7 @@ def test_an_agent_adds_scenarios_and_the_comparison(skill, tmp_path, monkeypatch
     assert 'step 1: failed contains "Yes"' in report.markdown()
 
 
-def is_stable():
+def stable():
     (skill,) = (s for s in Project().gaps().to_dict()["skills"] if s["skill"] == "pdf")
     return skill["stability"]["stable"]
 
@@ -133,19 +133,19 @@ def test_routing_stable_needs_a_pass_of_this_description_and_this_fixture():
 
     write()
     write_log("logs/1.jsonl", [obs_row(POSITIVES[0], "pdf")])
-    assert not is_stable()
+    assert not stable()
     Project().check(router=RIGHT.get, update_baseline=True)
-    assert is_stable()
+    assert stable()
     write(min_confidence=0.8)
-    assert not is_stable()
+    assert not stable()
     write(f"{QUOTING} And more.")
     Project().check(update_baseline=True)  # replay
-    assert not is_stable()
+    assert not stable()
 
 
 def test_a_live_failure_outweighs_logs_that_agree():
     write_skill("skills", "pdf", description=QUOTING, positives=POSITIVES)
     write_log("logs/1.jsonl", [obs_row(phrase, "pdf") for phrase in POSITIVES])
-    assert is_stable()
+    assert stable()
     Project().check(router={}.get, update_baseline=True)
-    assert not is_stable()
+    assert not stable()

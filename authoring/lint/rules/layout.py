@@ -24,16 +24,15 @@ def fixture_missing(scope: Scope) -> Iterator[Problem]:
 @rule(FIXTURE, "error", "Mend the file; none of its phrases can be tested until then.")
 def fixture_unreadable(scope: Scope) -> Iterator[Problem]:
     for skill in scope.skills:
-        if skill.fixture_error and CONFLICT not in skill.fixture_error:
-            yield Problem.from_message(skill.fixture_path, skill.fixture_error)
+        if skill.fixture_error and skill.fixture_error.code != "merge_conflict":
+            yield Problem.of(skill.fixture_error)
 
 
 @rule(FIXTURE, "error", "Resolve it. `trigmine lint --fix` does, if both sides only added bullets.")
 def merge_conflict(scope: Scope) -> Iterator[Problem]:
     for skill, page in scope.pages:
-        if skill.fixture_error and CONFLICT in skill.fixture_error:
-            found = Problem.from_message(skill.fixture_path, skill.fixture_error)
-            yield replace(found, message=CONFLICT)
+        if skill.fixture_error and skill.fixture_error.code == "merge_conflict":
+            yield replace(Problem.of(skill.fixture_error), message=CONFLICT)
         if "<<<<<<< " in page.text and (line := marker_line(split_lines(page.prose))):
             yield Problem(page.path, line, CONFLICT)
 
@@ -105,9 +104,8 @@ def confidence_relationship_invalid(scope: Scope) -> Iterator[Problem]:
 def layout_doubtful(scope: Scope) -> Iterator[Problem]:
     for fixture in scope.fixtures:
         for warning in fixture.warnings:
-            doubt = Problem.from_message(fixture.path, warning)
-            if not doubt.message.startswith("min_confidence is"):  # that has a code of its own
-                yield doubt
+            if warning.code != "min_confidence_invalid":  # which has a rule of its own
+                yield Problem.of(warning)
 
 
 @rule(FIXTURE, "error", "Run `trigmine lint --fix`; `--diff` shows what it would change.")

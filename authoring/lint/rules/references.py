@@ -21,7 +21,7 @@ _MENTIONS = (
 
 @rule(STRUCTURE, "error", "Mend the file.")
 def agent_unreadable(scope: Scope) -> Iterator[Problem]:
-    return (Problem.from_message(page.path, page.error) for page in scope.agents if page.error)
+    return (Problem.of(page.error) for page in scope.agents if page.error)
 
 
 @rule(STRUCTURE, "error", "Name the file NAME.agent.md, after the agent's `name`.")

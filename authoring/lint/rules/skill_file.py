@@ -35,8 +35,12 @@ def skill_file_missing(scope: Scope) -> Iterator[Problem]:
 @rule(STRUCTURE, "error", "Mend the file; an agent cannot route to the skill by it.")
 def skill_file_unreadable(scope: Scope) -> Iterator[Problem]:
     for _, page in scope.pages:
-        if (page.error or page.block is None) and os.path.lexists(page.path):
-            yield Problem.from_message(page.path, page.error or "the file has no frontmatter")
+        if not os.path.lexists(page.path):
+            continue
+        if page.error:
+            yield Problem.of(page.error)
+        elif page.block is None:
+            yield Problem(page.path, 1, "the file has no frontmatter")
 
 
 @rule(STRUCTURE, "error", "Give the folder and `name` the same name, such as task-author.")
@@ -113,7 +117,7 @@ def field_invalid(scope: Scope) -> Iterator[Problem]:
             fault := _text_fault(page.values["compatibility"], MAX_COMPATIBILITY_LENGTH)
         ):
             yield page.problem("compatibility", f"compatibility {fault}")
-        if any(warning.startswith(f"{page.path}: defer_below") for warning in skill.warnings):
+        if any(warning.code == "defer_below_invalid" for warning in skill.warnings):
             key = "confidence_band" if "confidence_band" in page.values else "defer_below"
             yield page.problem(key, "defer_below is not a number from 0 to 1")
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from miner.errors import NotALogError, UnreadableError
+from miner.logs.problems import COLUMN_LIST_OPENING
 from miner.query import ReadOptions
 from miner.records import Source
 from miner.text.keys import one_line
@@ -134,7 +135,7 @@ def choose_columns(
     """Each field's column, and warnings. `mapped` has the columns of --map that the file holds."""
     absent = [f"{f}={path}" for f, path in options.mapping if f in FIELDS and f not in mapped]
     lacks = f"it has no column for --map {','.join(absent)}"
-    seen = f"Its columns are {_listed([*names, *folders])}"
+    seen = f"{COLUMN_LIST_OPENING}{_listed([*names, *folders])}"
     taken = {name for column in mapped.values() if not column.inside for name in column.spellings}
     own, above = set(names) - taken, set(folders) - taken
     options_of = {

@@ -70,7 +70,7 @@ def test_symlinked_skills_are_found_once_and_loops_end():
     (ROOT / "self").symlink_to("self")
     catalog = load_catalog(ROOT)
     assert list(catalog.skills) == ["linked", "real"]
-    assert ["self: cannot be opened" in warning for warning in catalog.warnings] == [True]
+    assert [(w.code, w.path) for w in catalog.warnings] == [("folder_unreadable", ROOT / "self")]
 
 
 def test_one_bad_file_is_a_warning():
@@ -81,10 +81,10 @@ def test_one_bad_file_is_a_warning():
     catalog = load_catalog(ROOT)
     broken, colon, legacy = catalog.warnings
     assert (catalog.get("broken").fixture, catalog.get("broken").fixture_error) == (None, broken)
-    assert "SKILL.md:2: the frontmatter is not valid YAML" in colon
+    assert "SKILL.md:2: the frontmatter is not valid YAML" in str(colon)
     assert catalog.get("colon").description == "Use when: asked"
     assert catalog.get("colon").status == "draft"
-    assert "code page" in legacy
+    assert "code page" in legacy.message
     assert catalog.get("wide").description == "café"
     assert len(catalog.expectations()) == 6
 
@@ -93,7 +93,7 @@ def test_an_alias_bomb_is_refused():
     levels = "".join(f"k{n + 1}: &k{n + 1} [{f'*k{n}, ' * 9}]\n" for n in range(12))
     make("bomb", f"description: Plans.\nk0: &k0 x\n{levels}")
     catalog = load_catalog(ROOT)
-    assert "too much data" in catalog.warnings[0]
+    assert "too much data" in catalog.warnings[0].message
     assert catalog.get("bomb").frontmatter == {"description": "Plans."}
 
 

@@ -7,6 +7,7 @@ import pexpect
 import pytest
 
 from authoring.cli import terminal
+from authoring.json_output import with_schema
 
 IMPORT = "import sys, time\nfrom authoring.cli.terminal import *\n"
 
@@ -29,7 +30,7 @@ def test_markup_is_text_and_warnings_go_to_stderr(capsys):
 
 def test_json_starts_with_its_schema_and_holds_no_raw_escape(capsys):
     phrase = "đ\x1b\x9b\u202e\ud83d \U000e0041"
-    terminal.print_json({"phrase": phrase})
+    terminal.print_json(with_schema({"phrase": phrase}))
     printed = capsys.readouterr().out
     assert list(json.loads(printed).items()) == [("schema", 1), ("phrase", phrase)]
     assert printed.replace("\n", "").isprintable()

@@ -76,8 +76,8 @@ def test_the_best_picks_are_the_five_largest_clusters():
     words = ["apple", "bridge", "copper", "desert", "engine", "forest"]
     rows = [row for n, word in enumerate(words, 1) for row in obs_rows(n, word, "author")]
     (route,) = report_of(rows).routes
-    assert (route.best_picks_cover, route.has_few_requests) == (20, False)
-    assert report_of(rows[:19]).routes[0].has_few_requests
+    assert (route.best_picks_cover, route.few_requests) == (20, False)
+    assert report_of(rows[:19]).routes[0].few_requests
 
 
 def test_a_similar_request_counts_as_typed_and_a_new_fixture_row_is_noticed():
@@ -98,7 +98,7 @@ def test_sources_are_counted_from_the_fixtures():
 
 
 @pytest.mark.parametrize(
-    ("description", "route", "is_stable"),
+    ("description", "route", "stable"),
     [
         ('Use for "draft a task" or "write a ticket".', "author", True),
         ('Use for "draft a task" or "write a ticket".', "audit", False),
@@ -106,25 +106,25 @@ def test_sources_are_counted_from_the_fixtures():
         ("The user's tasks and the team's plans.", "author", False),
     ],
 )
-def test_routing_stable_needs_two_quotes_and_no_contradiction(description, route, is_stable):
+def test_routing_stable_needs_two_quotes_and_no_contradiction(description, route, stable):
     write_skill("skills", "author", description=description, positives=["Draft a task"])
     (found,) = report_of([obs_row("Draft a task", route)], "author").routes
-    assert found.stability.is_stable == is_stable
+    assert found.stability.stable == stable
 
 
 def test_routing_stable_needs_a_passing_run_of_this_fixture_and_description():
-    def is_stable(description, *positives):
+    def stable(description, *positives):
         write_skill("skills", "author", description=description, positives=positives)
-        return report_of([obs_row("Other words", "author")], "author").routes[0].stability.is_stable
+        return report_of([obs_row("Other words", "author")], "author").routes[0].stability.stable
 
     described = 'Use for "draft a task" or "write a ticket".'
-    assert not is_stable(described, "Draft a task")
+    assert not stable(described, "Draft a task")
     for route in (None, "author"):
         router = {"Draft a task": route}.get
         Project().check(router=router, only="triggers", update_baseline=True)
-        assert is_stable(described, "Draft a task") == bool(route)
-    assert not is_stable(described, "Draft a task", "Never run")
-    assert not is_stable(f"{described} And more.", "Draft a task")
+        assert stable(described, "Draft a task") == bool(route)
+    assert not stable(described, "Draft a task", "Never run")
+    assert not stable(f"{described} And more.", "Draft a task")
 
 
 def test_min_users_hides_a_rare_phrase_in_every_list():

@@ -81,7 +81,7 @@ def test_baseline_shows_what_changed(small):
     rise, gone = Change(Rate(4, 1), Rate(4, 3)), Change(Rate(9, 9), Rate(0, 0))
     falls = [(f"mended-{n}", Change(Rate(9, 9), Rate(9, 8 - n))) for n in range(5)]
     routes = (("task-author", rise), *falls, ("<x>", gone))
-    changes = BaselineChanges(rise, rise, rise, routes, ("2026-W10", "2026-W11", "2026-W12"))
+    changes = BaselineChanges(("2026-W10", "2026-W11", "2026-W12"), rise, rise, rise, routes)
     page = render_html(replace(small, baseline=changes))
     assert "2026-W10 to 2026-W12, against 2026-W19" in page
     assert "Largest improvements mended-4 few requests down 55.6 points" in words(page)
@@ -158,7 +158,7 @@ def test_the_page_leads_with_the_error_rate_the_coverage_and_the_misroutes(small
         ({"weekly": (Rate(500, 500), Rate(500, 500))}, "is not known yet"),
         ({"weekly": (Rate(500, 0), Rate(2, 2))}, "is not known yet"),
         (
-            {"baseline": BaselineChanges(*[Change(Rate(500, 300), Rate(500, 400))] * 3, ())},
+            {"baseline": BaselineChanges((), *[Change(Rate(500, 300), Rate(500, 400))] * 3, ())},
             "Coverage is getting worse",
         ),
     ],

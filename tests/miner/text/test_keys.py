@@ -108,5 +108,5 @@ def test_an_accent_elsewhere_changes_nothing(text):
     assert key_of(f"é {text}") == key_of(f"e {text}")
 
 
-def test_the_digest_is_stable_because_cases_store_it():
+def test_the_digest_stable_because_cases_store_it():
     assert key_digest("abc") == "ba7816bf8f01cfea"
