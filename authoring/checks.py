@@ -22,8 +22,8 @@ from authoring.testing.check_report import BaselineState, CheckReport, LayerName
 from authoring.testing.run import RouterSpec, choose_routers, choose_suites, run_tests
 from authoring.wording import plural, shortened
 from authoring.workspace import Workspace
+from miner.agents import AGENTS
 from miner.errors import TrigmineError
-from miner.query import AGENTS
 
 
 @dataclass(frozen=True, slots=True)

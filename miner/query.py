@@ -5,7 +5,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 DEFAULT_SIMILARITY = 0.8
-AGENTS = ("claude", "codex", "gemini", "opencode", "copilot")
 ENCODING_ADVICE = "Give the name of an encoding, such as cp1250, shift_jis or utf-16-le."
 # What --map can name a column for.
 MAPPED_FIELDS = (

@@ -1,6 +1,7 @@
 """Builders for logs and skills, and two ways to run the command line."""
 
 import gzip
+import importlib
 import itertools
 import json
 import subprocess
@@ -74,6 +75,13 @@ def write_log(path, rows):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(gzip.compress(data) if path.suffix == ".gz" else data)
     return path
+
+
+def zstd_packed(data):
+    zstd = importlib.import_module(
+        "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
+    )
+    return zstd.compress(data, options={zstd.CompressionParameter.checksum_flag: 1})
 
 
 def write_skill(

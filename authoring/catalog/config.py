@@ -12,8 +12,9 @@ from typing import Any
 import yaml
 
 from authoring.files import FileError, read_text
+from miner.agents import AGENTS
 from miner.errors import did_you_mean
-from miner.query import AGENTS, DEFAULT_SIMILARITY, ENCODING_ADVICE, MAPPED_FIELDS, text_encoding
+from miner.query import DEFAULT_SIMILARITY, ENCODING_ADVICE, MAPPED_FIELDS, text_encoding
 
 CONFIG_NAME = "trigmine.yaml"
 FIELD_OF_KEY = {"from": "agents"}  # `from` cannot name a Python field

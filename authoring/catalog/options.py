@@ -2,14 +2,15 @@
 
 import glob
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from authoring.catalog.config import parse_similarity
 from authoring.workspace import located
+from miner.agents import AGENTS
 from miner.errors import TrigmineError
-from miner.query import AGENTS, ENCODING_ADVICE, MAPPED_FIELDS, text_encoding
+from miner.query import ENCODING_ADVICE, MAPPED_FIELDS, text_encoding
 
 
 def checked_root(root: str | Path | None) -> Path:
@@ -68,7 +69,7 @@ def _text(name: str, value: object) -> str:
     return str(os.fspath(value))
 
 
-def _one_of(name: str, value: str, choices: tuple[str, ...]) -> str:
+def _one_of(name: str, value: str, choices: Collection[str]) -> str:
     if value not in choices:
         raise _unusable(name, value, f"Use {', '.join(choices)}.")
     return value

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from authoring.catalog.plugins import installed_in, plugin_folders
 from authoring.catalog.skills import SkillFolder, holds_a_skill, is_skill
+from miner.agents import AGENTS
 
 SKILL_PLACES = (
     "modules/skill",
@@ -89,57 +90,12 @@ def _is_usable(folder: Path) -> bool:
     return not any(folder.resolve().is_relative_to(agent_folder) for agent_folder in private)
 
 
-@dataclass(frozen=True, slots=True)
-class _Agent:
-    variable: str
-    default: str  # what the variable replaces
-    personal: tuple[str, ...]  # from there, or from the home folder
-    plugins: tuple[str, ...]
-    in_project: tuple[str, ...]
-
-
-_SHARED, _CLAUDE = ".agents/skills", ".claude/skills"
-_AGENTS = {
-    "claude": _Agent(
-        "CLAUDE_CONFIG_DIR", "~/.claude", ("skills",), ("plugins/cache/*/*",), (_CLAUDE,)
-    ),
-    "codex": _Agent(
-        "CODEX_HOME",
-        "~/.codex",
-        ("skills", f"~/{_SHARED}"),
-        ("plugins/cache/*/*",),
-        (_SHARED, ".codex/skills"),
-    ),
-    "gemini": _Agent(
-        "GEMINI_CLI_HOME",
-        "~",
-        (_SHARED, ".gemini/skills"),
-        (".gemini/extensions/*",),
-        (_SHARED, ".gemini/skills"),
-    ),
-    "opencode": _Agent(
-        "XDG_CONFIG_HOME",
-        "~/.config",
-        ("opencode/skills", "opencode/skill", f"~/{_CLAUDE}", f"~/{_SHARED}"),
-        (),
-        (".opencode/skills", ".opencode/skill", _CLAUDE, _SHARED),
-    ),
-    "copilot": _Agent(
-        "COPILOT_HOME",
-        "~/.copilot",
-        ("skills", f"~/{_SHARED}"),
-        ("installed-plugins/*/*",),
-        (".github/skills", _CLAUDE, _SHARED),
-    ),
-}
-
-
 def agent_skills(name: str, project: Path) -> list[SkillFolder]:
     """All that the agent would offer its model in `project`. Only `--from` looks there."""
-    agent = _AGENTS[name]
-    home = Path(os.environ.get(agent.variable) or agent.default).expanduser()
-    plain = [project / place for place in agent.in_project]
-    plain += (home / Path(place).expanduser() for place in agent.personal)
+    agent = AGENTS[name]
+    home = agent.home.path
+    plain = [project / place for place in agent.project_skills]
+    plain += (home / Path(place).expanduser() for place in agent.personal_skills)
     found = [SkillFolder(folder, is_agents=True) for folder in filter(os.path.isdir, plain)]
     for pattern in agent.plugins:
         found += (

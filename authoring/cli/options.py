@@ -17,8 +17,9 @@ from authoring.permissions import GUARDED_SETTINGS
 from authoring.project import Project
 from authoring.wording import visible
 from authoring.workspace import Workspace
+from miner.agents import AGENTS
 from miner.errors import TrigmineError
-from miner.query import AGENTS, MAPPED_FIELDS
+from miner.query import MAPPED_FIELDS
 
 Command = Callable[..., Any]
 

@@ -15,7 +15,7 @@ from authoring.routers.options import DEFAULT_RUNS, MOST_RUNS
 from authoring.testing.comparison import verdict_for
 from authoring.testing.report import RunsInterrupted, ScenarioReport
 from authoring.wording import percent, plural, visible
-from miner.query import AGENTS
+from miner.agents import AGENTS
 
 _LINES_SHOWN = 12
 _CHARACTERS_SHOWN = 300

@@ -21,7 +21,7 @@ from authoring.temper.options import JOBS, MODEL_TIMEOUT, PROFILES, Gate, Match
 from authoring.temper.results import Round, TemperRun, TreeCheck
 from authoring.temper.signoff import SignOff
 from authoring.wording import plural, shortened, visible
-from miner.query import AGENTS
+from miner.agents import AGENTS
 
 _GATES: dict[str, Gate] = {"c": "continue", "s": "stop", "a": "abort"}
 _ENDINGS = {

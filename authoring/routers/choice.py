@@ -23,7 +23,7 @@ from authoring.routers.processes import end_tree, start_tree
 from authoring.routers.python_worker import call
 from authoring.routers.replay import ReplayRouter
 from authoring.workspace import Workspace
-from miner.query import AGENTS
+from miner.agents import AGENTS
 
 if TYPE_CHECKING:
     import httpx

@@ -37,7 +37,7 @@ from authoring.testing.judging import (
 )
 from authoring.testing.report import TriggerReport, build_report
 from authoring.workspace import Workspace
-from miner.query import AGENTS
+from miner.agents import AGENTS
 
 RouterSpec = str | Classify
 

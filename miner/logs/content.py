@@ -4,6 +4,7 @@ import codecs
 import gzip
 import os
 import re
+import sys
 import unicodedata
 import zlib
 from collections.abc import Iterator
@@ -25,8 +26,6 @@ _BINARY = (b"PAR1", b"SQLite format 3\0", b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _CHUNK = 2**20
 _GZIP = b"\x1f\x8b"
 _ZSTD = (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18")  # pzstd starts with a skippable frame
-# zstd returns all that its input holds at once, which can be 30,000 times as much.
-_ZSTD_STEP = 2**11
 
 _WIDE = ("utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
 _MARKS = {
@@ -249,21 +248,19 @@ def _gunzip(path: Path) -> Iterator[bytes]:
 
 
 def _unzstd(path: Path) -> Iterator[bytes]:
-    import zstandard
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
 
-    decompressor = zstandard.ZstdDecompressor(max_window_size=2**31)
-    frame, packed = decompressor.decompressobj(), b""
-    with path.open("rb") as source:
-        while packed := packed or source.read(_ZSTD_STEP):
-            if frame.eof:
-                frame = decompressor.decompressobj()
-            try:
-                yield frame.decompress(packed)
-            except zstandard.ZstdError as error:
-                raise _damaged(error) from error
-            packed = frame.unused_data if frame.eof else b""
-    if not frame.eof:
-        raise EOFError
+    # The window of `zstd --long=31`, which is refused by default.
+    options: dict[int, int] = {zstd.DecompressionParameter.window_log_max: 31}
+    try:
+        with zstd.open(path, options=options) as source:
+            while chunk := source.read1(2**20):
+                yield chunk
+    except zstd.ZstdError as error:
+        raise _damaged(error) from error
 
 
 def _damaged(error: Exception) -> UnreadableError:

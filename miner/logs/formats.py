@@ -1,5 +1,8 @@
 """Which format a file has, judged by its content."""
 
+from pkgutil import resolve_name
+
+from miner.agents import AGENTS
 from miner.errors import NotALogError, UnreadableError
 from miner.logs.adapter import Adapter
 from miner.logs.content import Content
@@ -11,16 +14,11 @@ from miner.logs.telemetry.chatbots import CHATBOTS
 from miner.logs.telemetry.langfuse import LANGFUSE
 from miner.logs.telemetry.logcli import LOGCLI, LOGCLI_OBS
 from miner.logs.telemetry.otlp import OTLP
-from miner.logs.transcripts.claude import CLAUDE
-from miner.logs.transcripts.codex import CODEX
-from miner.logs.transcripts.copilot import COPILOT
-from miner.logs.transcripts.gemini import GEMINI
-from miner.logs.transcripts.opencode import OPENCODE
 
+_AGENTS_IN_ORDER = sorted(AGENTS.values(), key=lambda agent: -agent.reader_priority)
 # The first to recognise a file reads it.
 ADAPTERS: tuple[Adapter, ...] = (
-    # OpenCode's files are not lines, so looking for lines in them first would be wasted work.
-    *(OPENCODE, GEMINI, CLAUDE, CODEX, COPILOT),
+    *(resolve_name(agent.reader) for agent in _AGENTS_IN_ORDER),
     *(OTLP, LOGCLI_OBS, LOGCLI, LANGFUSE),
     *(OBS_JSON, OBS),
     *CHATBOTS,

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
-AGENTS = ("claude", "gemini", "opencode", "codex", "copilot")
+from miner.agents import AGENTS
 
 
 def pytest_addoption(parser):
-    parser.addoption("--agent", action="append", choices=AGENTS, help="default: all five")
+    parser.addoption("--agent", action="append", choices=AGENTS, help="default: all")
 
 
 def pytest_generate_tests(metafunc):

@@ -1,22 +1,30 @@
 """Claude Code."""
 
 import json
-import os
 import re
 from pathlib import Path
 
 from authoring.routers.agents.driver import Driver, Listed, Stream, read_settings
+from authoring.routers.agents.screens import FOOTER, RULE_LINE, ScreenLayout
+from miner.agents import AGENTS
 from miner.logs.json_lines import JsonObject, object_at, objects_at, parse_object, text_at, text_of
 
+_HOME = AGENTS["claude"].home
 _MOST_TURNS = 8  # each round of tools uses one
 # The user's settings are not loaded, but a login may depend on these.
 _KEPT_SETTINGS = ("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "model")
 
 
 class Claude(Driver):
-    name = "claude"
-    package = "@anthropic-ai/claude-code"
-    skills_place = ".claude/skills"
+    screen = ScreenLayout(
+        input_box=rf"^{RULE_LINE}.*\n❯.*\n(?:(?:  .*)?\n)*{RULE_LINE}{FOOTER}",
+        echo=r"^❯\s",
+        message=r"[●⏺] ",
+        note=r" {40,}\S",
+        busy=rf"esc to interrupt.*{FOOTER}",
+        failure=r"^(?:[●⏺∷]|  ⎿)\s+(?:API Error|Error:|Not logged in|Please run /login"
+        r"|Invalid API key|Credit balance|You've hit your|There's an issue with the selected)",
+    )
     mention = re.compile(r"(?<![\w.+-])(?=@\S)")
     listing_input = "/clear"  # answered locally, after the event that lists the skills
 
@@ -40,14 +48,14 @@ class Claude(Driver):
         return self.headless("")
 
     def environment(self) -> dict[str, str]:
-        own = object_at(read_settings(_home() / "settings.json"), "env")
+        own = object_at(read_settings(_HOME.path / "settings.json"), "env")
         return {name: str(value) for name, value in own.items()} | {
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
         }
 
     def files(self) -> dict[Path, str]:
-        own = read_settings(_home() / "settings.json")
+        own = read_settings(_HOME.path / "settings.json")
         settings = {key: own[key] for key in _KEPT_SETTINGS if key in own}
         settings |= {"disableAllHooks": True, "disableSkillShellExecution": True}
         return {self._settings_file: json.dumps(settings)}
@@ -63,7 +71,7 @@ class Claude(Driver):
         raise ValueError("no init event")
 
     def warnings(self, wanted: list[Listed]) -> list[str]:
-        personal = (_home() / "skills" / skill.name for skill in wanted)
+        personal = (_HOME.path / "skills" / skill.name for skill in wanted)
         return [
             f"{path} overrides the project's {path.name} in your own claude sessions. "
             "These runs leave it out, so they may differ from what you see."
@@ -90,7 +98,3 @@ class Claude(Driver):
                     stream.call(text_at(part, "name"), part.get("input"), text_at(part, "id"))
                 case "user", "tool_result" if part.get("is_error"):
                     stream.fail(text_at(part, "tool_use_id"), text_of(part.get("content")))
-
-
-def _home() -> Path:
-    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")

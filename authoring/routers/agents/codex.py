@@ -1,12 +1,12 @@
 """OpenAI Codex CLI. It has no skill tool: the model reads SKILL.md through the shell."""
 
 import json
-import os
 import re
 import tomllib
-from pathlib import Path
 
 from authoring.routers.agents.driver import Driver, Listed, Stream, listed_objects
+from authoring.routers.agents.screens import FOOTER, RULE_LINE, ScreenLayout
+from miner.agents import AGENTS
 from miner.logs.json_lines import JsonObject, object_at, text_at, text_of
 
 # Set as configuration: `--disable` is fatal for a feature that this version does not know.
@@ -28,9 +28,14 @@ _FRONTMATTER = re.compile(r"^\W*(?:\d+\s+)?description:", re.MULTILINE)
 
 
 class Codex(Driver):
-    name = "codex"
-    package = "@openai/codex"
-    skills_place = ".agents/skills"
+    screen = ScreenLayout(
+        input_box=rf"^{RULE_LINE}\n›.*\n(?:(?:  .*)?\n)*{RULE_LINE}{FOOTER}",
+        echo=r"^› ",
+        message=r"• ",
+        note=r" *(?:Worked for .* • |└ Tip: )",
+        busy=r"^\S.*esc to interrupt\)",
+        failure=r"^■ ",
+    )
     mention = re.compile(r"(?<=\$)(?=[A-Za-z_]|\d+[A-Za-z_-])")
 
     def headless(self, session_id: str) -> list[str]:
@@ -100,7 +105,7 @@ def _quoted(key: str) -> str:
 
 
 def _mcp_servers() -> list[str]:
-    path = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex") / "config.toml"
+    path = AGENTS["codex"].home.path / "config.toml"
     try:
         return list(object_at(tomllib.loads(path.read_text(encoding="utf-8")), "mcp_servers"))
     except (OSError, ValueError):  # Codex itself reports a broken file

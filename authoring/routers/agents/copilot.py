@@ -1,17 +1,23 @@
 """GitHub Copilot CLI."""
 
 import json
-import os
 from pathlib import Path
 
 from authoring.routers.agents.driver import Driver, Listed, Stream, listed_objects, read_settings
+from authoring.routers.agents.screens import FOOTER, RULE_LINE, ScreenLayout
+from miner.agents import AGENTS
 from miner.logs.json_lines import JsonObject, object_at, text_at
 
 
 class Copilot(Driver):
-    name = "copilot"
-    package = "@github/copilot"
-    skills_place = ".github/skills"
+    screen = ScreenLayout(
+        input_box=rf"^{RULE_LINE}\n❯.*\n(?:(?:  .*)?\n)*{RULE_LINE}{FOOTER}",
+        echo=r"^ ❯ ",
+        message=r" ● ",
+        note=r" ● (?:MCP Servers reloaded|Disabled tools): ",
+        busy=r"^ \S .*\besc\b.*\Z",
+        failure=r"^ ✗ ",
+    )
 
     def headless(self, session_id: str) -> list[str]:
         resume = [f"--resume={session_id}"] if session_id else []
@@ -64,5 +70,5 @@ class Copilot(Driver):
 
 
 def _mcp_servers() -> list[str]:
-    home = Path(os.environ.get("COPILOT_HOME") or Path.home() / ".copilot")
+    home = AGENTS["copilot"].home.path
     return list(object_at(read_settings(home / "mcp-config.json"), "mcpServers"))

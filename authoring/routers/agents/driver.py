@@ -1,12 +1,16 @@
-"""What trigmine must know about an agent CLI. Each of the five has a module that fills it in."""
+"""How to run an agent CLI. Each agent in `miner.agents` names its own subclass of `Driver`."""
 
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import ClassVar
 
+from authoring.routers.agents.screens import ScreenLayout
+from miner.agents import AGENTS
+from miner.errors import TrigmineError
 from miner.logs.json_lines import JsonObject, parse_object
 from miner.logs.transcripts.activation import Activations, effect_of
 
@@ -74,9 +78,7 @@ class Driver(ABC):
     resumable: bool
     has_tools: bool = True  # those that load a skill; without them the model can only reply
 
-    name: ClassVar[str]
-    package: ClassVar[str]  # on npm
-    skills_place: ClassVar[str]
+    screen: ClassVar[ScreenLayout]  # for --tmux
     # Where, inside a phrase, the CLI would see a file to include or a skill to load.
     mention: ClassVar[re.Pattern[str] | None] = None
     listing_input: ClassVar[str] = ""
@@ -141,3 +143,10 @@ def listed_objects(output: str) -> list[JsonObject]:
     if document is None:
         raise ValueError("no JSON list")
     return [item for item in document["items"] if isinstance(item, dict)]
+
+
+def driver_of(agent: str) -> type[Driver]:
+    if agent not in AGENTS:
+        raise TrigmineError(f"Unknown agent {agent!r}. Use {', '.join(AGENTS)}.")
+    driver: type[Driver] = resolve_name(AGENTS[agent].driver)
+    return driver

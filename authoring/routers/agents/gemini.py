@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from authoring.routers.agents.driver import Driver, Listed, Stream
+from authoring.routers.agents.screens import RULE_LINE, ScreenLayout
 from miner.logs.json_lines import JsonObject, object_at, text_at
 
 # Headless runs deny `activate_skill` unless told otherwise. Everything else is denied by rule,
@@ -30,9 +31,15 @@ _LISTED = re.compile(r"^(\S.*?) \[Enabled\].*?^ +Location: +([^\r\n]+)", re.DOTA
 
 
 class Gemini(Driver):
-    name = "gemini"
-    package = "@google/gemini-cli"
-    skills_place = ".gemini/skills"
+    screen = ScreenLayout(
+        input_box=rf"^{RULE_LINE}\n .*\n(?:[▄▀]*\n)* > .*\n"
+        r"(?:(?:   .*|[▄▀]*)\n)* workspace.*\n.*\Z",
+        echo=r"^ > ",
+        message=r"✦ ",
+        note=r" {40,}\S",
+        busy=r"^ ?\S.*\(esc to cancel",
+        failure=r"^✕ ",
+    )
     mention = re.compile(r"(?<=@)(?=\S)")
 
     def headless(self, session_id: str) -> list[str]:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from authoring.routers.agents.screens import LAYOUTS, Layout, Screen
+from authoring.routers.agents.screens import Screen, ScreenLayout
 from authoring.routers.agents.session import AgentSession, AgentTurn
 from authoring.routers.processes import end_tree, start_tree
 from miner.errors import TrigmineError
@@ -133,7 +133,7 @@ class _OutOfTimeError(_NoReplyError):
 
 
 class Conversation:
-    def __init__(self, pane: Pane, layout: Layout, guard: Callable[[str], str]) -> None:
+    def __init__(self, pane: Pane, layout: ScreenLayout, guard: Callable[[str], str]) -> None:
         self._pane = pane
         self._guard = guard
         self._layout = layout
@@ -222,6 +222,6 @@ class Conversation:
 @contextmanager
 def interactive_conversation(session: AgentSession) -> Iterator[Conversation]:
     command, environment = session.interactive_command()
-    layout = LAYOUTS[session.agent]
+    layout = session.driver.screen
     with open_pane(command, session.folder, environment, layout.columns) as pane:
         yield Conversation(pane, layout, session.driver.guard)

@@ -5,15 +5,23 @@ import os
 from pathlib import Path
 
 from authoring.routers.agents.driver import Driver, Listed, Stream, listed_objects, read_settings
+from authoring.routers.agents.screens import FOOTER, ScreenLayout
+from miner.agents import AGENTS
 from miner.logs.json_lines import JsonObject, object_at, text_at
 
 _AGENT = "trigmine"  # one of our own, since the user's rules for an agent beat the general ones
 
 
 class OpenCode(Driver):
-    name = "opencode"
-    package = "opencode-ai"
-    skills_place = ".agents/skills"  # it installs npm packages into every .opencode it finds
+    screen = ScreenLayout(
+        input_box=r"^(?: +┃.*\n)+ +╹▀+(?:\n+.*){0,4}\Z",
+        echo=r"^  ┃\n(?=  ┃  \S)",
+        message=r" {5}(?=\S)",
+        note=r" {5}[→←▣⚙✱] ",
+        busy=rf"esc interrupt.*{FOOTER}",
+        failure=r"\A(?:  ┃.*\n)+\s+▣",  # an error is drawn like a prompt that got no reply
+        columns=120,  # any wider, and a side panel shares the reply's lines
+    )
 
     def headless(self, session_id: str) -> list[str]:
         # Without a title it spends a model request on making one up.
@@ -75,7 +83,7 @@ class OpenCode(Driver):
 
 
 def _mcp_servers() -> list[str]:
-    home = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "opencode"
+    home = AGENTS["opencode"].home.path / "opencode"
     paths = [home / name for name in ("config.json", "opencode.json", "opencode.jsonc")]
     if named := os.environ.get("OPENCODE_CONFIG"):
         paths.append(Path(named))

@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
-_RULE = r"─{20,}"
-_FOOTER = r"(?:\n.*){0,6}\Z"
+RULE_LINE = r"─{20,}"
+FOOTER = r"(?:\n.*){0,6}\Z"
 _WRAP_MARGIN = 12  # the columns that a CLI may leave free to the right of its text
 # `Skill(pdf)`, or a heading with the call's result hung under it.
 _TOOL_CALL = re.compile(r"[\w:.-]+\(.*\)(?:\n|\Z)|.*\n\s*[⎿└│] ")
@@ -14,7 +14,7 @@ _TRUST_ANSWER = re.compile(r"Yes(?!, and remember)|Trust folder")
 
 
 @dataclass(frozen=True, slots=True)
-class Layout:
+class ScreenLayout:
     """Regular expressions for one CLI. Text inside a message is indented, so it matches none."""
 
     input_box: str  # from the top of the box to the end of the screen
@@ -26,54 +26,8 @@ class Layout:
     columns: int = 400  # wide, so that few lines are wrapped
 
 
-LAYOUTS = {
-    "claude": Layout(
-        input_box=rf"^{_RULE}.*\n❯.*\n(?:(?:  .*)?\n)*{_RULE}{_FOOTER}",
-        echo=r"^❯\s",
-        message=r"[●⏺] ",
-        note=r" {40,}\S",
-        busy=rf"esc to interrupt.*{_FOOTER}",
-        failure=r"^(?:[●⏺∷]|  ⎿)\s+(?:API Error|Error:|Not logged in|Please run /login"
-        r"|Invalid API key|Credit balance|You've hit your|There's an issue with the selected)",
-    ),
-    "copilot": Layout(
-        input_box=rf"^{_RULE}\n❯.*\n(?:(?:  .*)?\n)*{_RULE}{_FOOTER}",
-        echo=r"^ ❯ ",
-        message=r" ● ",
-        note=r" ● (?:MCP Servers reloaded|Disabled tools): ",
-        busy=r"^ \S .*\besc\b.*\Z",
-        failure=r"^ ✗ ",
-    ),
-    "codex": Layout(
-        input_box=rf"^{_RULE}\n›.*\n(?:(?:  .*)?\n)*{_RULE}{_FOOTER}",
-        echo=r"^› ",
-        message=r"• ",
-        note=r" *(?:Worked for .* • |└ Tip: )",
-        busy=r"^\S.*esc to interrupt\)",
-        failure=r"^■ ",
-    ),
-    "gemini": Layout(
-        input_box=rf"^{_RULE}\n .*\n(?:[▄▀]*\n)* > .*\n(?:(?:   .*|[▄▀]*)\n)* workspace.*\n.*\Z",
-        echo=r"^ > ",
-        message=r"✦ ",
-        note=r" {40,}\S",
-        busy=r"^ ?\S.*\(esc to cancel",
-        failure=r"^✕ ",
-    ),
-    "opencode": Layout(
-        input_box=r"^(?: +┃.*\n)+ +╹▀+(?:\n+.*){0,4}\Z",
-        echo=r"^  ┃\n(?=  ┃  \S)",
-        message=r" {5}(?=\S)",
-        note=r" {5}[→←▣⚙✱] ",
-        busy=rf"esc interrupt.*{_FOOTER}",
-        failure=r"\A(?:  ┃.*\n)+\s+▣",  # an error is drawn like a prompt that got no reply
-        columns=120,  # any wider, and a side panel shares the reply's lines
-    ),
-}
-
-
 class Screen:
-    def __init__(self, text: str, layout: Layout) -> None:
+    def __init__(self, text: str, layout: ScreenLayout) -> None:
         self.text = re.sub(r"\n{3,}", "\n\n", text)
         self._layout = layout
         box = re.search(layout.input_box, self.text, re.MULTILINE)

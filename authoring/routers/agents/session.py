@@ -11,14 +11,10 @@ from threading import Event, Lock
 from typing import Literal, Self
 
 from authoring.catalog.skills import FIXTURE_FILE, SKILL_FILE, Skill, is_skill
-from authoring.routers.agents.claude import Claude
-from authoring.routers.agents.codex import Codex
-from authoring.routers.agents.copilot import Copilot
-from authoring.routers.agents.driver import Driver, Listed, Stream
-from authoring.routers.agents.gemini import Gemini
-from authoring.routers.agents.opencode import OpenCode
+from authoring.routers.agents.driver import Listed, Stream, driver_of
 from authoring.routers.processes import MAX_OUTPUT_BYTES, ProgramOutput, run_tree
 from authoring.workspace import Workspace
+from miner.agents import AGENTS
 from miner.errors import TrigmineError
 from miner.logs.transcripts.session import SCRATCH_PREFIX
 from miner.text.masking import Masker
@@ -98,9 +94,6 @@ def _not_written(error: OSError) -> TrigmineError:
     )
 
 
-DRIVERS: dict[str, type[Driver]] = {
-    driver.name: driver for driver in (Claude, Gemini, OpenCode, Codex, Copilot)
-}
 # These would tie a run to the repository or the agent session that trigmine was started from.
 _NOT_INHERITED = re.compile(
     r"GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR)|OLDPWD|CLAUDECODE|CLAUDE_CODE_ENTRYPOINT"
@@ -145,8 +138,7 @@ class AgentSession:
         resumable: bool = False,
         has_tools: bool = True,
     ) -> None:
-        if agent not in DRIVERS:
-            raise TrigmineError(f"Unknown agent {agent!r}. Use {', '.join(DRIVERS)}.")
+        self._driver_class = driver_of(agent)
         self.agent = agent
         self._skills = tuple(skills)
         self._settings = settings
@@ -160,7 +152,7 @@ class AgentSession:
         self._program = _find_program(self.agent)
         self._scratch = Scratch()
         self.folder = self._scratch.folder
-        self.driver = DRIVERS[self.agent](
+        self.driver = self._driver_class(
             self.folder,
             self._scratch.private,
             self._settings.model,
@@ -168,7 +160,7 @@ class AgentSession:
             self._has_tools,
         )
         try:
-            self._scratch.fill(self._skills, self.driver.skills_place, self.driver.files())
+            self._scratch.fill(self._skills, AGENTS[self.agent].scratch_skills, self.driver.files())
         except BaseException:
             self._scratch.remove()
             raise
@@ -267,7 +259,7 @@ def _find_program(agent: str) -> str:
     if program := shutil.which(agent):
         return str(Path(program).absolute())
     raise TrigmineError(
-        f"{agent} is not on PATH. Install it with `npm install -g {DRIVERS[agent].package}`, "
+        f"{agent} is not on PATH. Install it with `npm install -g {AGENTS[agent].package}`, "
         "and log in."
     )
 
@@ -313,7 +305,7 @@ def _list_skills(session: AgentSession) -> list[Listed]:
     except ValueError as error:
         raise TrigmineError(
             f"{session.agent} did not list its skills ({error}). "
-            f"Update it with `npm install -g {driver.package}`."
+            f"Update it with `npm install -g {AGENTS[session.agent].package}`."
         ) from error
 
 

@@ -5,15 +5,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from miner.agents import AGENTS
 from miner.logs.json_lines import JsonObject, parse_object, text_at
 
-# The tool that loads a skill, and the keys of its input that may hold the name.
-_SKILL_TOOLS = {
-    ("claude", "Skill"): ("skill", "command"),
-    ("gemini", "activate_skill"): ("name",),
-    ("opencode", "skill"): ("name",),
-    ("copilot", "skill"): ("skill",),
-}
+_SKILL_TOOLS = {(name, agent.skill_tool): agent.skill_name_keys for name, agent in AGENTS.items()}
 _CLAUDE_EDITORS = ("Edit", "MultiEdit", "Write")
 # The last two are a command's name in saved items and in a headless stream.
 _CODEX_SHELLS = (

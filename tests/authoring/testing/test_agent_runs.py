@@ -2,8 +2,6 @@ import json
 from pathlib import Path
 from xml.etree import ElementTree
 
-from authoring.routers.agents.session import DRIVERS
-from miner.query import AGENTS
 from tests.agent_support import CRASH, GARBAGE, HANG, Reply, install_fake_agent
 from tests.support import obs_row, run_cli, run_json, write_log, write_skill
 
@@ -13,10 +11,6 @@ CLAUDE = ("--router", "claude", "--yes")
 def results(skill="pdf", agent="claude"):
     path = Path("skills", skill, "evals/workspace/trigger-results", f"{agent}.json")
     return json.loads(path.read_text())["results"]
-
-
-def test_every_driver_is_a_router():
-    assert set(AGENTS) == set(DRIVERS)
 
 
 def test_majorities_scores_and_the_results_file(tmp_path, monkeypatch):

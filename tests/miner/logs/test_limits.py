@@ -5,17 +5,16 @@ from pathlib import Path
 
 import duckdb
 import pytest
-import zstandard
 
 from miner.errors import UnreadableError
 from miner.evidence.traffic import mine
 from miner.logs import limits
 from miner.query import LogQuery
 from miner.store import segments
-from tests.support import REPO, obs_row, write_log
+from tests.support import REPO, obs_row, write_log, zstd_packed
 
 ROW = json.dumps(obs_row("plan it")).encode() + b"\n"
-PACKERS = {"gzip": gzip.compress, "zstd": zstandard.compress, "plain": bytes}
+PACKERS = {"gzip": gzip.compress, "zstd": zstd_packed, "plain": bytes}
 
 
 def source_of(data):

@@ -6,20 +6,15 @@ from pathlib import Path
 import pytest
 
 from authoring.catalog.skills import load_skill
-from authoring.routers.agents.session import (
-    DRIVERS,
-    AgentSession,
-    AgentSettings,
-    check_agent,
-    settings_for,
-)
+from authoring.routers.agents.session import AgentSession, AgentSettings, check_agent, settings_for
 from authoring.workspace import Workspace
+from miner.agents import AGENTS
 from miner.errors import TrigmineError
 from tests.agent_support import HANG, Reply, install_fake_agent, is_gone, wait_until
 from tests.support import REPO, run_json, write_skill
 
 CAPTURES = REPO / "tests" / "data" / "agent-captures"
-every_agent = pytest.mark.parametrize("agent", DRIVERS)
+every_agent = pytest.mark.parametrize("agent", AGENTS)
 
 
 @pytest.fixture

@@ -4,18 +4,19 @@ import json
 
 import pytest
 
-from authoring.routers.agents.session import DRIVERS, AgentSession
+from authoring.routers.agents.session import AgentSession
+from miner.agents import AGENTS
 from tests.agent_support import CRASH, GARBAGE, Reply, install_fake_agent
 from tests.support import REPO
 
 CAPTURES = REPO / "tests" / "data" / "agent-captures"
 RUNS = [
     pytest.param(agent, run, id=f"{agent}-{run['run']}")
-    for agent in DRIVERS
+    for agent in AGENTS
     for run in json.loads((CAPTURES / agent / "expected.json").read_text())["prompts"]
     if run.get("stream")
 ]
-every_agent = pytest.mark.parametrize("agent", DRIVERS)
+every_agent = pytest.mark.parametrize("agent", AGENTS)
 
 
 def captured(agent, name="activating"):

@@ -8,8 +8,9 @@ import pytest
 
 from authoring.catalog.scenarios import Scenario, ScenarioError, Step
 from authoring.routers.agents import interactive
+from authoring.routers.agents.driver import driver_of
 from authoring.routers.agents.interactive import open_pane
-from authoring.routers.agents.screens import LAYOUTS
+from authoring.testing.scenario_runs import check_typeable
 from tests.agent_support import is_gone, wait_until
 
 pytestmark = pytest.mark.skipif(not shutil.which("tmux"), reason="needs tmux")
@@ -24,7 +25,7 @@ def quick(monkeypatch):
 def conversation(dialog="none"):
     command = [sys.executable, "-IS", str(Path(__file__).with_name("fake_screen.py")), dialog]
     with open_pane(command, Path.cwd(), os.environ, 400) as pane:
-        yield interactive.Conversation(pane, LAYOUTS["claude"], str)
+        yield interactive.Conversation(pane, driver_of("claude").screen, str)
 
 
 def test_a_prompt_arrives_as_text_and_only_its_reply_comes_back():
@@ -65,4 +66,4 @@ def test_a_still_but_busy_screen_times_out_and_ctrl_c_leaves_no_process():
 def test_a_prompt_that_the_screen_would_obey_is_refused(prompt):
     steps = (Step("", "mail ann@example.com a/b!", 1, ()), Step("", prompt, 1, ()))
     with pytest.raises(ScenarioError, match=r"s\.json: step 2"):
-        interactive.check_typeable([Scenario(Path("s.json"), "s", steps)])
+        check_typeable([Scenario(Path("s.json"), "s", steps)])

@@ -2,7 +2,8 @@
 
 import pytest
 
-from authoring.routers.agents.screens import LAYOUTS, Screen
+from authoring.routers.agents.driver import driver_of
+from authoring.routers.agents.screens import Screen
 
 RULE = "─" * 40
 BOXES = {
@@ -16,7 +17,7 @@ BOXES = {
 
 def screens(agent, transcript):
     texts = (f"Hello\n\n{transcript}\n\n{BOXES[agent]}", f"Hello\n\n{BOXES[agent]}")
-    return [Screen(text, LAYOUTS[agent]) for text in texts]
+    return [Screen(text, driver_of(agent).screen) for text in texts]
 
 
 @pytest.mark.parametrize(

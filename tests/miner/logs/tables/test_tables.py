@@ -5,7 +5,6 @@ from functools import partial
 from pathlib import Path
 
 import pytest
-import zstandard
 
 from miner.database import connect
 from miner.logs.discover import LogFile
@@ -14,14 +13,13 @@ from miner.logs.times import nanoseconds
 from miner.query import ReadOptions
 from miner.store.cache import Cache
 from miner.store.ingester import Ingester
-from tests.support import REPO, obs_row, run_cli, run_json
+from tests.support import REPO, obs_row, run_cli, run_json, zstd_packed
 
 SAMPLES = REPO / "sample_logs"
 CSV = "query,skill\ncafé “menu”,a\nrésumé,b\n"
 LINES = '{"query":"café “menu”","skill":"a"}\n{"query":"résumé","skill":"b"}\n'
 ROWS = [json.loads(line) for line in LINES.splitlines()]
 EXPECTED = [("café “menu”", "a"), ("résumé", "b")]
-zstd = zstandard.ZstdCompressor(write_checksum=True).compress
 
 
 @pytest.fixture(scope="module")
@@ -62,7 +60,7 @@ SAVED = {
     "envelope": json.dumps({"total": 2, "data": ROWS}),
     "pretty": "".join(json.dumps(row, indent=1) for row in ROWS),
     "gzip": gzip.compress(CSV.encode()),
-    "zstd frames": zstd(LINES.encode()[:20]) + zstd(LINES.encode()[20:]),
+    "zstd frames": zstd_packed(LINES.encode()[:20]) + zstd_packed(LINES.encode()[20:]),
     "obs array": json.dumps([obs_row(*row) for row in EXPECTED]),
     "obs pretty": "\n".join(json.dumps(obs_row(*row), indent=2) for row in EXPECTED),
 }
@@ -106,8 +104,8 @@ def test_half_a_surrogate_pair_is_rescued(read):
 @pytest.mark.parametrize(
     ("data", "message"),
     [
-        (zstd(LINES.encode())[:-6], "cut off"),
-        (zstd(LINES.encode())[:-1] + b"?", "damaged"),
+        (zstd_packed(LINES.encode())[:-6], "cut off"),
+        (zstd_packed(LINES.encode())[:-1] + b"?", "damaged"),
         (gzip.compress(CSV.encode())[:-4], "cut off"),
         (json.dumps(ROWS)[:-9], "cut off"),
         (b"PAR1 and no more", "cut off"),

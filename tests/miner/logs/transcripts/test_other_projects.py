@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from miner.agents import AGENTS
 from miner.evidence.traffic import mine
-from miner.query import AGENTS, LogQuery, ReadOptions
+from miner.query import LogQuery, ReadOptions
 from tests.miner.logs.transcripts.test_transcript_readers import user
 from tests.support import obs_row, write_log
 from tests.traffic_support import every_cluster

@@ -5,11 +5,10 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-import zstandard
 
 from miner.errors import NoLogsError
 from miner.logs.transcripts.places import agent_logs
-from tests.support import REPO, run_json, write_log
+from tests.support import REPO, run_json, write_log, zstd_packed
 
 SAMPLES = REPO / "sample_logs" / "transcripts"
 SKILLS = ("--skills", REPO / "sample_logs" / "skills")
@@ -61,7 +60,7 @@ def test_from_finds_the_agents_folder(agent, tmp_path, monkeypatch):
 
 def test_a_plain_rollout_wins_over_its_compressed_twin():
     plain = install("codex")
-    Path(f"{plain}.zst").write_bytes(zstandard.compress(plain.read_bytes()))
+    Path(f"{plain}.zst").write_bytes(zstd_packed(plain.read_bytes()))
     assert agent_logs("codex") == [plain]
     plain.unlink()
     assert run_json("logs", "--from", "codex", *SKILLS)["requests"] == 6

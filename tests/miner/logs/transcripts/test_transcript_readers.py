@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from miner.agents import AGENTS
 from miner.logs.content import Content
 from miner.logs.formats import adapter_named, recognise
-from miner.query import AGENTS, ReadOptions
+from miner.query import ReadOptions
 from tests.support import REPO, write_log
 
 CAPTURES = REPO / "tests" / "data" / "agent-captures"

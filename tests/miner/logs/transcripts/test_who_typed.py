@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from miner.agents import AGENTS
 from miner.logs.typed import typed_part
-from miner.query import AGENTS
 from tests.miner.logs.transcripts.test_transcript_readers import (
     CAPTURES,
     event,
