@@ -9,6 +9,7 @@ from authoring.catalog.scenarios import scenarios_of
 from authoring.catalog.skills import Skill
 from authoring.files import write_file
 from authoring.json_output import Json
+from authoring.routers.choice import RouterSpec, choose_routers
 from authoring.routers.options import RunOptions
 from authoring.state.baseline import load_outcomes
 from authoring.state.outcomes import (
@@ -19,7 +20,7 @@ from authoring.state.outcomes import (
     lint_outcomes,
 )
 from authoring.testing.check_report import BaselineState, CheckReport, LayerName, LayerResult
-from authoring.testing.run import RouterSpec, choose_routers, choose_suites, run_tests
+from authoring.testing.run import choose_suites, run_tests
 from authoring.wording import plural, shortened
 from authoring.workspace import Workspace
 from miner.agents import AGENTS

@@ -33,17 +33,18 @@ if TYPE_CHECKING:
     from authoring.review.sample import Sample
     from authoring.review.state import Review
     from authoring.review.triage import Triage
+    from authoring.routers.choice import RouterSpec
+    from authoring.routers.options import ModelOptions
     from authoring.state.ledger import LedgerRow, TrustReport
     from authoring.state.outcomes import Baseline
     from authoring.state.scrub import Scrubbed
-    from authoring.temper.options import Gate, Match, ModelOptions
+    from authoring.temper.options import Gate, Match
     from authoring.temper.results import Round, TemperAudit, TemperedSkill, TemperRun, TreeReport
     from authoring.temper.signoff import SignOffs
     from authoring.testing.check_report import CheckReport
     from authoring.testing.export import Export
     from authoring.testing.impact import Impact, RouterComparison
     from authoring.testing.report import ScenarioReport, TriggerReport
-    from authoring.testing.run import RouterSpec
     from miner.evidence.coverage import Coverage
     from miner.records import Candidate
 

@@ -14,7 +14,8 @@ from authoring.files import FileError, read_text
 from authoring.fixtures.document import Fixture, read_fixture
 from authoring.fixtures.rules import are_paraphrase_distinct
 from authoring.routers.answers import ByIds, Router, RouterError
-from authoring.routers.choice import Classify, FunctionRouter, make_router
+from authoring.routers.choice import choose_routers, make_router
+from authoring.routers.function import Classify, FunctionRouter
 from authoring.testing.judging import (
     JudgedRow,
     Suite,
@@ -23,7 +24,6 @@ from authoring.testing.judging import (
     fixture_suite,
     run_suites,
 )
-from authoring.testing.run import choose_routers
 from authoring.workspace import Workspace
 from miner.records import Decision
 
@@ -152,8 +152,8 @@ def _run(
     else:
         # Logged, since a doubt about some other file must not fail a run under `-W error`.
         workspace = Workspace(start, warn=logging.getLogger("trigmine").warning)
-        specs, setting = choose_routers(workspace, ())
-        router, version = make_router(specs[0], setting), workspace.config.classifier_version
+        specs, context = choose_routers(workspace, ())
+        router, version = make_router(specs[0], context), workspace.config.classifier_version
     runs = run_suites(suites, ByIds(router, ids or {}), default_version=version).suites
     own = (f"{run.suite.skill.id}: {text}" for run in runs for text in run.warnings)
     for doubt in (*doubts, *own):

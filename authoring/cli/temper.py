@@ -17,7 +17,8 @@ from authoring.cli.options import (
 )
 from authoring.json_output import Json
 from authoring.project import Project
-from authoring.temper.options import JOBS, MODEL_TIMEOUT, PROFILES, Gate, Match
+from authoring.routers.options import MODEL_JOBS, MODEL_TIMEOUT
+from authoring.temper.options import PROFILES, Gate, Match
 from authoring.temper.results import Round, TemperRun, TreeCheck
 from authoring.temper.signoff import SignOff
 from authoring.wording import plural, shortened, visible
@@ -57,7 +58,7 @@ def _model_options(command: Command) -> Command:
         "--api": {"metavar": "URL", "help": "Or an OpenAI-compatible server (TRIGMINE_API_KEY)."},
         "--model": {"metavar": "NAME", "help": "The model, in place of the default one."},
         "--max-tokens": count | {"help": "The longest reply from --api."},
-        "--jobs": count | {"default": JOBS, "help": f"Calls at once (default {JOBS})."},
+        "--jobs": count | {"default": MODEL_JOBS, "help": f"Calls at once (default {MODEL_JOBS})."},
         "--timeout": {
             "metavar": "SECONDS",
             "default": MODEL_TIMEOUT,

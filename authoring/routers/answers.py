@@ -8,6 +8,7 @@ from typing import Any, Literal, Protocol, SupportsFloat
 from miner.errors import TrigmineError
 from miner.records import Decision
 
+MOST_ANSWER_BYTES = 1_000_000
 FIELDS = ("skill_id", "confidence", "classifier_version", "error")
 
 Fired = tuple[str, ...]  # every skill that fired in one run

@@ -6,28 +6,23 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import suppress
-from email.utils import parsedate_to_datetime
-from multiprocessing.pool import ThreadPool
-from threading import Event
-from time import time
+from functools import partial
 from typing import Self
 
 import httpx
 from pydantic import ValidationError
 
 from authoring.json_output import Json
-from authoring.routers.agents.session import AgentSession, settings_for
-from authoring.routers.options import Cost, RunOptions
-from authoring.temper.options import JOBS, MODEL_TIMEOUT, ModelOptions
-from authoring.temper.trees import Shape, problems_in
+from authoring.routers.agents.session import AgentSession, SessionGroup, settings_for
+from authoring.routers.http import RETRY_WHILE_BUSY, TOO_BUSY, JsonClient, RequestFailedError
+from authoring.routers.options import MODEL_JOBS, MODEL_TIMEOUT, Cost, ModelOptions, RunOptions
+from authoring.routers.pool import run_calls
+from authoring.validation import Shape, problems_in
 from authoring.wording import plural, shortened
 from authoring.workspace import Workspace
 from miner.errors import ModelError, TrigmineError
-from miner.web import web_client
 
 KEY_VARIABLE = "TRIGMINE_API_KEY"
-_MOST_WAITS = 5  # for one call that is told to slow down
-_LONGEST_WAIT = 120.0
 _FENCED = re.compile(r"```(?:json)?\s*(\{.*\})\s*```", re.DOTALL)
 
 
@@ -38,15 +33,14 @@ class LanguageModel(ABC):
         self.name = name
         self.calls = 0
         self._timeout = options.get("timeout", MODEL_TIMEOUT)
-        yes, jobs = options.get("yes", False), options.get("jobs", JOBS)
+        yes, jobs = options.get("yes", False), options.get("jobs", MODEL_JOBS)
         self._options = RunOptions(1, options.get("model"), yes, self._timeout, jobs)
-        self._ended = Event()
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self._ended.set()
+    @abstractmethod
+    def __exit__(self, *_: object) -> None: ...
 
     def require_consent(self, calls: int, purpose: str) -> None:
         plan = (
@@ -77,17 +71,16 @@ class LanguageModel(ABC):
 
     def ask_each(self, shape: type[Shape], prompts: Sequence[str]) -> list[Shape | ModelError]:
         """In parallel. After a failure no more are begun, and those under way are waited for."""
+        replies: dict[int, Shape | ModelError] = {}
         failures: list[ModelError] = []
-
-        def ask_one(prompt: str) -> Shape | ModelError:
+        workers = [partial(self.ask, shape)] * self._options.jobs
+        for index, call in run_calls(prompts, workers, should_stop=lambda: failures):
             try:
-                return failures[0] if failures else self.ask(shape, prompt)
+                replies[index] = call.result()
             except ModelError as error:
+                replies[index] = error
                 failures.append(error)
-                return error
-
-        with ThreadPool(self._options.jobs) as pool:  # its threads do not hold up a Ctrl-C
-            return pool.map(ask_one, prompts, chunksize=1)
+        return [replies[n] if n in replies else failures[0] for n in range(len(prompts))]
 
     @abstractmethod
     def _complete(self, prompt: str, schema: Json) -> str: ...
@@ -99,21 +92,17 @@ class AgentModel(LanguageModel):
     def __init__(self, workspace: Workspace, agent: str, options: ModelOptions) -> None:
         self._agent = agent
         self._settings = settings_for(workspace, agent, options.get("model"))
-        self._sessions: list[AgentSession] = []
+        self._sessions = SessionGroup()
         super().__init__(" via ".join(filter(None, (self._settings.model, agent))), options)
         with AgentSession(agent, (), self._settings):  # a missing CLI is reported before the cost
             pass
 
     def __exit__(self, *_: object) -> None:
-        super().__exit__()
-        for session in self._sessions:
-            session.__exit__()
+        self._sessions.stop()
 
     def _complete(self, prompt: str, schema: Json) -> str:
-        with AgentSession(self._agent, (), self._settings, has_tools=False) as session:
-            self._sessions.append(session)
-            if self._ended.is_set():
-                session.cancel()
+        session = AgentSession(self._agent, (), self._settings, has_tools=False)
+        with self._sessions.open(session):
             turn = session.send(prompt, self._timeout)
         if turn.error:
             raise ModelError(f"{turn.error.rstrip('.')}. Check that `{self._agent}` answers.")
@@ -132,19 +121,21 @@ class ApiModel(LanguageModel):
                 f"Put the key in {KEY_VARIABLE}."
             )
         base = url.path.rstrip("/").removesuffix("/chat/completions") or "/v1"
-        self._url = url.copy_with(path=f"{base}/chat/completions")
         self._masker = workspace.masker
         self._key = api_key_for(url)
         if not (self._key.isascii() and self._key.isprintable()):
             raise TrigmineError(f"The key is not plain ASCII. Set {KEY_VARIABLE} again.")
         self._max_tokens = options.get("max_tokens")
         super().__init__(f"{options.get('model') or 'the model'} at {url.netloc.decode()}", options)
-        headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
-        headers["Content-Type"] = "application/json"
-        self._client = web_client(headers, self._timeout, ModelError)
+        self._client = JsonClient(
+            url.copy_with(path=f"{base}/chat/completions"),
+            self._key and f"Bearer {self._key}",
+            self._timeout,
+            ModelError,
+            RETRY_WHILE_BUSY,
+        )
 
     def __exit__(self, *_: object) -> None:
-        super().__exit__()
         self._client.close()
 
     def _complete(self, prompt: str, schema: Json) -> str:
@@ -155,14 +146,13 @@ class ApiModel(LanguageModel):
             "messages": [{"role": "user", "content": prompt}],
             "response_format": {"type": "json_schema", "json_schema": shape},
         }
-        body = json.dumps({key: value for key, value in request.items() if value})
-        for waits in range(_MOST_WAITS + 1):
-            response = self._post(body)
-            if response.status_code not in (429, 503) or waits == _MOST_WAITS:
-                break
-            wait = _retry_after(response.headers.get("Retry-After", ""), 2.0**waits)
-            if wait > _LONGEST_WAIT or self._ended.wait(wait):
-                break
+        try:
+            response = self._client.post({key: value for key, value in request.items() if value})
+        except RequestFailedError as kind:
+            raise ModelError(
+                f"{self.name} did not answer ({kind}). Check that the server is running, or raise "
+                "--timeout."
+            ) from None
         with suppress(ValueError, LookupError, TypeError):
             if response.is_success:
                 return str(response.json()["choices"][0]["message"]["content"] or "")
@@ -171,17 +161,8 @@ class ApiModel(LanguageModel):
         raise ModelError(
             f"{self.name} answered HTTP {response.status_code} without a completion: "
             f"{shortened(' '.join(self._masker.mask(said).split()), 300) or 'no message'}. "
-            + ("Try later, or with fewer --jobs." if response.status_code in (429, 503) else advice)
+            + ("Try later, or with fewer --jobs." if response.status_code in TOO_BUSY else advice)
         )
-
-    def _post(self, body: str) -> httpx.Response:
-        try:
-            return self._client.post(self._url, content=body)
-        except httpx.HTTPError as error:  # only its kind: the message may quote the request
-            raise ModelError(
-                f"{self.name} did not answer ({type(error).__name__}). Check that the server is "
-                "running, or raise --timeout."
-            ) from None
 
 
 def api_key_for(url: httpx.URL) -> str:
@@ -198,14 +179,6 @@ def open_model(workspace: Workspace, options: ModelOptions) -> LanguageModel:
     if agent and not api:
         return AgentModel(workspace, agent, options)
     raise TrigmineError("This needs a model. Give either --router AGENT or --api URL.")
-
-
-def _retry_after(header: str, otherwise: float) -> float:
-    with suppress(ValueError):
-        return max(0, float(header))
-    with suppress(ValueError):
-        return max(0, parsedate_to_datetime(header).timestamp() - time())
-    return otherwise
 
 
 def _object_in(text: str) -> str:

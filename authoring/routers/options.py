@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypedDict
 
 from authoring.catalog.scenarios import LONGEST_TIMEOUT
 from miner.errors import TrigmineError
@@ -10,6 +11,8 @@ DEFAULT_PROBES = 200  # clusters that `impact` asks about
 DEFAULT_RUNS = 3
 MOST_RUNS = 1000
 MOST_JOBS = 64
+MODEL_TIMEOUT = 600.0
+MODEL_JOBS = 7  # the largest panel of critics in `temper run`
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,3 +49,15 @@ class RunOptions:
                 f"This would {cost.action} on your account with the agent. "
                 "Pass yes=True to go ahead."
             )
+
+
+class ModelOptions(TypedDict, total=False):
+    """One of `router`, an agent CLI, and `api`, the URL of an OpenAI-compatible server."""
+
+    router: str | None
+    api: str | None
+    model: str | None
+    yes: Consent
+    timeout: float  # for one call
+    jobs: int
+    max_tokens: int | None

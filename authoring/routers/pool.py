@@ -1,90 +1,63 @@
-"""Putting many phrases to a live router: several at once, and not for ever to one that is down."""
+"""The one pool of calls: for the phrases of a router, an agent's runs and a model's prompts."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import nullcontext
-from dataclasses import dataclass
 from functools import partial
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from typing import TypeVar
 
-from authoring.routers.answers import RouterAnswer
-from authoring.wording import plural
-from authoring.workspace import Watcher
-from miner.query import no_progress
-
-# Without a limit, a router that is down would cost a whole timeout for each of 2,000 phrases.
-MOST_SILENCES_IN_A_ROW = 5
-
-T = TypeVar("T")
-AskOne = Callable[[str], RouterAnswer]
+Argument = TypeVar("Argument")
+Returned = TypeVar("Returned")
+_POLL_SECONDS = 0.05
 
 
-class NoAnswerError(Exception):
-    """The router hung, died or could not be reached."""
+def run_calls(
+    arguments: Sequence[Argument],
+    workers: Sequence[Callable[[Argument], Returned]],
+    *,
+    should_stop: Callable[[], object],
+    in_this_thread: bool = False,
+) -> Iterator[tuple[int, Future[Returned]]]:
+    """Call a worker on each argument, and yield the argument's index and the call as it ends.
+
+    A worker has one call at a time. While `should_stop()` holds no call starts, and those under
+    way are waited for. After an exception they are not: the caller has to end what they started.
+    """
+    waiting, idle = deque(enumerate(arguments)), list(workers)
+    busy: dict[Future[Returned], tuple[int, Callable[[Argument], Returned]]] = {}
+    ended: SimpleQueue[Future[Returned]] = SimpleQueue()
+    while True:
+        while idle and waiting and not should_stop():
+            (index, argument), worker = waiting.popleft(), idle.pop()
+            call = start_call(partial(worker, argument), in_this_thread=in_this_thread)
+            busy[call] = index, worker
+            call.add_done_callback(ended.put)
+        if not busy:
+            return
+        try:
+            # In short waits: Ctrl-C does not end a long one on every system.
+            call = ended.get(timeout=_POLL_SECONDS)
+        except Empty:
+            continue
+        index, worker = busy.pop(call)
+        idle.append(worker)
+        yield index, call
 
 
-@dataclass(frozen=True, slots=True)
-class Pace:
-    jobs: int = 1  # phrases under way at once
-    progress: Watcher = lambda: nullcontext(no_progress)
-
-
-ONE_BY_ONE = Pace()
-
-
-def asking_step(router: str, phrases: int) -> str:
-    return f"Putting {plural(phrases, 'phrase')} to {router}"
-
-
-def ask_each(
-    router: str, phrases: Sequence[str], askers: Sequence[AskOne], watcher: Watcher
-) -> list[RouterAnswer]:
-    """Each asker has one phrase at a time. A lone asker is called in this thread."""
-    answers: dict[int, RouterAnswer] = {}
-    waiting, idle = list(enumerate(phrases))[::-1], list(askers)
-    ended: SimpleQueue[Future[RouterAnswer]] = SimpleQueue()
-    busy: dict[Future[RouterAnswer], tuple[int, AskOne]] = {}
-    silences = 0
-    with watcher() as progress:
-        while busy or (waiting and silences < MOST_SILENCES_IN_A_ROW):
-            progress(asking_step(router, len(phrases)), len(answers) / len(phrases))
-            while idle and waiting and silences < MOST_SILENCES_IN_A_ROW:
-                (place, phrase), ask = waiting.pop(), idle.pop()
-                outcome = _started(partial(ask, phrase), in_thread=len(askers) > 1)
-                busy[outcome] = place, ask
-                outcome.add_done_callback(ended.put)
-            place, ask = busy.pop(outcome := ended.get())
-            idle.append(ask)
-            try:
-                answers[place], silences = outcome.result(), 0
-            except NoAnswerError as error:
-                answers[place], silences = RouterAnswer(error=str(error)), silences + 1
-    not_asked = RouterAnswer(error=f"not asked: no answer to {silences} phrases in a row")
-    return [answers.get(place, not_asked) for place in range(len(phrases))]
-
-
-def within(seconds: float, work: Callable[[], T]) -> T:
-    """The result of `work`, or NoAnswerError. Late work is left behind, and its result dropped."""
-    try:
-        return _started(work).result(seconds)
-    except TimeoutError:
-        raise NoAnswerError(f"no answer within {seconds:g} s") from None
-
-
-def _started(work: Callable[[], T], *, in_thread: bool = True) -> Future[T]:
-    outcome: Future[T] = Future()
+def start_call(work: Callable[[], Returned], *, in_this_thread: bool = False) -> Future[Returned]:
+    call: Future[Returned] = Future()
 
     def run() -> None:
         try:
-            outcome.set_result(work())
+            call.set_result(work())
         except BaseException as error:  # raised again by whoever takes the result
-            outcome.set_exception(error)
+            call.set_exception(error)
 
-    if in_thread:
+    if in_this_thread:
+        run()
+    else:
         # Not an executor, whose threads are waited for at exit.
         threading.Thread(target=run, daemon=True).start()
-    else:
-        run()
-    return outcome
+    return call

@@ -20,8 +20,8 @@ from authoring.temper.trees import (
     read_cases,
     read_examples,
     read_tree,
-    validated,
 )
+from authoring.validation import validated
 from authoring.workspace import Workspace
 from miner.errors import TrigmineError
 

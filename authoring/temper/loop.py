@@ -37,8 +37,8 @@ from authoring.temper.trees import (
     read_examples,
     read_schema,
     tree_text,
-    validated,
 )
+from authoring.validation import validated
 from authoring.wording import plural
 from authoring.workspace import Workspace
 from miner.errors import ModelError, TrigmineError

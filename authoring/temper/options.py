@@ -1,15 +1,10 @@
-"""The profiles of a run, and how the model is reached."""
+"""The profiles of a run."""
 
 from dataclasses import dataclass
-from typing import Literal, TypedDict
-
-from authoring.routers.options import Consent
+from typing import Literal
 
 Match = Literal["exact", "label"]
 Gate = Literal["continue", "stop", "abort"]
-
-MODEL_TIMEOUT = 600.0
-JOBS = 7  # the largest panel
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,15 +22,3 @@ PROFILES = {
     "standard": Profile(20, 3, True, ("edge_case_hunter", "domain_expert", *_CRITICS)),
     "audit-grade": Profile(50, 5, True, (*ATTACKERS, *_CRITICS)),
 }
-
-
-class ModelOptions(TypedDict, total=False):
-    """One of `router`, an agent CLI, and `api`, the URL of an OpenAI-compatible server."""
-
-    router: str | None
-    api: str | None
-    model: str | None
-    yes: Consent
-    timeout: float  # for one call
-    jobs: int
-    max_tokens: int | None

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
     AfterValidator,
@@ -18,7 +18,6 @@ from pydantic import (
     ConfigDict,
     Field,
     PrivateAttr,
-    ValidationError,
     WithJsonSchema,
     field_validator,
     model_validator,
@@ -28,6 +27,7 @@ from authoring.files import FileError, load_json, read_text, split_lines
 from authoring.json_output import Json
 from authoring.temper.conditions import CRASHES, FUNCTIONS, evaluate, parse
 from authoring.temper.options import Match
+from authoring.validation import validated
 from miner.errors import TrigmineError
 
 MOST_NODES = 500
@@ -83,9 +83,6 @@ class Stored(BaseModel):
     def to_dict(self) -> Json:
         fields = self.model_dump(exclude_unset=True)
         return {key: fields[key] for key in self._order if key in fields} | fields
-
-
-Shape = TypeVar("Shape", bound=BaseModel)
 
 
 class Feature(BaseModel):
@@ -246,29 +243,6 @@ LABEL = r"\w[\w-]*|$"
 def label_of(outcome: str) -> str:
     """The first word: `no` of `No — it is toxic`."""
     return str(re.findall(LABEL, outcome)[0]).lower() or outcome
-
-
-def problems_in(error: ValidationError) -> str:
-    problems = (
-        ".".join(map(str, problem["loc"])) + ": " * bool(problem["loc"]) + problem["msg"]
-        for problem in error.errors()[:3]
-    )
-    return "; ".join(problems).replace("Value error, ", "")
-
-
-def validated(
-    shape: type[Shape],
-    data: object,
-    path: str | Path,
-    advice: str,
-    line: int | None = None,
-    *,
-    item: str = "",
-) -> Shape:
-    try:
-        return shape.model_validate(data)
-    except ValidationError as error:
-        raise FileError(f"{item}{problems_in(error)}. {advice}", path, line) from error
 
 
 def read_tree(path: Path) -> Tree:

@@ -1,9 +1,10 @@
 """A test run from start to end: which rows, which routers, and the consent that agents need."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import replace
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 from authoring.catalog.skills import Skill
@@ -19,10 +20,13 @@ from authoring.files import FileError, update_file
 from authoring.fixtures.document import FixtureRow
 from authoring.fixtures.frontmatter import SEMVER
 from authoring.fixtures.values import set_frontmatter
-from authoring.routers.answers import ByIds, Router, RouterAnswer, RouterError
-from authoring.routers.choice import DEFAULT_TIMEOUT, Classify, RouterSetting, make_router
+from authoring.routers.answers import AgentRuns, Router, RouterError
+from authoring.routers.choice import (
+    RouterSpec,
+    choose_routers,
+    named_router,
+)
 from authoring.routers.options import RunOptions
-from authoring.routers.pool import Pace
 from authoring.state.outcomes import Baseline
 from authoring.testing.judging import (
     RouterRun,
@@ -36,10 +40,10 @@ from authoring.testing.judging import (
     set_suite,
 )
 from authoring.testing.report import TriggerReport, build_report
+from authoring.testing.results_files import check_writable, write_results
 from authoring.workspace import Workspace
 from miner.agents import AGENTS
-
-RouterSpec = str | Classify
+from miner.records import match_of
 
 
 def run_tests(
@@ -54,21 +58,19 @@ def run_tests(
     sweep: bool = False,
     baseline: Baseline | None = None,
 ) -> TriggerReport:
-    specs, setting = choose_routers(workspace, given, options.timeout, options.jobs)
+    specs, context = choose_routers(workspace, given, options.timeout, options.jobs)
     if baseline and baseline.descriptions:
-        setting = replace(setting, descriptions=baseline.descriptions)
+        context = replace(context, descriptions=baseline.descriptions)
     if sweep and "replay" in specs:
         raise RouterError("--sweep needs a live --router: the logs hold the old one's answers.")
     routers: dict[int, Router] = {
-        place: _router(spec, setting) for place, spec in enumerate(specs) if spec not in AGENTS
+        place: named_router(spec, context) for place, spec in enumerate(specs) if spec not in AGENTS
     }
     agents = {place: str(spec) for place, spec in enumerate(specs) if spec in AGENTS}
     with ExitStack() as stack:
         if agents:
-            from authoring.routers.agent import agent_routers
-
             # Agents come last, so that a router that cannot start wastes none of their runs.
-            ready = agent_routers(agents.values(), workspace, phrases_of(suites), options, suites)
+            ready = _agent_routers(workspace, agents.values(), suites, options)
             routers.update(zip(agents, stack.enter_context(ready), strict=True))
         runs = {
             place: run_suites(
@@ -84,48 +86,6 @@ def run_tests(
         swept = _sweep(workspace, list(runs.values())) if sweep else None
     ordered = [runs[place] for place in sorted(runs)]
     return build_report(ordered, list(without_fixture), swept, workspace)
-
-
-def ask_router(
-    workspace: Workspace, given: RouterSpec | None, phrases: Iterable[str], options: RunOptions
-) -> dict[str, RouterAnswer]:
-    """What one router says about each phrase. Without one, it is the first of trigmine.yaml."""
-    (spec, *_), setting = choose_routers(workspace, given or (), options.timeout, options.jobs)
-    distinct = list(dict.fromkeys(phrases))
-    if spec not in AGENTS:
-        return dict(zip(distinct, _router(spec, setting).ask(distinct), strict=True))
-    from authoring.routers.agent import agent_routers
-
-    late = RouterAnswer(error="every run timed out")
-    with agent_routers([str(spec)], workspace, distinct, options) as (agent,):
-        return {
-            phrase: late if answer.runs and answer.runs.status == "unavailable" else answer
-            for phrase, answer in zip(distinct, agent.ask(distinct), strict=True)
-        }
-
-
-def _router(spec: RouterSpec, setting: RouterSetting) -> Router:
-    workspace = setting.workspace
-    ids = workspace.catalog.aliases() if workspace.skill_names else {}
-    return ByIds(make_router(spec, setting), ids)
-
-
-def choose_routers(
-    workspace: Workspace,
-    given: RouterSpec | Sequence[RouterSpec],
-    timeout: float | None = None,
-    jobs: int = 1,
-) -> tuple[list[RouterSpec], RouterSetting]:
-    """Those given, else those of trigmine.yaml, which run in that file's folder, else replay."""
-    config = workspace.config
-    named = [given] if isinstance(given, str) or callable(given) else list(given)
-    specs: list[RouterSpec] = []
-    for spec in named or config.router or ["replay"]:
-        if (spec := spec.strip() if isinstance(spec, str) else spec) not in specs:
-            specs.append(spec)
-    folder = config.path.parent if config.path and not named else workspace.working_folder
-    pace = Pace(jobs, workspace.progress)
-    return specs, RouterSetting(workspace, folder, timeout or DEFAULT_TIMEOUT, pace, not named)
 
 
 def choose_suites(
@@ -210,3 +170,31 @@ def _sweep(workspace: Workspace, runs: Sequence[RouterRun]) -> list[str]:
             workspace.warn(f"not swept: {error}")
     workspace.reload_catalog()
     return swept
+
+
+def _agent_routers(
+    workspace: Workspace, agents: Collection[str], suites: Sequence[Suite], options: RunOptions
+) -> AbstractContextManager[Sequence[Router]]:
+    from authoring.routers.agent import agent_routers
+
+    _warn_of_absent_targets(workspace, suites)
+    tested = [suite for suite in suites if suite.rows]
+    for agent, suite in product(agents, tested):
+        check_writable(suite.results_path(agent))
+
+    def save(agent: str, runs: Mapping[str, AgentRuns]) -> None:
+        for suite in tested:
+            write_results(suite, agent, runs, workspace.masker.mask)
+
+    skills = [suite.skill for suite in tested]
+    return agent_routers(agents, workspace, phrases_of(suites), options, skills, save)
+
+
+def _warn_of_absent_targets(workspace: Workspace, suites: Sequence[Suite]) -> None:
+    for suite in suites:
+        targets = {row.target for row in suite.rows if row.target}
+        if absent := sorted(t for t in targets if not match_of(t, workspace.catalog.skills)):
+            workspace.warn(
+                f"{workspace.show_path(suite.path)}: negatives expect {', '.join(absent)}, which "
+                "the catalog lacks, so they will fail. Correct the name, or pass --skills DIR."
+            )

@@ -10,7 +10,8 @@ from authoring.catalog.scenarios import Assertion, Scenario, ScenarioError, Step
 from authoring.catalog.skills import Skill
 from authoring.json_output import Json
 from authoring.routers.agents.interactive import NOT_A_MESSAGE, find_tmux, interactive_conversation
-from authoring.routers.agents.session import AgentSession, AgentTurn, check_agent, settings_for
+from authoring.routers.agents.preflight import check_agent
+from authoring.routers.agents.session import AgentSession, AgentTurn, settings_for
 from authoring.routers.options import Cost, RunOptions
 from authoring.testing.report import RunsInterrupted, ScenarioReport
 from authoring.testing.scenario_selection import choose_scenarios, skills_tested

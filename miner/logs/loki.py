@@ -8,7 +8,6 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
@@ -18,7 +17,7 @@ import orjson
 
 from miner.errors import LogError
 from miner.query import Loki, Progress
-from miner.web import web_client
+from miner.web import RetryPolicy, asked_wait, web_client
 from miner.window import DAY_NS, day_name, parse_window
 
 _API = "/loki/api/v1/query_range"
@@ -129,16 +128,21 @@ def _header_value(variable: str, value: str) -> str:
     return value
 
 
-ATTEMPTS = 5
-LONGEST_WAIT_SECONDS = 60
-_FIRST_WAIT_SECONDS = 0.5
-_PASSING = (429, 500, 502, 503)
 _TOO_LONG = (
     "time range exceeds the limit",
     "would read too many bytes",
     "too large to execute on a single querier",
 )
 _TOO_MANY_BYTES = "message larger than max"
+_RETRIES = RetryPolicy(
+    attempts=5,
+    first_wait=0.5,
+    longest_wait=60,
+    is_temporary=lambda response: (
+        response.status_code in (429, 500, 502, 503) and _TOO_MANY_BYTES not in response.text
+    ),
+    retries_network_errors=True,
+)
 _LOG_IN = "Check LOKI_ORG_ID, and LOKI_USERNAME and LOKI_PASSWORD or LOKI_BEARER_TOKEN"
 _ADVICE = {
     400: "Check --query",
@@ -199,25 +203,22 @@ class Client:
         return LogError(f"{self._access.address}: {message}.")
 
     def _get(self, parameters: dict[str, str]) -> httpx.Response:
-        for attempt in range(ATTEMPTS):
-            wait = _FIRST_WAIT_SECONDS * 2**attempt
-            try:
-                response = self._http.get(self._access.endpoint, params=parameters)
-            except (httpx.InvalidURL, UnicodeError):
-                raise self.error("--loki and --query do not make a URL. Check both") from None
-            except httpx.HTTPError as error:
-                cause = self._access.quoted(str(error)) or type(error).__name__
-            else:
-                if response.status_code not in _PASSING or _TOO_MANY_BYTES in response.text:
-                    return response
-                cause = self._described(response)
-                wait = max(wait, _asked_wait(response))
-            if wait > LONGEST_WAIT_SECONDS:
+        try:
+            response = _RETRIES.send(
+                lambda: self._http.get(self._access.endpoint, params=parameters)
+            )
+        except (httpx.InvalidURL, UnicodeError):
+            raise self.error("--loki and --query do not make a URL. Check both") from None
+        except httpx.HTTPError as error:
+            cause = self._access.quoted(str(error)) or type(error).__name__
+        else:
+            if not _RETRIES.is_temporary(response):
+                return response
+            cause = self._described(response)
+            if (wait := asked_wait(response)) > _RETRIES.longest_wait:
                 raise self.error(f"{cause}. It asks for a wait of {wait:,.0f} s; try again then")
-            if attempt + 1 < ATTEMPTS:
-                time.sleep(wait)
         raise self.error(
-            f"gave up after {ATTEMPTS} tries ({cause}). "
+            f"gave up after {_RETRIES.attempts} tries ({cause}). "
             "Check the address, or try again with a shorter --since"
         )
 
@@ -251,17 +252,6 @@ def _entry(stream: dict[str, str], time_ns: str, line: str, more: Any = None) ->
     for category in ("structuredMetadata", "parsed"):
         labels |= (more or {}).get(category) or {}
     return LokiLine(int(time_ns), {name: str(value) for name, value in labels.items()}, str(line))
-
-
-def _asked_wait(response: httpx.Response) -> float:
-    """Retry-After holds seconds or a date."""
-    value = response.headers.get("Retry-After", "").strip()
-    try:
-        if value.isdecimal():
-            return float(value)
-        return float(parsedate_to_datetime(value).timestamp() - time.time())
-    except (ValueError, OverflowError):
-        return 0
 
 
 # Loki's defaults are 5,000 entries, and 30 days and an hour.

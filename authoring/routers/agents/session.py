@@ -3,96 +3,22 @@
 import os
 import re
 import shutil
-import tempfile
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Event, Lock
 from typing import Literal, Self
 
-from authoring.catalog.skills import FIXTURE_FILE, SKILL_FILE, Skill, is_skill
-from authoring.routers.agents.driver import Listed, Stream, driver_of
+from authoring.catalog.skills import Skill
+from authoring.routers.agents.driver import Stream, driver_of
+from authoring.routers.agents.scratch import Scratch
 from authoring.routers.processes import MAX_OUTPUT_BYTES, ProgramOutput, run_tree
 from authoring.workspace import Workspace
 from miner.agents import AGENTS
 from miner.errors import TrigmineError
-from miner.logs.transcripts.session import SCRATCH_PREFIX
 from miner.text.masking import Masker
-
-_ANSWER_FOLDERS = {FIXTURE_FILE.parent.name, "evals"}
-_CLUTTER = {".git", ".venv", "node_modules", "__pycache__"}
-_DATA_SUFFIXES = {".json", ".jsonl", ".yaml", ".yml", ".csv"}
-_BYTES_SNIFFED = 64 * 1024
-
-
-class Scratch:
-    """`folder` is the agent's; `private`, beside it, holds its policy and state."""
-
-    def __init__(self) -> None:
-        try:
-            self._root = tempfile.TemporaryDirectory(
-                prefix=SCRATCH_PREFIX, ignore_cleanup_errors=True
-            )
-        except OSError as error:
-            raise _not_written(error) from error
-        self.private = Path(self._root.name).resolve()
-        # Agents file their transcripts under this name, which is how the readers leave them out.
-        self.folder = self.private / self.private.name
-
-    def fill(self, skills: Sequence[Skill], place: str, files: Mapping[Path, str]) -> None:
-        try:
-            _start_repository(self.folder / ".git")
-            for skill in skills:
-                if (skill.folder / SKILL_FILE).is_file():
-                    _copy(skill.folder, self.folder / place / skill.id)
-            for path, text in files.items():
-                path.parent.mkdir(parents=True, exist_ok=True)
-                path.write_text(text, encoding="utf-8")
-        except OSError as error:
-            raise _not_written(error) from error
-
-    def remove(self) -> None:
-        self._root.cleanup()
-
-
-def _start_repository(git: Path) -> None:
-    """Agents look for skills and instructions in parent folders, up to a repository's root."""
-    for name in ("objects", "refs"):
-        (git / name).mkdir(parents=True)
-    (git / "HEAD").write_bytes(b"ref: refs/heads/main\n")
-
-
-def _copy(source: Path, target: Path, above: tuple[Path, ...] = ()) -> None:
-    """Links become copies, so that no path in the workspace leads to an original."""
-    inside = (*above, source.resolve())
-    target.mkdir(parents=True)
-    for path in source.iterdir():
-        if path.name in _CLUTTER or _gives_answers(path):
-            continue
-        if path.is_file():
-            shutil.copy(path, target / path.name)
-        elif path.is_dir() and not is_skill(path):
-            real = path.resolve()
-            if not any(folder.is_relative_to(real) for folder in inside):
-                _copy(path, target / path.name, inside)
-
-
-def _gives_answers(path: Path) -> bool:
-    if path.is_dir():
-        return path.name in _ANSWER_FOLDERS
-    if path.suffix.lower() in _DATA_SUFFIXES and path.is_file():
-        with path.open("rb") as file:
-            return b"should_trigger" in file.read(_BYTES_SNIFFED)
-    return path.name.startswith(FIXTURE_FILE.stem)
-
-
-def _not_written(error: OSError) -> TrigmineError:
-    where = os.fspath(error.filename or "the temporary folder")
-    return TrigmineError(
-        f"{where}: {error.strerror}, so no scratch workspace was made. "
-        "Make the skills readable, and check that TMPDIR is writable and has room."
-    )
-
 
 # These would tie a run to the repository or the agent session that trigmine was started from.
 _NOT_INHERITED = re.compile(
@@ -102,6 +28,7 @@ _NOT_INHERITED = re.compile(
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _STACK_FRAME = re.compile(r"^\s+at .*", re.MULTILINE)
 _LONGEST_REASON = 400
+_POLL_SECONDS = 0.05
 
 
 @dataclass(frozen=True, slots=True)
@@ -264,78 +191,34 @@ def _find_program(agent: str) -> str:
     )
 
 
-_TIMEOUT = 90  # a first start may unpack or migrate a great deal
-_VERSION = re.compile(r"\d+\.\d+(?:[.+-]\w+)*")
+class SessionGroup:
+    """Sessions in several threads, which `stop` ends together."""
 
+    def __init__(self) -> None:
+        self.is_stopped = False
+        self._open: set[AgentSession] = set()
+        self._lock = Lock()
 
-@dataclass(frozen=True, slots=True)
-class Preflight:
-    version: str
-    warnings: tuple[str, ...]
+    @contextmanager
+    def open(self, session: AgentSession) -> Iterator[AgentSession]:
+        with self._lock:
+            if self.is_stopped:
+                raise TrigmineError(f"{session.agent}: the run was cancelled")
+            self._open.add(session)
+        try:
+            with session:
+                yield session
+        finally:
+            with self._lock:
+                self._open.remove(session)
 
-
-def check_agent(
-    agent: str, skills: Sequence[Skill], wanted: Sequence[Skill], settings: AgentSettings
-) -> Preflight:
-    with AgentSession(agent, skills, settings) as session:
-        version = _VERSION.search(_ask(session, ["--version"]))
-        listed = _list_skills(session)
-        warnings: list[str] = []
-        seen: list[Listed] = []
-        for skill in wanted:
-            entries = [entry for entry in listed if entry.name in (skill.id, skill.declared_name)]
-            if not entries:
-                raise _not_seen(agent, skill)
-            seen += entries
-            warnings += _rivals(session, skill, entries)
-            if not skill.is_invocable:
-                warnings.append(
-                    f"{skill.id} is closed to the model, as by disable-model-invocation, so in the "
-                    "agents that honour that no phrase can trigger it."
-                )
-        warnings += session.driver.warnings(seen)
-    return Preflight(version[0] if version else "unknown", tuple(warnings))
-
-
-def _list_skills(session: AgentSession) -> list[Listed]:
-    driver = session.driver
-    output = _ask(session, driver.listing(), driver.listing_input)
-    try:
-        return driver.read_listing(output)
-    except ValueError as error:
-        raise TrigmineError(
-            f"{session.agent} did not list its skills ({error}). "
-            f"Update it with `npm install -g {AGENTS[session.agent].package}`."
-        ) from error
-
-
-def _ask(session: AgentSession, arguments: list[str], stdin: str = "") -> str:
-    output = session.run(arguments, stdin, _TIMEOUT)
-    stdout = output.stdout.decode(errors="replace")
-    if output.ending == "exited" and not output.code:
-        return stdout
-    what = f"exited with {output.code}" if output.ending == "exited" else "did not finish"
-    said = session.excerpt(output.stderr or stdout) or "no message"
-    raise TrigmineError(
-        f"{session.agent} {what} while its set-up was checked: {said}. "
-        f"Run `{session.agent}` yourself, and check that it is up to date and logged in."
-    )
-
-
-def _rivals(session: AgentSession, skill: Skill, entries: list[Listed]) -> list[str]:
-    """Skills of the same name from outside the workspace."""
-    others = [e for e in entries if e.path and session.folder.name not in Path(e.path).parts]
-    effect = "overrides" if len(others) == len(entries) else "competes with"
-    return [
-        f"In {session.agent}, {session.excerpt(other.path)} {effect} the {skill.id} under test, "
-        "and its activations count too. Move it away while you test."
-        for other in others
-    ]
-
-
-def _not_seen(agent: str, skill: Skill) -> TrigmineError:
-    return TrigmineError(
-        f"{agent} does not see the skill {skill.id}. Check that {skill.folder / SKILL_FILE} has "
-        f"valid frontmatter with a name and a description, and that neither the skill nor your "
-        f"{agent} settings turn it off."
-    )
+    def stop(self) -> None:
+        """On return, no process is running and no scratch workspace is left."""
+        while not self.is_stopped or self._open:
+            with suppress(KeyboardInterrupt):  # a second Ctrl-C must not leave one behind
+                with self._lock:
+                    self.is_stopped = True
+                    sessions = list(self._open)
+                for session in sessions:
+                    session.cancel()
+                time.sleep(_POLL_SECONDS if sessions else 0)

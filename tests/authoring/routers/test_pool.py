@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from authoring.routers.choice import ask_router
 from authoring.routers.options import RunOptions
-from authoring.testing.run import ask_router
 from authoring.workspace import Workspace
 from miner.errors import TrigmineError
 from tests.agent_support import install_fake_agent

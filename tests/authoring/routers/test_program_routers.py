@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from authoring.routers.choice import CommandRouter
+from authoring.routers.command import CommandRouter
 from tests.agent_support import is_gone, wait_until
 from tests.support import TRIGMINE, run_cli, run_process, write_skill
 

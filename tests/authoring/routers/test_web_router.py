@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from authoring.routers.answers import RouterError
-from authoring.routers.choice import WebRouter
+from authoring.routers.web import WebRouter
 from tests.support import run_cli, write_skill
 
 

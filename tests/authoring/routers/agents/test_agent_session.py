@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from authoring.catalog.skills import load_skill
-from authoring.routers.agents.session import AgentSession, AgentSettings, check_agent, settings_for
+from authoring.routers.agents.preflight import check_agent
+from authoring.routers.agents.session import AgentSession, AgentSettings, settings_for
 from authoring.workspace import Workspace
 from miner.agents import AGENTS
 from miner.errors import TrigmineError

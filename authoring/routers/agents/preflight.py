@@ -1,0 +1,88 @@
+"""Checking, before any run is paid for, that an agent CLI works and sees the skills."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from authoring.catalog.skills import SKILL_FILE, Skill
+from authoring.routers.agents.driver import Listed
+from authoring.routers.agents.session import AgentSession, AgentSettings
+from miner.agents import AGENTS
+from miner.errors import TrigmineError
+
+_TIMEOUT = 90  # a first start may unpack or migrate a great deal
+_VERSION = re.compile(r"\d+\.\d+(?:[.+-]\w+)*")
+
+
+@dataclass(frozen=True, slots=True)
+class Preflight:
+    version: str
+    warnings: tuple[str, ...]
+
+
+def check_agent(
+    agent: str, skills: Sequence[Skill], wanted: Sequence[Skill], settings: AgentSettings
+) -> Preflight:
+    with AgentSession(agent, skills, settings) as session:
+        version = _VERSION.search(_ask(session, ["--version"]))
+        listed = _list_skills(session)
+        warnings: list[str] = []
+        seen: list[Listed] = []
+        for skill in wanted:
+            entries = [entry for entry in listed if entry.name in (skill.id, skill.declared_name)]
+            if not entries:
+                raise _not_seen(agent, skill)
+            seen += entries
+            warnings += _rivals(session, skill, entries)
+            if not skill.is_invocable:
+                warnings.append(
+                    f"{skill.id} is closed to the model, as by disable-model-invocation, so in the "
+                    "agents that honour that no phrase can trigger it."
+                )
+        warnings += session.driver.warnings(seen)
+    return Preflight(version[0] if version else "unknown", tuple(warnings))
+
+
+def _list_skills(session: AgentSession) -> list[Listed]:
+    driver = session.driver
+    output = _ask(session, driver.listing(), driver.listing_input)
+    try:
+        return driver.read_listing(output)
+    except ValueError as error:
+        raise TrigmineError(
+            f"{session.agent} did not list its skills ({error}). "
+            f"Update it with `npm install -g {AGENTS[session.agent].package}`."
+        ) from error
+
+
+def _ask(session: AgentSession, arguments: list[str], stdin: str = "") -> str:
+    output = session.run(arguments, stdin, _TIMEOUT)
+    stdout = output.stdout.decode(errors="replace")
+    if output.ending == "exited" and not output.code:
+        return stdout
+    what = f"exited with {output.code}" if output.ending == "exited" else "did not finish"
+    said = session.excerpt(output.stderr or stdout) or "no message"
+    raise TrigmineError(
+        f"{session.agent} {what} while its set-up was checked: {said}. "
+        f"Run `{session.agent}` yourself, and check that it is up to date and logged in."
+    )
+
+
+def _rivals(session: AgentSession, skill: Skill, entries: list[Listed]) -> list[str]:
+    """Skills of the same name from outside the workspace."""
+    others = [e for e in entries if e.path and session.folder.name not in Path(e.path).parts]
+    effect = "overrides" if len(others) == len(entries) else "competes with"
+    return [
+        f"In {session.agent}, {session.excerpt(other.path)} {effect} the {skill.id} under test, "
+        "and its activations count too. Move it away while you test."
+        for other in others
+    ]
+
+
+def _not_seen(agent: str, skill: Skill) -> TrigmineError:
+    return TrigmineError(
+        f"{agent} does not see the skill {skill.id}. Check that {skill.folder / SKILL_FILE} has "
+        f"valid frontmatter with a name and a description, and that neither the skill nor your "
+        f"{agent} settings turn it off."
+    )

@@ -1,0 +1,85 @@
+"""The temporary folder in which an agent runs, with copies of the skills."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from authoring.catalog.skills import FIXTURE_FILE, SKILL_FILE, Skill, is_skill
+from miner.errors import TrigmineError
+from miner.logs.transcripts.session import SCRATCH_PREFIX
+
+_ANSWER_FOLDERS = {FIXTURE_FILE.parent.name, "evals"}
+_CLUTTER = {".git", ".venv", "node_modules", "__pycache__"}
+_DATA_SUFFIXES = {".json", ".jsonl", ".yaml", ".yml", ".csv"}
+_BYTES_SNIFFED = 64 * 1024
+
+
+class Scratch:
+    """`folder` is the agent's; `private`, beside it, holds its policy and state."""
+
+    def __init__(self) -> None:
+        try:
+            self._root = tempfile.TemporaryDirectory(
+                prefix=SCRATCH_PREFIX, ignore_cleanup_errors=True
+            )
+        except OSError as error:
+            raise _not_written(error) from error
+        self.private = Path(self._root.name).resolve()
+        # Agents file their transcripts under this name, which is how the readers leave them out.
+        self.folder = self.private / self.private.name
+
+    def fill(self, skills: Sequence[Skill], place: str, files: Mapping[Path, str]) -> None:
+        try:
+            _start_repository(self.folder / ".git")
+            for skill in skills:
+                if (skill.folder / SKILL_FILE).is_file():
+                    _copy(skill.folder, self.folder / place / skill.id)
+            for path, text in files.items():
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_text(text, encoding="utf-8")
+        except OSError as error:
+            raise _not_written(error) from error
+
+    def remove(self) -> None:
+        self._root.cleanup()
+
+
+def _start_repository(git: Path) -> None:
+    """Agents look for skills and instructions in parent folders, up to a repository's root."""
+    for name in ("objects", "refs"):
+        (git / name).mkdir(parents=True)
+    (git / "HEAD").write_bytes(b"ref: refs/heads/main\n")
+
+
+def _copy(source: Path, target: Path, above: tuple[Path, ...] = ()) -> None:
+    """Links become copies, so that no path in the workspace leads to an original."""
+    inside = (*above, source.resolve())
+    target.mkdir(parents=True)
+    for path in source.iterdir():
+        if path.name in _CLUTTER or _gives_answers(path):
+            continue
+        if path.is_file():
+            shutil.copy(path, target / path.name)
+        elif path.is_dir() and not is_skill(path):
+            real = path.resolve()
+            if not any(folder.is_relative_to(real) for folder in inside):
+                _copy(path, target / path.name, inside)
+
+
+def _gives_answers(path: Path) -> bool:
+    if path.is_dir():
+        return path.name in _ANSWER_FOLDERS
+    if path.suffix.lower() in _DATA_SUFFIXES and path.is_file():
+        with path.open("rb") as file:
+            return b"should_trigger" in file.read(_BYTES_SNIFFED)
+    return path.name.startswith(FIXTURE_FILE.stem)
+
+
+def _not_written(error: OSError) -> TrigmineError:
+    where = os.fspath(error.filename or "the temporary folder")
+    return TrigmineError(
+        f"{where}: {error.strerror}, so no scratch workspace was made. "
+        "Make the skills readable, and check that TMPDIR is writable and has room."
+    )

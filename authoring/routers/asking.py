@@ -1,0 +1,66 @@
+"""Putting many phrases to a live router, and giving up on one that is down."""
+
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+
+from authoring.routers.answers import RouterAnswer
+from authoring.routers.pool import Returned, run_calls, start_call
+from authoring.wording import plural
+from authoring.workspace import Watcher
+from miner.query import no_progress
+
+# Without a limit, a router that is down would cost a whole timeout for each of 2,000 phrases.
+MOST_UNANSWERED_IN_A_ROW = 5
+AskOne = Callable[[str], RouterAnswer]
+
+
+class NoAnswerError(Exception):
+    """The router hung, died or could not be reached."""
+
+
+@dataclass(frozen=True, slots=True)
+class Pace:
+    jobs: int = 1  # phrases under way at once
+    progress: Watcher = lambda: nullcontext(no_progress)
+
+
+ONE_BY_ONE = Pace()
+
+
+def asking_step(router: str, phrases: int) -> str:
+    return f"Putting {plural(phrases, 'phrase')} to {router}"
+
+
+def ask_each(
+    router: str, phrases: Sequence[str], askers: Sequence[AskOne], watcher: Watcher
+) -> list[RouterAnswer]:
+    """Each asker has one phrase at a time. A single asker is called in this thread."""
+    answers: dict[int, RouterAnswer] = {}
+    unanswered = 0  # in a row
+    step = asking_step(router, len(phrases))
+    calls = run_calls(
+        phrases,
+        askers,
+        should_stop=lambda: unanswered >= MOST_UNANSWERED_IN_A_ROW,
+        in_this_thread=len(askers) == 1,
+    )
+    with watcher() as progress:
+        progress(step, 0)
+        for index, call in calls:
+            try:
+                answers[index], unanswered = call.result(), 0
+            except NoAnswerError as error:
+                answers[index], unanswered = RouterAnswer(error=str(error)), unanswered + 1
+            if len(answers) < len(phrases):
+                progress(step, len(answers) / len(phrases))
+    not_asked = RouterAnswer(error=f"not asked: no answer to {unanswered} phrases in a row")
+    return [answers.get(index, not_asked) for index in range(len(phrases))]
+
+
+def within(seconds: float, work: Callable[[], Returned]) -> Returned:
+    """The result of `work`, or NoAnswerError. Late work is left behind, and its result dropped."""
+    try:
+        return start_call(work).result(seconds)
+    except TimeoutError:
+        raise NoAnswerError(f"no answer within {seconds:g} s") from None

@@ -1,0 +1,61 @@
+"""Posting JSON to a web router or a model server."""
+
+import json
+import math
+
+import httpx
+
+from miner.errors import TrigmineError
+from miner.web import RetryPolicy, web_client
+
+TOO_BUSY = (429, 503)
+NO_RETRIES = RetryPolicy(1, 0, 0, lambda _: False)
+RETRY_WHILE_BUSY = RetryPolicy(
+    attempts=6,
+    first_wait=1,
+    longest_wait=120,
+    is_temporary=lambda response: response.status_code in TOO_BUSY,
+)
+_KEPT_HEADERS = ("content-type", "retry-after")
+
+
+class RequestFailedError(Exception):
+    """Names only the kind of failure, since httpx's message may quote the request or the reply."""
+
+
+class JsonClient:
+    """Threads may share one. `error_type` is raised if the proxy or TLS settings are unusable."""
+
+    def __init__(
+        self,
+        url: httpx.URL,
+        authorization: str | None,
+        timeout: float,
+        error_type: type[TrigmineError],
+        retries: RetryPolicy = NO_RETRIES,
+    ) -> None:
+        headers = {"Content-Type": "application/json"}
+        if authorization:
+            headers["Authorization"] = authorization
+        self._url, self._retries = url, retries
+        self._client = web_client(headers, timeout, error_type)
+
+    def close(self) -> None:
+        self._client.close()
+
+    def post(self, document: object, most_bytes: float = math.inf) -> httpx.Response:
+        """Reading stops soon after `most_bytes`, so a longer body is not complete."""
+        try:
+            return self._retries.send(lambda: self._post_once(json.dumps(document), most_bytes))
+        except httpx.HTTPError as error:
+            raise RequestFailedError(type(error).__name__) from None
+
+    def _post_once(self, content: str, most_bytes: float) -> httpx.Response:
+        body = bytearray()
+        with self._client.stream("POST", self._url, content=content) as reply:
+            for chunk in reply.iter_bytes():
+                body += chunk
+                if len(body) > most_bytes:
+                    break
+        headers = {name: reply.headers[name] for name in _KEPT_HEADERS if name in reply.headers}
+        return httpx.Response(reply.status_code, headers=headers, content=bytes(body))

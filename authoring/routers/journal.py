@@ -1,0 +1,77 @@
+"""The runs that an agent has made, kept so that an interrupted command can resume."""
+
+import hashlib
+import json
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from authoring.catalog.skills import Skill
+from authoring.files import FileError, append_lines, read_lines
+from authoring.routers.answers import Fired
+from miner.store.cache import cache_home
+
+Slot = tuple[int, int]  # which phrase, and which of its runs
+# Tests and their results say nothing to an agent, and the results change with every run.
+_NOT_THE_SKILL = {"acceptance", "evals", "node_modules", "__pycache__", ".git"}
+
+
+class Journal:
+    """One line a run, in the cache folder. It holds no phrase, only a digest of the set-up."""
+
+    def __init__(self, agent: str, subjects: Sequence[str], setup: object, timeout: float) -> None:
+        name = _digest([agent, subjects])
+        self._path = cache_home() / "trigger-runs" / f"{name}.jsonl"
+        self._setup, self._timeout = _digest(setup), timeout
+
+    def read(self) -> dict[Slot, Fired | None]:
+        runs: dict[Slot, Fired | None] = {}
+        lines = []
+        with suppress(FileError):
+            lines = list(read_lines(self._path))
+        for line in lines:
+            with suppress(ValueError, TypeError):  # a line that a kill cut short
+                setup, phrase, run, route, timeout = json.loads(line)
+                # A run that timed out may finish under a longer limit.
+                if setup == self._setup and (route is not None or timeout >= self._timeout):
+                    runs[phrase, run] = None if route is None else tuple(route)
+        return runs
+
+    def add(self, slot: Slot, route: Fired | None, warn: Callable[[str], None]) -> None:
+        try:
+            cache_home().mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._path.parent.mkdir(mode=0o700, exist_ok=True)
+            append_lines(self._path, [json.dumps([self._setup, *slot, route, self._timeout])])
+        except (OSError, FileError):
+            warn(
+                f"{self._path.parent}: cannot be written, so these runs cannot be resumed. "
+                "Set TRIGMINE_CACHE_DIR to a folder that you can write to."
+            )
+
+    def forget(self) -> None:
+        with suppress(OSError):
+            self._path.unlink()
+
+
+def contents_of(skills: Iterable[Skill]) -> list[object]:
+    """Changes whenever a file of one of the skills does."""
+    return [[skill.id, list(_file_digests(skill.folder))] for skill in skills]
+
+
+def _file_digests(top: Path) -> Iterator[tuple[str, str]]:
+    seen: set[Path] = set()
+    for folder, children, names in os.walk(top, followlinks=True):
+        real = Path(folder).resolve()
+        if any(other.is_relative_to(real) for other in seen):  # a link that leads back up
+            children.clear()
+            continue
+        seen.add(real)
+        children[:] = sorted(set(children) - _NOT_THE_SKILL)
+        for path in filter(os.path.isfile, sorted(Path(folder, name) for name in names)):
+            with suppress(OSError), path.open("rb") as file:
+                yield str(path.relative_to(top)), hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:32]

@@ -1,0 +1,45 @@
+"""The file in a skill's evals/workspace that records an agent's runs, as other tools read it."""
+
+import json
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from authoring.catalog.trigger_sets import TriggerQuery
+from authoring.files import write_file
+from authoring.routers.answers import AgentRuns, RouterError
+from authoring.testing.judging import Suite
+
+
+def check_writable(path: Path) -> None:
+    """Better known before the runs are paid for."""
+    nearest = next(folder for folder in path.absolute().parents if os.path.lexists(folder))
+    is_taken = path.exists() and not (path.is_file() and os.access(path, os.W_OK))
+    if is_taken or not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        raise RouterError(
+            f"the results cannot be written there, so nothing was run. Make "
+            f"{path.parent} a folder that you can write to, or test a copy of the skill.",
+            path,
+        )
+
+
+def write_results(
+    suite: Suite, agent: str, runs: Mapping[str, AgentRuns], mask: Callable[[str], str]
+) -> None:
+    results = []
+    has_set = any(isinstance(row, TriggerQuery) for row in suite.rows)
+    for number, row in enumerate(suite.rows, 1):
+        query_id: str | int = f"fixture-{number}" if has_set else f"q{number}"
+        if isinstance(row, TriggerQuery):
+            query_id = f"q{row.number}" if row.id is None else row.id
+        results.append(
+            {
+                "id": mask(query_id) if isinstance(query_id, str) else query_id,
+                "query": mask(row.phrase),
+                "should_trigger": row.is_positive,
+                **runs[row.phrase].tally(row.skill),
+            }
+        )
+    if (path := suite.results_path(agent)).is_symlink():
+        path.unlink()  # a link that came with a skill must not aim the results at another file
+    write_file(path, json.dumps({"cli": agent, "results": results}, indent=2) + "\n")
