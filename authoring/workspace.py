@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import os
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -19,6 +20,7 @@ from authoring.catalog.skills import (
     SkillFolder,
     load_catalog,
     load_skill,
+    with_new_description,
 )
 from authoring.catalog.trigger_sets import TriggerSet, sets_of
 from authoring.permissions import Ask, NotAllowedError, Permissions
@@ -86,6 +88,7 @@ class Workspace:
         self.permissions = Permissions(self.config.path, ask, self.warn, allow)
         self._traffic: Traffic | None = None
         self._given_by_path: list[Path] = []  # skills from outside the catalog
+        self._new_descriptions: dict[str, str] = {}  # by skill
         self._trigger_sets: dict[Path, list[TriggerSet]] = {}
         if self.config.skills and "skills" not in given:
             self.permissions.require_if_outside("skills", "reads and writes", self.config.skills)
@@ -109,7 +112,22 @@ class Workspace:
         for skill in map(load_skill, self._given_by_path):
             self.warn(*skill.warnings)
             skills[skill.id] = skill
+        for name, description in self._new_descriptions.items():
+            skills[name] = with_new_description(skills[name], description)
         return replace(catalog, skills=dict(sorted(skills.items())))
+
+    def with_description(self, skill: Skill, description: str) -> Workspace:
+        """A view in which routers see this description for the skill. No file is changed."""
+        view = copy.copy(self)
+        view._new_descriptions = self._new_descriptions | {skill.id: description}
+        view.reload_catalog()
+        return view
+
+    @property
+    def candidate_files(self) -> dict[Path, str]:
+        """The SKILL.md files that differ in this view, with their text."""
+        skills = (self.catalog.skills[name] for name in self._new_descriptions)
+        return {skill.path: skill.candidate_text for skill in skills if skill.candidate_text}
 
     def read_catalog(self) -> Catalog:
         """As it is on disk, with each --from agent's skills. It may be empty, and never warns."""

@@ -14,6 +14,7 @@ from authoring.catalog.plugins import is_in_cache, plugin_folders
 from authoring.files import BOM, FileError, read_text, split_lines
 from authoring.fixtures.document import Fixture, FixtureRow, read_fixture
 from authoring.fixtures.frontmatter import Block, find_block, load_block, to_fraction
+from authoring.fixtures.values import set_frontmatter
 from miner.errors import Diagnostic, TrigmineError, did_you_mean
 from miner.records import Expectation, SkillProfile
 
@@ -65,6 +66,8 @@ class Skill:
     block: Block | None = field(repr=False)
     plugin: str | None = None
     is_agents: bool = False  # in the catalog only because of --from
+    # The text that routers get in place of its SKILL.md; see `with_new_description`.
+    candidate_text: str | None = field(default=None, repr=False)
     # The ids of the skills that its fixture's targets call by another name.
     target_ids: Mapping[str, str] = field(default_factory=dict, repr=False)
 
@@ -202,6 +205,12 @@ def with_description_of(skill: Skill, text: str) -> Skill:
     return replace(
         skill, description=_text(values.get("description")), when_to_use=_when_to_use(values)
     )
+
+
+def with_new_description(skill: Skill, description: str) -> Skill:
+    """The skill as it would be after that edit of its SKILL.md, which is not made."""
+    text = set_frontmatter(read_text(skill.path), "description", description, skill.path)
+    return replace(with_description_of(skill, text), candidate_text=text)
 
 
 def _values(declared: dict[str, Any]) -> dict[str, Any]:

@@ -7,6 +7,7 @@ import re
 import shlex
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,8 +19,9 @@ from authoring.routers.answers import (
 )
 from authoring.routers.asking import Pace
 from authoring.routers.command import CommandRouter
-from authoring.routers.function import Classify, FunctionRouter
+from authoring.routers.function import FunctionRouter, with_descriptions
 from authoring.routers.options import RunOptions
+from authoring.routers.project_copy import folder_with
 from authoring.routers.replay import ReplayRouter
 from authoring.workspace import Workspace
 from miner.agents import AGENTS
@@ -38,12 +40,15 @@ class RouterContext:
     is_configured: bool = False  # named by trigmine.yaml, not by the caller
     descriptions: Mapping[str, str] | None = None  # for replay, if not the usual baseline's
 
+    def open_folder(self) -> AbstractContextManager[Path]:
+        return folder_with(self.workspace.candidate_files, self.workspace.root, self.folder)
+
     def permit(self, action: str, value: object) -> None:
         if self.is_configured:
             self.workspace.permissions.require("router", action, value)
 
 
-RouterSpec = str | Classify
+RouterSpec = str | Callable[..., object]
 
 
 def _command_router(context: RouterContext, text: str) -> Router:
@@ -60,7 +65,7 @@ def _command_router(context: RouterContext, text: str) -> Router:
     context.permit(f"runs the command: {shown}", words)
     # Arguments may hold credentials, so the name has none.
     name = f"cmd:{Path(words[0]).name}"
-    return CommandRouter(name, words, context.folder, context.timeout, context.pace)
+    return CommandRouter(name, words, context.open_folder, context.timeout, context.pace)
 
 
 def _python_router(context: RouterContext, module: str, function: str) -> Router:
@@ -69,7 +74,9 @@ def _python_router(context: RouterContext, module: str, function: str) -> Router
     command = [sys.executable, "-P", "-m", "authoring.routers.python_worker", module, function]
     name = f"python:{module}:{function}"
     context.permit(f"runs the Python code {module}:{function}", name)
-    return CommandRouter(name, command, context.folder, context.timeout, context.pace, greets=True)
+    return CommandRouter(
+        name, command, context.open_folder, context.timeout, context.pace, greets=True
+    )
 
 
 def _web_router(context: RouterContext, address: str) -> Router:
@@ -93,10 +100,10 @@ KINDS: dict[str, tuple[str, Callable[..., Router]]] = {
 ROUTER_FORMS = f"{', '.join(KINDS)}, or an agent: {', '.join(AGENTS)}"
 
 
-def make_router(spec: str | Classify, context: RouterContext) -> Router:
+def make_router(spec: RouterSpec, context: RouterContext) -> Router:
     """Any but an agent."""
     if callable(spec):
-        return FunctionRouter(spec, pace=context.pace)
+        return FunctionRouter(with_descriptions(spec, context.workspace), pace=context.pace)
     if spec in AGENTS:
         raise RouterError(
             f"Runs of {spec} cost money, so they need a yes. Run: trigmine test --router {spec}"

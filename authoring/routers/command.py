@@ -3,8 +3,8 @@
 import json
 import subprocess
 import threading
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -26,14 +26,15 @@ class CommandRouter:
 
     name: str
     command: Sequence[str]
-    folder: Path
+    open_folder: Callable[[], AbstractContextManager[Path]]  # where it runs
     timeout: float
     pace: Pace = ONE_BY_ONE
     greets: bool = False  # its first line says whether its function could be imported
 
     def ask(self, phrases: Sequence[str]) -> list[RouterAnswer]:
-        programs = [_Program(self) for _ in range(self.pace.jobs)]
         with ExitStack() as stack:
+            folder = stack.enter_context(self.open_folder())
+            programs = [_Program(self, folder) for _ in range(self.pace.jobs)]
             for program in programs:
                 stack.callback(program.close)
             askers = [program.ask for program in programs]
@@ -43,8 +44,8 @@ class CommandRouter:
 class _Program:
     """One process of a router. After a fault a new one starts, with new pipes."""
 
-    def __init__(self, router: "CommandRouter") -> None:
-        self._router = router
+    def __init__(self, router: CommandRouter, folder: Path) -> None:
+        self._router, self._folder = router, folder
         self._process: subprocess.Popen[bytes] | None = None
         self._asked = 0
         self._is_closed = False
@@ -78,12 +79,12 @@ class _Program:
             if self._is_closed:
                 raise NoAnswerError("the run was stopped")
             try:
-                process = self._process = start_tree(router.command, router.folder)
+                process = self._process = start_tree(router.command, self._folder)
             except OSError as error:
                 raise self._cannot_start(f"{error.strerror}. Check the program's path") from error
         if router.greets and (cause := self._exchange(process, None).get("error")):
             self._stop()
-            raise self._cannot_start(f"{cause}. Check that it imports from {router.folder}")
+            raise self._cannot_start(f"{cause}. Check that it imports from {self._folder}")
         return process
 
     def _cannot_start(self, cause: str) -> Exception:

@@ -56,7 +56,7 @@ class Journal:
 
 def contents_of(skills: Iterable[Skill]) -> list[object]:
     """Changes whenever a file of one of the skills does."""
-    return [[skill.id, list(_file_digests(skill.folder))] for skill in skills]
+    return [[skill.id, skill.candidate_text, list(_file_digests(skill.folder))] for skill in skills]
 
 
 def _file_digests(top: Path) -> Iterator[tuple[str, str]]:

@@ -11,7 +11,7 @@ from miner.errors import TrigmineError
 from miner.logs.transcripts.session import SCRATCH_PREFIX
 
 _ANSWER_FOLDERS = {FIXTURE_FILE.parent.name, "evals"}
-_CLUTTER = {".git", ".venv", "node_modules", "__pycache__"}
+NOT_COPIED = {".git", ".venv", "node_modules", "__pycache__"}
 _DATA_SUFFIXES = {".json", ".jsonl", ".yaml", ".yml", ".csv"}
 _BYTES_SNIFFED = 64 * 1024
 
@@ -36,6 +36,10 @@ class Scratch:
             for skill in skills:
                 if (skill.folder / SKILL_FILE).is_file():
                     _copy(skill.folder, self.folder / place / skill.id)
+                    if skill.candidate_text:
+                        copied = self.folder / place / skill.id / SKILL_FILE
+                        copied.unlink()  # the copy of a read-only file is read-only
+                        copied.write_bytes(skill.candidate_text.encode())
             for path, text in files.items():
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_text(text, encoding="utf-8")
@@ -58,7 +62,7 @@ def _copy(source: Path, target: Path, above: tuple[Path, ...] = ()) -> None:
     inside = (*above, source.resolve())
     target.mkdir(parents=True)
     for path in source.iterdir():
-        if path.name in _CLUTTER or _gives_answers(path):
+        if path.name in NOT_COPIED or _gives_answers(path):
             continue
         if path.is_file():
             shutil.copy(path, target / path.name)

@@ -2,6 +2,7 @@ import json
 import shlex
 import subprocess
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -43,7 +44,7 @@ def program(isolated):
 
 
 def ask(*phrases, timeout=30):
-    return CommandRouter("cmd", COMMAND, Path.cwd(), timeout).ask(phrases)
+    return CommandRouter("cmd", COMMAND, lambda: nullcontext(Path.cwd()), timeout).ask(phrases)
 
 
 def tree_is_gone():
