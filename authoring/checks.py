@@ -1,6 +1,5 @@
 """`check`: the layers in order, each judged against one baseline."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -11,14 +10,9 @@ from authoring.files import write_file
 from authoring.json_output import Json
 from authoring.routers.choice import RouterSpec, choose_routers
 from authoring.routers.options import RunOptions
-from authoring.state.baseline import load_outcomes
-from authoring.state.outcomes import (
-    USUAL_BASELINE,
-    Baseline,
-    Outcome,
-    description_digest,
-    lint_outcomes,
-)
+from authoring.state.baseline import USUAL_BASELINE, Baseline, description_digest
+from authoring.state.baseline_file import load_baseline
+from authoring.state.outcomes import Outcome, finding_name, lint_outcomes
 from authoring.testing.check_report import BaselineState, CheckReport, LayerName, LayerResult
 from authoring.testing.run import choose_suites, run_tests
 from authoring.wording import plural, shortened
@@ -92,9 +86,7 @@ def _trees(check: CheckRequest) -> LayerOutcomes:
     outcomes = [
         Outcome(
             skill.id,
-            # Not by the numbers of nodes and cases, which change as others are added.
-            f"{found.code} in {Path(tree.path).name}: "
-            + mask(re.sub(r"^ratified case \d+ ", "", found.message)),
+            finding_name(found.code, tree.path, mask(found.evidence)),
             "no error",
             "fail",
             details=(f"{tree.path}: {mask(str(found))}",),
@@ -239,7 +231,7 @@ def run_check(
         raise TrigmineError(f"There is no layer {unknown[0]!r}. Use {', '.join(LAYERS)}.")
     path = workspace.root / USUAL_BASELINE if baseline is None else workspace.locate(baseline)
     has_baseline = path.exists() or not (update or baseline is None)
-    old = new = load_outcomes(workspace, path) if has_baseline else Baseline()
+    old = new = load_baseline(workspace, path) if has_baseline else Baseline()
     check = replace(check, baseline=old)
     skill = None if check.skill is None else check.skills[0].id
     results: list[LayerResult] = []

@@ -35,8 +35,8 @@ if TYPE_CHECKING:
     from authoring.review.triage import Triage
     from authoring.routers.choice import RouterSpec
     from authoring.routers.options import ModelOptions
+    from authoring.state.baseline import Baseline
     from authoring.state.ledger import LedgerRow, TrustReport
-    from authoring.state.outcomes import Baseline
     from authoring.state.scrub import Scrubbed
     from authoring.temper.options import Gate, Match
     from authoring.temper.results import Round, TemperAudit, TemperedSkill, TemperRun, TreeReport
@@ -138,11 +138,11 @@ class Project:
         `baseline` is a file with an earlier report's JSON. The commands that the report names
         carry no options.
         """
-        from authoring.reports.baseline import compare, read_baseline
+        from authoring.reports.baseline import compare, read_earlier_report
         from authoring.reports.gaps import build_gap_report
 
         checked_count("limit", limit)
-        old = None if baseline is None else read_baseline(self.workspace.locate(baseline))
+        old = None if baseline is None else read_earlier_report(self.workspace.locate(baseline))
         asked = None if skill is None else str(skill)
         self.workspace.reload_catalog()
         report = build_gap_report(
@@ -364,7 +364,7 @@ class Project:
         """
         from authoring.lint.run import lint
 
-        old = self._outcomes_in(baseline, "lint")
+        old = self._baseline_in(baseline, "lint")
         report = lint(self.workspace, skill, strict=strict, fix=fix)
         if old is None:
             return report
@@ -417,7 +417,7 @@ class Project:
         from authoring.testing.run import run_tests, suites_to_test
 
         options = RunOptions(runs, model, yes, timeout, jobs, fresh, on_run=on_run)
-        old = self._outcomes_in(baseline, "triggers")
+        old = self._baseline_in(baseline, "triggers")
         self.workspace.reload_catalog()
         suites, bare = suites_to_test(self.workspace, skill, evals, strict)
         report = run_tests(
@@ -590,12 +590,12 @@ class Project:
         with open_model(self.workspace, options) if woven else nullcontext() as weaver:
             return export_skill(self.workspace, subject, folder, overwrite, weaver)
 
-    def _outcomes_in(self, baseline: str | Path | None, layer: str) -> Baseline | None:
-        from authoring.state.baseline import load_outcomes
+    def _baseline_in(self, baseline: str | Path | None, layer: str) -> Baseline | None:
+        from authoring.state.baseline_file import load_baseline
 
         if baseline is None:
             return None
-        return load_outcomes(self.workspace, self.workspace.locate(baseline), layer)
+        return load_baseline(self.workspace, self.workspace.locate(baseline), layer)
 
     def _coverage(self) -> Coverage:
         """Logs can be looked at before there are skills."""

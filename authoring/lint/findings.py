@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from authoring.json_output import Json, with_schema
-from authoring.state.outcomes import Baseline, Outcome, lint_outcomes
+from authoring.state.baseline import Baseline
+from authoring.state.outcomes import Outcome, lint_outcomes
 from miner.errors import Diagnostic, Severity
 
 if TYPE_CHECKING:

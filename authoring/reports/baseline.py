@@ -31,7 +31,7 @@ class EarlierReport:
     weeks: tuple[str, ...]
 
 
-def read_baseline(path: Path) -> EarlierReport:
+def read_earlier_report(path: Path) -> EarlierReport:
     try:
         data = path.read_bytes()
     except OSError as error:

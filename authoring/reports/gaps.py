@@ -20,10 +20,9 @@ from authoring.reports.model import (
     Stability,
     UntypedPhrase,
 )
-from authoring.state.baseline import usual_outcomes
-from authoring.state.cases import Cases
-from authoring.state.migrations import load_cases
-from authoring.state.outcomes import Baseline
+from authoring.state.baseline import Baseline
+from authoring.state.baseline_file import usual_baseline
+from authoring.state.cases import Cases, load_cases
 from authoring.state.samples import Estimate, SampleFile
 from miner.evidence.confusion import Objection, confusions
 from miner.evidence.trends import new_phrasings, route_changes, weekly_trend
@@ -247,7 +246,7 @@ class _Builder:
     @cached_property
     def _recorded(self) -> Baseline:
         try:
-            return usual_outcomes(self._workspace)
+            return usual_baseline(self._workspace)
         except FileError as error:  # no rate depends on it
             self._workspace.warn(str(error))
             return Baseline()

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 from authoring.catalog.skills import Skill
 from authoring.json_output import Json, with_schema
 from authoring.review.cards import Card, CardMaker
-from authoring.state.migrations import load_cases, sampled_members
+from authoring.state.cases import load_cases
+from authoring.state.samples import sampled_members
 from authoring.workspace import Ranking, Workspace
 from miner.query import Progress
 from miner.records import QUEUES, Answer, Candidate, Queue, Rate

@@ -12,12 +12,13 @@ from authoring.review import writing
 from authoring.review.cards import CardMaker
 from authoring.review.merges import conflicted_files, resolve_files
 from authoring.review.waiting import is_whole
-from authoring.state.baseline import usual_outcomes
+from authoring.state.baseline import USUAL_BASELINE
+from authoring.state.baseline_file import usual_baseline
 from authoring.state.case_records import Case
-from authoring.state.cases import Cases
-from authoring.state.migrations import load_cases
-from authoring.state.outcomes import USUAL_BASELINE, expects
-from authoring.state.samples import Design, SampleAnswer, SampleFile
+from authoring.state.cases import Cases, load_cases
+from authoring.state.outcomes import expects
+from authoring.state.sample_records import Design, SampleAnswer
+from authoring.state.samples import SampleFile
 from authoring.workspace import Workspace
 from miner.errors import TrigmineError
 from miner.text.keys import KEY_VERSION, key_digest
@@ -145,7 +146,7 @@ def _tests_of(cases: Sequence[Case], workspace: Workspace) -> dict[object, Pick]
 def _forget_outcomes(workspace: Workspace, tests: Sequence[Pick]) -> None:
     if tests and (path := workspace.root / USUAL_BASELINE).exists():
         gone = {(test.skill, test.phrase, expects(test.is_positive, test.route)) for test in tests}
-        update_file(path, lambda _: usual_outcomes(workspace).without(gone).text())
+        update_file(path, lambda _: usual_baseline(workspace).without(gone).text())
         _stage(workspace, [path])
 
 

@@ -12,7 +12,7 @@ from authoring.json_output import Json, with_schema
 from authoring.review import writing
 from authoring.review.cards import Card, CardMaker, Imported
 from authoring.review.picks import router_failure, target_problem, violations
-from authoring.state.migrations import load_cases
+from authoring.state.cases import load_cases
 from authoring.wording import shortened
 from authoring.workspace import Workspace
 from miner.errors import TrigmineError

@@ -9,12 +9,14 @@ from pathlib import Path
 from authoring.files import load_json
 from authoring.json_output import Json, with_schema
 from authoring.review.triage import decided_members
-from authoring.state.migrations import load_cases, sampled_members
+from authoring.state.cases import load_cases
+from authoring.state.migrations import current_phrases
+from authoring.state.samples import sampled_members
 from authoring.wording import shortened, visible
 from authoring.workspace import Workspace
 from miner.errors import TrigmineError, did_you_mean
 from miner.records import Candidate, Cluster
-from miner.text.keys import key_digest, key_of, keys_of
+from miner.text.keys import key_digest, key_of
 
 FORMAT = "trigmine-marks"
 FORMAT_VERSION = 1
@@ -25,7 +27,6 @@ SKIP_REASONS = {
     "unknown_skill": "marked for a skill that is not here",
     "repeated": "repeated",
 }
-_FIRST_PAGES_KEYS = 2  # the key version whose mask the first pages with marks had
 _SHAPE = "Save the marks from the page of `trigmine gaps --html`."
 
 
@@ -130,7 +131,6 @@ def plan_marks(workspace: Workspace, marks: list[Mark], *, revisit: bool) -> Mar
 
 def _whole_phrases(workspace: Workspace, marks: list[Mark]) -> list[str]:
     """The marked requests as the logs have them today. The page may be of an earlier release."""
-    from miner.evidence.stored_keys import logged_as
 
     traffic, texts = workspace.traffic(), [mark.phrase for mark in marks]
     whole = traffic.phrases_with({mark.digest for mark in marks if mark.digest})
@@ -138,9 +138,7 @@ def _whole_phrases(workspace: Workspace, marks: list[Mark]) -> list[str]:
     found = traffic.phrases_with(set(map(key_digest, phrases))).values()
     if not (missing := [text for text, p in zip(texts, phrases, strict=True) if p not in found]):
         return phrases
-    digests = set(map(key_digest, keys_of(missing, _FIRST_PAGES_KEYS)))
-    stored = logged_as(traffic, _FIRST_PAGES_KEYS, digests).values()
-    today = {one.earlier: one.phrase for some in stored for one in reversed(some)}
+    today = current_phrases(missing, traffic)
     return [today.get(text, phrase) for text, phrase in zip(texts, phrases, strict=True)]
 
 

@@ -8,9 +8,9 @@ from authoring.catalog.trigger_sets import find_sets, merge_sets
 from authoring.files import FileError, read_text, split_lines, update_file
 from authoring.fixtures.conflicts import keep_both_sides
 from authoring.git import is_conflict_marker, marker_line
-from authoring.state.baseline import read_outcomes
+from authoring.state.baseline import USUAL_BASELINE
+from authoring.state.baseline_file import read_baseline_file
 from authoring.state.cases import Cases
-from authoring.state.outcomes import USUAL_BASELINE
 from authoring.workspace import Workspace
 from miner.errors import TrigmineError
 
@@ -46,7 +46,7 @@ def _resolvers(workspace: Workspace) -> Iterator[tuple[Path, Callable[[str], str
         for path in find_sets(skill, workspace.root)[1]:
             yield path, partial(merge_sets, path=path)
     baseline = workspace.root / USUAL_BASELINE
-    yield baseline, lambda _: read_outcomes(baseline).text()
+    yield baseline, lambda _: read_baseline_file(baseline).text()
     # Git keeps both sides of these by itself, unless the merge was made without .gitattributes.
     for records in sorted(baseline.parent.glob("*.jsonl")):
         yield records, _without_markers

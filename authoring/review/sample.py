@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from authoring.state.samples import AnswerKind, Design, Estimate, SampleFile
+from authoring.state.sample_records import AnswerKind, Design
+from authoring.state.samples import Estimate, SampleFile
 from miner.errors import TrigmineError, did_you_mean
 
 if TYPE_CHECKING:

@@ -1,117 +1,176 @@
-"""Reading a baseline: as it was written, as a merge left it, or from an earlier release."""
+"""The baseline: how the checks came out in an earlier run, and what has changed since."""
 
+import hashlib
 import json
-import re
-from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import replace
-from pathlib import Path
-from typing import get_args
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
-from authoring.files import FileError, load_json, read_text
-from authoring.git import sides_of
+from authoring.catalog.skills import Skill
 from authoring.json_output import JSON_SCHEMA
-from authoring.state.outcomes import (
-    FORMAT_VERSION,
-    STORED_FIELDS,
-    USUAL_BASELINE,
-    Baseline,
-    Outcome,
-    Verdict,
-    lint_outcomes,
-    trigger_outcomes,
-)
-from authoring.workspace import Workspace
+from authoring.state.outcomes import Outcome, Shift, expects
+from authoring.state.record_files import STATE_FOLDER
+from authoring.wording import visible
+from miner.records import Expectation
 
-# An earlier release named a router by its URL's path too, which may hold a token.
-_PATH_OF_URL = re.compile(r"^(https?://[^/]*)/.*?( #\d+)?$")
-# Each side of a conflict may have lost or gained its list's last line.
-_LAST_COMMA = re.compile(r",(?=\s*\n\s*[]}])")
+USUAL_BASELINE = STATE_FOLDER / "baseline.json"
+FORMAT_VERSION = 1
+STORED_FIELDS = ("skill", "name", "expects", "verdict", "router", "min_confidence")
+Key = TypeVar("Key")
+Value = TypeVar("Value")
 
 
-def usual_outcomes(workspace: Workspace) -> Baseline:
-    """Empty if the project has no baseline."""
-    path = workspace.root / USUAL_BASELINE
-    return load_outcomes(workspace, path) if path.exists() else Baseline()
+@dataclass(frozen=True)
+class Baseline:
+    """Those of an earlier run, by layer."""
 
+    layers: Mapping[str, Sequence[Outcome]] = field(default_factory=dict)
+    descriptions: Mapping[str, str] = field(default_factory=dict)  # digests, as they were tested
+    records_warnings: bool = False  # `lint --json` does, and the baseline of `check` does not
+    is_merged: bool = False  # read from a file with git's conflict markers
 
-def load_outcomes(workspace: Workspace, path: Path, layer: str | None = None) -> Baseline:
-    """As `read_outcomes`, with tests and routers named as they are today."""
-    stored = read_outcomes(path, layer)
-    shown = workspace.show_path(path)
-    if stored.is_merged:
-        workspace.warn(f"{shown} has a merge conflict. Both sides were read. Run: trigmine settle")
-    outcomes = with_todays_names(workspace, stored)
-    routers = (one.router or "" for some in stored.layers.values() for one in some)
-    if any(_PATH_OF_URL.match(name) for name in routers if not name.endswith("/")):
-        workspace.warn(
-            f"{shown} holds the path of a router's URL, which may have a token in it. To remove "
-            "it, run: trigmine scrub"
+    def compare(
+        self, layer: str, now: Sequence[Outcome], *, excuse_logs: bool = False
+    ) -> list[Outcome]:
+        """`now`, each with its shift. Another router's outcome stands in for a missing one."""
+        earlier = defaultdict(list)
+        for key, old in _numbered(self.layers.get(layer, ())):
+            earlier[key].append(old)
+
+        def shifted(key: object, new: Outcome) -> Outcome:
+            olds = [old for old in earlier[key] if old.router == new.router] or earlier[key]
+            return replace(new, shift=_shift(next(iter(olds), None), new, excuse_logs))
+
+        return [shifted(key, new) for key, new in _numbered(now)]
+
+    def gone(self, layer: str, now: Sequence[Outcome], skill: str | None) -> list[Outcome]:
+        """For a layer that reports only failures: those that it no longer does, as fixed."""
+        left = {key for key, _ in _numbered(now)}
+        return [
+            replace(old, verdict="pass", shift="fixed")
+            for key, old in _numbered(self.layers.get(layer, ()))
+            if key not in left and skill in (None, old.skill)
+        ]
+
+    def has_passed(self, skill: Skill, phrases: Iterable[str], *, by_replay: bool = False) -> bool:
+        """Whether every row of its fixture, by its masked phrase, did so under this description.
+
+        `by_replay` vouches for the rows that are not on record, but a live failure outweighs it.
+        """
+        is_current = self.descriptions.get(skill.id) == description_digest(skill)
+        by_replay &= is_current or skill.id not in self.descriptions
+        recorded = defaultdict(list)
+        for old in self.layers.get("triggers", ()):
+            if old.skill == skill.id and is_current:
+                recorded[old.name, old.expects].append(old)
+
+        def passed(phrase: str, row: Expectation) -> bool:
+            olds = recorded[phrase, expects(row.is_positive, row.route)]
+            if any(old.failed and old.router != "replay" for old in olds):
+                return False
+            floors = (old.min_confidence or 0 for old in olds if old.verdict == "pass")
+            return by_replay or any(floor >= row.min_confidence for floor in floors)
+
+        return all(map(passed, phrases, skill.rows))
+
+    def updated(self, layer: str, now: Sequence[Outcome], skill: str | None) -> "Baseline":
+        """Other skills' outcomes stay, and those of live routers that were not run."""
+        renewed = {None, "replay", *(outcome.router for outcome in now)}
+        old = self.layers.get(layer, ())
+        kept = [one for one in old if skill not in (None, one.skill) or one.router not in renewed]
+        return replace(self, layers={**self.layers, layer: [*kept, *now]})
+
+    def without(self, tests: Collection[tuple[str, str, str]]) -> "Baseline":
+        """Less the tests with this skill, name and expectation."""
+        layers = {
+            layer: [one for one in some if (one.skill, one.name, one.expects) not in tests]
+            for layer, some in self.layers.items()
+        }
+        return replace(self, layers=layers)
+
+    def merged(self, theirs: "Baseline", base: "Baseline") -> "Baseline":
+        """With another branch's changes. A pass wins a tie, so that no failure slips in."""
+
+        def by_identity(side: Baseline, layer: str) -> dict[object, Outcome]:
+            return {(key, one.router): one for key, one in _numbered(side.layers.get(layer, ()))}
+
+        layers = {}
+        for layer in {**self.layers, **theirs.layers}:
+            ours, other, before = (by_identity(side, layer) for side in (self, theirs, base))
+            merged = _three_way(ours, other, before, lambda a, b: b if b.verdict == "pass" else a)
+            layers[layer] = list(merged.values())
+        digests = _three_way(self.descriptions, theirs.descriptions, base.descriptions, min)
+        return Baseline(layers, digests, is_merged=True)
+
+    def text(self) -> str:
+        """Sorted, and a line for each outcome, so that diffs are short and merges mostly clean."""
+
+        def block(lines: Iterable[str]) -> str:
+            return ",".join(f"\n{line}" for line in sorted(lines)) + "\n"
+
+        def line(layer: str, outcome: Outcome) -> str:
+            kept = {
+                key: value for key in STORED_FIELDS if (value := getattr(outcome, key)) is not None
+            }
+            return json.dumps({"layer": layer, **kept}, ensure_ascii=False)
+
+        digests = (f'{json.dumps(name)}: "{digest}"' for name, digest in self.descriptions.items())
+        lines = (line(layer, one) for layer, outcomes in self.layers.items() for one in outcomes)
+        return (
+            f'{{"schema": {JSON_SCHEMA}, "version": {FORMAT_VERSION},\n'
+            f'"descriptions": {{{block(digests)}}},\n"outcomes": [{block(lines)}]}}\n'
         )
-    return outcomes
 
 
-def with_todays_names(workspace: Workspace, stored: Baseline) -> Baseline:
-    """A test is named by its masked phrase, and the mask may have changed since."""
-    masker = workspace.masker
-    skills = workspace.read_catalog().skills.values() if stored.layers.get("triggers") else ()
-    rows = [row for skill in skills for row in skill.rows]
-    names = {(row.skill, masker.first_mask(row.phrase)): masker.mask(row.phrase) for row in rows}
-    names |= {(skill, name): name for (skill, _), name in names.items()}
-
-    def renamed(one: Outcome) -> Outcome:
-        name = names.get((one.skill or "", one.name)) or masker.mask(one.name)
-        router = one.router and masker.mask(_PATH_OF_URL.sub(r"\1\2", one.router))
-        return replace(one, name=name, router=router)
-
-    layers = {layer: list(map(renamed, some)) for layer, some in stored.layers.items()}
-    return replace(stored, layers=layers)
+def description_digest(skill: Skill) -> str:
+    text = visible(f"{skill.description}\n{skill.when_to_use}")
+    return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
-def read_outcomes(path: Path, layer: str | None = None) -> Baseline:
-    """The baseline of `check`; for the `layer` lint or triggers, also its command's --json."""
-    command = {"lint": "lint --json > FILE", "triggers": "test --json > FILE"}.get(layer or "")
-    remedy = f"Write one with: trigmine {command or 'check --update-baseline'}"
-    if not path.exists():
-        raise FileError(f"there is no such baseline. {remedy}", path)
-    if not command:  # an update refuses it too, since it keeps what was not run
-        remedy = f"Restore the file, or delete it. {remedy}"
-
-    def of_side(text: str | None) -> Baseline:
-        if not text:
-            return Baseline()
-        return _outcomes_in(json.loads(_LAST_COMMA.sub("", text)), path, layer)
-
-    try:
-        if sides := sides_of(read_text(path), path):
-            return of_side(sides.ours).merged(of_side(sides.theirs), of_side(sides.base))
-        return _outcomes_in(load_json(path, FileError, remedy), path, layer)
-    except (KeyError, TypeError, ValueError, RecursionError) as error:
-        raise FileError(f"this is not a baseline for this command. {remedy}", path) from error
+def _numbered(outcomes: Iterable[Outcome]) -> Iterator[tuple[object, Outcome]]:
+    """With a key for each, so that a second fault like a known one is new."""
+    seen = Counter[object]()
+    for one in outcomes:
+        identity = (one.skill, one.name, one.expects)
+        seen[identity, one.router] += 1
+        yield (identity, seen[identity, one.router]), one
 
 
-def _outcomes_in(old: object, path: Path, layer: str | None) -> Baseline:
-    if not isinstance(old, dict) or old["schema"] != JSON_SCHEMA:
-        raise ValueError
-    if "outcomes" in old and old["version"] != FORMAT_VERSION:
-        raise FileError("a later trigmine wrote this baseline. Upgrade trigmine.", path)
-    if layer == "lint" and "findings" in old:
-        return Baseline({layer: _checked(lint_outcomes(old["findings"]))}, records_warnings=True)
-    if layer == "triggers" and "routers" in old:
-        described = (skill for skill in old["skills"] if "description_digest" in skill)
-        digests = {skill["skill_id"]: skill["description_digest"] for skill in described}
-        return Baseline({layer: _checked(trigger_outcomes(old["skills"]))}, digests)
-    layers = defaultdict[str, list[Outcome]](list)
-    for kept in old["outcomes"]:
-        layers[kept["layer"]] += _checked([Outcome(*map(kept.get, STORED_FIELDS))])
-    return Baseline(dict(layers), dict(old["descriptions"]))
+def _shift(old: Outcome | None, new: Outcome, excuse_logs: bool) -> Shift | None:
+    if not new.failed:
+        if not (old and old.failed and new.verdict == "pass") or old.is_unanswered:
+            return None
+        # A pass has a reason only if a `→ none` went to some other skill.
+        return "rerouted" if new.record.get("reason") else "fixed"
+    # A test that got no answer is no known failure. Replay not having seen one is no fault.
+    is_excused = old and old.verdict == "unknown" and new.router == "replay"
+    if old and old.is_unanswered and not is_excused:
+        return "still_failing" if new.is_expected_to_fail and new.verdict == "fail" else "failing"
+    if new.verdict == "error":  # a known misroute is no excuse for a router that crashes
+        return "still_failing" if old and old.verdict == "error" else "broken"
+    if old is None:
+        return "still_failing" if new.is_expected_to_fail else "broken"
+    if old.verdict != "pass":
+        return "still_failing"
+    is_same_test = old.min_confidence == new.min_confidence
+    return "drifted" if excuse_logs and new.router == "replay" and is_same_test else "broken"
 
 
-def _checked(outcomes: Iterable[Outcome]) -> list[Outcome]:
-    checked = list(outcomes)
-    for one in checked:
-        texts = (one.skill or "", one.name, one.expects, one.router or "")
-        is_typed = isinstance(one.min_confidence, float | int | None)
-        if not (is_typed and one.verdict in get_args(Verdict)) or {*map(type, texts)} != {str}:
-            raise ValueError
-    return checked
+def _three_way(
+    ours: Mapping[Key, Value],
+    theirs: Mapping[Key, Value],
+    base: Mapping[Key, Value],
+    choose: Callable[[Value, Value], Value],
+) -> dict[Key, Value]:
+    """Each side's changes to `base`. Where both changed a value, `choose` takes one."""
+    merged = {}
+    for key in {**ours, **theirs}:
+        one, other, before = ours.get(key), theirs.get(key), base.get(key)
+        if before in (one, other):
+            value = other if one == before else one
+        else:
+            value = choose(one, other) if one and other else one or other
+        if value is not None:
+            merged[key] = value
+    return merged

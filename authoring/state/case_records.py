@@ -1,15 +1,13 @@
-"""A case as one line of cases.jsonl, in today's format and in the earlier ones.
+"""A case as one line of cases.jsonl.
 
 The file is committed, so a pick's line holds its phrase only once a person has had it written.
 """
 
-import json
-import re
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 from authoring.fixtures.attribution import Attribution, Pick
+from authoring.json_output import Json
 from miner.records import Decision
 from miner.text.keys import KEY_VERSION, key_digest
 
@@ -26,8 +24,6 @@ STATUS_OF: dict[CaseLabel | None, Status] = {
     "negative": "ratified",
     "belongs": "ratified",
 }
-# Up to version 2, a pick that was shortened kept the whole prompt there.
-_FULL_TEXT = re.compile(r'"full_text":\s*"')
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,13 +111,9 @@ def cluster_subject(route: str | None, leader: str) -> str:
     return f"{route}\n{leader}"
 
 
-class NewerFormatError(Exception):
-    """Its argument is the version."""
-
-
-def to_line(case: Case) -> str:
-    record = {"version": FORMAT_VERSION, "status": case.status, **asdict(case)}
-    record["version"] = FORMAT_VERSION
+def record_of(case: Case) -> Json:
+    record = {"status": case.status, **asdict(case)}
+    del record["version"]
     record["members"] = record.pop("stored_members") or case.members
     del record["pick"]
     if case.label != "belongs":
@@ -136,84 +128,15 @@ def to_line(case: Case) -> str:
         }
     elif not case.written:
         del record["written"]
-    return json.dumps(record, ensure_ascii=False)
+    return record
 
 
-def from_line(line: str) -> Case | None:
-    """None for a line that is not a whole case. A pick's phrase is empty if the line has none."""
-    try:
-        record = json.loads(line.encode())  # encoding fails on bytes that were not UTF-8
-        if record["version"] > FORMAT_VERSION:
-            raise NewerFormatError(record["version"])
-        return _case(record)
-    except (ValueError, KeyError, TypeError, OverflowError, RecursionError):
-        return None
-
-
-def has_full_text(line: str) -> bool:
-    return _FULL_TEXT.search(line) is not None
-
-
-def with_phrase(line: str, change: Callable[[Case], str]) -> str:
-    """The line of a pick with another phrase, or none if that is empty, and no other text."""
-    case = from_line(line) if '"phrase"' in line else None
-    if not (case and case.pick):
-        return line
-    phrase = change(case)
-    if phrase == case.pick.phrase and not has_full_text(line):
-        return line
-    record = json.loads(line) | {"phrase": phrase}
-    record.pop("full_text", None)
-    if not phrase:
-        del record["phrase"]
-    return json.dumps(record, ensure_ascii=False) + "\n"
-
-
-def upgraded(lines: Sequence[Case]) -> list[Case]:
-    """What the version 1 lines of one case say, as records that hold in any order.
-
-    Version 1 undid a decision by repeating the line before it, so these alone are read in order.
-    A run showed a case only if it had no record of it, and so had seen nobody's decision.
-    """
-    if len(lines) == 1:
-        return list(lines)
-    shown: dict[str, Case] = {}  # by run
-    made: list[Case] = []
-    for line in lines:
-        own = [case for case in made if case.run == line.run]
-        kin = [case for case in made if case.first_seen == line.first_seen]
-        if line.label is None:
-            is_undo = line.run in shown or any(map(_was_never_shown, own))
-            if is_undo and (undone := own or kin):
-                made.remove(undone[-1])
-            shown.setdefault(line.run, line)
-        elif same := next((case for case in made if case.revision == line.revision), None):
-            place = made.index(same)
-            if line.written and not same.written:
-                made[place] = line
-            else:
-                made[place + 1 :] = [c for c in made[place + 1 :] if c.run in shown or c not in kin]
-        else:
-            made.append(line)
-    made.sort(key=lambda case: case.run not in shown)
-    for place, case in enumerate(made):
-        if case.run not in shown:
-            seen = (c.revision for c in made[:place] if c.first_seen == case.first_seen)
-            made[place] = replace(case, after=tuple(seen))
-    return [*shown.values(), *made]
-
-
-def _was_never_shown(case: Case) -> bool:
-    """Only a cluster from the logs got a line for being shown, and only in its own review."""
-    is_typed = case.pick is not None and not case.pick.attribution.source.startswith("obs")
-    return is_typed or case.skill != case.review
-
-
-def _case(record: dict[str, Any]) -> Case:
+def case_in(record: Json) -> Case:
+    """A pick's phrase is empty if the record has none."""
     label = record["label"]
     if label not in STATUS_OF:
         raise ValueError(label)
-    case = Case(
+    return Case(
         id=_text(record["id"]),
         skill=_text(record["skill"]),
         members=tuple(map(_text, record["members"])),
@@ -227,13 +150,10 @@ def _case(record: dict[str, Any]) -> Case:
         decided_by=_optional_text(record.get("decided_by")),
         decided_at=_optional_text(record.get("decided_at")),
         key_version=int(record["key_version"]),
+        revision=_text(record["revision"]),
+        after=tuple(map(_text, record["after"])),
         version=record["version"],
     )
-    if case.version > 1:
-        after = tuple(map(_text, record["after"]))
-        return replace(case, revision=_text(record["revision"]), after=after)
-    facts = ascii((case.id, case.run, case.decided_at, case.verdict))
-    return replace(case, revision=key_digest(facts)) if label else case
 
 
 def _pick(record: dict[str, Any]) -> Pick:

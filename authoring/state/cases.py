@@ -15,34 +15,35 @@ from datetime import UTC, datetime
 from functools import cached_property
 from itertools import combinations
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from authoring.files import FileError, append_lines, create_file, read_lines, rewrite_lines
+from authoring.files import FileError
 from authoring.fixtures.attribution import Pick
-from authoring.git import is_conflict_marker, user_name
+from authoring.git import user_name
 from authoring.state.case_records import (
     CATALOG,
     FORMAT_VERSION,
     Case,
     CaseLabel,
-    NewerFormatError,
     case_id,
-    from_line,
-    has_full_text,
-    to_line,
-    upgraded,
-    with_phrase,
+    record_of,
 )
 from authoring.state.local_phrases import LocalPhrases
+from authoring.state.migrations import (
+    has_full_text,
+    read_case,
+    with_current_keys,
+    with_phrase,
+    without_version_1,
+)
+from authoring.state.record_files import STATE_FOLDER, RecordFile
 from authoring.wording import plural
+from authoring.workspace import Workspace
 from miner.records import Label
 from miner.text.keys import key_digest
 
-
-def keep_mergeable(records: Path) -> None:
-    """Have git keep both sides' lines in this file of records, and in those beside it."""
-    if not (attributes := records.with_name(".gitattributes")).exists():
-        with suppress(FileError):  # another run got there first
-            create_file(attributes, "*.jsonl merge=union\n")
+if TYPE_CHECKING:
+    from miner.evidence.traffic import Traffic
 
 
 class Cases:
@@ -50,8 +51,9 @@ class Cases:
 
     def __init__(self, root: Path) -> None:
         self.root = root
-        self.path = root / ".trigmine" / "cases.jsonl"
-        self._local = LocalPhrases(self.path.parent)
+        self.path = root / STATE_FOLDER / "cases.jsonl"
+        self._file = RecordFile(self.path, FORMAT_VERSION, "case")
+        self._local = LocalPhrases(root)
         self._records: defaultdict[str, dict[str, Case]] = defaultdict(dict)  # by id and revision
         self._withdrawn: set[str] = set()
         self._removed: set[str] = set()  # withdrawn although they were written
@@ -74,7 +76,10 @@ class Cases:
     ) -> "Cases":
         """`migrate` gives the cases of earlier key versions today's members."""
         cases = cls(root)
-        found, full_texts = cases._read_all(warn)
+        lines = cases._file.read(lambda record: (read_case(record), has_full_text(record)), warn)
+        full_texts = {case.revision for case, has_prompt in lines if has_prompt}
+        cases._in_clear = {case.revision for case, _ in lines if case.pick and case.pick.phrase}
+        found = without_version_1([case for case, _ in lines])
         phrases = cases._local.read()
         for case in migrate(found):
             if case.pick and not case.pick.phrase:
@@ -162,7 +167,7 @@ class Cases:
             found = {
                 sides
                 for one in self._records
-                for case in self._standing(one)
+                for case in self._in_effect(one)
                 if case in (sides := self._conflict_over(case))
             }
             self._conflicts = sorted(found, key=lambda sides: list(map(_age, sides)))
@@ -213,10 +218,10 @@ class Cases:
             return
         # A phrase counts only through its case, so it is stored first.
         self._local.add({c.revision: c.pick.phrase for c in cases if c.pick and c.is_waiting})
-        append_lines(self.path, map(to_line, cases))
+        self._file.append(map(record_of, cases))
         for case in cases:
             self._keep(case)
-        keep_mergeable(self.path)
+        self._file.keep_mergeable()
         with suppress(FileError):  # the cases are safe, and the next append tries again
             self._erase_closed_picks()
 
@@ -258,42 +263,7 @@ class Cases:
         def confirmed(case: Case) -> str:
             return mask(case.pick.phrase) if case.pick and case.written else ""
 
-        return rewrite_lines(self.path, lambda line: with_phrase(line, confirmed))
-
-    def _read_all(self, warn: Callable[[str], None]) -> tuple[list[Case], set[str]]:
-        """The cases, and the revisions whose line holds a whole prompt."""
-        found: list[Case] = []
-        full_texts = set()
-        old: defaultdict[str, list[Case]] = defaultdict(list)
-        for number, line in enumerate(read_lines(self.path), 1):
-            if case := self._read(line, number):
-                (old[case.id] if case.version == 1 else found).append(case)
-                if case.pick and case.pick.phrase:
-                    self._in_clear.add(case.revision)
-                if has_full_text(line):
-                    full_texts.add(case.revision)
-            elif line.startswith("<<<<<<<"):  # the merge was made without the attribute
-                warn(
-                    f"{self.path}:{number}: git's conflict markers. Both sides were read. "
-                    "To remove the markers, run: trigmine settle"
-                )
-            elif line.strip() and not is_conflict_marker(line):
-                warn(
-                    f"{self.path}:{number}: not a whole case, so it was passed over. "
-                    "Mend or delete the line."
-                )
-        return found + [case for lines in old.values() for case in upgraded(lines)], full_texts
-
-    def _read(self, line: str, number: int) -> Case | None:
-        try:
-            return from_line(line)
-        except NewerFormatError as newer:
-            raise FileError(
-                f"this case has format version {newer}, "
-                f"and this trigmine reads up to {FORMAT_VERSION}. Upgrade trigmine.",
-                self.path,
-                number,
-            ) from newer
+        return self._file.rewrite(lambda record: with_phrase(record, confirmed))
 
     def _written(self) -> set[str]:
         return {c.revision for own in self._records.values() for c in own.values() if c.written}
@@ -307,7 +277,7 @@ class Cases:
                 is_due = case.revision in due and not case.written
                 return case.pick.phrase if case.pick and not is_due else ""
 
-            rewrite_lines(self.path, lambda line: with_phrase(line, phrase))
+            self._file.rewrite(lambda record: with_phrase(record, phrase))
             self._in_clear -= due
 
     def _keep(self, case: Case) -> None:
@@ -372,13 +342,29 @@ class Cases:
             and (case.written or case.revision not in self._withdrawn)
         ]
 
-    def _standing(self, case_id: str) -> list[Case]:
+    def _in_effect(self, case_id: str) -> list[Case]:
         return _not_overruled(self._decisions(case_id))
 
     def _current(self, case_id: str) -> list[Case]:
-        if standing := self._standing(case_id):
+        if standing := self._in_effect(case_id):
             return [case for case in standing if case.verdict == standing[-1].verdict]
         return [case for case in self._records.get(case_id, {}).values() if not case.label]
+
+
+def load_cases(
+    workspace: Workspace,
+    traffic: "Traffic | None" = None,
+    *,
+    typed: Sequence[str] = (),
+    warn_of_conflicts: bool = True,
+) -> Cases:
+    """The project's cases. Those of earlier releases match the phrases of `traffic` and `typed`."""
+    return Cases.load(
+        workspace.root,
+        workspace.warn,
+        warn_of_conflicts=warn_of_conflicts,
+        migrate=lambda cases: with_current_keys(cases, lambda: workspace.masker, traffic, typed),
+    )
 
 
 def _withdrawal(case: Case) -> Case:

@@ -1,57 +1,133 @@
-"""Matching what was stored under earlier keys and an earlier mask with today's keys.
+"""Reading what earlier releases stored. Each function turns an old format into today's.
 
-A case holds only digests, so it cannot be rewritten by itself. It is translated when it is read,
-through the phrases at hand: those of the logs, of its own pick, and those that a person gives.
+Files are converted in memory whenever they are read. Only `trigmine scrub` rewrites them.
 """
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from authoring.state.case_records import Case, case_id, cluster_subject
-from authoring.state.cases import Cases
-from authoring.state.samples import SampleFile
-from miner.text.keys import KEY_VERSION
+from authoring.catalog.skills import Skill
+from authoring.json_output import Json
+from authoring.state.case_records import Case, case_id, case_in, cluster_subject
+from authoring.state.outcomes import Outcome
+from authoring.state.sample_records import SampleAnswer
+from miner.text.keys import KEY_VERSION, key_digest, keys_of
 
 if TYPE_CHECKING:
-    from authoring.workspace import Workspace
     from miner.evidence.stored_keys import StoredPhrase
     from miner.evidence.traffic import Traffic
+    from miner.text.masking import Masker
+
+# Cases, version 1: a decision had no revision, so the order of the lines mattered.
 
 
-def load_cases(
-    workspace: Workspace,
-    traffic: Traffic | None = None,
-    *,
-    typed: Sequence[str] = (),
-    warn_of_conflicts: bool = True,
-) -> Cases:
-    """The project's cases, with today's key digests for the phrases of `traffic` and `typed`."""
+def read_case(record: Json) -> Case:
+    """One record of any version. Pass all of them through `without_version_1` afterwards."""
+    if record["version"] > 1:
+        return case_in(record)
+    case = case_in(record | {"revision": "", "after": []})
+    facts = ascii((case.id, case.run, case.decided_at, case.verdict))
+    return replace(case, revision=key_digest(facts)) if case.label else case
 
-    def migrate(cases: list[Case]) -> list[Case]:
-        for version in {case.key_version for case in cases if case.key_version < KEY_VERSION}:
-            found = phrases_of([c for c in cases if c.key_version == version], version)
-            cases = [_migrated(c, found) if c.key_version == version else c for c in cases]
-        return cases
 
-    def phrases_of(cases: Sequence[Case], version: int) -> dict[str, list[StoredPhrase]]:
+def without_version_1(cases: Sequence[Case]) -> list[Case]:
+    old = defaultdict[str, list[Case]](list)
+    for case in cases:
+        if case.version == 1:
+            old[case.id].append(case)
+    newer = [case for case in cases if case.version != 1]
+    return newer + [case for lines in old.values() for case in _upgraded(lines)]
+
+
+def _upgraded(lines: Sequence[Case]) -> list[Case]:
+    """What the version 1 lines of one case say, as records that hold in any order.
+
+    Version 1 undid a decision by repeating the line before it, so these alone are read in order.
+    A run showed a case only if it had no record of it, and so had seen nobody's decision.
+    """
+    if len(lines) == 1:
+        return list(lines)
+    shown: dict[str, Case] = {}  # by run
+    made: list[Case] = []
+    for line in lines:
+        own = [case for case in made if case.run == line.run]
+        kin = [case for case in made if case.first_seen == line.first_seen]
+        if line.label is None:
+            is_undo = line.run in shown or any(map(_was_never_shown, own))
+            if is_undo and (undone := own or kin):
+                made.remove(undone[-1])
+            shown.setdefault(line.run, line)
+        elif same := next((case for case in made if case.revision == line.revision), None):
+            place = made.index(same)
+            if line.written and not same.written:
+                made[place] = line
+            else:
+                made[place + 1 :] = [c for c in made[place + 1 :] if c.run in shown or c not in kin]
+        else:
+            made.append(line)
+    made.sort(key=lambda case: case.run not in shown)
+    for place, case in enumerate(made):
+        if case.run not in shown:
+            seen = (c.revision for c in made[:place] if c.first_seen == case.first_seen)
+            made[place] = replace(case, after=tuple(seen))
+    return [*shown.values(), *made]
+
+
+def _was_never_shown(case: Case) -> bool:
+    """Only a cluster from the logs got a line for being shown, and only in its own review."""
+    is_typed = case.pick is not None and not case.pick.attribution.source.startswith("obs")
+    return is_typed or case.skill != case.review
+
+
+# Cases, up to version 2: a line held its pick's phrase before anyone had confirmed it, and the
+# whole prompt behind a shortened pick.
+
+
+def has_full_text(record: Json) -> bool:
+    return isinstance(record.get("full_text"), str)
+
+
+def with_phrase(record: Json, change: Callable[[Case], str]) -> Json:
+    """The record of a pick with another phrase, or none if that is empty, and no other text."""
+    case = read_case(record)
+    if "phrase" not in record or not case.pick:
+        return record
+    phrase = change(case)
+    if phrase == case.pick.phrase and not has_full_text(record):
+        return record
+    dropped = ("full_text",) if phrase else ("full_text", "phrase")
+    return {key: v for key, v in (record | {"phrase": phrase}).items() if key not in dropped}
+
+
+# Key versions 1 and 2: phrases had other keys and another mask. A case or a sample holds only
+# digests, so it is matched through the phrases at hand: those of the logs, of its own pick, and
+# those that a person gives.
+
+
+def with_current_keys(
+    cases: list[Case], masker: Callable[[], Masker], traffic: Traffic | None, typed: Sequence[str]
+) -> list[Case]:
+    """The cases with today's key digests for the phrases of `traffic` and `typed`."""
+    for version in {case.key_version for case in cases if case.key_version < KEY_VERSION}:
         from miner.evidence.stored_keys import logged_as, typed_as
 
-        picked = {case.pick.phrase for case in cases if case.pick and case.pick.phrase}
-        found = typed_as([*typed, *sorted(picked)], version, workspace.masker)
-        members = {member for case in cases for member in case.members}
+        old = [case for case in cases if case.key_version == version]
+        picked = {case.pick.phrase for case in old if case.pick and case.pick.phrase}
+        found = typed_as([*typed, *sorted(picked)], version, masker())
+        members = {member for case in old for member in case.members}
         for digest, phrases in (logged_as(traffic, version, members) if traffic else {}).items():
             found[digest] = [*phrases, *found.get(digest, ())]
-        return found
-
-    return Cases.load(
-        workspace.root, workspace.warn, warn_of_conflicts=warn_of_conflicts, migrate=migrate
-    )
+        cases = [_with_digests(c, found) if c.key_version == version else c for c in cases]
+    return cases
 
 
-def _migrated(case: Case, found: Mapping[str, Sequence[StoredPhrase]]) -> Case:
+def _with_digests(case: Case, found: Mapping[str, Sequence[StoredPhrase]]) -> Case:
     """One earlier key may be several today, as for `a/report.pdf` and `a/sales.xlsx`.
 
     The decision is then about the phrase that the person was shown, which the case's id tells.
@@ -74,15 +150,84 @@ def _migrated(case: Case, found: Mapping[str, Sequence[StoredPhrase]]) -> Case:
     return replace(case, members=members, stored_members=case.members)
 
 
-def sampled_members(workspace: Workspace, traffic: Traffic) -> set[str]:
-    """Today's key digests of every request that a sample on record has drawn."""
+def current_digests(digests: set[str], key_version: int, traffic: Traffic) -> set[str]:
+    """Today's key digests of the logged requests that had these."""
     from miner.evidence.stored_keys import logged_as
 
-    file, members = SampleFile.load(workspace.root, workspace.warn), set[str]()
-    for design in file.designs():
-        digests = {draw.digest for draw in design.draws}
-        if (version := file.key_version(design)) < KEY_VERSION:
-            found = logged_as(traffic, version, digests).values()
-            digests = {one.digest for phrases in found for one in phrases}
-        members |= digests
-    return members
+    if key_version >= KEY_VERSION:
+        return digests
+    found = logged_as(traffic, key_version, digests).values()
+    return {one.digest for phrases in found for one in phrases}
+
+
+# Samples, version 1: an answer did not name those that it replaced.
+
+
+def with_replaced_answers(answers: Iterable[SampleAnswer]) -> set[SampleAnswer]:
+    """Those on one request. An undo replaced the answer before it, and any answer a skip."""
+    ordered = sorted(answers)
+    named = set(ordered[:1])
+    for earlier, answer in pairwise(ordered):
+        if answer.after is None and (answer.verdict == "undone" or earlier.verdict != "labelled"):
+            answer = replace(answer, after=(earlier.at,))
+        named.add(answer)
+    return named
+
+
+# Marks: pages of key version 2 show their phrases under the earlier mask.
+
+_KEY_VERSION_OF_OLD_PAGES = 2
+
+
+def current_phrases(marked: Sequence[str], traffic: Traffic) -> dict[str, str]:
+    """The logged phrases as they are masked today, by how such a page showed them."""
+    from miner.evidence.stored_keys import logged_as
+
+    digests = set(map(key_digest, keys_of(marked, _KEY_VERSION_OF_OLD_PAGES)))
+    stored = logged_as(traffic, _KEY_VERSION_OF_OLD_PAGES, digests).values()
+    return {one.earlier: one.phrase for some in stored for one in reversed(some)}
+
+
+# Baselines: tests were named under the earlier mask, and a router by the path of its URL too,
+# which may hold a token. A finding about a tree was named by its message.
+
+_PATH_OF_URL = re.compile(r"^(https?://[^/]*)/.*?( #\d+)?$")
+_TREE_MESSAGES = {
+    r"((?:unreadable|unreachable) in .*?): .*": r"\1",
+    r"(refused in .*`) is refused: .*": r"\1",
+    r"(can_raise in .*?): its condition raises on (.*); guard against that": r"\1: \2",
+    r"(case_fails in .*?): expects (.*), but the tree gives (.*?) on (\{.*?)"
+    r"(?:; it passes with --match label)?": r"\1: \4 → \3, not \2",
+    r"(case_crashes in .*?): expects (.*), but the tree raises \(.*?\) on (\{.*)": (
+        r"\1: \3 → an error, not \2"
+    ),
+}
+
+
+def names_a_url_path(outcome: Outcome) -> bool:
+    router = outcome.router or ""
+    return _PATH_OF_URL.match(router) is not None and not router.endswith("/")
+
+
+def with_current_names(
+    layers: Mapping[str, Sequence[Outcome]], skills: Iterable[Skill], masker: Masker
+) -> dict[str, list[Outcome]]:
+    """Names are masked again too, since the user may have added a pattern."""
+    rows = [row for skill in skills for row in skill.rows]
+    names = {(row.skill, masker.first_mask(row.phrase)): masker.mask(row.phrase) for row in rows}
+    names |= {(skill, name): name for (skill, _), name in names.items()}
+
+    def renamed(layer: str, one: Outcome) -> Outcome:
+        name = names.get((one.skill or "", one.name)) or masker.mask(one.name)
+        name = _tree_finding_name(name) if layer == "trees" else name
+        router = one.router and masker.mask(_PATH_OF_URL.sub(r"\1\2", one.router))
+        return replace(one, name=name, router=router)
+
+    return {layer: [renamed(layer, one) for one in some] for layer, some in layers.items()}
+
+
+def _tree_finding_name(name: str) -> str:
+    for pattern, template in _TREE_MESSAGES.items():
+        if match := re.fullmatch(pattern, name, re.DOTALL):
+            return match.expand(template)
+    return name

@@ -1,22 +1,16 @@
-"""How each check came out, the baseline that keeps that, and what has changed since."""
+"""How one test or finding came out, and the lines that list what has changed."""
 
-import hashlib
-import json
-from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from operator import attrgetter
-from pathlib import Path, PureWindowsPath
-from typing import Literal, TypeVar
+from pathlib import PureWindowsPath
+from typing import Literal
 
-from authoring.catalog.skills import Skill
-from authoring.json_output import JSON_SCHEMA, Json
-from authoring.wording import shortened, visible
-from miner.records import Expectation
+from authoring.json_output import Json
+from authoring.wording import shortened
 
-USUAL_BASELINE = Path(".trigmine", "baseline.json")
-FORMAT_VERSION = 1
 WHOLE_FILE = "can be run"  # what is expected of a fixture itself
 
 Verdict = Literal["pass", "fail", "error", "unknown"]
@@ -33,10 +27,6 @@ SHIFT_TITLES: dict[Shift, str] = {
     "broken": "broken",
 }
 CHANGES: tuple[Shift, ...] = ("fixed", "rerouted", "drifted", "failing", "broken")
-STORED_FIELDS = ("skill", "name", "expects", "verdict", "router", "min_confidence")
-
-Key = TypeVar("Key")
-Value = TypeVar("Value")
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,16 +110,23 @@ def shift_lines(
         yield ""
 
 
+def finding_name(code: str, path: str, evidence: str) -> str:
+    """What a baseline knows a finding by.
+
+    Not its message, line or whole path: those change with the wording, with other lines and with
+    the working folder.
+    """
+    name = f"{code} in {PureWindowsPath(path).name}"
+    return f"{name}: {evidence}" if evidence else name
+
+
 def lint_outcomes(findings: Iterable[Json]) -> list[Outcome]:
-    """Not named by the message or the line, which change as other lines move."""
 
     def outcome(finding: Json) -> Outcome:
         skill, path, evidence = finding["skill"], finding["path"], finding["evidence"]
-        # Nor by the whole path, which depends on the working folder.
-        name = f"{finding['code']} in {PureWindowsPath(path).name}"
         return Outcome(
             skill,
-            f"{name}: {evidence}" if evidence else name,
+            finding_name(finding["code"], path, evidence),
             f"no {finding['severity']}",
             "fail",
             details=(f"{path}:{finding['line']}: {finding['message']}", finding["suggestion"]),
@@ -164,158 +161,3 @@ def trigger_outcomes(skills: Iterable[Json]) -> Iterator[Outcome]:
 
 def expects(is_positive: bool, route: str | None) -> str:
     return "positive" if is_positive else f"negative → {route or 'none'}"
-
-
-@dataclass(frozen=True)
-class Baseline:
-    """Those of an earlier run, by layer."""
-
-    layers: Mapping[str, Sequence[Outcome]] = field(default_factory=dict)
-    descriptions: Mapping[str, str] = field(default_factory=dict)  # digests, as they were tested
-    records_warnings: bool = False  # `lint --json` does, and the baseline of `check` does not
-    is_merged: bool = False  # read from a file with git's conflict markers
-
-    def compare(
-        self, layer: str, now: Sequence[Outcome], *, excuse_logs: bool = False
-    ) -> list[Outcome]:
-        """`now`, each with its shift. Another router's outcome stands in for a missing one."""
-        earlier = defaultdict(list)
-        for key, old in _numbered(self.layers.get(layer, ())):
-            earlier[key].append(old)
-
-        def shifted(key: object, new: Outcome) -> Outcome:
-            olds = [old for old in earlier[key] if old.router == new.router] or earlier[key]
-            return replace(new, shift=_shift(next(iter(olds), None), new, excuse_logs))
-
-        return [shifted(key, new) for key, new in _numbered(now)]
-
-    def gone(self, layer: str, now: Sequence[Outcome], skill: str | None) -> list[Outcome]:
-        """For a layer that reports only failures: those that it no longer does, as fixed."""
-        left = {key for key, _ in _numbered(now)}
-        return [
-            replace(old, verdict="pass", shift="fixed")
-            for key, old in _numbered(self.layers.get(layer, ()))
-            if key not in left and skill in (None, old.skill)
-        ]
-
-    def has_passed(self, skill: Skill, phrases: Iterable[str], *, by_replay: bool = False) -> bool:
-        """Whether every row of its fixture, by its masked phrase, did so under this description.
-
-        `by_replay` vouches for the rows that are not on record, but a live failure outweighs it.
-        """
-        is_current = self.descriptions.get(skill.id) == description_digest(skill)
-        by_replay &= is_current or skill.id not in self.descriptions
-        recorded = defaultdict(list)
-        for old in self.layers.get("triggers", ()):
-            if old.skill == skill.id and is_current:
-                recorded[old.name, old.expects].append(old)
-
-        def passed(phrase: str, row: Expectation) -> bool:
-            olds = recorded[phrase, expects(row.is_positive, row.route)]
-            if any(old.failed and old.router != "replay" for old in olds):
-                return False
-            floors = (old.min_confidence or 0 for old in olds if old.verdict == "pass")
-            return by_replay or any(floor >= row.min_confidence for floor in floors)
-
-        return all(map(passed, phrases, skill.rows))
-
-    def updated(self, layer: str, now: Sequence[Outcome], skill: str | None) -> "Baseline":
-        """Other skills' outcomes stay, and those of live routers that were not run."""
-        renewed = {None, "replay", *(outcome.router for outcome in now)}
-        old = self.layers.get(layer, ())
-        kept = [one for one in old if skill not in (None, one.skill) or one.router not in renewed]
-        return replace(self, layers={**self.layers, layer: [*kept, *now]})
-
-    def without(self, tests: Collection[tuple[str, str, str]]) -> "Baseline":
-        """Less the tests with this skill, name and expectation."""
-        layers = {
-            layer: [one for one in some if (one.skill, one.name, one.expects) not in tests]
-            for layer, some in self.layers.items()
-        }
-        return replace(self, layers=layers)
-
-    def merged(self, theirs: "Baseline", base: "Baseline") -> "Baseline":
-        """With another branch's changes. A pass wins a tie, so that no failure slips in."""
-
-        def by_identity(side: Baseline, layer: str) -> dict[object, Outcome]:
-            return {(key, one.router): one for key, one in _numbered(side.layers.get(layer, ()))}
-
-        layers = {}
-        for layer in {**self.layers, **theirs.layers}:
-            ours, other, before = (by_identity(side, layer) for side in (self, theirs, base))
-            merged = _three_way(ours, other, before, lambda a, b: b if b.verdict == "pass" else a)
-            layers[layer] = list(merged.values())
-        digests = _three_way(self.descriptions, theirs.descriptions, base.descriptions, min)
-        return Baseline(layers, digests, is_merged=True)
-
-    def text(self) -> str:
-        """Sorted, and a line for each outcome, so that diffs are short and merges mostly clean."""
-
-        def block(lines: Iterable[str]) -> str:
-            return ",".join(f"\n{line}" for line in sorted(lines)) + "\n"
-
-        def line(layer: str, outcome: Outcome) -> str:
-            kept = {
-                key: value for key in STORED_FIELDS if (value := getattr(outcome, key)) is not None
-            }
-            return json.dumps({"layer": layer, **kept}, ensure_ascii=False)
-
-        digests = (f'{json.dumps(name)}: "{digest}"' for name, digest in self.descriptions.items())
-        lines = (line(layer, one) for layer, outcomes in self.layers.items() for one in outcomes)
-        return (
-            f'{{"schema": {JSON_SCHEMA}, "version": {FORMAT_VERSION},\n'
-            f'"descriptions": {{{block(digests)}}},\n"outcomes": [{block(lines)}]}}\n'
-        )
-
-
-def description_digest(skill: Skill) -> str:
-    text = visible(f"{skill.description}\n{skill.when_to_use}")
-    return hashlib.sha256(text.encode()).hexdigest()[:12]
-
-
-def _numbered(outcomes: Iterable[Outcome]) -> Iterator[tuple[object, Outcome]]:
-    """With a key for each, so that a second fault like a known one is new."""
-    seen = Counter[object]()
-    for one in outcomes:
-        identity = (one.skill, one.name, one.expects)
-        seen[identity, one.router] += 1
-        yield (identity, seen[identity, one.router]), one
-
-
-def _shift(old: Outcome | None, new: Outcome, excuse_logs: bool) -> Shift | None:
-    if not new.failed:
-        if not (old and old.failed and new.verdict == "pass") or old.is_unanswered:
-            return None
-        # A pass has a reason only if a `→ none` went to some other skill.
-        return "rerouted" if new.record.get("reason") else "fixed"
-    # A test that got no answer is no known failure. Replay not having seen one is no fault.
-    is_excused = old and old.verdict == "unknown" and new.router == "replay"
-    if old and old.is_unanswered and not is_excused:
-        return "still_failing" if new.is_expected_to_fail and new.verdict == "fail" else "failing"
-    if new.verdict == "error":  # a known misroute is no excuse for a router that crashes
-        return "still_failing" if old and old.verdict == "error" else "broken"
-    if old is None:
-        return "still_failing" if new.is_expected_to_fail else "broken"
-    if old.verdict != "pass":
-        return "still_failing"
-    is_same_test = old.min_confidence == new.min_confidence
-    return "drifted" if excuse_logs and new.router == "replay" and is_same_test else "broken"
-
-
-def _three_way(
-    ours: Mapping[Key, Value],
-    theirs: Mapping[Key, Value],
-    base: Mapping[Key, Value],
-    choose: Callable[[Value, Value], Value],
-) -> dict[Key, Value]:
-    """Each side's changes to `base`. Where both changed a value, `choose` takes one."""
-    merged = {}
-    for key in {**ours, **theirs}:
-        one, other, before = ours.get(key), theirs.get(key), base.get(key)
-        if before in (one, other):
-            value = other if one == before else one
-        else:
-            value = choose(one, other) if one and other else one or other
-        if value is not None:
-            merged[key] = value
-    return merged

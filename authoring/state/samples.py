@@ -3,50 +3,32 @@
 They are kept apart from the cases, so that neither the ranking nor a fixture can learn from them.
 """
 
-import json
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cached_property
-from itertools import pairwise
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import TYPE_CHECKING
 
-from authoring.files import FileError, append_lines, read_lines
-from authoring.git import is_conflict_marker, user_name
-from authoring.json_output import Json, with_schema
-from authoring.state.cases import keep_mergeable
+from authoring.git import user_name
+from authoring.json_output import Json, JsonResult
+from authoring.state.migrations import current_digests, with_replaced_answers
+from authoring.state.record_files import STATE_FOLDER, RecordFile
+from authoring.state.sample_records import AnswerKind, Design, SampleAnswer, answer_in, design_in
 from authoring.wording import percent, plural, week_span
-from miner.evidence.estimates import Draw, Floor, LabelledSample
-from miner.records import Decision
-from miner.text.keys import KEY_VERSION, key_digest
+from authoring.workspace import Workspace
+from miner.evidence.estimates import Floor, LabelledSample
+from miner.text.keys import KEY_VERSION
+
+if TYPE_CHECKING:
+    from miner.evidence.traffic import Traffic
 
 FORMAT_VERSION = 2
 
-AnswerKind = Literal["labelled", "skipped", "undone"]
-
 
 @dataclass(frozen=True)
-class Design:
-    """What was drawn, and from what. With its labels it gives an estimate without the logs."""
-
-    size: int
-    seed: int
-    scope: dict[str, str]  # `since`, `until` and `tenant`, where they were given
-    weeks: tuple[str, ...]  # none for a log without times
-    requests: int
-    hidden: int
-    draws: tuple[Draw, ...]
-
-    @cached_property
-    def id(self) -> str:
-        """Two people who draw the same sample on two branches label one sample."""
-        return key_digest(json.dumps(asdict(self), sort_keys=True))
-
-
-@dataclass(frozen=True, slots=True)
-class Estimate:
+class Estimate(JsonResult):
     """The router's error rate with its 95% interval. The rates are None before the first label."""
 
     labelled: int
@@ -89,30 +71,11 @@ class Estimate:
         """As in `2,000 requests of 2026-W18 to 2026-W20`."""
         return plural(self.requests, "request") + (self.span and f" of {self.span}")
 
-    def to_dict(self) -> Json:
-        return with_schema(asdict(self))
 
-
-@dataclass(frozen=True, order=True, slots=True)
-class SampleAnswer:
-    """What one person said of one draw. Its time names it."""
-
-    at: str
-    verdict: AnswerKind
-    belongs: str  # empty for no skill
-    by: str = ""
-    # The times of the answers that its maker had on record. Version 1 did not keep them.
-    after: tuple[str, ...] | None = field(default=None, compare=False)
-
-
-def _standing(answers: set[SampleAnswer]) -> list[SampleAnswer]:
+def _in_effect(answers: set[SampleAnswer]) -> list[SampleAnswer]:
     """Those that nobody took back or replaced, whatever order a merge leaves; the latest last."""
-    ordered = sorted(answers)
-    replaced = {at for answer in ordered for at in answer.after or ()}
-    for earlier, answer in pairwise(ordered):
-        if answer.after is None and (answer.verdict == "undone" or earlier.verdict != "labelled"):
-            replaced.add(earlier.at)
-    return [answer for answer in ordered if answer.at not in replaced]
+    replaced = {at for answer in answers for at in answer.after or ()}
+    return sorted(answer for answer in answers if answer.at not in replaced)
 
 
 @dataclass
@@ -131,25 +94,10 @@ class SampleFile:
     def load(
         cls, root: Path, warn: Callable[[str], None], *, warn_of_conflicts: bool = True
     ) -> "SampleFile":
-        file = cls(root / ".trigmine" / "accuracy.jsonl")
-        for number, line in enumerate(read_lines(file.path), 1):
-            if not line.strip() or is_conflict_marker(line):
-                continue
-            try:
-                record = json.loads(line.encode())  # encoding fails on bytes that were not UTF-8
-                if record["version"] > FORMAT_VERSION:
-                    raise FileError(
-                        f"this line has format version {record['version']}, "
-                        f"and this trigmine reads up to {FORMAT_VERSION}. Upgrade trigmine.",
-                        file.path,
-                        number,
-                    )
-                file._take(record)
-            except (ValueError, KeyError, TypeError, RecursionError):
-                warn(
-                    f"{file.path}:{number}: not a whole sample or label, so it was passed over. "
-                    "Mend or delete the line."
-                )
+        file = cls(root / STATE_FOLDER / "accuracy.jsonl")
+        file._records.read(file._take, warn)
+        for by_draw in file._answers.values():
+            by_draw |= {digest: with_replaced_answers(some) for digest, some in by_draw.items()}
         disputed = sum(len(file.disputed(design)) for design in file.designs())
         if disputed and warn_of_conflicts:
             warn(
@@ -175,7 +123,7 @@ class SampleFile:
         labels: dict[str, str | None] = {}
         skipped = set()
         for draw in design.draws:
-            answers = _standing(self._answers[design.id][draw.digest])
+            answers = _in_effect(self._answers[design.id][draw.digest])
             places = {one.belongs for one in answers if one.verdict == "labelled"}
             if len(places) == 1:
                 labels[draw.digest] = places.pop() or None
@@ -186,7 +134,7 @@ class SampleFile:
     def disputed(self, design: Design) -> dict[str, list[SampleAnswer]]:
         """By digest, the labels that differ and were given without sight of one another."""
         labels = {
-            digest: [one for one in _standing(answers) if one.verdict == "labelled"]
+            digest: [one for one in _in_effect(answers) if one.verdict == "labelled"]
             for digest, answers in sorted(self._answers[design.id].items())
         }
         return {d: some for d, some in labels.items() if len({one.belongs for one in some}) > 1}
@@ -230,13 +178,9 @@ class SampleFile:
         after = tuple(sorted(one.at for one in known))
         answer = SampleAnswer(now, verdict, belongs or "", self._who, after)
         records.append({"digest": digest, **asdict(answer), "belongs": belongs})
-        head = {
-            "version": FORMAT_VERSION,
-            "key_version": self.key_version(design),
-            "sample": design.id,
-        }
-        append_lines(self.path, (json.dumps(head | record) for record in records))
-        keep_mergeable(self.path)
+        head = {"key_version": self.key_version(design), "sample": design.id}
+        self._records.append(head | record for record in records)
+        self._records.keep_mergeable()
         self._designs[design.id] = design
         known.add(answer)
 
@@ -244,30 +188,25 @@ class SampleFile:
     def _who(self) -> str:
         return user_name(self.path.parent.parent)
 
-    def _take(self, record: dict[str, Any]) -> None:
-        if "design" in record:
-            design = _design(record["design"])
-            if design.id != record["sample"]:
-                raise ValueError("the sample was edited")
-            self._designs[design.id] = design
-            self._key_versions[design.id] = int(record["key_version"])
+    @property
+    def _records(self) -> RecordFile:
+        return RecordFile(self.path, FORMAT_VERSION, "sample or label")
+
+    def _take(self, record: Json) -> None:
+        if "design" not in record:
+            self._answers[record["sample"]][record["digest"]].add(answer_in(record))
             return
-        answer = SampleAnswer(
-            str(record["at"]),
-            record["verdict"],
-            str(record["belongs"] or ""),
-            str(record.get("by", "")),
-            tuple(map(str, record["after"])) if "after" in record else None,
-        )
-        if answer.verdict not in get_args(AnswerKind):
-            raise ValueError(answer.verdict)
-        self._answers[record["sample"]][record["digest"]].add(answer)
+        design = design_in(record["design"])
+        if design.id != record["sample"]:
+            raise ValueError("the sample was edited")
+        self._designs[design.id] = design
+        self._key_versions[design.id] = int(record["key_version"])
 
 
-def _design(record: dict[str, Any]) -> Design:
-    def draw(decisions: list[Any], **fields: Any) -> Draw:
-        decided = ((Decision(tuple(d["skills"]), d["confidence"]), n) for d, n in decisions)
-        return Draw(**fields, decisions=tuple(decided))
-
-    draws = tuple(draw(**fields) for fields in record["draws"])
-    return replace(Design(**record), weeks=tuple(record["weeks"]), draws=draws)
+def sampled_members(workspace: Workspace, traffic: "Traffic") -> set[str]:
+    """Today's key digests of every request that a sample on record has drawn."""
+    file, members = SampleFile.load(workspace.root, workspace.warn), set[str]()
+    for design in file.designs():
+        digests = {draw.digest for draw in design.draws}
+        members |= current_digests(digests, file.key_version(design), traffic)
+    return members

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from authoring.files import update_file
 from authoring.json_output import Json, with_schema
-from authoring.state.baseline import read_outcomes, with_todays_names
+from authoring.state.baseline import USUAL_BASELINE
+from authoring.state.baseline_file import read_baseline_file, with_todays_names
 from authoring.state.cases import Cases
-from authoring.state.outcomes import USUAL_BASELINE
 from authoring.workspace import Workspace
 
 
@@ -28,7 +28,7 @@ def scrub(workspace: Workspace) -> Scrubbed:
         changed.append(cases.path)
     if (baseline := workspace.root / USUAL_BASELINE).exists():
         before, after = update_file(
-            baseline, lambda _: with_todays_names(workspace, read_outcomes(baseline)).text()
+            baseline, lambda _: with_todays_names(workspace, read_baseline_file(baseline)).text()
         )
         changed += [baseline] if after != before else []
     # Tests are the person's own text, so they are only named.

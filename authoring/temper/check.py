@@ -74,8 +74,9 @@ def refusals(tree: Tree) -> list[TreeFinding]:
         try:
             tree.condition_of(node)
         except ConditionError as error:
-            message = f"`{shortened(node.condition, 120)}` is refused: {error}"
-            findings.append(TreeFinding("refused", number, message))
+            condition = f"`{shortened(node.condition, 120)}`"
+            message = f"{condition} is refused: {error}"
+            findings.append(TreeFinding("refused", number, message, evidence=condition))
     return findings
 
 
@@ -94,11 +95,14 @@ def _case_findings(tree: Tree, cases: Sequence[TreeCase]) -> Iterator[TreeFindin
             has_crashed = isinstance(result := tree.decide(case.input), Exception)
             gives = f"raises ({result})" if has_crashed else f"gives {json_of(result)}"
             hint = "; it passes with --match label" if tree.matching("label").agrees(case) else ""
+            expected, values = json_of(case.expected), shortened(json_of(case.input))
+            given = "an error" if has_crashed else json_of(result)
             yield TreeFinding(
                 "case_crashes" if has_crashed else "case_fails",
                 None,
-                f"ratified case {number} expects {json_of(case.expected)}, but the tree {gives} "
-                f"on {shortened(json_of(case.input))}{hint}",
+                f"ratified case {number} expects {expected}, but the tree {gives} "
+                f"on {values}{hint}",
+                evidence=f"{values} → {given}, not {expected}",
             )
 
 
@@ -112,8 +116,9 @@ def _node_findings(tree: Tree, cases: Sequence[TreeCase]) -> Iterator[TreeFindin
         crash = probes.search(_reaching(conditions, index, "raises"), in_cases=False)
         if crash.found is not None:
             read = {k: v for k, v in crash.found.items() if k in names_in(conditions[index])}
-            message = f"its condition raises on {shortened(json_of(read))}; guard against that"
-            yield TreeFinding("can_raise", number, message)
+            values = shortened(json_of(read))
+            message = f"its condition raises on {values}; guard against that"
+            yield TreeFinding("can_raise", number, message, evidence=values)
         firing = _reaching(conditions, index, True)
         reach = need = probes.search(firing)
         if reach.found is not None:

@@ -1,10 +1,10 @@
 """What the operations on trees return."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from authoring.json_output import Json, with_schema
+from authoring.json_output import Json, JsonResult, not_in_json, to_json, with_schema
 from miner.errors import Severity
 
 
@@ -14,6 +14,8 @@ class TreeFinding:
     node: int | None  # counted from 1
     message: str
     severity: Severity = "error"
+    # The tree's or the case's own text. A baseline knows a finding by this and its code.
+    evidence: str = not_in_json("")
 
     def __str__(self) -> str:
         return f"node {self.node}: {self.message}" if self.node else self.message
@@ -44,7 +46,7 @@ class TreeReport:
         return with_schema(
             {
                 "passed": self.passed,
-                "findings": [asdict(f) | {"tree": t.path} for t in trees for f in t.findings],
+                "findings": [to_json(f) | {"tree": t.path} for t in trees for f in t.findings],
                 "cases": [case | {"tree": t.path} for t in trees for case in t.cases],
                 "trees": [
                     {"path": t.path, "fn_name": t.fn_name, "passed": t.passed} for t in trees
@@ -53,13 +55,10 @@ class TreeReport:
         )
 
 
-@dataclass(frozen=True, slots=True)
-class TemperedSkill:
+@dataclass(frozen=True)
+class TemperedSkill(JsonResult):
     folder: Path
     files: tuple[str, ...]  # inside the folder
-
-    def to_dict(self) -> Json:
-        return with_schema({"folder": str(self.folder), "files": self.files})
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,7 +99,7 @@ class TemperRun:
         return self.check is None or self.check.passed
 
     def to_dict(self) -> Json:
-        return with_schema({"passed": self.passed, **asdict(self)})
+        return with_schema({"passed": self.passed, **to_json(self)})
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,10 +116,7 @@ class AuditRow:
     requests: int | None  # None without logs
 
 
-@dataclass(frozen=True, slots=True)
-class TemperAudit:
+@dataclass(frozen=True)
+class TemperAudit(JsonResult):
     skills: tuple[AuditRow, ...]  # the best to temper first
     unjudged: tuple[str, ...]  # after the model failed
-
-    def to_dict(self) -> Json:
-        return with_schema(asdict(self))

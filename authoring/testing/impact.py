@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal
 from authoring.json_output import Json, with_schema
 from authoring.routers.answers import RouterError
 from authoring.routers.choice import RouterSpec, ask_router, choose_routers
-from authoring.state.migrations import load_cases
+from authoring.state.cases import load_cases
 from miner.errors import TrigmineError
 from miner.evidence.estimates import Accuracy, Difference, LabelledSample, is_right
 from miner.records import Candidate, Decision, Expectation, failure_of

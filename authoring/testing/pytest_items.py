@@ -11,7 +11,7 @@ import pytest
 from authoring.catalog.skills import SKILL_FILE
 from authoring.fixtures.document import FixtureRow
 from authoring.routers.options import DEFAULT_RUNS, RunOptions
-from authoring.state.baseline import load_outcomes, usual_outcomes
+from authoring.state.baseline_file import load_baseline, usual_baseline
 from authoring.state.outcomes import WHOLE_FILE, Outcome, expects
 from authoring.testing.judging import SetRow, Suite
 from authoring.testing.run import choose_suites, run_tests
@@ -39,9 +39,9 @@ class TriggerTests:
             self._suites = choose_suites(self.workspace, None, every_set=True)
             given = option.trigmine_baseline
             self._baseline = (
-                load_outcomes(self.workspace, here / given, "triggers")
+                load_baseline(self.workspace, here / given, "triggers")
                 if given
-                else usual_outcomes(self.workspace)
+                else usual_baseline(self.workspace)
             )
         except TrigmineError as error:
             raise pytest.UsageError(f"--trigmine: {error}") from error

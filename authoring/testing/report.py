@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from authoring.fixtures.document import FixtureRow
 from authoring.json_output import Json, with_schema
 from authoring.routers.answers import RouterError
-from authoring.state.outcomes import Baseline, Outcome, description_digest, trigger_outcomes
+from authoring.state.baseline import Baseline, description_digest
+from authoring.state.outcomes import Outcome, trigger_outcomes
 from authoring.testing.advice import advice_for, advice_lines
 from authoring.testing.judging import JudgedRow, RouterRun, SetRow, SuiteRun
 from authoring.testing.junit import JUnitSuite, add_output, junit_xml

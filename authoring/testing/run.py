@@ -27,7 +27,7 @@ from authoring.routers.choice import (
     named_router,
 )
 from authoring.routers.options import RunOptions
-from authoring.state.outcomes import Baseline
+from authoring.state.baseline import Baseline
 from authoring.testing.judging import (
     RouterRun,
     Suite,

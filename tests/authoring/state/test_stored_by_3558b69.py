@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from tests.shop_support import CASES, KETTLE, TOASTER, commit, fixture, in_git
-from tests.support import run_cli
+from tests.support import run_cli, write_skill
+from tests.temper_support import case, write_tree
 from trigmine import Project
 
 STORED = Path(__file__).parents[2] / "data/stored/3558b69"
@@ -70,3 +71,14 @@ def test_a_mark_from_a_page_with_the_earlier_mask_finds_its_request():
     text = json.dumps({"format": "trigmine-marks", "version": 1, "marks": [mark]})
     (found,) = Project().import_marks(text=text).cards.values()
     assert found.phrase == "refund order 4155550132 in full"
+
+
+def test_findings_about_trees_that_were_named_by_their_messages_are_still_known(tmp_path):
+    folder = write_skill(tmp_path / "trees/skills", "fares") / "temper"
+    nodes = [("age < 18", "child"), ("age < 10", "baby")]
+    write_tree(folder, nodes, [case("adult", age=3), case("x", city="a")])
+    write_tree(folder, [("open('x')", "a")], [], name="bad")
+    write_tree(write_skill(tmp_path / "trees/skills", "other") / "temper").write_text("{")
+    baseline = Path(__file__).with_name("tree_baseline_3558b69.json")
+    (layer,) = Project(tmp_path / "trees").check(only="trees", baseline=baseline).layers
+    assert [outcome.shift for outcome in layer.outcomes] == ["still_failing"] * 7
