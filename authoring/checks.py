@@ -1,20 +1,20 @@
 """`check`: the layers in order, each judged against one baseline."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from authoring.catalog.scenarios import scenarios_of
 from authoring.catalog.skills import Skill
 from authoring.files import write_file
-from authoring.json_output import Json
 from authoring.routers.choice import RouterSpec, choose_routers
 from authoring.routers.options import RunOptions
 from authoring.state.baseline import USUAL_BASELINE, Baseline, description_digest
 from authoring.state.baseline_file import load_baseline
-from authoring.state.outcomes import Outcome, finding_name, lint_outcomes
+from authoring.state.outcomes import Outcome, finding_name
 from authoring.testing.check_report import BaselineState, CheckReport, LayerName, LayerResult
 from authoring.testing.run import choose_suites, run_tests
+from authoring.testing.scenario_results import AgentSetup, ScenarioResult
 from authoring.wording import plural, shortened
 from authoring.workspace import Workspace
 from miner.agents import AGENTS
@@ -57,9 +57,9 @@ def _lint(check: CheckRequest) -> LayerOutcomes:
     from authoring.lint.run import lint
 
     report = lint(check.workspace, check.skill, strict=False, fix=False)
-    errors = (asdict(finding) for finding in report.findings if finding.severity == "error")
+    errors = [finding.outcome for finding in report.findings if finding.severity == "error"]
     what = f"{plural(report.skills, 'skill')}, {plural(report.count('warning'), 'warning')}"
-    return LayerOutcomes(what, lint_outcomes(errors), are_failures_only=True)
+    return LayerOutcomes(what, errors, are_failures_only=True)
 
 
 def _triggers(check: CheckRequest) -> LayerOutcomes:
@@ -70,9 +70,8 @@ def _triggers(check: CheckRequest) -> LayerOutcomes:
     )
     report.require_verdicts()
     counts = (
-        f"{r['counts']['pass']:,} of {plural(sum(r['counts'].values()), 'phrase')} pass on "
-        + r["router"]
-        + (f" ({unknown:,} not in the logs)" if (unknown := r["counts"]["unknown"]) else "")
+        f"{r.counts.passed:,} of {plural(r.counts.total, 'phrase')} pass on {r.router}"
+        + (f" ({r.counts.unknown:,} not in the logs)" if r.counts.unknown else "")
         for r in report.routers
     )
     return LayerOutcomes("; ".join(counts), report.outcomes)
@@ -81,7 +80,7 @@ def _triggers(check: CheckRequest) -> LayerOutcomes:
 def _trees(check: CheckRequest) -> LayerOutcomes:
     from authoring.temper.check import check_skills
 
-    workspace, mask = check.workspace, check.workspace.masker.mask
+    workspace, mask = check.workspace, check.workspace.mask
     trees = [(s, tree) for s in check.skills for tree in check_skills(workspace, s.id).trees]
     outcomes = [
         Outcome(
@@ -112,15 +111,16 @@ def _scenarios(check: CheckRequest) -> LayerOutcomes:
         return LayerOutcomes("no scenarios")
     report = run_scenarios(workspace, files, check.agents, check.options)
     outcomes = []
-    for router in map(_finished, report.routers):
-        for scenario in router["scenarios"]:
-            owner = owners.get(workspace.locate(scenario["path"]).resolve())
+    for router in report.routers:
+        agent = _finished(router.agent)
+        for scenario in router.scenarios:
+            owner = owners.get(workspace.locate(scenario.path).resolve())
             outcome = Outcome(
                 owner.id if owner else None,
-                Path(scenario["path"]).name,
+                Path(scenario.path).name,
                 "passes most runs",
-                "pass" if scenario["passed"] else "fail",
-                router["router"],
+                "pass" if scenario.passed else "fail",
+                agent,
                 details=tuple(dict.fromkeys(_faults_of(scenario))),
                 is_advisory=bool(owner and not owner.is_production),
             )
@@ -128,18 +128,18 @@ def _scenarios(check: CheckRequest) -> LayerOutcomes:
     return LayerOutcomes(plural(len(files), "scenario"), outcomes)
 
 
-def _faults_of(scenario: Json) -> Iterator[str]:
-    for run in scenario["runs"]:
-        for number, step in enumerate(run["steps"], 1):
-            where = f"{scenario['path']}, step {number}"
-            if step["status"] in ("timeout", "error"):
-                yield f"{where}: {shortened(step['error'] or step['status'])}"
-            failed = (one for one in step["assertions"] if one["outcome"] == "failed")
-            yield from (f'{where}: failed {one["type"]} "{one["pattern"]}"' for one in failed)
+def _faults_of(scenario: ScenarioResult) -> Iterator[str]:
+    for run in scenario.runs:
+        for number, step in enumerate(run.steps, 1):
+            where = f"{scenario.path}, step {number}"
+            if step.was_cut_short:
+                yield f"{where}: {shortened(step.error or step.status)}"
+            failed = (one for one in step.assertions if one.outcome == "failed")
+            yield from (f'{where}: failed {one.type} "{one.pattern}"' for one in failed)
 
 
 def _comparison(check: CheckRequest) -> LayerOutcomes:
-    from authoring.testing.comparison import compare_skill, passes
+    from authoring.testing.comparison import compare_skill
     from authoring.testing.scenario_selection import choose_scenarios
 
     if not check.agents:
@@ -156,24 +156,24 @@ def _comparison(check: CheckRequest) -> LayerOutcomes:
             skill.id,
             "with and without it",
             "no harm",
-            "pass" if passes(router) else "fail" if router["verdict"] else "error",
-            router["router"],
-            details=(f"{router['verdict'] or 'no verdict'}; see: trigmine compare {skill.id}",),
+            "pass" if router.passed else "fail" if router.verdict else "error",
+            _finished(router.agent),
+            details=(f"{router.verdict or 'no verdict'}; see: trigmine compare {skill.id}",),
             is_advisory=not skill.is_production,
         )
         for skill in skills
-        for router in map(
-            _finished,
-            compare_skill(check.workspace, skill.id, (), check.agents, check.options).routers,
-        )
+        for router in compare_skill(
+            check.workspace, skill.id, (), check.agents, check.options
+        ).routers
     ]
     return LayerOutcomes(plural(len(skills), "skill"), outcomes)
 
 
-def _finished(router: Json) -> Json:
-    if not router["finished"]:
-        raise TrigmineError(f"{router['router']} stopped after errors. Check that it runs by hand.")
-    return router
+def _finished(agent: AgentSetup) -> str:
+    """Its name. Raises if it did not make every run."""
+    if not agent.finished:
+        raise TrigmineError(f"{agent.router} stopped after errors. Check that it runs by hand.")
+    return agent.router
 
 
 LAYERS: dict[LayerName, Callable[[CheckRequest], LayerOutcomes]] = {

@@ -42,9 +42,11 @@ if TYPE_CHECKING:
     from authoring.temper.results import Round, TemperAudit, TemperedSkill, TemperRun, TreeReport
     from authoring.temper.signoff import SignOffs
     from authoring.testing.check_report import CheckReport
+    from authoring.testing.comparison import ComparisonReport
     from authoring.testing.export import Export
     from authoring.testing.impact import Impact, RouterComparison
-    from authoring.testing.report import ScenarioReport, TriggerReport
+    from authoring.testing.report import TriggerReport
+    from authoring.testing.scenario_results import ScenarioReport
     from miner.evidence.coverage import Coverage
     from miner.records import Candidate
 
@@ -486,7 +488,7 @@ class Project:
         model: str | None = None,
         tmux: bool = False,
         yes: Consent = False,
-    ) -> ScenarioReport:
+    ) -> ComparisonReport:
         """Run the skill's scenarios, or those in `files`, with it and without it."""
         from authoring.testing.comparison import compare_skill
 

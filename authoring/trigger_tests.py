@@ -5,16 +5,16 @@ import logging
 import os
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from authoring.catalog.skills import FIXTURE_FILE, load_catalog, load_skill
+from authoring.catalog.skills import FIXTURE_FILE, Catalog, load_catalog, load_skill
 from authoring.files import FileError, read_text
 from authoring.fixtures.document import Fixture, read_fixture
 from authoring.fixtures.rules import are_paraphrase_distinct
-from authoring.routers.answers import ByIds, Router, RouterError
-from authoring.routers.choice import choose_routers, make_router
+from authoring.routers.answers import Router, RouterError
+from authoring.routers.choice import CatalogRouter, choose_routers, make_router
 from authoring.routers.function import Classify, FunctionRouter
 from authoring.testing.judging import (
     JudgedRow,
@@ -92,7 +92,9 @@ def run_for_skill(skill_path: Path, classify: Classify | None = None) -> Trigger
     folder = Path(skill_path)
     _read(folder / FIXTURE_FILE)
     skill = load_skill(folder)
-    return _result(_run([fixture_suite(skill)], folder, classify, skill.warnings)[0])
+    return _result(
+        _run([fixture_suite(skill)], folder, classify, skill.warnings, Catalog(folder, {}))[0]
+    )
 
 
 def run_all(catalog_root: Path, classify: Classify | None = None) -> dict[str, TriggerTestResult]:
@@ -101,7 +103,7 @@ def run_all(catalog_root: Path, classify: Classify | None = None) -> dict[str, T
     _require(root)
     catalog = load_catalog(root)
     warned: tuple[object, ...] = (*catalog.warnings, *catalog.namesake_warnings(catalog.skills))
-    runs = _run(catalog_suites(catalog), root, classify, warned, catalog.aliases())
+    runs = _run(catalog_suites(catalog), root, classify, warned, catalog)
     return {run.suite.skill.id: _result(run) for run in runs}
 
 
@@ -142,7 +144,7 @@ def _run(
     start: Path,
     function: Classify | None,
     doubts: Sequence[object],
-    ids: dict[str, str] | None = None,
+    catalog: Catalog,
 ) -> Sequence[SuiteRun]:
     router: Router
     version = None
@@ -154,7 +156,12 @@ def _run(
         workspace = Workspace(start, warn=logging.getLogger("trigmine").warning)
         specs, context = choose_routers(workspace, ())
         router, version = make_router(specs[0], context), workspace.config.classifier_version
-    runs = run_suites(suites, ByIds(router, ids or {}), default_version=version).suites
+        # The logs are masked with the project's own patterns, so the phrases must be too.
+        masked = (replace(suite.skill, mask=workspace.mask) for suite in suites)
+        suites = [
+            replace(suite, rows=skill.rows) for suite, skill in zip(suites, masked, strict=True)
+        ]
+    runs = run_suites(suites, CatalogRouter(router, catalog), default_version=version).suites
     own = (f"{run.suite.skill.id}: {text}" for run in runs for text in run.warnings)
     for doubt in (*doubts, *own):
         warnings.warn(str(doubt), stacklevel=3)
@@ -165,13 +172,14 @@ def _result(run: SuiteRun) -> TriggerTestResult:
     skill, rows = run.suite.skill, list(map(_row, run.rows))
     if skill.fixture and skill.fixture.block is None:
         return TriggerTestResult(skill.id, "unknown", [], _no_frontmatter(skill.fixture_path))
-    return TriggerTestResult(skill.id, run.classifier_version, rows, run.suite.error)
+    error = str(run.suite.error) if run.suite.error else None
+    return TriggerTestResult(skill.id, run.classifier_version, rows, error)
 
 
 def _row(row: JudgedRow) -> tuple[TriggerTestRow, ClassificationResult, bool]:
     error = row.reason if row.verdict in ("error", "unknown") else None
     return (
-        TriggerTestRow(row.expected.phrase, row.expected.route, row.expected.is_positive),
+        TriggerTestRow(row.expected.unmasked_phrase, row.expected.route, row.expected.is_positive),
         ClassificationResult(row.routed_to, (row.answer.decision or Decision()).confidence, error),
         row.verdict == "pass",
     )

@@ -21,8 +21,10 @@ from authoring.catalog.skills import (
     load_catalog,
     load_skill,
     with_new_description,
+    with_target_ids,
 )
 from authoring.catalog.trigger_sets import TriggerSet, sets_of
+from authoring.masking import Mask
 from authoring.permissions import Ask, NotAllowedError, Permissions
 from miner.errors import Diagnostic, NoLogsError, TrigmineError
 from miner.query import LogQuery, Loki, Progress, ReadOptions, no_progress
@@ -33,7 +35,6 @@ if TYPE_CHECKING:
     from miner.evidence.coverage import Coverage
     from miner.evidence.traffic import Traffic
     from miner.ranking.embeddings import Embedder
-    from miner.text.masking import Masker
 
 
 # Entered for each piece of long work, so that a display knows when the work is over.
@@ -74,6 +75,7 @@ class Workspace:
         self.config = replace(find_config(start), **(unset | given))
         self._places = find_places(start, self.config.path.parent if self.config.path else None)
         self.root = self._places.root
+        self.mask = Mask(self.config.mask)
         named = self.config.skills
         self._skill_folders = (SkillFolder(named),) if named else self._places.skills
         # The one folder that holds the project's skills, which is its root if there are several.
@@ -109,7 +111,8 @@ class Workspace:
         catalog = self.read_catalog()
         self.warn(*catalog.warnings)
         skills = dict(catalog.skills)
-        for skill in map(load_skill, self._given_by_path):
+        for folder in self._given_by_path:
+            skill = with_target_ids(load_skill(folder, self.mask), catalog)
             self.warn(*skill.warnings)
             skills[skill.id] = skill
         for name, description in self._new_descriptions.items():
@@ -133,17 +136,13 @@ class Workspace:
         """As it is on disk, with each --from agent's skills. It may be empty, and never warns."""
         self._permit_agents()
         theirs = (f for agent in self.config.agents for f in agent_skills(agent, self.root))
-        return load_catalog(self.skills_folder or self.root, [*self._skill_folders, *theirs])
+        return load_catalog(
+            self.skills_folder or self.root, [*self._skill_folders, *theirs], self.mask
+        )
 
     @property
     def _has_skills(self) -> bool:
         return bool(self.skills_folder or self.config.agents or self._given_by_path)
-
-    @cached_property
-    def masker(self) -> Masker:
-        from miner.text.masking import Masker
-
-        return Masker(self.config.mask)
 
     @cached_property
     def embedder(self) -> Embedder | None:
@@ -215,7 +214,7 @@ class Workspace:
 
     def skill(self, name_or_path: str | Path) -> Skill:
         """A skill from outside the catalog joins it, so that its fixture counts as coverage."""
-        catalog = self.catalog if self._has_skills else Catalog(self.root, {})
+        catalog = self.catalog if self._has_skills else Catalog(self.root, {}, mask=self.mask)
         if name_or_path and not (isinstance(name_or_path, str) and catalog.id_of(name_or_path)):
             path = self.locate(name_or_path)
             name_or_path = path if path != Path(name_or_path) and path.exists() else name_or_path
@@ -264,7 +263,9 @@ class Workspace:
         return self._traffic
 
     def coverage(self, required: bool = True) -> Coverage:
-        expectations = self.expectations()  # a missing catalog is reported before the long work
+        expectations = (
+            self.catalog.expectations()
+        )  # a missing catalog is reported before the long work
         return self.coverage_of(self.traffic(required), expectations)
 
     def coverage_of(self, traffic: Traffic, fixture_rows: Sequence[Expectation]) -> Coverage:
@@ -281,22 +282,11 @@ class Workspace:
 
     def _trigger_set_rows(self) -> list[Expectation]:
         return [
-            replace(row, phrase=self.masker.mask(row.phrase))
+            row
             for skill in self.catalog.skills.values()
             for found in self.trigger_sets(skill)
             for row in found.queries
         ]
-
-    def expectations(self) -> list[Expectation]:
-        """Every fixture row, masked as the logs are, so that the two can be compared."""
-        return [
-            replace(row, phrase=self.masker.mask(row.phrase), target=self.mask_route(row.target))
-            for row in self.catalog.expectations()
-        ]
-
-    def mask_route(self, name: str | None) -> str | None:
-        """As the logs' routes are: the user's own patterns do not rename a skill."""
-        return name if not name or name in self.catalog.skills else self.masker.mask(name)
 
     def reload_catalog(self) -> None:
         """Read the fixtures again after an edit. The mined logs are kept."""
@@ -320,7 +310,7 @@ class Workspace:
     def show_diagnostic(self, found: Diagnostic) -> str:
         """With its path shortened, and its message masked, since that may quote the file."""
         path = found.path and self.show_path(found.path)
-        return str(replace(found, path=path, message=self.masker.mask(found.message)))
+        return str(replace(found, path=path, message=self.mask(found.message)))
 
     def _mine(self) -> Traffic:
         from miner.evidence.traffic import mine

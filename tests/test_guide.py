@@ -105,6 +105,6 @@ def test_from_python(samples):
 
 def test_privacy(samples):
     Path("trigmine.yaml").write_text(*blocks("docs/privacy.md", "yaml"))
-    assert trigmine.Project().workspace.masker.mask("CUST-123456") == "[REDACTED-CUSTOMER]"
+    assert trigmine.Project().workspace.mask("CUST-123456") == "[REDACTED-CUSTOMER]"
     assert failures(run_all("docs/privacy.md")) == {}
     assert "look over the tasks" not in Path("report.html").read_text(encoding="utf-8")

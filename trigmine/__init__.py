@@ -19,7 +19,8 @@ from authoring.temper.signoff import SignOff
 from authoring.testing.check_report import CheckReport
 from authoring.testing.export import Export
 from authoring.testing.impact import Impact, RouterComparison
-from authoring.testing.report import RunsInterrupted, ScenarioReport, TriggerReport
+from authoring.testing.report import TriggerReport
+from authoring.testing.scenario_results import RunsInterrupted, ScenarioReport
 from miner.errors import LogError, ModelError, NoLogsError, TrigmineError
 
 __all__ = [

@@ -4,11 +4,12 @@ import os
 import re
 import unicodedata
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from authoring.catalog.skills import Skill, file_stem, is_skill
 from authoring.files import load_json
+from authoring.masking import BUILT_IN_MASK, Mask
 from miner.errors import TrigmineError
 
 PROJECT_SCENARIOS = Path("tests", "evals", "scenarios")
@@ -30,6 +31,7 @@ class Assertion:
     pattern: str  # for SKILL_TYPES, the skill's name
     description: str = ""
     ignore_case: bool = False
+    unmasked_pattern: str | None = field(default=None, repr=False)  # if it may differ
 
     @property
     def is_about_skill(self) -> bool:
@@ -39,7 +41,8 @@ class Assertion:
         if self.is_about_skill:
             found = self.pattern in skills
         else:
-            pattern = self.pattern if self.type == "regex" else re.escape(self.pattern)
+            written = self.unmasked_pattern or self.pattern
+            pattern = written if self.type == "regex" else re.escape(written)
             flags = re.IGNORECASE if self.ignore_case else re.NOFLAG
             found = re.search(composed(pattern), composed(reply), flags) is not None
         return found != self.type.startswith("not_")
@@ -48,9 +51,10 @@ class Assertion:
 @dataclass(frozen=True, slots=True)
 class Step:
     name: str
-    prompt: str  # as in the file: not masked
+    prompt: str
     timeout: float
     assertions: tuple[Assertion, ...]
+    unmasked_prompt: str = field(repr=False)  # what the agent is sent
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,23 +68,27 @@ class Scenario:
         return sum(not check.is_about_skill for step in self.steps for check in step.assertions)
 
 
-def read_scenario(path: Path, skills: Collection[str]) -> Scenario:
+def read_scenario(path: Path, skills: Collection[str], mask: Mask = BUILT_IN_MASK) -> Scenario:
     """`skills` are the names an assertion may use: a misspelt `not_skill` would always pass."""
     from authoring.catalog.scenario_schema import validate_scenario  # pydantic is slow to import
 
     written = validate_scenario(load_json(path, ScenarioError, SCENARIO_SHAPE), path, skills)
-    steps = tuple(
-        Step(
-            step.name,
-            step.prompt,
-            step.timeout,
-            tuple(
-                Assertion(a.type, a.pattern, a.description, a.ignore_case) for a in step.assertions
-            ),
+    steps = []
+    for step in written.steps:
+        assertions = tuple(
+            Assertion(
+                one.type,
+                one.pattern if one.type in SKILL_TYPES else mask(one.pattern),
+                mask(one.description),
+                one.ignore_case,
+                one.pattern,
+            )
+            for one in step.assertions
         )
-        for step in written.steps
-    )
-    return Scenario(path, written.name or path.stem, steps)
+        steps.append(
+            Step(mask(step.name), mask(step.prompt), step.timeout, assertions, step.prompt)
+        )
+    return Scenario(path, mask(written.name or path.stem), tuple(steps))
 
 
 def composed(text: str) -> str:

@@ -12,9 +12,11 @@ from typing import Any
 
 from authoring.catalog.plugins import is_in_cache, plugin_folders
 from authoring.files import BOM, FileError, read_text, split_lines
+from authoring.fixtures.attribution import Attribution
 from authoring.fixtures.document import Fixture, FixtureRow, read_fixture
 from authoring.fixtures.frontmatter import Block, find_block, load_block, to_fraction
 from authoring.fixtures.values import set_frontmatter
+from authoring.masking import BUILT_IN_MASK, Mask, masked_name
 from miner.errors import Diagnostic, TrigmineError, did_you_mean
 from miner.records import Expectation, SkillProfile
 
@@ -44,8 +46,17 @@ _WARNS_OFF = re.compile(
     r'(?:"[^"]*"|“[^”]*”|[^.])*',
     re.IGNORECASE,
 )
-_ONLY_WORDS = re.compile("[a-z]{1,15}(?:-[a-z]{1,15})*")
 _CODEX_SETTINGS = Path("agents", "openai.yaml")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class FixtureTest(Expectation):
+    """A row of a skill's fixture, masked, and with each skill called by its id."""
+
+    line: int
+    attribution: Attribution | None
+    is_marked_none: bool  # `→ none`, as opposed to a target in prose or no arrow at all
+    unmasked_phrase: str = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -60,15 +71,16 @@ class Skill:
     status: str | None
     personas: frozenset[str]
     defer_below: float | None
-    fixture: Fixture | None
+    fixture: Fixture | None  # the document, not masked; `rows` has its tests
     fixture_error: Diagnostic | None
     warnings: tuple[Diagnostic, ...]
     block: Block | None = field(repr=False)
+    mask: Mask = field(repr=False, compare=False)  # for what is read from its folder
     plugin: str | None = None
     is_agents: bool = False  # in the catalog only because of --from
     # The text that routers get in place of its SKILL.md; see `with_new_description`.
     candidate_text: str | None = field(default=None, repr=False)
-    # The ids of the skills that its fixture's targets call by another name.
+    # The ids of the skills that its fixture's targets name, by those names.
     target_ids: Mapping[str, str] = field(default_factory=dict, repr=False)
 
     @property
@@ -117,17 +129,29 @@ class Skill:
         except FileError:
             return _salvage(self.block, self.path)
 
-    @property
-    def rows(self) -> tuple[FixtureRow, ...]:
-        """Its fixture's rows, with each skill called by its id."""
-        if self.fixture is None:
-            return ()
-        if self.id == self.folder_name and not self.target_ids:
-            return self.fixture.entries
-        return tuple(
-            replace(row, skill=self.id, target=self.target_ids.get(row.target or "", row.target))
-            for row in self.fixture.entries
+    @cached_property
+    def rows(self) -> tuple[FixtureTest, ...]:
+        return tuple(map(self.test_in, self.fixture.entries)) if self.fixture else ()
+
+    def test_in(self, row: FixtureRow) -> FixtureTest:
+        note = row.attribution
+        return FixtureTest(
+            self.id,
+            self.mask.phrase(row.phrase),
+            row.is_positive,
+            row.target and (self.target_ids.get(row.target) or self.mask(row.target)),
+            row.min_confidence,
+            line=row.line,
+            attribution=note and replace(note, source=self.mask(note.source)),
+            is_marked_none=bool(row.arrow)
+            and not (row.is_positive or row.target or row.prose_target),
+            unmasked_phrase=row.phrase,
         )
+
+    @property
+    def masked_description(self) -> str:
+        """With `when_to_use`, on one line."""
+        return self.mask(" ".join(f"{self.description} {self.when_to_use}".split()))
 
     def expectations(self) -> list[Expectation]:
         return [
@@ -163,7 +187,7 @@ def holds_a_skill(folder: Path) -> bool:
     return any(os.path.lexists(_skill_file(found)) for found in _skill_folders(folder, [], set()))
 
 
-def load_skill(folder: Path) -> Skill:
+def load_skill(folder: Path, mask: Mask = BUILT_IN_MASK) -> Skill:
     """A file that cannot be read becomes a warning, and the skill stands without it."""
     warnings: list[Diagnostic] = []
     path = _skill_file(folder)
@@ -196,6 +220,7 @@ def load_skill(folder: Path) -> Skill:
         fixture_error=fixture_error,
         warnings=tuple(warnings),
         block=block,
+        mask=mask,
     )
 
 
@@ -318,6 +343,7 @@ class Catalog:
     warnings: tuple[Diagnostic, ...] = ()
     hidden: tuple[Skill, ...] = ()  # those whose name another skill took
     unopened: tuple[tuple[Path, str], ...] = ()  # folders that cannot be listed, and why
+    mask: Mask = BUILT_IN_MASK
 
     def get(self, name_or_path: str | Path) -> Skill:
         """By a name, or by the path of a folder, SKILL.md or fixture, inside the catalog or not."""
@@ -328,7 +354,7 @@ class Catalog:
             if name_or_path and is_skill(folder):
                 real = os.path.realpath(folder)
                 known = (s for s in self.skills.values() if os.path.realpath(s.folder) == real)
-                return next(known, None) or load_skill(folder)
+                return next(known, None) or load_skill(folder, self.mask)
         if ids := " or ".join(self.namesakes(str(name_or_path))):
             raise CatalogError(f"Several skills are called '{name_or_path}'. Name one: {ids}.")
         raise CatalogError(
@@ -385,7 +411,9 @@ class Catalog:
         return f"{did_you_mean(name, self.skills)}Give a skill's name, or the path of its folder."
 
 
-def load_catalog(root: Path, places: Iterable[SkillFolder] | None = None) -> Catalog:
+def load_catalog(
+    root: Path, places: Iterable[SkillFolder] | None = None, mask: Mask = BUILT_IN_MASK
+) -> Catalog:
     """Every folder with a SKILL.md or a fixture, in `places` or else under `root`.
 
     One bad file is a warning.
@@ -393,7 +421,7 @@ def load_catalog(root: Path, places: Iterable[SkillFolder] | None = None) -> Cat
     if not os.path.isdir(root):  # noqa: PTH112 (`is_dir` raises on a forbidden parent)
         raise CatalogError("there is no such folder. Name the catalog with --skills DIR.", root)
     unopened: list[tuple[Path, str]] = []
-    found = _load_skills([SkillFolder(root)] if places is None else places, unopened)
+    found = _load_skills([SkillFolder(root)] if places is None else places, unopened, mask)
     namesakes = defaultdict(list)
     for skill in _without_details(list(_told_apart(list(found)))):
         namesakes[skill.id].append(skill)
@@ -408,12 +436,14 @@ def load_catalog(root: Path, places: Iterable[SkillFolder] | None = None) -> Cat
         hidden += (other for other in others if not other.is_agents)
         if chosen.fixture or chosen.fixture_error or not chosen.is_installed:
             warnings.extend(chosen.warnings)
-    catalog = Catalog(root, skills, tuple(warnings), tuple(hidden), tuple(unopened))
-    return replace(catalog, skills={name: _with_targets(s, catalog) for name, s in skills.items()})
+    catalog = Catalog(root, skills, tuple(warnings), tuple(hidden), tuple(unopened), mask)
+    return replace(
+        catalog, skills={name: with_target_ids(s, catalog) for name, s in skills.items()}
+    )
 
 
 def _load_skills(
-    places: Iterable[SkillFolder], unopened: list[tuple[Path, str]]
+    places: Iterable[SkillFolder], unopened: list[tuple[Path, str]], mask: Mask
 ) -> Iterator[Skill]:
     seen: set[tuple[int, int]] = set()
     declared_in = cache(plugin_folders)
@@ -422,7 +452,7 @@ def _load_skills(
             [place.path] if place.is_single else _skill_folders(place.path, unopened, seen)
         ):
             plugin = place.plugin or _plugin_of(folder, declared_in)
-            yield replace(load_skill(folder), plugin=plugin, is_agents=place.is_agents)
+            yield replace(load_skill(folder, mask), plugin=plugin, is_agents=place.is_agents)
 
 
 def _plugin_of(folder: Path, declared_in: Callable[[Path], dict[Path, str]]) -> str | None:
@@ -454,20 +484,10 @@ def _without_details(skills: list[Skill]) -> Iterator[Skill]:
             yield replace(skill, id=masked if uses[masked] == 1 else f"{masked}-{uses[masked]}")
 
 
-def masked_name(name: str) -> str:
-    if _ONLY_WORDS.fullmatch(name):  # as nearly all are, which spares loading the detectors
-        return name
-    from miner.text.masking import Masker
-
-    return Masker().mask(name)
-
-
-def _with_targets(skill: Skill, catalog: Catalog) -> Skill:
-    ids = {}
-    for target in filter(None, (row.target for row in skill.rows)):
-        if (meant := catalog.id_of(target, skill.plugin) or masked_name(target)) != target:
-            ids[target] = meant
-    return replace(skill, target_ids=ids) if ids else skill
+def with_target_ids(skill: Skill, catalog: Catalog) -> Skill:
+    targets = {row.target for row in skill.fixture.negatives} if skill.fixture else ()
+    ids = {name: catalog.id_of(name, skill.plugin) for name in targets if name}
+    return replace(skill, target_ids={name: found for name, found in ids.items() if found})
 
 
 def _skill_folders(

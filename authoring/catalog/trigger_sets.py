@@ -5,7 +5,7 @@ import os
 import re
 import warnings
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from authoring.catalog.skills import Skill, file_stem, is_skill
 from authoring.files import BOM, load_json, update_file
 from authoring.fixtures.edit import comparable
 from authoring.git import sides_of
+from authoring.masking import BUILT_IN_MASK, Mask
 from authoring.wording import without_hidden
 from miner.errors import Diagnostic, TrigmineError
 from miner.records import Expectation
@@ -52,10 +53,16 @@ class OtherEvalsError(NotATriggerSetError):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class TriggerQuery(Expectation):
-    """Its phrase is as in the file: not masked. A set names no target and no confidence."""
+    """A set names no target and no confidence."""
 
     number: int  # its place in the file, from 1
     id: str | int | None = None
+    unmasked_phrase: str = field(repr=False)
+
+    @property
+    def tokens(self) -> float:
+        """An estimate. Bytes follow a tokenizer more closely across scripts than characters do."""
+        return len(self.unmasked_phrase.encode()) / 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,18 +74,19 @@ class TriggerSet:
 
     @property
     def very_long(self) -> list[TriggerQuery]:
-        return [query for query in self.queries if tokens_in(query.phrase) > LONG_PROMPT_TOKENS]
+        return [query for query in self.queries if query.tokens > LONG_PROMPT_TOKENS]
 
 
-def tokens_in(text: str) -> float:
-    """An estimate. Bytes follow a tokenizer more closely across scripts than characters do."""
-    return len(text.encode()) / 4
-
-
-def read_trigger_set(path: Path, skill: str = "") -> TriggerSet:
+def read_trigger_set(path: Path, skill: str = "", mask: Mask = BUILT_IN_MASK) -> TriggerSet:
     """All of the file, as expectations of `skill`, or an error: no item is passed over."""
     document = load_json(path, TriggerSetError, _SHAPES, (*_TEXT_KEYS, *_FLAG_KEYS, *_LIST_KEYS))
-    return _set_of(path, document, skill)
+    found = _set_of(path, document, skill)
+    return replace(found, queries=tuple(_masked(query, mask) for query in found.queries))
+
+
+def _masked(query: TriggerQuery, mask: Mask) -> TriggerQuery:
+    item_id = mask(query.id) if isinstance(query.id, str) else query.id
+    return replace(query, phrase=mask.phrase(query.phrase), id=item_id)
 
 
 def _set_of(path: Path, document: object, skill: str = "") -> TriggerSet:
@@ -126,7 +134,7 @@ def add_query(found: TriggerSet, query: str, should_trigger: bool) -> bool:
 
     def change(text: str) -> str:
         for held in read_trigger_set(found.path).queries:
-            if comparable(held.phrase) == comparable(query):
+            if comparable(held.unmasked_phrase) == comparable(query):
                 if held.is_positive == should_trigger:
                     return text
                 raise TriggerSetError(
@@ -140,12 +148,14 @@ def add_query(found: TriggerSet, query: str, should_trigger: bool) -> bool:
     return before != after
 
 
-def remove_queries(text: str, is_unwanted: Callable[[TriggerQuery], bool], path: Path) -> str:
+def remove_queries(
+    text: str, is_unwanted: Callable[[TriggerQuery], bool], path: Path, mask: Mask
+) -> str:
     """The set's text without these items, and otherwise as it is."""
     document = json.loads(text.lstrip(BOM))
     queries = iter(_set_of(path, document).queries)
     for key, items in _lists(path, document).items():
-        kept = [not is_unwanted(next(queries)) for _ in items]
+        kept = [not is_unwanted(_masked(next(queries), mask)) for _ in items]
         if not all(kept):
             start, end = _span_of(path, text, key, items)
             text = text[:start] + _only(text[start:end], kept) + text[end:]
@@ -267,7 +277,7 @@ def find_sets(skill: Skill, project_root: Path) -> tuple[list[TriggerSet], dict[
     sets, refusals = [], {}
     for path in paths:
         try:
-            found = read_trigger_set(path, skill.id)
+            found = read_trigger_set(path, skill.id, skill.mask)
         except TriggerSetError as error:
             is_unknown = path in likely and not isinstance(error, OtherEvalsError)
             if path == in_project or is_unknown or not isinstance(error, NotATriggerSetError):
@@ -359,7 +369,9 @@ def _query(
         raise error(f'"should_trigger" is {_kind(label)}. Write true or false.')
     if isinstance(item_id, bool) or not isinstance(item_id, str | int | None):
         raise error(f'"id" is {_kind(item_id)}. Write text or a whole number.')
-    return TriggerQuery(skill, query, label, min_confidence=0.0, number=number, id=item_id)
+    return TriggerQuery(
+        skill, query, label, min_confidence=0.0, number=number, id=item_id, unmasked_phrase=query
+    )
 
 
 def _kind(value: object) -> str:

@@ -72,7 +72,7 @@ def _walk(project: Project, resume: str) -> None:
     _step("3. Mend", f'The router fails your test "{misroute.name}", as .trigmine/ now records.')
     say(f"{skill.id} says: {skill.description}", "dim")
     say("This router follows phrases that a description quotes. Keep the words that matter.")
-    words = prompts.ask_masked("Words to quote", misroute.name, project.workspace.masker)
+    words = prompts.ask_masked("Words to quote", misroute.name, project.workspace.mask)
     if not words:
         return
     quote_in_description(skill, words)

@@ -11,11 +11,11 @@ from prompt_toolkit.keys import Keys
 
 from authoring.cli import display
 from authoring.cli.terminal import say
+from authoring.masking import Mask
 from authoring.review.picks import target_problem
 from authoring.wording import visible
 from miner.errors import did_you_mean
 from miner.text.keys import one_line
-from miner.text.masking import Masker
 
 # Ctrl-C and Ctrl-Z keep their meaning, and the terminal's own reports must reach the toolkit.
 _NOT_OURS = {Keys.ControlC, Keys.ControlZ, Keys.SIGINT, Keys.CPRResponse, Keys.Any}
@@ -96,13 +96,13 @@ def ask_key(question: str, answers: Mapping[str, str]) -> str:
     return str(_answer(questionary.text(message, key_bindings=bindings)))
 
 
-def ask_masked(question: str, start: str, masker: Masker) -> str:
+def ask_masked(question: str, start: str, mask: Mask) -> str:
     """A phrase, on one line and masked. Empty if the person backs out."""
     prompt = questionary.text(
         f"{question} (Esc to go back):", default=start, key_bindings=_escape_goes_back()
     )
     typed = one_line(_answer(prompt) or "")
-    if (phrase := masker.mask(typed)) != typed:
+    if (phrase := mask.typed(typed)) != typed:
         say(f'Masked, since fixtures go into git: "{phrase}"', "yellow", indent=2)
     return phrase
 

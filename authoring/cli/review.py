@@ -323,7 +323,7 @@ class _Dialogue:
         return True
 
     def _edit(self, card: Card) -> bool:
-        phrase = prompts.ask_masked("Edit", card.phrase, self._workspace.masker)
+        phrase = prompts.ask_masked("Edit", card.phrase, self._workspace.mask)
         if phrase in ("", card.phrase):
             return False
         self._review.replace_card([self._card_maker.edited(card, phrase)], "the edit")
@@ -331,7 +331,7 @@ class _Dialogue:
 
     def _own_phrase(self) -> None:
         phrase = ""
-        while phrase := prompts.ask_masked("Your phrase", phrase, self._workspace.masker):
+        while phrase := prompts.ask_masked("Your phrase", phrase, self._workspace.mask):
             labels = {"p": "positive", "n": "negative", "b": "back"}
             label = prompts.ask_key("Positive, negative, or back?", labels)
             if label == "b":

@@ -3,20 +3,26 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial, reduce
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 
 from authoring.cli import terminal
 from authoring.cli.options import Command, complete_skill, project_options, skill_argument
-from authoring.json_output import Json
 from authoring.project import Project
 from authoring.routers.options import DEFAULT_RUNS, MOST_RUNS
-from authoring.testing.comparison import verdict_for
-from authoring.testing.report import RunsInterrupted, ScenarioReport
+from authoring.testing.comparison import AgentComparison, ComparisonReport, verdict_for
+from authoring.testing.scenario_results import (
+    AgentSetup,
+    AssertionOutcome,
+    RunsInterrupted,
+    ScenarioReport,
+    ScenarioRun,
+)
 from authoring.wording import percent, plural, visible
 from miner.agents import AGENTS
 
+Report = TypeVar("Report", ScenarioReport, ComparisonReport)
 _LINES_SHOWN = 12
 _CHARACTERS_SHOWN = 300
 _STATUSES = {
@@ -33,7 +39,7 @@ _MEANINGS = {
     "redundant": "0 to under +1 point",
     "harmful": "below 0",
 }
-_OTHER_OUTCOMES = {
+_OTHER_OUTCOMES: dict[AssertionOutcome, str] = {
     "failed": "failed",
     "unanswered": "had no reply to check",
     "unchecked": "on skills not checked (--tmux cannot)",
@@ -42,76 +48,75 @@ _OTHER_OUTCOMES = {
 
 def scenario_lines(report: ScenarioReport, verbose: bool) -> Iterator[str]:
     for router in report.routers:
-        yield _heading(router)
-        scenarios = router["scenarios"]
+        yield _heading(router.agent)
+        scenarios = router.scenarios
         for scenario in scenarios:
-            runs = scenario["runs"]
-            mark = "PASS" if scenario["passed"] else "FAIL" if runs else "NOT RUN"
-            count = f"{scenario['passed_runs']} of {plural(len(runs), 'run')} passed"
-            yield f"{mark}  {scenario['name']}  {count}  ({scenario['path']})"
+            runs = scenario.runs
+            mark = "PASS" if scenario.passed else "FAIL" if runs else "NOT RUN"
+            count = f"{scenario.passed_runs} of {plural(len(runs), 'run')} passed"
+            yield f"{mark}  {scenario.name}  {count}  ({scenario.path})"
             for number, run in enumerate(runs, 1):
-                if verbose or not run["passed"]:
+                if verbose or not run.passed:
                     yield from [f"  run {number}"] if len(runs) > 1 else []
                     yield from _run_lines(run, verbose)
-        steps = (step for one in scenarios for run in one["runs"] for step in run["steps"])
-        counts = Counter(check["outcome"] for step in steps for check in step["assertions"])
+        steps = (step for one in scenarios for run in one.runs for step in run.steps)
+        counts = Counter(check.outcome for step in steps for check in step.assertions)
         others = (f", {counts[key]} {text}" for key, text in _OTHER_OUTCOMES.items() if counts[key])
-        passes = sum(scenario["passed"] for scenario in scenarios)
+        passes = sum(scenario.passed for scenario in scenarios)
         yield (
             f"{passes} of {plural(len(scenarios), 'scenario')} passed. "
             f"Assertions: {counts['passed']} passed{''.join(others)}."
         )
 
 
-def comparison_lines(report: ScenarioReport, verbose: bool) -> Iterator[str]:
-    skill = report.skill or ""
+def comparison_lines(report: ComparisonReport, verbose: bool) -> Iterator[str]:
+    skill = report.skill
     for router in report.routers:
-        yield _heading(router)
-        sides = {"With": router["with_skill"], "Without": router["without_skill"]}
+        yield _heading(router.agent)
+        sides = {"With": router.with_skill, "Without": router.without_skill}
         for title, side in sides.items():
-            for run in side["runs"]:
-                if verbose or any(step["status"] in ("timeout", "error") for step in run["steps"]):
-                    yield f"  {run['scenario']}, {title.lower()} {skill}"
+            for run in side.runs:
+                if verbose or any(step.was_cut_short for step in run.steps):
+                    yield f"  {run.scenario.name}, {title.lower()} {skill}"
                     yield from _run_lines(run, verbose)
-        if router["verdict"]:
+        if router.verdict:
             for title, side in sides.items():
                 yield (
-                    f"{f'{title} {skill}:':<{len(skill) + 10}}{percent(side['pass_rate'])} "
-                    f"({side['passed']} of {plural(side['assertions'], 'assertion')}, "
-                    f"{plural(side['compared_runs'], 'run')})"
+                    f"{f'{title} {skill}:':<{len(skill) + 10}}{percent(side.pass_rate)} "
+                    f"({side.passed} of {plural(side.assertions, 'assertion')}, "
+                    f"{plural(side.compared_runs, 'run')})"
                 )
         yield from _verdict_lines(router, skill)
 
 
-def _verdict_lines(router: Json, skill: str) -> Iterator[str]:
-    present, absent = router["with_skill"], router["without_skill"]
-    if present["cut_short"] or absent["cut_short"]:
+def _verdict_lines(router: AgentComparison, skill: str) -> Iterator[str]:
+    present, absent = router.with_skill, router.without_skill
+    if present.cut_short or absent.cut_short:
         yield (
-            f"Cut short by a timeout or an error: {plural(present['cut_short'], 'run')} with the "
-            f"skill, {absent['cut_short']} without. Each is left out, with its partner."
+            f"Cut short by a timeout or an error: {plural(present.cut_short, 'run')} with the "
+            f"skill, {absent.cut_short} without. Each is left out, with its partner."
         )
-    if absent["skill_fired"]:
+    if absent.skill_fired:
         yield (
             f"No verdict: {skill} fired in runs that did not have it, so the CLI has another "
             "copy. Move that out of your own skills folder, and compare again."
         )
         return
-    if not (verdict := router["verdict"]):
+    verdict = router.verdict
+    if verdict is None or router.interval is None or router.difference is None:
         yield "No verdict: no scenario was completed both with and without the skill."
         return
-    if present["skill_fired"] is not None:
-        fired = (
-            f"{skill} fired in {present['skill_fired']} of {plural(len(present['runs']), 'run')}"
-        )
-        advice = "" if present["skill_fired"] else " So this says nothing of its instructions."
+    if present.skill_fired is not None:
+        fired = f"{skill} fired in {present.skill_fired} of {plural(len(present.runs), 'run')}"
+        advice = "" if present.skill_fired else " So this says nothing of its instructions."
         yield f"{fired} that had it.{advice}"
-    low, high = router["interval"]
+    low, high = router.interval
     yield (
-        f"Difference: {_points(router['difference'])} points "
+        f"Difference: {_points(router.difference)} points "
         f"(95% interval {_points(low)} to {_points(high)})"
     )
     yield f"Verdict: {verdict} ({_MEANINGS[verdict]})"
-    if not router["conclusive"]:
+    if not router.conclusive:
         yield (
             f"Too few runs to tell: the interval reaches from {verdict_for(low)} to "
             f"{verdict_for(high)}. Raise --runs, or add scenarios."
@@ -124,26 +129,26 @@ def _points(fraction: float) -> str:
     return f"{fraction * 100:+.{4 if is_near else 1}f}"
 
 
-def _heading(router: Json) -> str:
-    details = filter(None, (router["version"], router["model"], router["mode"]))
-    return f"{router['router']} ({', '.join(details)})"
+def _heading(agent: AgentSetup) -> str:
+    details = filter(None, (agent.version, agent.model, agent.mode))
+    return f"{agent.router} ({', '.join(details)})"
 
 
-def _run_lines(run: Json, verbose: bool) -> Iterator[str]:
-    for number, step in enumerate(run["steps"], 1):
-        title = f"step {number} {step['name']}".strip()
-        fired = f" (fired: {', '.join(step['skills'])})" if step["skills"] else ""
-        yield f"    {title}: {_STATUSES[step['status']].format_map(step)}{fired}"
-        for check in step["assertions"]:
-            if verbose or check["outcome"] == "failed":
-                why = f": {check['description']}" if check["description"] else ""
-                yield f'      {check["outcome"]}: {check["type"]} "{check["pattern"]}"{why}'
-        if step["error"]:
-            cause, _, screen = step["error"].partition("\n")
+def _run_lines(run: ScenarioRun, verbose: bool) -> Iterator[str]:
+    for number, step in enumerate(run.steps, 1):
+        title = f"step {number} {step.name}".strip()
+        fired = f" (fired: {', '.join(step.skills)})" if step.skills else ""
+        yield f"    {title}: {_STATUSES[step.status].format(timeout=step.timeout)}{fired}"
+        for check in step.assertions:
+            if verbose or check.outcome == "failed":
+                why = f": {check.description}" if check.description else ""
+                yield f'      {check.outcome}: {check.type} "{check.pattern}"{why}'
+        if step.error:
+            cause, _, screen = step.error.partition("\n")
             yield f"      {cause}"
             yield from _quoted([line for line in screen.split("\n") if line.strip()][-30:])
-        elif step["reply"] is not None and (verbose or step["status"] == "failed"):
-            lines = step["reply"].split("\n")
+        elif step.reply is not None and (verbose or step.status == "failed"):
+            lines = step.reply.split("\n")
             shown = lines if verbose else [_cut(line) for line in lines[:_LINES_SHOWN]]
             yield from _quoted(shown)
             if shown != lines:
@@ -186,14 +191,14 @@ def plan_options(default_runs: int) -> Callable[[Command], Command]:
 
 
 def _run(
-    operation: Callable[..., ScenarioReport],
-    lines: Callable[[ScenarioReport, bool], Iterator[str]],
+    operation: Callable[..., Report],
+    lines: Callable[[Report, bool], Iterator[str]],
     yes: bool,
     verbose: bool,
     as_json: bool,
     **options: Any,
 ) -> None:
-    def show(report: ScenarioReport) -> None:
+    def show(report: Any) -> None:
         if as_json:
             terminal.print_json(report.to_dict())
         else:

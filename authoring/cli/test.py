@@ -11,7 +11,6 @@ from authoring.catalog.scenarios import AGENT_TIMEOUT
 from authoring.cli import terminal
 from authoring.cli.main import fail
 from authoring.cli.options import Command, mining_options, skill_argument
-from authoring.json_output import Json
 from authoring.lint.findings import FIXTURE
 from authoring.outputs import Outputs
 from authoring.project import Project
@@ -19,7 +18,9 @@ from authoring.routers.choice import DEFAULT_TIMEOUT, ROUTER_FORMS
 from authoring.routers.options import DEFAULT_RUNS, MOST_JOBS, MOST_RUNS
 from authoring.state.outcomes import shift_counts, shift_lines
 from authoring.testing.advice import advice_lines
-from authoring.testing.report import MISMATCH, TriggerReport, counts_text, explain, score_lines
+from authoring.testing.explanations import counts_text, explain, score_lines
+from authoring.testing.report import TriggerReport
+from authoring.testing.trigger_results import MISMATCH, RouterResult, SkillResult
 from authoring.wording import first_names, plural, shortened, visible
 from miner.errors import TrigmineError
 
@@ -31,14 +32,14 @@ Decorator = Callable[[Command], Command]
 def report_lines(report: TriggerReport, *, list_passes: bool) -> Iterator[str]:
     """Against a baseline, only the changes are listed, unless `list_passes` asks for all."""
     for router in report.routers:
-        yield f"Router: {router['router']}"
+        yield f"Router: {router.router}"
         yield ""
         skills = report.skills_of(router)
         if list_passes or not report.has_baseline:
             for skill in skills:
                 yield from _skill_lines(skill, list_passes)
             yield ""
-        own = [outcome for outcome in report.outcomes if outcome.router == router["router"]]
+        own = [outcome for outcome in report.outcomes if outcome.router == router.router]
         yield from shift_lines(own)
         yield from _summary(router, skills)
         if report.has_baseline:
@@ -52,48 +53,47 @@ def report_lines(report: TriggerReport, *, list_passes: bool) -> Iterator[str]:
     yield "Passed." if report.passed else f"Failed: {MISMATCH}." if has_mismatch else "Failed."
 
 
-def _skill_lines(skill: Json, list_passes: bool) -> Iterator[str]:
-    rows = skill["rows"]
-    status = "PASS" if skill["passed"] else "UNTESTED"
-    if skill["failed"]:
-        status = "FAIL" if skill["is_production"] else "WARN"
-    draft = "" if skill["is_production"] else " (draft)"
-    passes = sum(row["passed"] for row in rows)
-    counted = sum(row["verdict"] != "unavailable" for row in rows)
-    tally = skill["error"] or f"{passes} of {plural(counted, 'phrase')} passed"
-    yield f"{status} {skill['skill_id']}{draft}: {tally}"
+def _skill_lines(skill: SkillResult, list_passes: bool) -> Iterator[str]:
+    rows = skill.rows
+    status = "PASS" if skill.passed else "UNTESTED"
+    if skill.failed:
+        status = "FAIL" if skill.is_production else "WARN"
+    draft = "" if skill.is_production else " (draft)"
+    passes = sum(row.passed for row in rows)
+    counted = sum(row.verdict != "unavailable" for row in rows)
+    tally = skill.error or f"{passes} of {plural(counted, 'phrase')} passed"
+    yield f"{status} {skill.skill_id}{draft}: {tally}"
     for row in rows:
-        has_warning = row["passed"] and row["reason"]
-        if list_passes or has_warning or not row["passed"]:
-            label = "warning" if has_warning else row.get("status", row["verdict"])
+        if list_passes or row.has_warning or not row.passed:
+            label = "warning" if row.has_warning else row.runs_status or row.verdict
             counts = counts_text(row)
-            yield f'  {label:<7} "{shortened(row["phrase"], 200)}"' + (counts and f" ({counts})")
-        if (has_warning or row["failed"]) and "status" not in row:
+            yield f'  {label:<7} "{shortened(row.phrase, 200)}"' + (counts and f" ({counts})")
+        if (row.has_warning or row.failed) and not row.runs_status:
             yield from (f"          {line}" for line in explain(skill, row))
-    yield from (f"  {line}" for line in (*advice_lines(skill["advice"]), *score_lines(skill)))
-    if "results_file" in skill:
-        yield f"  results: {skill['results_file']}"
+    yield from (f"  {line}" for line in (*advice_lines(skill.advice), *score_lines(skill.scores)))
+    if skill.scores:
+        yield f"  results: {skill.scores.results_file}"
 
 
-def _summary(router: Json, skills: list[Json]) -> Iterator[str]:
-    counts = router["counts"]
+def _summary(router: RouterResult, skills: list[SkillResult]) -> Iterator[str]:
+    counts = router.counts
     yield (
-        f"{plural(sum(counts.values()), 'phrase')}: {counts['pass']:,} passed, "
-        f"{counts['fail']:,} failed, {plural(counts['error'], 'error')}, "
-        f"{counts['unknown']:,} unknown."
+        f"{plural(counts.total, 'phrase')}: {counts.passed:,} passed, "
+        f"{counts.failed:,} failed, {plural(counts.errors, 'error')}, "
+        f"{counts.unknown:,} unknown."
     )
-    if broken := sum(bool(skill["error"]) for skill in skills):
+    if broken := sum(bool(skill.error) for skill in skills):
         yield f"{plural(broken, 'fixture')} could not be run."
-    if counts["unknown"]:
+    if counts.unknown:
         yield "Unknown phrases are not in the logs. To test them, name a live router with --router."
-    if late := router.get("unavailable"):
+    if router.agent and (late := router.agent.unavailable):
         yield (
             f"{plural(late, 'phrase')} unavailable and left out of the totals: every run timed "
             "out. Try a longer --timeout."
         )
-    if cause := router.get("cli_error"):
+    if cause := router.cli_error:
         yield f"Stopped, so this run does not pass: {cause}"
-    if not router["tested"]:
+    if not router.tested:
         yield "Nothing was tested, so this run does not pass."
 
 

@@ -115,7 +115,7 @@ class _Dialogue:
                         say(f'Before it: "{shortened(before)}"', indent=2)
                 case "e":
                     if phrase := prompts.ask_masked(
-                        "Edit", card.phrase, self._context.workspace.masker
+                        "Edit", card.phrase, self._context.workspace.mask
                     ):
                         card = self._context.card_maker.edited(card, phrase)
                         say(f'"{shortened(card.phrase)}"', "bold", indent=2)
@@ -160,7 +160,7 @@ class _Dialogue:
                     return key, None
                 continue
             phrase = " ".join(sentences) or card.phrase
-            while phrase := prompts.ask_masked("Edit", phrase, self._context.workspace.masker):
+            while phrase := prompts.ask_masked("Edit", phrase, self._context.workspace.mask):
                 if len(phrase) <= MAX_PHRASE_LENGTH:
                     return key, phrase
                 say(

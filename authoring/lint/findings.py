@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
+from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from authoring.json_output import Json, with_schema
+from authoring.json_output import Json, JsonResult, with_schema
 from authoring.state.baseline import Baseline
-from authoring.state.outcomes import Outcome, lint_outcomes
+from authoring.state.outcomes import Outcome, finding_name
 from miner.errors import Diagnostic, Severity
 
 if TYPE_CHECKING:
@@ -73,15 +74,23 @@ class Finding:
     suggestion: str
     verdict: str = "needs_human"
 
+    @property
+    def outcome(self) -> Outcome:
+        return Outcome(
+            self.skill,
+            finding_name(self.code, self.path, self.evidence),
+            f"no {self.severity}",
+            "fail",
+            details=(f"{self.path}:{self.line}: {self.message}", self.suggestion),
+            is_advisory=self.severity != "error",
+        )
 
-@dataclass(frozen=True, slots=True)
-class Repairs:
+
+@dataclass(frozen=True)
+class Repairs(JsonResult):
     """What mending the layout changed, or would change."""
 
     diffs: dict[str, str]  # masked, by the fixture's path
-
-    def to_dict(self) -> Json:
-        return with_schema({"diffs": dict(self.diffs)})
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,7 +115,7 @@ class LintReport:
         return all(finding.severity != "error" for finding in self.new_findings)
 
     def against(self, baseline: Baseline, skill: str | None) -> LintReport:
-        now = lint_outcomes(map(asdict, self.findings))
+        now = [finding.outcome for finding in self.findings]
         compared = (
             replace(one, shift=None) if one.is_advisory and not baseline.records_warnings else one
             for one in baseline.compare("lint", now)
@@ -118,16 +127,17 @@ class LintReport:
 
     def to_dict(self) -> Json:
         shifts: Json = {"fixed": [], "broken": [], "still_failing": []}
-        for one in self.outcomes or ():
-            if one.shift:
-                shifts[one.shift].append(one.record or {"skill": one.skill, "message": one.name})
+        for finding, one in zip_longest(self.findings, self.outcomes or ()):
+            if one and one.shift:
+                gone = one.reported_as or {"skill": one.skill, "message": one.name}
+                shifts[one.shift].append(finding or gone)
         return with_schema(
             {
                 "skills": self.skills,
                 "errors": self.count("error"),
                 "warnings": self.count("warning"),
                 "ignored": self.ignored,
-                "findings": [asdict(finding) for finding in self.findings],
+                "findings": self.findings,
                 **({} if self.outcomes is None else {"baseline": shifts}),
             }
         )

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -79,7 +79,7 @@ def _read_evals(skill: Skill, project_root: Path, names: Collection[str]) -> Eva
     evals = Evals(skill, sets, list(map(Problem.of, refusals.values())))
     for path in scenarios_of(skill, project_root, names):
         try:
-            evals.scenarios.append(read_scenario(path, names))
+            evals.scenarios.append(read_scenario(path, names, skill.mask))
         except ScenarioError as error:
             evals.unread_scenarios.append(Problem.of(error.diagnostic))
     return evals
@@ -90,7 +90,7 @@ class Scope:
         self.config, self.strict, self.is_whole_catalog = workspace.config, strict, skill is None
         self._project_root = workspace.root
         # Headings, notes, messages and paths repeat all through a catalog.
-        self.mask, self.show_path = cache(workspace.masker.mask), cache(workspace.show_path)
+        self.mask, self.show_path = cache(workspace.mask), cache(workspace.show_path)
         # Not `workspace.catalog`, which would give each finding a second time as a warning.
         self.catalog = workspace.read_catalog()
         if not (skill or workspace.skills_folder or self.catalog.skills):
@@ -121,7 +121,16 @@ class Scope:
 
     @cached_property
     def rows(self) -> list[tuple[Fixture, FixtureRow]]:
-        return [(s.fixture, row) for s in self.skills if s.fixture for row in s.rows]
+        """As they are written, but with each skill called by its id. `lint` masks the findings."""
+        return [
+            (
+                s.fixture,
+                replace(row, skill=s.id, target=s.target_ids.get(row.target or "", row.target)),
+            )
+            for s in self.skills
+            if s.fixture
+            for row in s.fixture.entries
+        ]
 
     @cached_property
     def evals(self) -> list[Evals]:

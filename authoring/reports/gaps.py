@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from authoring.catalog.scenarios import scenarios_of
+from authoring.catalog.skills import FixtureTest
 from authoring.files import FileError
 from authoring.reports.model import (
     BEST_PICKS,
@@ -33,7 +34,6 @@ from miner.text.keys import key_digest, key_of, keys_of
 
 if TYPE_CHECKING:
     from authoring.catalog.skills import Skill
-    from authoring.fixtures.document import FixtureRow
     from authoring.workspace import Workspace
     from miner.evidence.coverage import Coverage
     from miner.evidence.traffic import Traffic
@@ -85,7 +85,7 @@ LEAST_QUOTED_TRIGGERS = 2
 _QUICKLY_EMBEDDED = 5000  # clusters
 
 
-def source_of(entry: FixtureRow) -> str:
+def source_of(entry: FixtureTest) -> str:
     source = entry.attribution.source.removesuffix("-edited") if entry.attribution else ""
     return source if source in SOURCES else "unstated"
 
@@ -109,8 +109,8 @@ def stability(skill: Skill, contradictions: Iterable[Contradiction], has_passed:
     return Stability(quoted_triggers=quoted, reasons=tuple(reasons))
 
 
-def _entries(skill: Skill | None) -> tuple[FixtureRow, ...]:
-    return skill.fixture.entries if skill and skill.fixture else ()
+def _entries(skill: Skill | None) -> tuple[FixtureTest, ...]:
+    return skill.rows if skill else ()
 
 
 def build_gap_report(
@@ -234,9 +234,9 @@ class _Builder:
 
     def _has_passed(self, skill: Skill) -> bool:
         """By the baseline, or else by replay, if the logs hold every phrase."""
-        phrases = [self._workspace.masker.mask(row.phrase) for row in _entries(skill)]
+        phrases = [row.phrase for row in skill.rows]
         is_logged = self._logged_keys.issuperset(keys_of(phrases))
-        return self._recorded.has_passed(skill, phrases, by_replay=is_logged)
+        return self._recorded.has_passed(skill, by_replay=is_logged)
 
     @cached_property
     def _logged_keys(self) -> set[str]:
@@ -269,12 +269,11 @@ class _Builder:
 
     def _untyped(self) -> Top[UntypedPhrase]:
         """Without requests nothing can be said."""
-        written = [row for skill in self._skills.values() for row in _entries(skill)]
-        masked = self._coverage.expectations
+        rows = [row for skill in self._skills.values() for row in skill.rows]
         untyped = [
-            UntypedPhrase(masked[place].skill, masked[place].phrase, source_of(written[place]))
+            UntypedPhrase(rows[place].skill, rows[place].phrase, source_of(rows[place]))
             for place in self._coverage.untyped()
-            if self._traffic.requests and self._concerns(masked[place].skill)
+            if self._traffic.requests and self._concerns(rows[place].skill)
         ]
         return Top(tuple(untyped[: self._limit]), len(untyped))
 

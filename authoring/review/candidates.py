@@ -40,7 +40,7 @@ class ReviewContext:
         self.profiles = workspace.catalog.profiles()
         quoted = [phrase for profile in self.profiles for phrase in profile.triggers]
         self.cases = load_cases(workspace, self.traffic, typed=quoted)
-        self.coverage = workspace.coverage_of(self.traffic, workspace.expectations())
+        self.coverage = workspace.coverage_of(self.traffic, workspace.catalog.expectations())
 
     @cached_property
     def sampled(self) -> set[str]:
@@ -57,7 +57,9 @@ class ReviewContext:
     def refresh(self) -> None:
         """Take in the fixtures as they now are on disk."""
         self.workspace.reload_catalog()
-        self.coverage = self.workspace.coverage_of(self.traffic, self.workspace.expectations())
+        self.coverage = self.workspace.coverage_of(
+            self.traffic, self.workspace.catalog.expectations()
+        )
 
     def ranker(self, progress: Progress, *, revisit: bool = False) -> Ranker:
         from miner.ranking.ranker import Ranker
@@ -86,7 +88,7 @@ class ReviewContext:
     def quoted_by(self, skill: Skill, *, revisit: bool) -> list[Card]:
         """For a skill without a fixture, the undecided phrases that its description quotes."""
         decided = self.kept_out(skill.id, revisit=revisit)
-        phrases = () if skill.fixture else map(self.workspace.masker.mask, skill.triggers)
+        phrases = () if skill.fixture else map(self.workspace.mask, skill.triggers)
         return [self.card_maker.quoted(p) for p in phrases if key_digest(key_of(p)) not in decided]
 
     def turn_before(self, card: Card) -> str | None:

@@ -1,7 +1,7 @@
 """After a merge: decisions and labels that people made unaware of one another, and that differ."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from authoring.files import update_file
@@ -123,8 +123,8 @@ def _keep_decision(workspace: Workspace, revision: str) -> list[Pick]:
         )
     overruled = cases.overruled_by(kept, sides)
     standing = [case for case in cases.decisions_on(kept) if case not in overruled]
-    shared = _tests_of(standing, workspace)  # two answers can make the same test
-    losing = [pick for row, pick in _tests_of(overruled, workspace).items() if row not in shared]
+    shared = _tests_of(standing)  # two answers can make the same test
+    losing = [pick for row, pick in _tests_of(overruled).items() if row not in shared]
     # The files first: if one cannot be changed, the conflict stays open.
     changed = {pick: paths for pick in losing if (paths := writing.remove(workspace, pick))}
     _forget_outcomes(workspace, list(changed))
@@ -133,10 +133,9 @@ def _keep_decision(workspace: Workspace, revision: str) -> list[Pick]:
     return list(changed)
 
 
-def _tests_of(cases: Sequence[Case], workspace: Workspace) -> dict[object, Pick]:
+def _tests_of(cases: Sequence[Case]) -> dict[object, Pick]:
     """The written picks, by what their file holds. A trigger set holds no target."""
-    written = (case.pick for case in cases if case.pick and case.written)
-    picks = (replace(pick, phrase=workspace.masker.mask(pick.phrase)) for pick in written)
+    picks = (case.pick for case in cases if case.pick and case.written)
     return {
         (pick.skill, pick.phrase, pick.is_positive, None if is_whole(pick) else pick.target): pick
         for pick in picks
@@ -159,7 +158,7 @@ def _stage(workspace: Workspace, paths: Sequence[Path]) -> None:
 
 def _cases(workspace: Workspace) -> Cases:
     """Only the logs can match the decisions of an earlier key version with today's."""
-    stored = Cases.load(workspace.root, workspace.warn, warn_of_conflicts=False)
+    stored = load_cases(workspace, warn_of_conflicts=False)
     if all(case.key_version == KEY_VERSION for case in stored.all()):
         return stored
     return load_cases(workspace, workspace.traffic(required=False), warn_of_conflicts=False)
@@ -184,7 +183,7 @@ def _side_of_label(digest: str, answer: SampleAnswer) -> Side:
 
 def _phrase(workspace: Workspace, sides: tuple[Case, ...]) -> str | None:
     if pick := next((side.pick for side in sides if side.pick), None):
-        return workspace.masker.mask(pick.phrase)
+        return pick.phrase
     traffic = workspace.traffic(required=False)
     maker = CardMaker(traffic, workspace.config.min_users)
     phrases = traffic.leaders_with(sides[0].members) if traffic.requests else {}

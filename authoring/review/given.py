@@ -89,7 +89,7 @@ def _card(workspace: Workspace, text: str, source: str) -> Card:
         text.encode()
     except UnicodeEncodeError as error:
         raise TrigmineError("The phrase is not valid UTF-8. Check its encoding.") from error
-    phrase = workspace.masker.mask(one_line(text))
+    phrase = workspace.mask.typed(text)
     if not phrase:
         raise TrigmineError("The phrase is empty.")
     if phrase != one_line(text):
@@ -153,18 +153,16 @@ class ImportPlan:
 
 
 def plan_import(workspace: Workspace, skill: Skill, file: Path, *, revisit: bool) -> ImportPlan:
-    found = read_trigger_set(file, skill.id)
+    found = read_trigger_set(file, skill.id, skill.mask)
     if found.skill_name not in (None, *skill.names):
         workspace.warn(f"{file}: its labels are about {found.skill_name!r}, not {skill.id}.")
-    cases = load_cases(workspace, typed=[query.phrase for query in found.queries])
-    mask = workspace.masker.mask
-    held = {_identity(mask(row.phrase)): row.is_positive for row in skill.expectations()}
+    cases = load_cases(workspace, typed=[query.unmasked_phrase for query in found.queries])
+    held = {_identity(row.phrase): row.is_positive for row in skill.expectations()}
     decided = cases.kept_out(skill.id, revisit=revisit)
     offered: dict[tuple[str, bool], TriggerQuery] = {}
     skipped = Counter[str]()
     for query in found.queries:
-        # Some secrets are recognised by their line breaks, and others only without them.
-        phrase = mask(one_line(mask(query.phrase)))
+        phrase = one_line(query.phrase)
         identity, label = _identity(phrase), query.is_positive
         if identity in held:
             skipped["held" if held[identity] == label else "held_with_other_label"] += 1
@@ -173,11 +171,10 @@ def plan_import(workspace: Workspace, skill: Skill, file: Path, *, revisit: bool
         elif (identity, label) in offered:
             skipped["repeated"] += 1
         else:
-            item_id = mask(query.id) if isinstance(query.id, str) else query.id
-            offered[identity, label] = replace(query, phrase=phrase, id=item_id)
+            offered[identity, label] = replace(query, phrase=phrase)
     return ImportPlan(
         skill,
-        mask(_file_name(found.path, workspace.root)),
+        workspace.mask(_file_name(found.path, workspace.root)),
         found.shape,
         tuple(offered.values()),
         {reason: skipped[reason] for reason in SKIP_REASONS},

@@ -134,7 +134,7 @@ def _whole_phrases(workspace: Workspace, marks: list[Mark]) -> list[str]:
 
     traffic, texts = workspace.traffic(), [mark.phrase for mark in marks]
     whole = traffic.phrases_with({mark.digest for mark in marks if mark.digest})
-    phrases = [whole.get(mark.digest or "") or workspace.masker.mask(mark.phrase) for mark in marks]
+    phrases = [whole.get(mark.digest or "") or workspace.mask(mark.phrase) for mark in marks]
     found = traffic.phrases_with(set(map(key_digest, phrases))).values()
     if not (missing := [text for text, p in zip(texts, phrases, strict=True) if p not in found]):
         return phrases

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from authoring.catalog.skills import Skill
 from authoring.fixtures.attribution import Pick
 from authoring.fixtures.edit import new_fixture
-from authoring.fixtures.rules import Violation
+from authoring.fixtures.rules import MAX_PHRASE_LENGTH, Violation
 from authoring.review import writing
 from authoring.review.candidates import QueueSource, ReviewContext
 from authoring.review.cards import Card
 from authoring.review.picks import router_failure
-from authoring.review.waiting import close, is_whole, lacking, picks_of, take_up
+from authoring.review.waiting import close, lacking, picks_of, take_up
 from authoring.state.case_records import Case, CaseLabel
 from miner.evidence.coverage import Coverage
 from miner.ranking.pools import Pools
@@ -216,7 +216,7 @@ class Review:
     def _earlier_picks(self) -> list[Case]:
         """Whole prompts are left to triage, which writes the trigger sets."""
         waiting = self.context.cases.unwritten(self.skill.id)
-        return [case for case in waiting if case.pick and not is_whole(case.pick)]
+        return [case for case in waiting if len(case.unmasked_phrase) <= MAX_PHRASE_LENGTH]
 
     def _case(self, card: Card, skill: str) -> Case:
         return card.case(self.context.cases, skill, review=self.skill.id)

@@ -21,7 +21,7 @@ from authoring.wording import shortened
 from authoring.workspace import Ranking
 from miner.errors import TrigmineError, did_you_mean
 from miner.records import Answer, Candidate, Expectation
-from miner.text.keys import key_of, one_line
+from miner.text.keys import key_of
 
 # The next so many candidates, after the answers so far.
 _Queue = Callable[[Sequence[Answer], int], Sequence[Candidate]]
@@ -137,9 +137,7 @@ class Triage:
         """
         candidate, belongs = self._unanswered(card), self._known_as(skill)
         if phrase is not None:
-            card = self.context.card_maker.edited(
-                card, self._workspace.masker.mask(one_line(phrase))
-            )
+            card = self.context.card_maker.edited(card, self._workspace.mask.typed(phrase))
         picks: list[Pick] = []
         refused = {}
         for pick in self.tests_from(card, belongs, keep=keep):
@@ -338,7 +336,7 @@ class Triage:
                 f"No skill is named {skill!r}. {did_you_mean(skill, names)}"
                 "The label is kept, and makes no test."
             )
-        return self._workspace.masker.mask(self._id(skill) or skill)
+        return self._workspace.mask(self._id(skill) or skill)
 
     def _scaffold(self, batch: PendingWrite) -> str:
         skill, version = batch.skill, writing.usual_version(self._workspace, batch.skill)

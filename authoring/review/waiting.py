@@ -10,7 +10,6 @@ from authoring.review.candidates import ReviewContext
 from authoring.review.picks import is_among, violations
 from authoring.state.case_records import Case
 from miner.records import Expectation
-from miner.text.masking import Masker, has_mask
 
 
 def picks_of(cases: Iterable[Case]) -> list[Pick]:
@@ -35,10 +34,10 @@ def take_up(
     rows = context.coverage.expectations
     kept: list[Case] = []
     dropped = []
-    for stored, stored_pick in zip(waiting, picks_of(waiting), strict=True):
-        pick = _masked_anew(stored_pick, context.workspace.masker)
-        case = replace(stored, pick=pick)
-        found = [] if is_whole(stored_pick) else violations(pick, [*rows, *picks_of(kept)])
+    for case, pick in zip(waiting, picks_of(waiting), strict=True):
+        # A new mark can make a phrase too long, and nobody chose that one for a trigger set.
+        was_whole = len(case.unmasked_phrase) > MAX_PHRASE_LENGTH
+        found = [] if was_whole else violations(pick, [*rows, *picks_of(kept)])
         if is_among(pick, rows):
             context.cases.append([replace(case, written=True)])
         elif is_among(pick, picks_of(kept)):  # two people made the same pick
@@ -61,10 +60,3 @@ def close(
     context.cases.append([replace(case, written=True) for case in cases if case.pick in written])
     context.cases.withdraw([case for case in cases if case.pick in withdrawn])
     return tuple(case for case in cases if case.pick not in (*written, *withdrawn))
-
-
-def _masked_anew(pick: Pick, masker: Masker) -> Pick:
-    """A pattern may have been added since the pick, perhaps because of it."""
-    phrase = masker.mask(pick.phrase)
-    attribution = replace(pick.attribution, masked=has_mask(phrase))
-    return replace(pick, phrase=phrase, attribution=attribution)

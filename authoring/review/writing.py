@@ -17,7 +17,12 @@ from authoring.catalog.trigger_sets import (
 )
 from authoring.files import create_file, read_text, update_file
 from authoring.fixtures.attribution import Pick
-from authoring.fixtures.document import DEFAULT_MIN_CONFIDENCE, Fixture, parse_fixture, read_fixture
+from authoring.fixtures.document import (
+    DEFAULT_MIN_CONFIDENCE,
+    FixtureRow,
+    parse_fixture,
+    read_fixture,
+)
 from authoring.fixtures.edit import add_phrases, comparable, remove_rows
 from authoring.fixtures.frontmatter import SEMVER
 from authoring.fixtures.rules import MIN_PHRASES, Violation
@@ -46,7 +51,7 @@ class Edit:
 def rows_on_disk(workspace: Workspace) -> list[Expectation]:
     """Every fixture row as it is now, masked."""
     workspace.reload_catalog()
-    return workspace.expectations()
+    return workspace.catalog.expectations()
 
 
 def preview(
@@ -123,16 +128,20 @@ def remove(workspace: Workspace, pick: Pick) -> list[Path]:
         return []
 
     def is_phrase(row: Expectation) -> bool:
-        phrase = comparable(workspace.masker.mask(row.phrase))
-        return (phrase, row.is_positive) == (comparable(pick.phrase), pick.is_positive)
+        return (comparable(row.phrase), row.is_positive) == (
+            comparable(pick.phrase),
+            pick.is_positive,
+        )
 
-    def is_row(row: Expectation) -> bool:
-        return is_phrase(row) and skill.target_ids.get(row.target or "", row.target) == pick.target
+    def is_row(row: FixtureRow) -> bool:
+        return is_phrase(test := skill.test_in(row)) and test.target == pick.target
 
     changes: dict[Path, Callable[[str], str]] = {}
     if is_whole(pick):
         for found in workspace.trigger_sets(skill):
-            changes[found.path] = partial(remove_queries, is_unwanted=is_phrase, path=found.path)
+            changes[found.path] = partial(
+                remove_queries, is_unwanted=is_phrase, path=found.path, mask=skill.mask
+            )
     elif (path := skill.fixture_path).exists():
         changes[path] = partial(remove_rows, is_unwanted=is_row, path=path)
     changed = [path for path, change in changes.items() if ne(*update_file(path, change))]
@@ -149,7 +158,7 @@ def _edit(
     others: Sequence[Expectation],
 ) -> Edit:
     path = skill.fixture_path
-    known = [*others, *_rows_of(workspace, skill, parse_fixture(text, path))]
+    known = [*others, *map(skill.test_in, parse_fixture(text, path).entries)]
     added, refused = [], {}
     for pick in picks:
         if is_among(pick, known):
@@ -165,19 +174,6 @@ def _edit(
 
 def _other_rows(workspace: Workspace, skill: Skill) -> list[Expectation]:
     return [row for row in rows_on_disk(workspace) if row.skill != skill.id]
-
-
-def _rows_of(workspace: Workspace, skill: Skill, fixture: Fixture) -> list[Expectation]:
-    return [
-        Expectation(
-            skill.id,
-            workspace.masker.mask(entry.phrase),
-            entry.is_positive,
-            entry.target,
-            fixture.min_confidence,
-        )
-        for entry in (*fixture.positives, *fixture.negatives)
-    ]
 
 
 def least_confidence(skill: Skill) -> float:

@@ -31,6 +31,8 @@ SaveRuns = Callable[[str, Mapping[str, AgentRuns]], None]
 
 
 class AgentRouter:
+    takes_unmasked = False
+
     def __init__(
         self,
         agent: str,
@@ -52,7 +54,7 @@ class AgentRouter:
             preflight = check_agent(agent, catalog, tested, settings)
         workspace.warn(*preflight.warnings)
         self._version = preflight.version
-        sent = list(map(workspace.masker.mask, self._phrases))
+        sent = list(phrases)
         setup = [self._version, settings.model, sent, contents_of(catalog)]
         timeout = options.timeout or AGENT_TIMEOUT
         subjects = [str(skill.folder.resolve()) for skill in tested] or sent
@@ -126,14 +128,13 @@ class AgentRouter:
                     elif turn.status == "timeout":
                         self._record(slot, None)
         except (TrigmineError, OSError) as error:
-            return describe_exception(error)
+            return self._workspace.mask(describe_exception(error))
         return (turn.error or "it gave no reason") if turn.status == "error" else None
 
     def _record(self, slot: Slot, route: Fired | None) -> None:
         self._done[slot] = route
         self._journal.add(slot, route, self._workspace.warn)
         outcome = "timed out" if route is None else ", ".join(route) or "no skill"
-        outcome = self._workspace.masker.mask(outcome)
         line = f'{self.name} {len(self._done)}/{len(self._slots)} "{self._slots[slot]}": {outcome}'
         if self._options.on_run:
             self._options.on_run(line)

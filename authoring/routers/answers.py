@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Literal, Protocol, SupportsFloat
 
+from authoring.json_output import in_json
 from miner.errors import TrigmineError
 from miner.records import Decision
 
@@ -17,6 +18,16 @@ RunsStatus = Literal["unavailable", "cli_error", "interrupted"]
 
 class RouterError(TrigmineError):
     """A router that cannot be set up, so that no phrase can be put to it."""
+
+
+@dataclass(frozen=True, slots=True)
+class RunTally:
+    """How often one skill fired, under the names that other tools' results files use."""
+
+    runs: tuple[bool | None, ...]  # None for a run that timed out
+    trigger_count: int
+    total_runs: int  # those that were answered
+    status: RunsStatus | None = in_json(optional=True)
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,11 +47,9 @@ class AgentRuns:
         counts = Counter(skill for route in self.answered for skill in route)
         return tuple(name for name, runs in counts.most_common() if 2 * runs > len(self.answered))
 
-    def tally(self, skill: str) -> dict[str, Any]:
-        """Whether `skill` fired, under the keys of the results file."""
-        fired = [None if route is None else skill in route for route in self.routes]
-        counts = {"trigger_count": fired.count(True), "total_runs": len(self.answered)}
-        return {"runs": fired, **counts, **({"status": self.status} if self.status else {})}
+    def tally(self, skill: str) -> RunTally:
+        fired = tuple(None if route is None else skill in route for route in self.routes)
+        return RunTally(fired, fired.count(True), len(self.answered), self.status)
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,29 +67,12 @@ class Router(Protocol):
     def name(self) -> str:
         """Safe to show."""
 
+    @property
+    def takes_unmasked(self) -> bool:
+        """Whether it is the user's own code, which is asked exactly what a fixture says."""
+
     def ask(self, phrases: Sequence[str]) -> list[RouterAnswer]:
         """One answer a phrase, in order. Nothing that it started is left running."""
-
-
-@dataclass(frozen=True, slots=True)
-class ByIds:
-    """A router whose answers call each skill by its id, whichever of its names came back."""
-
-    router: Router
-    ids: Mapping[str, str]
-
-    @property
-    def name(self) -> str:
-        return self.router.name
-
-    def ask(self, phrases: Sequence[str]) -> list[RouterAnswer]:
-        return list(map(self._renamed, self.router.ask(phrases)))
-
-    def _renamed(self, answer: RouterAnswer) -> RouterAnswer:
-        if answer.decision is None:
-            return answer
-        skills = tuple(self.ids.get(name, name) for name in answer.decision.skills)
-        return replace(answer, decision=replace(answer.decision, skills=skills))
 
 
 def fields_of(result: object) -> dict[str, Any]:
@@ -116,8 +108,8 @@ def read_name(skill: str | None) -> RouterAnswer:
 
 def _decision(skill: str | None, confidence: float | None) -> Decision:
     # Not at the top: a Python router's process imports this module beside the user's code.
-    from authoring.catalog.skills import masked_name
     from authoring.fixtures.outline import is_writable_target
+    from authoring.masking import masked_name
 
     name = (skill or "none").strip()
     # As a fixture's target is read: without its version, and masked.

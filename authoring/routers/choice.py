@@ -8,15 +8,12 @@ import shlex
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from authoring.routers.answers import (
-    ByIds,
-    Router,
-    RouterAnswer,
-    RouterError,
-)
+from authoring.catalog.skills import Catalog
+from authoring.masking import BUILT_IN_MASK
+from authoring.routers.answers import Router, RouterAnswer, RouterError
 from authoring.routers.asking import Pace
 from authoring.routers.command import CommandRouter
 from authoring.routers.function import FunctionRouter, with_descriptions
@@ -52,8 +49,6 @@ RouterSpec = str | Callable[..., object]
 
 
 def _command_router(context: RouterContext, text: str) -> Router:
-    from miner.text.masking import Masker
-
     try:
         words = shlex.split(text.replace("\\", "\\\\") if os.name == "nt" else text)
     except ValueError as error:
@@ -61,7 +56,7 @@ def _command_router(context: RouterContext, text: str) -> Router:
     if not words or "\0" in text:
         raise RouterError("The router names no command. Write it as in 'cmd:node router.js'.")
     # A person has to see all that would run. A CI log must not show its secrets.
-    shown = text.strip() if context.workspace.permissions.can_ask else Masker().mask(text.strip())
+    shown = text.strip() if context.workspace.permissions.can_ask else BUILT_IN_MASK(text.strip())
     context.permit(f"runs the command: {shown}", words)
     # Arguments may hold credentials, so the name has none.
     name = f"cmd:{Path(words[0]).name}"
@@ -140,7 +135,7 @@ def ask_router(
     (spec, *_), context = choose_routers(workspace, given or (), options.timeout, options.jobs)
     distinct = list(dict.fromkeys(phrases))
     if spec not in AGENTS:
-        return dict(zip(distinct, named_router(spec, context).ask(distinct), strict=True))
+        return dict(zip(distinct, catalog_router(spec, context).ask(distinct), strict=True))
     from authoring.routers.agent import agent_routers
 
     late = RouterAnswer(error="every run timed out")
@@ -151,7 +146,37 @@ def ask_router(
         }
 
 
-def named_router(spec: RouterSpec, context: RouterContext) -> Router:
+def catalog_router(spec: RouterSpec, context: RouterContext) -> Router:
     workspace = context.workspace
-    ids = workspace.catalog.aliases() if workspace.skill_names else {}
-    return ByIds(make_router(spec, context), ids)
+    catalog = (
+        workspace.catalog
+        if workspace.skill_names
+        else Catalog(workspace.root, {}, mask=workspace.mask)
+    )
+    return CatalogRouter(make_router(spec, context), catalog)
+
+
+@dataclass(frozen=True, slots=True)
+class CatalogRouter:
+    """A router whose answers are masked, and call each skill of the catalog by its id."""
+
+    router: Router
+    catalog: Catalog
+
+    @property
+    def name(self) -> str:
+        return self.router.name
+
+    @property
+    def takes_unmasked(self) -> bool:
+        return self.router.takes_unmasked
+
+    def ask(self, phrases: Sequence[str]) -> list[RouterAnswer]:
+        return list(map(self._masked, self.router.ask(phrases)))
+
+    def _masked(self, answer: RouterAnswer) -> RouterAnswer:
+        mask, decision = self.catalog.mask, answer.decision
+        if decision:
+            skills = tuple(self.catalog.id_of(name) or mask(name) for name in decision.skills)
+            decision = replace(decision, skills=skills)
+        return replace(answer, decision=decision, error=answer.error and mask(answer.error))

@@ -30,6 +30,7 @@ class CommandRouter:
     timeout: float
     pace: Pace = ONE_BY_ONE
     greets: bool = False  # its first line says whether its function could be imported
+    takes_unmasked = True
 
     def ask(self, phrases: Sequence[str]) -> list[RouterAnswer]:
         with ExitStack() as stack:

@@ -20,6 +20,7 @@ class FunctionRouter:
     takes_names: bool = True  # a bare name, or None, is a whole answer
     pace: Pace = ONE_BY_ONE
     name: str = "classify"
+    takes_unmasked = True
 
     def ask(self, phrases: Sequence[str]) -> list[RouterAnswer]:
         return ask_each(self.name, phrases, [self._ask_one] * self.pace.jobs, self.pace.progress)

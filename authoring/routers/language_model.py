@@ -106,7 +106,7 @@ class AgentModel(LanguageModel):
             turn = session.send(prompt, self._timeout)
         if turn.error:
             raise ModelError(f"{turn.error.rstrip('.')}. Check that `{self._agent}` answers.")
-        return turn.text
+        return turn.unmasked_text
 
 
 class ApiModel(LanguageModel):
@@ -121,7 +121,7 @@ class ApiModel(LanguageModel):
                 f"Put the key in {KEY_VARIABLE}."
             )
         base = url.path.rstrip("/").removesuffix("/chat/completions") or "/v1"
-        self._masker = workspace.masker
+        self._mask = workspace.mask
         self._key = api_key_for(url)
         if not (self._key.isascii() and self._key.isprintable()):
             raise TrigmineError(f"The key is not plain ASCII. Set {KEY_VARIABLE} again.")
@@ -160,7 +160,7 @@ class ApiModel(LanguageModel):
         advice = f"Check the URL, --model, and the key in {KEY_VARIABLE}."
         raise ModelError(
             f"{self.name} answered HTTP {response.status_code} without a completion: "
-            f"{shortened(' '.join(self._masker.mask(said).split()), 300) or 'no message'}. "
+            f"{shortened(' '.join(self._mask(said).split()), 300) or 'no message'}. "
             + ("Try later, or with fewer --jobs." if response.status_code in TOO_BUSY else advice)
         )
 

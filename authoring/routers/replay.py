@@ -18,6 +18,7 @@ class ReplayRouter:
     """`descriptions` are digests of what was tested before; by default those of the baseline."""
 
     name = "replay"
+    takes_unmasked = False
 
     def __init__(self, workspace: Workspace, descriptions: Mapping[str, str] | None = None) -> None:
         self._workspace, self._descriptions = workspace, descriptions
@@ -41,8 +42,8 @@ class ReplayRouter:
         )
         # A new description can move any skill's requests, so older ones say nothing any more.
         since = max((skill.path.stat().st_mtime_ns for skill in changed), default=None)
-        keys = keys_of([workspace.masker.mask(phrase) for phrase in phrases])
-        tests = [test for test in workspace.expectations() if test.route]
+        keys = keys_of(phrases)
+        tests = [test for test in workspace.catalog.expectations() if test.route]
         wanted = zip(keys_of([test.phrase for test in tests]), tests, strict=True)
         latest = traffic.latest_decisions(keys, since, {k: str(test.route) for k, test in wanted})
         answers = dict(zip(phrases, map(latest.get, keys), strict=True))

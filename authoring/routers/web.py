@@ -11,10 +11,10 @@ from urllib.parse import quote
 
 import httpx
 
+from authoring.masking import BUILT_IN_MASK
 from authoring.routers.answers import MOST_ANSWER_BYTES, RouterAnswer, RouterError, read_answer
 from authoring.routers.asking import ONE_BY_ONE, NoAnswerError, Pace, ask_each, within
 from authoring.routers.http import JsonClient, RequestFailedError
-from miner.text.masking import Masker
 
 TOKEN_VARIABLE = "TRIGMINE_ROUTER_TOKEN"
 _SECRET_PARAMETER = re.compile("key|token|secret|pass|auth|sig|code", re.IGNORECASE)
@@ -22,12 +22,14 @@ _SHORTEST_TELLING_SECRET = 8  # a shorter one may be part of a skill's name by c
 
 
 class WebRouter:
+    takes_unmasked = True
+
     def __init__(self, address: str, timeout: float, pace: Pace = ONE_BY_ONE) -> None:
 
         url = _parse(address)
         self.server, self.path = f"{url.scheme}://{url.netloc.decode()}", url.path
         # The name goes into the baseline, and any part of a path or query may be a token.
-        self.name = Masker().mask(self.server)
+        self.name = BUILT_IN_MASK(self.server)
         parts = (*url.path.split("/"), *url.params.values())
         self._url_parts = [part for part in parts if len(part) >= _SHORTEST_TELLING_SECRET]
         self._url, self._timeout, self._pace = url.copy_with(userinfo=b""), timeout, pace

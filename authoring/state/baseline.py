@@ -53,8 +53,8 @@ class Baseline:
             if key not in left and skill in (None, old.skill)
         ]
 
-    def has_passed(self, skill: Skill, phrases: Iterable[str], *, by_replay: bool = False) -> bool:
-        """Whether every row of its fixture, by its masked phrase, did so under this description.
+    def has_passed(self, skill: Skill, *, by_replay: bool = False) -> bool:
+        """Whether every row of its fixture did so under this description.
 
         `by_replay` vouches for the rows that are not on record, but a live failure outweighs it.
         """
@@ -65,14 +65,14 @@ class Baseline:
             if old.skill == skill.id and is_current:
                 recorded[old.name, old.expects].append(old)
 
-        def passed(phrase: str, row: Expectation) -> bool:
-            olds = recorded[phrase, expects(row.is_positive, row.route)]
+        def passed(row: Expectation) -> bool:
+            olds = recorded[row.phrase, expects(row.is_positive, row.route)]
             if any(old.failed and old.router != "replay" for old in olds):
                 return False
             floors = (old.min_confidence or 0 for old in olds if old.verdict == "pass")
             return by_replay or any(floor >= row.min_confidence for floor in floors)
 
-        return all(map(passed, phrases, skill.rows))
+        return all(map(passed, skill.rows))
 
     def updated(self, layer: str, now: Sequence[Outcome], skill: str | None) -> "Baseline":
         """Other skills' outcomes stay, and those of live routers that were not run."""
@@ -142,7 +142,7 @@ def _shift(old: Outcome | None, new: Outcome, excuse_logs: bool) -> Shift | None
         if not (old and old.failed and new.verdict == "pass") or old.is_unanswered:
             return None
         # A pass has a reason only if a `→ none` went to some other skill.
-        return "rerouted" if new.record.get("reason") else "fixed"
+        return "rerouted" if new.reason else "fixed"
     # A test that got no answer is no known failure. Replay not having seen one is no fault.
     is_excused = old and old.verdict == "unknown" and new.router == "replay"
     if old and old.is_unanswered and not is_excused:

@@ -3,21 +3,23 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
 from authoring.files import FileError, load_json, read_text
 from authoring.git import sides_of
-from authoring.json_output import JSON_SCHEMA
+from authoring.json_output import JSON_SCHEMA, Json
 from authoring.state.baseline import FORMAT_VERSION, STORED_FIELDS, USUAL_BASELINE, Baseline
 from authoring.state.migrations import names_a_url_path, with_current_names
 from authoring.state.outcomes import (
+    WHOLE_FILE,
     Outcome,
     Verdict,
-    lint_outcomes,
-    trigger_outcomes,
+    expects,
+    finding_name,
+    stored_verdict,
 )
 from authoring.workspace import Workspace
 
@@ -49,7 +51,7 @@ def load_baseline(workspace: Workspace, path: Path, layer: str | None = None) ->
 def with_todays_names(workspace: Workspace, stored: Baseline) -> Baseline:
     """A test is named by its masked phrase, and the mask may have changed since."""
     skills = workspace.read_catalog().skills.values() if stored.layers.get("triggers") else ()
-    return replace(stored, layers=with_current_names(stored.layers, skills, workspace.masker))
+    return replace(stored, layers=with_current_names(stored.layers, skills, workspace.mask))
 
 
 def read_baseline_file(path: Path, layer: str | None = None) -> Baseline:
@@ -80,15 +82,43 @@ def _baseline_in(old: object, path: Path, layer: str | None) -> Baseline:
     if "outcomes" in old and old["version"] != FORMAT_VERSION:
         raise FileError("a later trigmine wrote this baseline. Upgrade trigmine.", path)
     if layer == "lint" and "findings" in old:
-        return Baseline({layer: _checked(lint_outcomes(old["findings"]))}, records_warnings=True)
+        return Baseline(
+            {layer: _checked(map(_finding_outcome, old["findings"]))}, records_warnings=True
+        )
     if layer == "triggers" and "routers" in old:
         described = (skill for skill in old["skills"] if "description_digest" in skill)
         digests = {skill["skill_id"]: skill["description_digest"] for skill in described}
-        return Baseline({layer: _checked(trigger_outcomes(old["skills"]))}, digests)
+        return Baseline({layer: _checked(_test_outcomes(old["skills"]))}, digests)
     layers = defaultdict[str, list[Outcome]](list)
     for kept in old["outcomes"]:
         layers[kept["layer"]] += _checked([Outcome(*map(kept.get, STORED_FIELDS))])
     return Baseline(dict(layers), dict(old["descriptions"]))
+
+
+def _finding_outcome(finding: Json) -> Outcome:
+    """From the file of an earlier `lint --json`."""
+    name = finding_name(finding["code"], finding["path"], finding["evidence"])
+    severity = finding["severity"]
+    return Outcome(
+        finding["skill"],
+        name,
+        f"no {severity}",
+        "fail",
+        is_advisory=severity != "error",
+        reported_as=finding,
+    )
+
+
+def _test_outcomes(skills: Iterable[Json]) -> Iterator[Outcome]:
+    """From the file of an earlier `test --json`."""
+    for skill in skills:
+        name, router = skill["skill_id"], skill["router"]
+        if skill["error"]:
+            yield Outcome(name, "fixture", WHOLE_FILE, "error", router)
+        for row in skill["rows"]:
+            expected = expects(row["is_positive"], row["expected_skill"])
+            verdict = stored_verdict(row["verdict"], counts_as_failure=row["failed"])
+            yield Outcome(name, row["phrase"], expected, verdict, router, row.get("min_confidence"))
 
 
 def _checked(outcomes: Iterable[Outcome]) -> list[Outcome]:

@@ -3,11 +3,12 @@
 The file is committed, so a pick's line holds its phrase only once a person has had it written.
 """
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
 from authoring.fixtures.attribution import Attribution, Pick
 from authoring.json_output import Json
+from authoring.masking import Mask
 from miner.records import Decision
 from miner.text.keys import KEY_VERSION, key_digest
 
@@ -45,10 +46,24 @@ class Case:
     after: tuple[str, ...] = ()  # the revisions that the person had on record when deciding
     version: int = FORMAT_VERSION
     stored_members: tuple[str, ...] = ()  # those of `key_version`, where `members` differ
+    _earlier_phrase: str | None = field(default=None, repr=False)  # the pick's, if it differs
 
     @property
     def status(self) -> Status:
         return STATUS_OF[self.label]
+
+    @property
+    def unmasked_phrase(self) -> str:
+        """The pick's phrase as it was recorded, perhaps before a pattern was added to the mask."""
+        return self._earlier_phrase or (self.pick.phrase if self.pick else "")
+
+    def masked(self, mask: Mask) -> "Case":
+        if not self.pick or (phrase := mask(self.pick.phrase)) == self.pick.phrase:
+            return self
+        pick = replace(
+            self.pick, phrase=phrase, attribution=replace(self.pick.attribution, masked=True)
+        )
+        return replace(self, pick=pick, _earlier_phrase=self.pick.phrase)
 
     @property
     def is_waiting(self) -> bool:
@@ -113,7 +128,7 @@ def cluster_subject(route: str | None, leader: str) -> str:
 
 def record_of(case: Case) -> Json:
     record = {"status": case.status, **asdict(case)}
-    del record["version"]
+    del record["version"], record["_earlier_phrase"]
     record["members"] = record.pop("stored_members") or case.members
     del record["pick"]
     if case.label != "belongs":

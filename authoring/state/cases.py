@@ -20,6 +20,7 @@ from typing import TYPE_CHECKING
 from authoring.files import FileError
 from authoring.fixtures.attribution import Pick
 from authoring.git import user_name
+from authoring.masking import Mask
 from authoring.state.case_records import (
     CATALOG,
     FORMAT_VERSION,
@@ -73,8 +74,12 @@ class Cases:
         *,
         warn_of_conflicts: bool = True,
         migrate: Callable[[list[Case]], list[Case]] = list,
+        mask: Mask | None = None,
     ) -> "Cases":
-        """`migrate` gives the cases of earlier key versions today's members."""
+        """`migrate` gives the cases of earlier key versions today's members.
+
+        `mask` masks their phrases again, since a pattern may have been added.
+        """
         cases = cls(root)
         lines = cases._file.read(lambda record: (read_case(record), has_full_text(record)), warn)
         full_texts = {case.revision for case, has_prompt in lines if has_prompt}
@@ -87,7 +92,7 @@ class Cases:
                     cases._elsewhere.append(case)
                     continue
                 case = replace(case, pick=replace(case.pick, phrase=phrases[case.revision]))
-            cases._keep(case)
+            cases._keep(case.masked(mask) if mask else case)
         if unconfirmed := full_texts | (cases._in_clear - cases._written()):
             warn(
                 f"{cases.path} holds text that nobody confirmed for git: an earlier trigmine "
@@ -177,7 +182,7 @@ class Cases:
         """Those of the tests that are in a conflict, or that settling one has removed."""
         disputed = self._disputed_members()
         return {
-            case.pick.phrase
+            case.unmasked_phrase
             for records in self._records.values()
             for case in records.values()
             if case.pick and (case.revision in self._removed or disputed.intersection(case.members))
@@ -252,7 +257,7 @@ class Cases:
         case = replace(case, written=kept.written, after=after, run=kept.run)
         self.append([case, *map(_withdrawal, replaced)])
 
-    def scrub(self, mask: Callable[[str], str]) -> int:
+    def scrub(self, mask: Mask) -> int:
         """Leave only the phrases of written picks in the file, masked; returns the lines changed.
 
         The phrases of picks that wait move out of git, and still wait in this checkout.
@@ -363,7 +368,8 @@ def load_cases(
         workspace.root,
         workspace.warn,
         warn_of_conflicts=warn_of_conflicts,
-        migrate=lambda cases: with_current_keys(cases, lambda: workspace.masker, traffic, typed),
+        migrate=lambda cases: with_current_keys(cases, workspace.mask, traffic, typed),
+        mask=workspace.mask,
     )
 
 

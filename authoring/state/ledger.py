@@ -91,7 +91,7 @@ def trust(workspace: Workspace) -> TrustReport:
 def record(workspace: Workspace, skill: str, task_id: str, *, passed: bool) -> LedgerRow:
     """A skill that the catalog lacks is recorded as typed, with a warning."""
     _check_cells(skill, task_id)  # masking could hide what is wrong
-    mask, doubts = workspace.masker.mask, []
+    mask, doubts = workspace.mask, []
     try:
         skill = workspace.skill(skill.strip()).id
     except CatalogError as error:

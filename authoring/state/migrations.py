@@ -14,15 +14,15 @@ from typing import TYPE_CHECKING
 
 from authoring.catalog.skills import Skill
 from authoring.json_output import Json
+from authoring.masking import Mask
 from authoring.state.case_records import Case, case_id, case_in, cluster_subject
-from authoring.state.outcomes import Outcome
+from authoring.state.outcomes import Outcome, expects
 from authoring.state.sample_records import SampleAnswer
 from miner.text.keys import KEY_VERSION, key_digest, keys_of
 
 if TYPE_CHECKING:
     from miner.evidence.stored_keys import StoredPhrase
     from miner.evidence.traffic import Traffic
-    from miner.text.masking import Masker
 
 # Cases, version 1: a decision had no revision, so the order of the lines mattered.
 
@@ -111,7 +111,7 @@ def with_phrase(record: Json, change: Callable[[Case], str]) -> Json:
 
 
 def with_current_keys(
-    cases: list[Case], masker: Callable[[], Masker], traffic: Traffic | None, typed: Sequence[str]
+    cases: list[Case], mask: Mask, traffic: Traffic | None, typed: Sequence[str]
 ) -> list[Case]:
     """The cases with today's key digests for the phrases of `traffic` and `typed`."""
     for version in {case.key_version for case in cases if case.key_version < KEY_VERSION}:
@@ -119,7 +119,7 @@ def with_current_keys(
 
         old = [case for case in cases if case.key_version == version]
         picked = {case.pick.phrase for case in old if case.pick and case.pick.phrase}
-        found = typed_as([*typed, *sorted(picked)], version, masker())
+        found = typed_as([*typed, *sorted(picked)], version, mask.masker)
         members = {member for case in old for member in case.members}
         for digest, phrases in (logged_as(traffic, version, members) if traffic else {}).items():
             found[digest] = [*phrases, *found.get(digest, ())]
@@ -210,18 +210,24 @@ def names_a_url_path(outcome: Outcome) -> bool:
 
 
 def with_current_names(
-    layers: Mapping[str, Sequence[Outcome]], skills: Iterable[Skill], masker: Masker
+    layers: Mapping[str, Sequence[Outcome]], skills: Iterable[Skill], mask: Mask
 ) -> dict[str, list[Outcome]]:
     """Names are masked again too, since the user may have added a pattern."""
     rows = [row for skill in skills for row in skill.rows]
-    names = {(row.skill, masker.first_mask(row.phrase)): masker.mask(row.phrase) for row in rows}
+    names = {(row.skill, mask.masker.first_mask(row.unmasked_phrase)): row.phrase for row in rows}
     names |= {(skill, name): name for (skill, _), name in names.items()}
+    # The user's own patterns once masked the name of a target too.
+    expected = {
+        expects(False, mask(row.target)): expects(False, row.target) for row in rows if row.target
+    }
 
     def renamed(layer: str, one: Outcome) -> Outcome:
-        name = names.get((one.skill or "", one.name)) or masker.mask(one.name)
+        name = names.get((one.skill or "", one.name)) or mask(one.name)
         name = _tree_finding_name(name) if layer == "trees" else name
-        router = one.router and masker.mask(_PATH_OF_URL.sub(r"\1\2", one.router))
-        return replace(one, name=name, router=router)
+        router = one.router and mask(_PATH_OF_URL.sub(r"\1\2", one.router))
+        return replace(
+            one, name=name, router=router, expects=expected.get(one.expects, one.expects)
+        )
 
     return {layer: [renamed(layer, one) for one in some] for layer, some in layers.items()}
 

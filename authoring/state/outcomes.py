@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from itertools import groupby
 from operator import attrgetter
 from pathlib import PureWindowsPath
@@ -40,12 +40,13 @@ class Outcome:
     router: str | None = None
     min_confidence: float | None = None
     # A baseline keeps none of the rest.
+    reason: str = ""  # in one line; on a pass, it is a warning
     details: tuple[str, ...] = ()  # of a failure
     advice: tuple[str, ...] = ()  # shared by the failures of one skill
     is_advisory: bool = False  # a warning, or a draft's failure: it fails no run
     is_expected_to_fail: bool = False  # until a baseline has seen it pass
     shift: Shift | None = None
-    record: Json = field(default_factory=dict)  # the row or finding that it was made from
+    reported_as: Json | None = None  # in an earlier `lint --json`, to be listed again once fixed
 
     @property
     def is_phrase(self) -> bool:
@@ -62,10 +63,6 @@ class Outcome:
         if self.is_phrase:
             name = f'"{name}"'
         return f"{self.skill}: {name}" if self.skill else name
-
-    @property
-    def reason(self) -> str:
-        return self.record.get("reason") or next(iter(self.details), "")
 
     @property
     def failed(self) -> bool:
@@ -120,43 +117,13 @@ def finding_name(code: str, path: str, evidence: str) -> str:
     return f"{name}: {evidence}" if evidence else name
 
 
-def lint_outcomes(findings: Iterable[Json]) -> list[Outcome]:
-
-    def outcome(finding: Json) -> Outcome:
-        skill, path, evidence = finding["skill"], finding["path"], finding["evidence"]
-        return Outcome(
-            skill,
-            finding_name(finding["code"], path, evidence),
-            f"no {finding['severity']}",
-            "fail",
-            details=(f"{path}:{finding['line']}: {finding['message']}", finding["suggestion"]),
-            is_advisory=finding["severity"] != "error",
-            record=finding,
-        )
-
-    return list(map(outcome, findings))
-
-
-def trigger_outcomes(skills: Iterable[Json]) -> Iterator[Outcome]:
-    """From the `skills` of a test report."""
-    for skill in skills:
-        name, router, is_draft = skill["skill_id"], skill["router"], not skill["is_production"]
-        if error := skill["error"]:
-            outcome = Outcome(name, "fixture", WHOLE_FILE, "error", router, details=(error,))
-            yield replace(outcome, is_advisory=is_draft)
-        for row in skill["rows"]:
-            failure: Verdict = "error" if row["verdict"] == "error" else "fail"
-            yield Outcome(
-                name,
-                row["phrase"],
-                expects(row["is_positive"], row["expected_skill"]),
-                "pass" if row["passed"] else failure if row["failed"] else "unknown",
-                router,
-                row.get("min_confidence"),
-                is_advisory=is_draft,
-                is_expected_to_fail=row.get("picked_as_misroute", False),
-                record=row,
-            )
+def stored_verdict(row_verdict: str, *, counts_as_failure: bool) -> Verdict:
+    """A phrase without an answer is a failure only under --strict."""
+    if row_verdict == "pass":
+        return "pass"
+    if not counts_as_failure:
+        return "unknown"
+    return "error" if row_verdict == "error" else "fail"
 
 
 def expects(is_positive: bool, route: str | None) -> str:

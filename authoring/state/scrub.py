@@ -1,28 +1,29 @@
 """Taking out of .trigmine/ what should not be in git."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
+from authoring.catalog.skills import FixtureTest
+from authoring.catalog.trigger_sets import TriggerQuery
 from authoring.files import update_file
-from authoring.json_output import Json, with_schema
+from authoring.json_output import JsonResult
 from authoring.state.baseline import USUAL_BASELINE
 from authoring.state.baseline_file import read_baseline_file, with_todays_names
 from authoring.state.cases import Cases
 from authoring.workspace import Workspace
 
 
-@dataclass(frozen=True, slots=True)
-class Scrubbed:
+@dataclass(frozen=True)
+class Scrubbed(JsonResult):
     """What `Project.scrub` did."""
 
     changed: tuple[str, ...]  # files
     to_edit: tuple[str, ...]  # fixtures and trigger sets with a phrase that masking would change
 
-    def to_dict(self) -> Json:
-        return with_schema({"changed": self.changed, "to_edit": self.to_edit})
-
 
 def scrub(workspace: Workspace) -> Scrubbed:
-    mask, changed = workspace.masker.mask, []
+    mask, changed = workspace.mask, []
     cases = Cases.load(workspace.root, lambda _: None)  # it would only advise this very command
     if cases.path.exists() and cases.scrub(mask):
         changed.append(cases.path)
@@ -32,13 +33,11 @@ def scrub(workspace: Workspace) -> Scrubbed:
         )
         changed += [baseline] if after != before else []
     # Tests are the person's own text, so they are only named.
-    to_edit = [
-        path
-        for skill in workspace.read_catalog().skills.values()
-        for path, rows in (
-            (skill.fixture_path, skill.rows),
-            *((found.path, found.queries) for found in workspace.trigger_sets(skill)),
-        )
-        if any(mask(row.phrase) != row.phrase for row in rows)
-    ]
+    to_edit = []
+    for skill in workspace.read_catalog().skills.values():
+        files: dict[Path, Sequence[FixtureTest | TriggerQuery]] = {skill.fixture_path: skill.rows}
+        files |= {found.path: found.queries for found in workspace.trigger_sets(skill)}
+        for path, rows in files.items():
+            if any(row.phrase != row.unmasked_phrase for row in rows):
+                to_edit.append(path)
     return Scrubbed(*(tuple(map(workspace.show_path, paths)) for paths in (changed, to_edit)))

@@ -60,7 +60,7 @@ def export_skill(
         if failed := [finding for finding in findings if finding.code in _FAILED_CASE]:
             raise TrigmineError(
                 f"the tree fails {plural(len(failed), 'ratified case')}, so nothing was "
-                f"written: {workspace.masker.mask(str(failed[0]))}. Fix the tree, or change the "
+                f"written: {workspace.mask(str(failed[0]))}. Fix the tree, or change the "
                 "ruling with: trigmine temper review --revisit",
                 path,
             )

@@ -4,10 +4,9 @@ import re
 import string
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
-from authoring.catalog.skills import MAX_DESCRIPTION_LENGTH, Skill
-from authoring.fixtures.document import FixtureRow
-from authoring.json_output import Json
+from authoring.catalog.skills import MAX_DESCRIPTION_LENGTH, FixtureTest, Skill
 from authoring.testing.judging import JudgedRow, SuiteRun
 from authoring.wording import shortened
 from authoring.workspace import Workspace
@@ -27,39 +26,46 @@ so some tell than thanks that the their them then there these they this those to
 was we were what what's when where which who why will with would you your"""
 
 
-def advice_for(run: SuiteRun, workspace: Workspace) -> list[Json]:
+@dataclass(frozen=True, slots=True)
+class Advice:
+    skill: str
+    description: str
+    lacks: tuple[str, ...]  # words of its failing phrases that the description does not have
+
+
+def advice_for(run: SuiteRun, workspace: Workspace) -> tuple[Advice, ...]:
     """The skill, then its rivals: each description, and the words that it lacks.
 
     Those are the words of the failing real phrases that should have gone to it.
     """
     failing = [row for row in run.rows if row.verdict == "fail"]
     if not failing:
-        return []
-    own, skills, mask = run.suite.skill, workspace.catalog.skills, workspace.masker.mask
+        return ()
+    own, skills = run.suite.skill, workspace.catalog.skills
     involved = (name for row in failing for name in {row.expected.route, row.routed_to})
     rivals = Counter(filter(None, (match_of(name, skills) for name in involved)))
     del rivals[own.id]
     closest = sorted(rivals, key=lambda name: (-rivals[name], name))[:_MOST_RIVALS]
 
-    def described(skill: Skill) -> Json:
+    def described(skill: Skill) -> Advice:
         wanted = [row for row in failing if match_of(row.expected.route, [skill.id])]
-        phrases = [mask(row.expected.phrase) for row in wanted if _may_be_real(row)]
-        text = " ".join(f"{skill.description} {skill.when_to_use}".split())
-        return {"skill": skill.id, "description": mask(text), "lacks": _lacking(text, phrases)}
+        phrases = [row.expected.phrase for row in wanted if _may_be_real(row)]
+        text = skill.masked_description
+        return Advice(skill.id, text, tuple(_lacking(text, phrases)))
 
-    return [described(skill) for skill in (own, *map(skills.__getitem__, closest))]
+    return tuple(described(skill) for skill in (own, *map(skills.__getitem__, closest)))
 
 
-def advice_lines(advice: Sequence[Json]) -> Iterator[str]:
+def advice_lines(advice: Sequence[Advice]) -> Iterator[str]:
     for entry in advice:
-        description = shortened(entry["description"], MAX_DESCRIPTION_LENGTH) or "(nothing)"
-        yield f"{entry['skill']} says: {description}"
-        if entry["lacks"]:
-            yield f"  and lacks these words of its failing phrases: {', '.join(entry['lacks'])}"
+        description = shortened(entry.description, MAX_DESCRIPTION_LENGTH) or "(nothing)"
+        yield f"{entry.skill} says: {description}"
+        if entry.lacks:
+            yield f"  and lacks these words of its failing phrases: {', '.join(entry.lacks)}"
 
 
 def _may_be_real(row: JudgedRow) -> bool:
-    note = row.expected.attribution if isinstance(row.expected, FixtureRow) else None
+    note = row.expected.attribution if isinstance(row.expected, FixtureTest) else None
     return not (note and note.source in _GUESSED)
 
 

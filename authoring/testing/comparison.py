@@ -1,17 +1,17 @@
 """What a skill adds: its scenarios' pass rate with it and without it."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
 from typing import Literal
 
-from authoring.catalog.scenarios import Scenario, ScenarioError
-from authoring.json_output import Json
+from authoring.catalog.scenarios import TEXT_TYPES, Scenario, ScenarioError
+from authoring.json_output import JsonResult, in_json, to_json
 from authoring.routers.options import RunOptions
-from authoring.testing.report import ScenarioReport
-from authoring.testing.scenario_runs import ScenarioPlan, ScenarioRun
+from authoring.testing.scenario_results import AgentSetup, ScenarioRun
+from authoring.testing.scenario_runs import ScenarioPlan
 from authoring.testing.scenario_selection import choose_scenarios
 from authoring.workspace import Workspace
 
@@ -98,11 +98,51 @@ def _effect(pairs: Sequence[tuple[ScenarioRun, ScenarioRun]]) -> SkillEffect | N
 def _text_counts(run: ScenarioRun) -> tuple[int, int]:
     """An absent skill cannot fire, so assertions on skills would make every skill look valuable."""
     passed = sum(
-        outcome == "passed" and not assertion.is_about_skill
-        for result in run.steps
-        for assertion, outcome in zip(result.step.assertions, result.outcomes, strict=True)
+        assertion.outcome == "passed" and assertion.type in TEXT_TYPES
+        for step in run.steps
+        for assertion in step.assertions
     )
     return passed, run.scenario.text_assertions
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ComparedSide:
+    """The runs with the skill, or those without it."""
+
+    pass_rate: float | None  # None without a verdict
+    passed: int
+    assertions: int
+    compared_runs: int
+    cut_short: int
+    skill_fired: int | None  # None where the screen does not tell
+    runs: tuple[ScenarioRun, ...] = in_json(
+        convert=lambda runs: [{"scenario": run.scenario.name, **to_json(run)} for run in runs]
+    )
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class AgentComparison:
+    agent: AgentSetup = in_json(inline=True)
+    verdict: Worth | None = None
+    conclusive: bool = False
+    difference: float | None = None
+    interval: tuple[float, float] | None = None
+    with_skill: ComparedSide
+    without_skill: ComparedSide
+
+    @property
+    def passed(self) -> bool:
+        is_harmful = self.verdict == "harmful" and self.conclusive
+        return self.agent.finished and self.verdict is not None and not is_harmful
+
+
+@dataclass(frozen=True)
+class ComparisonReport(JsonResult):
+    """What `Project.compare` found."""
+
+    skill: str
+    passed: bool
+    routers: tuple[AgentComparison, ...]
 
 
 def compare_skill(
@@ -111,19 +151,15 @@ def compare_skill(
     files: Sequence[str | Path],
     agents: str | Sequence[str],
     options: RunOptions,
-) -> ScenarioReport:
+) -> ComparisonReport:
     """It passes if every agent gives a verdict, and none is sure that the skill does harm."""
     tested = workspace.skill(skill)
     scenarios = _comparable(choose_scenarios(workspace, files or [skill]), workspace)
     catalog = list(workspace.catalog.skills.values())
     others = [other for other in catalog if other.id != tested.id]
     plan = ScenarioPlan(workspace, scenarios, [catalog, others], options)
-    mask = workspace.masker.mask
-    routers = [
-        heading | _comparison(tested.id, runs, mask, sees_skills=not options.tmux)
-        for heading, runs in plan.carry_out(agents, [tested])
-    ]
-    return plan.conclude(ScenarioReport(all(map(passes, routers)), routers, tested.id))
+    routers = tuple(_comparison(tested.id, *each) for each in plan.carry_out(agents, [tested]))
+    return plan.conclude(ComparisonReport(tested.id, all(r.passed for r in routers), routers))
 
 
 def _comparable(scenarios: list[Scenario], workspace: Workspace) -> list[Scenario]:
@@ -135,45 +171,35 @@ def _comparable(scenarios: list[Scenario], workspace: Workspace) -> list[Scenari
     raise ScenarioError("Nothing to compare. Add a regex, contains or not_contains assertion.")
 
 
-def passes(router: Json) -> bool:
-    is_harmful = router["verdict"] == "harmful" and router["conclusive"]
-    return bool(router["finished"] and router["verdict"] and not is_harmful)
-
-
-def _comparison(
-    skill: str, in_turns: Sequence[ScenarioRun], mask: Callable[[str], str], *, sees_skills: bool
-) -> Json:
-    """`in_turns` alternates between a run with the skill and its partner without."""
-    pairs = list(zip(in_turns[::2], in_turns[1::2], strict=False))
+def _comparison(skill: str, agent: AgentSetup, runs: Sequence[ScenarioRun]) -> AgentComparison:
+    """`runs` alternates between a run with the skill and its partner without."""
+    present, absent = runs[::2], runs[1::2]
+    pairs = list(zip(present, absent, strict=False))
     has_leaked = any(without.fired(skill) for _, without in pairs)
-    comparison = None if has_leaked else _effect(pairs)
-    rates = (comparison.with_skill, comparison.without_skill) if comparison else (None, None)
-    record: Json = _verdict_fields(comparison)
-    for index, side in enumerate(("with_skill", "without_skill")):
-        runs = in_turns[index::2]
-        record[side] = _rate_fields(rates[index]) | {
-            "cut_short": sum(not run.is_complete for run in runs),
-            "skill_fired": sum(run.fired(skill) for run in runs) if sees_skills else None,
-            "runs": [{"scenario": mask(run.scenario.name)} | run.to_dict(mask) for run in runs],
-        }
-    return record
+    effect = None if has_leaked else _effect(pairs)
 
+    def side(own: Sequence[ScenarioRun], rate: PassRate | None) -> ComparedSide:
+        return ComparedSide(
+            pass_rate=round(float(rate.fraction), 6) if rate else None,
+            passed=rate.passed if rate else 0,
+            assertions=rate.total if rate else 0,
+            compared_runs=len(rate.counts) if rate else 0,
+            cut_short=sum(not run.is_complete for run in own),
+            skill_fired=None if agent.mode == "tmux" else sum(run.fired(skill) for run in own),
+            runs=tuple(own),
+        )
 
-def _verdict_fields(comparison: SkillEffect | None) -> Json:
-    if comparison is None:
-        return {"verdict": None, "conclusive": False, "difference": None, "interval": None}
-    return {
-        "verdict": verdict_for(comparison.difference),
-        "conclusive": comparison.is_conclusive,
-        "difference": round(float(comparison.difference), 6),
-        "interval": [round(end, 6) for end in comparison.interval],
-    }
-
-
-def _rate_fields(rate: PassRate | None) -> Json:
-    return {
-        "pass_rate": round(float(rate.fraction), 6) if rate else None,
-        "passed": rate.passed if rate else 0,
-        "assertions": rate.total if rate else 0,
-        "compared_runs": len(rate.counts) if rate else 0,
-    }
+    if effect is None:
+        return AgentComparison(
+            agent=agent, with_skill=side(present, None), without_skill=side(absent, None)
+        )
+    low, high = effect.interval
+    return AgentComparison(
+        agent=agent,
+        verdict=verdict_for(effect.difference),
+        conclusive=effect.is_conclusive,
+        difference=round(float(effect.difference), 6),
+        interval=(round(low, 6), round(high, 6)),
+        with_skill=side(present, effect.with_skill),
+        without_skill=side(absent, effect.without_skill),
+    )

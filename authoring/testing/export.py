@@ -70,7 +70,7 @@ def export_fixtures(
             raise TrigmineError(f"Cannot export {value!r}. Use {', '.join(allowed)}.")
     if share is not None and not (side and 0 < share < 1):
         raise TrigmineError("--validation-share needs --split, and a number between 0 and 1.")
-    rows = {s.id: _rows_of(s, workspace) for s in _skills(workspace, name)}
+    rows = {s.id: _rows_of(s) for s in _skills(workspace, name)}
     if side:
         rows = {s: _split(own, share or DEFAULT_SHARE, workspace)[side] for s, own in rows.items()}
         if thin := [s for s, own in rows.items() if len({row.is_positive for row in own}) < 2]:
@@ -95,17 +95,17 @@ def _skills(workspace: Workspace, name: str | Path | None) -> list[Skill]:
     return [skill for skill in skills if skill.id not in empty]
 
 
-def _rows_of(skill: Skill, workspace: Workspace) -> list[ExportedRow]:
+def _rows_of(skill: Skill) -> list[ExportedRow]:
     """In the fixture's order. Phrases that masking makes equal are one row."""
-    mask = workspace.masker.mask
     rows: dict[str, ExportedRow] = {}
     for row in skill.expectations():
-        phrase = mask(as_written(row.phrase))
+        phrase = as_written(row.phrase)
         # Of the masked phrase: a digest of a short secret could be reversed by guessing.
         digest = hashlib.sha256(phrase.encode()).hexdigest()[:10]
         row_id = f"{skill.id}-{'pos' if row.is_positive else 'neg'}-{digest}"
-        target = workspace.mask_route(row.target)
-        rows.setdefault(row_id, ExportedRow(skill.id, phrase, row.is_positive, target, id=row_id))
+        rows.setdefault(
+            row_id, ExportedRow(skill.id, phrase, row.is_positive, row.target, id=row_id)
+        )
     return list(rows.values())
 
 

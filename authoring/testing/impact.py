@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Literal
 
-from authoring.json_output import Json, with_schema
+from authoring.json_output import Json, JsonResult, not_in_json, with_schema
 from authoring.routers.answers import RouterError
 from authoring.routers.choice import RouterSpec, ask_router, choose_routers
 from authoring.state.cases import load_cases
@@ -31,11 +31,11 @@ class Move:
     before: str | None
     after: str | None
     effect: MoveEffect | None  # None where no label or fixture says
-    rows: tuple[int, ...] = field(repr=False)  # of its cluster, within one `Traffic`
+    rows: tuple[int, ...] = not_in_json()  # of its cluster, within one `Traffic`
 
 
-@dataclass(frozen=True, slots=True)
-class Impact:
+@dataclass(frozen=True)
+class Impact(JsonResult):
     asked: int  # clusters
     clusters: int  # that could have been asked
     moved: tuple[Move, ...]  # most used first
@@ -55,12 +55,6 @@ class Impact:
         for move in sorted(self.moved, key=lambda move: urgency([move])):
             pairs[move.before, move.after].append(move)
         return sorted(pairs.values(), key=urgency)
-
-    def to_dict(self) -> Json:
-        fields = asdict(self)
-        for move in fields["moved"]:
-            del move["rows"]
-        return with_schema(fields)
 
 
 @dataclass(frozen=True, slots=True)
@@ -174,9 +168,7 @@ def _decide(
         phrase: answer.decision.skills for phrase, answer in answers.items() if answer.decision
     }
     errors = Counter(
-        workspace.masker.mask(answer.error or "not in the logs")
-        for answer in answers.values()
-        if not answer.decision
+        answer.error or "not in the logs" for answer in answers.values() if not answer.decision
     )
     if not skills:
         raise RouterError(f"The router answered no phrase: {next(iter(errors))}. Check it.")
@@ -190,7 +182,7 @@ def _decide(
 
 def _fixture_rows(workspace: Workspace) -> dict[str, list[Expectation]]:
     """By key."""
-    rows, by_key = workspace.expectations(), defaultdict(list)
+    rows, by_key = workspace.catalog.expectations(), defaultdict(list)
     for row, key in zip(rows, keys_of([row.phrase for row in rows]), strict=True):
         by_key[key].append(row)
     return by_key

@@ -1,23 +1,27 @@
 """One router's run over some skills: ask once for each phrase, then judge every row."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from authoring.catalog.skills import Catalog, Skill
+from authoring.catalog.skills import Catalog, FixtureTest, Skill
 from authoring.catalog.trigger_sets import TriggerQuery, TriggerSet
-from authoring.fixtures.document import DEFAULT_MIN_CONFIDENCE, FixtureRow
+from authoring.fixtures.document import DEFAULT_MIN_CONFIDENCE
 from authoring.routers.answers import AgentRuns, Router, RouterAnswer
+from miner.errors import Diagnostic
 from miner.records import Decision, Expectation, failure_of, match_of
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class SetRow(TriggerQuery):
-    """A query of the trigger set at `path`, masked."""
+    """A query of the trigger set at `path`."""
 
     path: Path
+
+
+SuiteRow = FixtureTest | SetRow
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,8 +30,8 @@ class Suite:
 
     skill: Skill
     path: Path  # of the fixture, or else of the first trigger set
-    rows: tuple[Expectation, ...]
-    error: str | None = None  # why a file gave no rows
+    rows: tuple[SuiteRow, ...]
+    error: Diagnostic | None = None  # why a file gave no rows
 
     def results_path(self, agent: str) -> Path:
         return self.skill.folder / "evals" / "workspace" / "trigger-results" / f"{agent}.json"
@@ -45,7 +49,8 @@ def catalog_suites(catalog: Catalog, *, strict: bool = False) -> list[Suite]:
         used = catalog.skills[skill.id].fixture
         if not (used and skill.fixture and used.text == skill.fixture.text):
             why = "not run, because another skill has the same name. Rename one of the two folders."
-            suites.append(Suite(skill, skill.fixture_path, (), f"{skill.fixture_path}: {why}"))
+            error = Diagnostic("duplicate_name", why, skill.fixture_path)
+            suites.append(Suite(skill, skill.fixture_path, (), error))
     return suites
 
 
@@ -53,22 +58,23 @@ def has_fixture(skill: Skill) -> bool:
     return bool(skill.fixture or skill.fixture_error)
 
 
-def set_suite(skill: Skill, found: TriggerSet, mask: Callable[[str], str]) -> Suite:
+def set_suite(skill: Skill, found: TriggerSet) -> Suite:
     floor = skill.fixture.min_confidence if skill.fixture else DEFAULT_MIN_CONFIDENCE
     rows = tuple(
         SetRow(
             skill.id,
-            mask(q.phrase),
+            q.phrase,
             q.is_positive,
             q.target,
             floor,
             number=q.number,
             id=q.id,
+            unmasked_phrase=q.unmasked_phrase,
             path=found.path,
         )
         for q in found.queries
     )
-    error = None if rows else f"{found.path}: holds no queries. Add some."
+    error = None if rows else Diagnostic("no_phrases", "holds no queries. Add some.", found.path)
     return Suite(skill, found.path, rows, error)
 
 
@@ -84,12 +90,14 @@ def phrases_of(suites: Iterable[Suite]) -> list[str]:
     return list(dict.fromkeys(row.phrase for suite in suites for row in suite.rows))
 
 
-def _why_empty(skill: Skill) -> str:
+def _why_empty(skill: Skill) -> Diagnostic:
     if skill.fixture_error:
-        return str(skill.fixture_error)
+        return skill.fixture_error
     if skill.fixture:
-        return f"{skill.fixture_path}: holds no phrases. Add some: trigmine suggest {skill.id}"
-    return f"{skill.fixture_path}: there is no such file. Start it: trigmine init {skill.id}"
+        message = f"holds no phrases. Add some: trigmine suggest {skill.id}"
+        return Diagnostic("no_phrases", message, skill.fixture_path)
+    message = f"there is no such file. Start it: trigmine init {skill.id}"
+    return Diagnostic("fixture_missing", message, skill.fixture_path)
 
 
 RowVerdict = Literal["pass", "fail", "error", "unknown", "unavailable"]
@@ -97,7 +105,7 @@ RowVerdict = Literal["pass", "fail", "error", "unknown", "unavailable"]
 
 @dataclass(frozen=True, slots=True)
 class JudgedRow:
-    expected: Expectation
+    expected: SuiteRow
     answer: RouterAnswer
     verdict: RowVerdict
     reason: str | None = None  # on a pass, it is a warning
@@ -106,7 +114,7 @@ class JudgedRow:
     @property
     def was_picked_as_misroute(self) -> bool:
         """Its note shows that it failed when it was picked from the logs."""
-        note = self.expected.attribution if isinstance(self.expected, FixtureRow) else None
+        note = self.expected.attribution if isinstance(self.expected, FixtureTest) else None
         if not (note and note.route and note.source.startswith("obs")):
             return False
         logged = Decision(() if note.route == "none" else (note.route,))
@@ -121,7 +129,7 @@ class JudgedRow:
         return match_of(self.expected.route, decision.skills) or decision.route
 
 
-def judge(expected: Expectation, answer: RouterAnswer, *, strict: bool = False) -> JudgedRow:
+def judge(expected: SuiteRow, answer: RouterAnswer, *, strict: bool = False) -> JudgedRow:
     if answer.error is not None:
         return JudgedRow(expected, answer, "error", answer.error)
     if answer.decision is None:
@@ -141,8 +149,7 @@ def _verdict(row: Expectation, decision: Decision, strict: bool) -> tuple[RowVer
         case "low confidence":
             return "fail", f"confidence is under min_confidence {row.min_confidence:g}"
     # A prose target, or none at all, only says "not here".
-    has_target = isinstance(row, FixtureRow) and row.arrow and row.prose_target is None
-    if has_target and row.route is None and decision.skills:
+    if isinstance(row, FixtureTest) and row.is_marked_none and decision.skills:
         return "fail" if strict else "pass", "marked → none, but routed to another skill"
     return "pass", None
 
@@ -161,7 +168,7 @@ def _majority(runs: list[tuple[RowVerdict, str | None]]) -> tuple[RowVerdict, st
 class SuiteRun:
     suite: Suite
     rows: tuple[JudgedRow, ...]
-    warnings: tuple[str, ...]
+    warnings: tuple[Diagnostic, ...]
     strict: bool
 
     @property
@@ -225,32 +232,41 @@ def run_suites(
 ) -> RouterRun:
     """The router's version is `version`, else what it answers, else `default_version`."""
     ordered = sorted(suites, key=lambda suite: suite.skill.id)
-    phrases = phrases_of(ordered)
+
+    def sent(row: SuiteRow) -> str:
+        is_exact = router.takes_unmasked and isinstance(row, FixtureTest)
+        return row.unmasked_phrase if is_exact else row.phrase
+
+    phrases = list(dict.fromkeys(sent(row) for suite in ordered for row in suite.rows))
     answers = dict(zip(phrases, router.ask(phrases), strict=True)) if phrases else {}
     answered = {answer.version for answer in answers.values() if answer.version}
     versions = {version} if version else answered or set(filter(None, [default_version]))
 
     def run(suite: Suite) -> SuiteRun:
-        rows = tuple(judge(row, answers[row.phrase], strict=strict) for row in suite.rows)
-        is_fixture = rows and isinstance(suite.rows[0], FixtureRow)
+        rows = tuple(judge(row, answers[sent(row)], strict=strict) for row in suite.rows)
+        is_fixture = rows and isinstance(suite.rows[0], FixtureTest)
         warnings = tuple(_warnings(suite.skill, versions)) if is_fixture else ()
         return SuiteRun(suite, rows, warnings, strict)
 
     return RouterRun(router.name, tuple(map(run, ordered)), frozenset(versions))
 
 
-def _warnings(skill: Skill, versions: set[str]) -> Iterator[str]:
+def _warnings(skill: Skill, versions: set[str]) -> Iterator[Diagnostic]:
     assert skill.fixture
     written_for = skill.fixture.classifier_version
     if written_for and (others := sorted(versions - {written_for})):
         is_major = written_for.split(".")[0] != others[-1].split(".")[0]
         hint = " If it passes, `trigmine test --sweep` records that." if is_major else ""
-        yield f"written for classifier_version {written_for}, but run on {', '.join(others)}.{hint}"
+        message = f"written for classifier_version {written_for}, but run on {', '.join(others)}."
+        yield Diagnostic("other_classifier_version", message + hint)
     # A misspelt heading drops its whole list, and the other half would pass unremarked.
     if not (skill.fixture.positives and skill.fixture.negatives):
         kind = "negative" if skill.fixture.positives else "positive"
-        yield f"no {kind}s were found, so none was tested. Add some, or check their heading."
+        message = f"no {kind}s were found, so none was tested. Add some, or check their heading."
+        yield Diagnostic("list_missing", message)
     if skill.fixture.block is None:
-        yield f"no frontmatter, so min_confidence is {skill.fixture.min_confidence:g}."
+        message = f"no frontmatter, so min_confidence is {skill.fixture.min_confidence:g}."
+        yield Diagnostic("frontmatter_missing", message)
     if (declared := skill.fixture.frontmatter.get("skill_id", skill.id)) not in skill.names:
-        yield f"skill_id is {declared!r}, but the folder's name is what was tested."
+        message = f"skill_id is {declared!r}, but the folder's name is what was tested."
+        yield Diagnostic("skill_id_invalid", message)

@@ -27,7 +27,7 @@ class JUnitSuite:
     def add_outcome(self, name: str, outcome: Outcome) -> Element:
         """A failure that does not fail the run must not turn the build red."""
         tag = {"pass": None, "fail": "failure", "error": "error"}.get(outcome.verdict, "skipped")
-        message = outcome.reason
+        message = outcome.reason or next(iter(outcome.details), "")
         if outcome.failed and outcome.excuse:
             tag, message = "skipped", f"{outcome.excuse}: {message}"
         return self.add(name, tag, message, outcome.details)

@@ -8,8 +8,7 @@ from typing import Any
 
 import pytest
 
-from authoring.catalog.skills import SKILL_FILE
-from authoring.fixtures.document import FixtureRow
+from authoring.catalog.skills import SKILL_FILE, FixtureTest
 from authoring.routers.options import DEFAULT_RUNS, RunOptions
 from authoring.state.baseline_file import load_baseline, usual_baseline
 from authoring.state.outcomes import WHOLE_FILE, Outcome, expects
@@ -91,10 +90,10 @@ class TriggerTests:
                 self._error = str(error)
         if self._error:
             pytest.fail(self._error, pytrace=False)
-        row, mask = test.row, self.workspace.masker.mask
+        row = test.row
         identity = ("fixture", WHOLE_FILE)
         if row:
-            identity = mask(row.phrase), expects(row.is_positive, row.route and mask(row.route))
+            identity = row.phrase, expects(row.is_positive, row.route)
         return [
             o
             for o in self._outcomes or ()
@@ -122,7 +121,7 @@ class PhraseFile(pytest.File):
     def collect(self) -> Iterator[pytest.Item]:
         seen = Counter[str]()
         for suite, row in self._tests.rows[self.path]:
-            phrase = self._tests.workspace.masker.mask(row.phrase) if row else WHOLE_FILE
+            phrase = row.phrase if row else WHOLE_FILE
             # pytest reads `::` and `[` in a test's id as its own marks.
             name = visible(shortened(phrase, _LONGEST_NAME)).replace("::", ":").translate(_BRACKETS)
             seen[name] += 1
@@ -159,5 +158,5 @@ class PhraseTest(pytest.Item):
         return super().repr_failure(excinfo, style)
 
     def reportinfo(self) -> tuple[Path, int, str]:
-        line = self.row.line - 1 if isinstance(self.row, FixtureRow) else 0
+        line = self.row.line - 1 if isinstance(self.row, FixtureTest) else 0
         return self.path, line, f"{self.skill}: {self.name}"

@@ -2,12 +2,14 @@
 
 import json
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 from authoring.catalog.trigger_sets import TriggerQuery
 from authoring.files import write_file
-from authoring.routers.answers import AgentRuns, RouterError
+from authoring.json_output import in_json, to_json
+from authoring.routers.answers import AgentRuns, RouterError, RunTally
 from authoring.testing.judging import Suite
 
 
@@ -23,23 +25,23 @@ def check_writable(path: Path) -> None:
         )
 
 
-def write_results(
-    suite: Suite, agent: str, runs: Mapping[str, AgentRuns], mask: Callable[[str], str]
-) -> None:
+@dataclass(frozen=True, slots=True)
+class _QueryResult:
+    id: str | int
+    query: str
+    should_trigger: bool
+    tally: RunTally = in_json(inline=True)
+
+
+def write_results(suite: Suite, agent: str, runs: Mapping[str, AgentRuns]) -> None:
     results = []
     has_set = any(isinstance(row, TriggerQuery) for row in suite.rows)
     for number, row in enumerate(suite.rows, 1):
         query_id: str | int = f"fixture-{number}" if has_set else f"q{number}"
         if isinstance(row, TriggerQuery):
             query_id = f"q{row.number}" if row.id is None else row.id
-        results.append(
-            {
-                "id": mask(query_id) if isinstance(query_id, str) else query_id,
-                "query": mask(row.phrase),
-                "should_trigger": row.is_positive,
-                **runs[row.phrase].tally(row.skill),
-            }
-        )
+        tally = runs[row.phrase].tally(row.skill)
+        results.append(_QueryResult(query_id, row.phrase, row.is_positive, tally))
     if (path := suite.results_path(agent)).is_symlink():
         path.unlink()  # a link that came with a skill must not aim the results at another file
-    write_file(path, json.dumps({"cli": agent, "results": results}, indent=2) + "\n")
+    write_file(path, json.dumps(to_json({"cli": agent, "results": results}), indent=2) + "\n")

@@ -7,24 +7,23 @@ from functools import partial
 from itertools import product
 from pathlib import Path
 
-from authoring.catalog.skills import Skill
+from authoring.catalog.skills import FixtureTest, Skill
 from authoring.catalog.trigger_sets import (
     LONG_PROMPT_TOKENS,
     USUAL_SET,
     TriggerSet,
     TriggerSetError,
+    find_sets,
     read_trigger_set,
-    sets_of,
 )
 from authoring.files import FileError, update_file
-from authoring.fixtures.document import FixtureRow
 from authoring.fixtures.frontmatter import SEMVER
 from authoring.fixtures.values import set_frontmatter
 from authoring.routers.answers import AgentRuns, Router, RouterError
 from authoring.routers.choice import (
     RouterSpec,
+    catalog_router,
     choose_routers,
-    named_router,
 )
 from authoring.routers.options import RunOptions
 from authoring.state.baseline import Baseline
@@ -64,7 +63,9 @@ def run_tests(
     if sweep and "replay" in specs:
         raise RouterError("--sweep needs a live --router: the logs hold the old one's answers.")
     routers: dict[int, Router] = {
-        place: named_router(spec, context) for place, spec in enumerate(specs) if spec not in AGENTS
+        place: catalog_router(spec, context)
+        for place, spec in enumerate(specs)
+        if spec not in AGENTS
     }
     agents = {place: str(spec) for place, spec in enumerate(specs) if spec in AGENTS}
     with ExitStack() as stack:
@@ -108,13 +109,17 @@ def choose_suites(
 
 
 def _set_suites(workspace: Workspace, skill: Skill, every_set: bool) -> Iterator[Suite]:
-    usual, faults = skill.folder / USUAL_SET, list[str]()
-    if every_set or usual.exists():
-        # A gate must not pass because a broken set was left out.
-        for found in sets_of(skill, workspace.root, faults.append if every_set else workspace.warn):
-            if found.queries and (every_set or found.path == usual):
-                yield _set_suite(workspace, skill, found)
-    yield from (Suite(skill, usual, (), workspace.masker.mask(fault)) for fault in faults)
+    usual = skill.folder / USUAL_SET
+    if not (every_set or usual.exists()):
+        return
+    sets, refusals = find_sets(skill, workspace.root)
+    if not every_set:
+        workspace.warn(*refusals.values())
+    for found in sets:
+        if found.queries and (every_set or found.path == usual):
+            yield _set_suite(workspace, skill, found)
+    if every_set:  # a gate must not pass because a broken set was left out
+        yield from (Suite(skill, usual, (), refusal) for refusal in refusals.values())
 
 
 def _set_suite(workspace: Workspace, skill: Skill, found: TriggerSet) -> Suite:
@@ -123,7 +128,7 @@ def _set_suite(workspace: Workspace, skill: Skill, found: TriggerSet) -> Suite:
             f"{found.path}: item {query.number} has over {LONG_PROMPT_TOKENS:,} tokens, which may "
             "outweigh the skill's description. Shorten it."
         )
-    return set_suite(skill, found, workspace.masker.mask)
+    return set_suite(skill, found)
 
 
 def suites_to_test(
@@ -131,7 +136,7 @@ def suites_to_test(
 ) -> tuple[list[Suite], list[str]]:
     """What `test` runs, and the skills that it passes over for want of a fixture."""
     if evals:
-        found = read_trigger_set(workspace.locate(evals))
+        found = read_trigger_set(workspace.locate(evals), mask=workspace.mask)
         if not (name := skill or found.skill_name):
             raise TriggerSetError(f"{evals} names no skill. Give one: trigmine test SKILL --evals")
         tested = workspace.skill(name)
@@ -157,7 +162,7 @@ def _sweep(workspace: Workspace, runs: Sequence[RouterRun]) -> list[str]:
         )
     swept = []
     for same in zip(*(run.suites for run in runs), strict=True):
-        rows = [row for run in same for row in run.rows if isinstance(row.expected, FixtureRow)]
+        rows = [row for run in same for row in run.rows if isinstance(row.expected, FixtureTest)]
         if not rows or any(row.verdict != "pass" for row in rows):
             continue
         path = same[0].suite.path
@@ -184,7 +189,7 @@ def _agent_routers(
 
     def save(agent: str, runs: Mapping[str, AgentRuns]) -> None:
         for suite in tested:
-            write_results(suite, agent, runs, workspace.masker.mask)
+            write_results(suite, agent, runs)
 
     skills = [suite.skill for suite in tested]
     return agent_routers(agents, workspace, phrases_of(suites), options, skills, save)

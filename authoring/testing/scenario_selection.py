@@ -35,7 +35,9 @@ def choose_scenarios(workspace: Workspace, targets: Sequence[str | Path]) -> lis
     for path in {path.resolve(): path for path in paths}.values():
         try:
             shown = Path(workspace.show_path(path))
-            scenario = read_scenario(workspace.locate(shown), workspace.catalog.skills)
+            scenario = read_scenario(
+                workspace.locate(shown), workspace.catalog.skills, workspace.mask
+            )
             scenarios.append(replace(scenario, path=shown))
         except ScenarioError as error:
             problems.append(str(error))

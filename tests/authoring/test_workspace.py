@@ -51,7 +51,7 @@ def test_a_skill_outside_the_catalog_joins_it():
     assert workspace.skill(outside).id == "b"
     workspace.reload_catalog()
     assert sorted(workspace.catalog.skills) == ["a", "b"]
-    assert [row.phrase for row in workspace.expectations()] == ["Draft a plan"]
+    assert [row.phrase for row in workspace.catalog.expectations()] == ["Draft a plan"]
 
 
 def test_a_skills_path_needs_no_catalog():
@@ -64,13 +64,13 @@ def test_reloading_sees_an_edit_and_repeats_no_warning():
     write_skill("skills/y", "twin")
     told = []
     workspace = Workspace(warn=told.append)
-    assert workspace.expectations() == []
+    assert workspace.catalog.expectations() == []
     assert told == []
     workspace.skill("twin")
     assert "twin" in told[0]
     write_skill("skills", "new", positives=["Draft a plan"])
     workspace.reload_catalog()
-    assert len(workspace.expectations()) == 1
+    assert len(workspace.catalog.expectations()) == 1
     assert workspace.warnings == told[:1] == told
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from authoring.catalog.scenarios import Step
 from authoring.catalog.skills import Skill
-from authoring.catalog.trigger_sets import LONG_PROMPT_TOKENS, tokens_in
+from authoring.catalog.trigger_sets import LONG_PROMPT_TOKENS
 from authoring.lint.findings import Problem, rule
 from authoring.lint.scope import Scope
 from authoring.wording import plural
@@ -45,7 +45,7 @@ def set_too_small(scope: Scope) -> Iterator[Problem]:
 @rule(TRIGGER_SETS, "warning", "Add some: users ask in a few words, and in whole sentences.")
 def set_lengths_alike(scope: Scope) -> Iterator[Problem]:
     for evals in scope.evals:
-        lengths = [tokens_in(query.phrase) for query in evals.queries]
+        lengths = [query.tokens for query in evals.queries]
         if len(lengths) < SET_FLOOR:  # `set_too_small` has said what to do
             continue
         if min(lengths) > SHORT_TOKENS:
@@ -108,5 +108,5 @@ def _leaves(step: Step, skill: Skill) -> bool:
 def scenario_writes(scope: Scope) -> Iterator[Problem]:
     for scenario in (scenario for evals in scope.evals for scenario in evals.scenarios):
         for number, step in enumerate(scenario.steps, 1):
-            if order := _CHANGES.search(step.prompt):
+            if order := _CHANGES.search(step.unmasked_prompt):
                 yield Problem(scenario.path, 1, f"step {number} asks for a change", order[1])

@@ -141,7 +141,7 @@ class Conversation:
         self._has_started = False
 
     def send(self, prompt: str, timeout: float) -> AgentTurn:
-        """The turn names no skills. Its error, which ends with the screen, is not masked."""
+        """The turn names no skills, and is not masked yet. Its error ends with the screen."""
         try:
             if not self._has_started:
                 self._start()
@@ -220,8 +220,10 @@ class Conversation:
 
 
 @contextmanager
-def interactive_conversation(session: AgentSession) -> Iterator[Conversation]:
+def interactive_conversation(session: AgentSession) -> Iterator[Callable[[str, float], AgentTurn]]:
+    """Yields a function like the session's `send`."""
     command, environment = session.interactive_command()
     layout = session.driver.screen
     with open_pane(command, session.folder, environment, layout.columns) as pane:
-        yield Conversation(pane, layout, session.driver.guard)
+        conversation = Conversation(pane, layout, session.driver.guard)
+        yield lambda prompt, timeout: session.masked(conversation.send(prompt, timeout))

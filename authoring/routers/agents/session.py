@@ -6,19 +6,19 @@ import shutil
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Event, Lock
 from typing import Literal, Self
 
 from authoring.catalog.skills import Skill
+from authoring.masking import BUILT_IN_MASK, Mask
 from authoring.routers.agents.driver import Stream, driver_of
 from authoring.routers.agents.scratch import Scratch
 from authoring.routers.processes import MAX_OUTPUT_BYTES, ProgramOutput, run_tree
 from authoring.workspace import Workspace
 from miner.agents import AGENTS
 from miner.errors import TrigmineError
-from miner.text.masking import Masker
 
 # These would tie a run to the repository or the agent session that trigmine was started from.
 _NOT_INHERITED = re.compile(
@@ -34,15 +34,16 @@ _POLL_SECONDS = 0.05
 @dataclass(frozen=True, slots=True)
 class AgentSettings:
     model: str | None = None
-    mask: tuple[tuple[str, str], ...] = ()  # the user's own patterns, for error messages
+    mask: Mask = BUILT_IN_MASK
 
 
 @dataclass(frozen=True, slots=True)
 class AgentTurn:
     status: Literal["ok", "timeout", "error"]
     skills: tuple[str, ...]  # by their ids in the catalog, in order
-    text: str  # not masked
+    text: str
     error: str | None
+    unmasked_text: str = field(default="", repr=False)  # for assertions, and for a model's JSON
 
 
 _DEFAULTS = AgentSettings()
@@ -50,7 +51,7 @@ _DEFAULTS = AgentSettings()
 
 def settings_for(workspace: Workspace, agent: str, model: str | None = None) -> AgentSettings:
     config = workspace.config
-    return AgentSettings(model or dict(config.models).get(agent), config.mask)
+    return AgentSettings(model or dict(config.models).get(agent), workspace.mask)
 
 
 class AgentSession:
@@ -99,6 +100,16 @@ class AgentSession:
 
     def send(self, phrase: str, timeout: float) -> AgentTurn:
         """One whole turn. In a resumable session, a later call continues the conversation."""
+        return self.masked(self._unmasked_turn(phrase, timeout))
+
+    def masked(self, turn: AgentTurn) -> AgentTurn:
+        mask, installed = self._settings.mask, {skill.id for skill in self._skills}
+        skills = tuple(name if name in installed else mask(name) for name in turn.skills)
+        return AgentTurn(
+            turn.status, skills, mask(turn.text), turn.error and mask(turn.error), turn.text
+        )
+
+    def _unmasked_turn(self, phrase: str, timeout: float) -> AgentTurn:
         if self._cancelled.is_set():
             return AgentTurn("error", (), "", f"{self.agent}: the run was cancelled")
         arguments = self.driver.headless(self._session_id)
@@ -145,7 +156,7 @@ class AgentSession:
     def excerpt(self, output: str) -> str:
         """The end of what the CLI said, as one masked line that is safe to print."""
         plain = _STACK_FRAME.sub("", _COLOUR.sub("", output))
-        masked = Masker(self._settings.mask).mask(plain)
+        masked = self._settings.mask(plain)
         line = " ".join("".join(c if c.isprintable() else " " for c in masked).split())
         return line if len(line) <= _LONGEST_REASON else f"...{line[-_LONGEST_REASON:]}"
 

@@ -67,7 +67,7 @@ def test_a_bare_target_means_the_skill_of_the_same_plugin():
     for plugin in ("chat", "mail"):
         write_skill(f"plugins/{plugin}/skills", "access")
     write_skill("plugins/mail/skills", "send", negatives=[("Let Dana in", "access")])
-    assert [row.target for row in Project().workspace.expectations()] == ["mail:access"]
+    assert [row.target for row in Project().workspace.catalog.expectations()] == ["mail:access"]
 
 
 def test_a_marketplace_names_its_plugins_and_their_folders():

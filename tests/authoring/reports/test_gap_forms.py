@@ -98,7 +98,7 @@ def test_no_phrases_leaves_none_in_any_form(samples):
     workspace = Workspace()
     phrases = {
         *column(workspace.traffic(), "phrase"),
-        *(row.phrase for row in workspace.expectations()),
+        *(row.phrase for row in workspace.catalog.expectations()),
     }
     phrases = {phrase for phrase in phrases if " " in phrase}  # one word may be the report's own
 

@@ -133,7 +133,7 @@ def test_a_failing_skill_shows_descriptions_and_lacking_words_once():
     write_skill("skills", "you", description="Audits.")
     note("guess work", "source: intuition")
     routes = {"grade it": "me"}
-    (skill,) = Project().test(router=lambda phrase: routes.get(phrase, "you")).skills
+    (skill,) = Project().test(router=lambda phrase: routes.get(phrase, "you")).to_dict()["skills"]
     assert skill["advice"] == [
         {"skill": "me", "description": "Splits epics.", "lacks": ["tickets", "prd", "mail"]},
         {"skill": "you", "description": "Audits.", "lacks": ["grade"]},
@@ -149,7 +149,7 @@ def test_the_usual_trigger_set_runs_unasked(fixture):
     evals.parent.mkdir()
     evals.write_text(json.dumps([{"query": query, "should_trigger": True} for query in "ab"]))
     for skill in (None, "me"):
-        (found,) = Project().test(skill, router={"a": "me"}.get).skills
+        (found,) = Project().test(skill, router={"a": "me"}.get).to_dict()["skills"]
         assert [(row["phrase"], row["passed"]) for row in found["rows"]] == [
             ("a", True),
             ("b", False),

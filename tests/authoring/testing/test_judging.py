@@ -4,6 +4,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from authoring.catalog.skills import load_skill
 from authoring.fixtures.document import parse_fixture
 from authoring.routers.answers import RouterAnswer, read_answer
 from authoring.testing.judging import judge
@@ -17,7 +18,7 @@ def routed(*decision):
 def verdict(section, bullet, answer, **options):
     path = Path("me/acceptance/TRIGGER_TESTS.md")
     (entry,) = parse_fixture(f"## {section} triggers\n- {bullet}\n", path).entries
-    row = judge(entry, answer, **options)
+    row = judge(load_skill(Path("me")).test_in(entry), answer, **options)
     return "warning" if row.verdict == "pass" and row.reason else row.verdict
 
 

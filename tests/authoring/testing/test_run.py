@@ -24,7 +24,7 @@ def project(tmp_path):
 
 
 def verdicts(report):
-    return [row["verdict"] for skill in report.skills for row in skill["rows"]]
+    return [row.verdict for skill in report.skills for row in skill.rows]
 
 
 @pytest.mark.parametrize(
@@ -52,7 +52,7 @@ def test_routers_of_every_kind_run_in_the_order_given(project):
         "replay",
     ]
     report = project.test(router=routers)
-    assert [router["passed"] for router in report.routers] == [False, False, True]
+    assert [router.passed for router in report.routers] == [False, False, True]
     assert verdicts(report) == ["fail", "pass", "fail", "pass", "pass", "pass"]
     assert threads == {threading.current_thread()}
 

@@ -64,6 +64,6 @@ def test_a_still_but_busy_screen_times_out_and_ctrl_c_leaves_no_process():
 
 @pytest.mark.parametrize("prompt", ["!ls", "/clear", "read @notes.txt", "one\\"])
 def test_a_prompt_that_the_screen_would_obey_is_refused(prompt):
-    steps = (Step("", "mail ann@example.com a/b!", 1, ()), Step("", prompt, 1, ()))
+    steps = tuple(Step("", "", 1, (), text) for text in ("mail ann@example.com a/b!", prompt))
     with pytest.raises(ScenarioError, match=r"s\.json: step 2"):
         check_typeable([Scenario(Path("s.json"), "s", steps)])
