@@ -3,8 +3,8 @@
 from importlib import resources
 from pathlib import Path
 
-from authoring.catalog.config import CONFIG_NAME
 from authoring.catalog.skills import SKILL_FILE, Skill
+from authoring.config_file import CONFIG_NAME
 from authoring.files import create_file, update_file
 from authoring.fixtures.values import set_frontmatter
 from miner.errors import TrigmineError

@@ -13,8 +13,8 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from authoring.catalog.config import CONFIG_NAME
 from authoring.catalog.skills import FIXTURE_FILE, SKILL_FILE
+from authoring.config_file import CONFIG_NAME
 from authoring.files import FileError, append_lines, read_text, user_state_file, write_file
 from authoring.state.ledger import DEFAULT_LEDGER
 from authoring.workspace import Workspace
@@ -108,7 +108,7 @@ class Outputs:
     @cached_property
     def _files_read(self) -> list[Path]:
         files = [*self._inputs]
-        files.append(self._workspace.config.ledger or self._workspace.root / DEFAULT_LEDGER)
+        files.append(self._workspace.settings.ledger or self._workspace.root / DEFAULT_LEDGER)
         for skill in self._workspace.read_catalog().skills.values():
             files += (skill.path, skill.fixture_path)
             if not self._is_trigger_set:
@@ -122,7 +122,7 @@ class Outputs:
         places = []
         for text in map(os.path.expanduser, self._workspace.log_paths):
             places += [text, *glob.glob(text, recursive=True)]  # noqa: PTH207 (a whole pattern)
-        for agent in self._workspace.config.agents:
+        for agent in self._workspace.settings.agents:
             with suppress(NoLogsError):
                 places += map(str, agent_logs(agent))
         return [place for place in map(Path, places) if place.exists()]

@@ -6,16 +6,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from authoring.files import FileError, create_file, read_text, user_state_file
+from authoring.settings import GUARDED_SETTINGS
 from miner.errors import TrigmineError
 
 # Puts a yes-or-no question to a person.
 Ask = Callable[[str], bool]
 
-# The keys of trigmine.yaml that can run a program, use the network or lead outside the project.
-GUARDED_SETTINGS = (
-    *("router", "logs", "skills", "from", "all_projects", "loki", "ledger"),
-    *("semantic", "semantic_model"),
-)
 ALLOW_VARIABLE = "TRIGMINE_ALLOW"
 
 

@@ -6,16 +6,16 @@ Each operation imports its own machinery, so that `import trigmine` and `--help`
 from __future__ import annotations
 
 import shlex
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
-from authoring.catalog.options import checked_count, checked_options, checked_root
 from authoring.files import FileError
 from authoring.permissions import Ask
 from authoring.routers.options import DEFAULT_PROBES, DEFAULT_RUNS, Consent, RunOptions
+from authoring.setting_values import GivenValue, checked_count, read_folder
 from authoring.workspace import Watcher, Workspace
 
 if TYPE_CHECKING:
@@ -54,9 +54,11 @@ if TYPE_CHECKING:
 class Project:
     """The skills, logs and trigmine.yaml that the commands would find in `root`.
 
-    The keywords are the commands' shared options, and win over trigmine.yaml. Relative paths,
-    here and in every operation, start at `root`. `warn` is told each warning as it arises;
-    `progress` makes a context for each piece of long work, whose value is told the steps.
+    The `settings` are the commands' shared options, such as `logs=` or `from_=`, and win over
+    trigmine.yaml. Relative paths, here and in every operation, start at `root`. `warn` is told each
+    warning as it arises. `progress` makes a context manager for each piece of long work, whose
+    value is called with each step.
+
     `ask` answers whether a setting of trigmine.yaml may run, send or reach outside the project,
     and whether a review may download the model. Without it, such a setting is refused unless
     `allow` names it or the person allowed it earlier.
@@ -67,59 +69,13 @@ class Project:
         self,
         root: str | Path | None = None,
         *,
-        skills: str | Path | None = None,
-        logs: str | Path | Iterable[str | Path] = (),
-        from_: str | Iterable[str] = (),
-        loki: str | None = None,
-        query: str | None = None,
-        map: Mapping[str, str] | None = None,
-        no_route: str | Iterable[str] = (),
-        include_headless: bool = False,
-        project: bool = False,
-        all_projects: bool = False,
-        encoding: str | None = None,
-        since: str | None = None,
-        until: str | None = None,
-        tenant: str | None = None,
-        similarity: float | None = None,
-        min_users: int | None = None,
-        no_cache: bool = False,
-        allow: str | Iterable[str] = (),
-        semantic: bool | None = None,
         warn: Callable[[str], None] | None = None,
         progress: Watcher | None = None,
         ask: Ask | None = None,
+        **settings: object,
     ) -> None:
-        folder = checked_root(root)
-        options = checked_options(
-            folder,
-            skills=skills,
-            logs=logs,
-            from_=from_,
-            loki=loki,
-            query=query,
-            map=map,
-            no_route=no_route,
-            include_headless=include_headless,
-            project=project,
-            all_projects=all_projects,
-            encoding=encoding,
-            since=since,
-            until=until,
-            tenant=tenant,
-            similarity=similarity,
-            min_users=min_users,
-        )
-        self.workspace = Workspace(
-            folder,
-            use_cache=not no_cache,
-            semantic=semantic,
-            warn=warn,
-            progress=progress,
-            ask=ask,
-            allow=[allow] if isinstance(allow, str) else allow,
-            **options,
-        )
+        folder = read_folder(GivenValue("root", "." if root is None else root, Path.cwd()))
+        self.workspace = Workspace(folder, warn=warn, progress=progress, ask=ask, **settings)
 
     @property
     def warnings(self) -> list[str]:
@@ -162,11 +118,11 @@ class Project:
 
     def requests(self) -> pd.DataFrame:
         """A line for each masked phrase and route, most used first, less what `min_users` hides."""
-        return self._coverage().phrase_table(self.workspace.config.min_users)
+        return self._coverage().phrase_table(self.workspace.settings.min_users)
 
     def clusters(self) -> pd.DataFrame:
         """A line for each cluster, largest first. Its `cluster` is that of `requests()`."""
-        return self._coverage().cluster_table(self.workspace.config.min_users)
+        return self._coverage().cluster_table(self.workspace.settings.min_users)
 
     def suggest(
         self, skill: str | Path | None = None, *, limit: int = 10, revisit: bool = False

@@ -155,7 +155,7 @@ def _run(
         # Logged, since a doubt about some other file must not fail a run under `-W error`.
         workspace = Workspace(start, warn=logging.getLogger("trigmine").warning)
         specs, context = choose_routers(workspace, ())
-        router, version = make_router(specs[0], context), workspace.config.classifier_version
+        router, version = make_router(specs[0], context), workspace.settings.classifier_version
         # The logs are masked with the project's own patterns, so the phrases must be too.
         masked = (replace(suite.skill, mask=workspace.mask) for suite in suites)
         suites = [

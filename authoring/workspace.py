@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import copy
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
-from authoring.catalog.config import CONFIG_NAME, find_config
 from authoring.catalog.places import LOG_PLACE, SKILL_PLACES, agent_skills, find_places
 from authoring.catalog.skills import (
     Catalog,
@@ -24,8 +23,11 @@ from authoring.catalog.skills import (
     with_target_ids,
 )
 from authoring.catalog.trigger_sets import TriggerSet, sets_of
+from authoring.config_file import CONFIG_NAME, find_config
 from authoring.masking import Mask
 from authoring.permissions import Ask, NotAllowedError, Permissions
+from authoring.setting_values import located
+from authoring.settings import LOG_SOURCES, read_keywords
 from miner.errors import Diagnostic, NoLogsError, TrigmineError
 from miner.query import LogQuery, Loki, Progress, ReadOptions, no_progress
 from miner.records import Expectation
@@ -42,41 +44,30 @@ Watcher = Callable[[], AbstractContextManager[Progress]]
 Ranking = Literal["meaning", "wording"]
 
 
-def located(path: str | Path, folder: Path) -> Path:
-    """`path` taken from `folder`; in the process's own folder it stays as it was typed."""
-    return Path(path) if folder == Path.cwd() else folder / path
-
-
-_NO_SOURCES: dict[str, Any] = {"logs": (), "agents": (), "loki": None}
-
-
 class Workspace:
     def __init__(
         self,
         start: Path | None = None,
         *,
-        use_cache: bool = True,
-        semantic: bool | None = None,
         warn: Callable[[str], None] | None = None,
         progress: Watcher | None = None,
         ask: Ask | None = None,
-        allow: Iterable[str] = (),
-        **options: Any,
+        **keywords: object,
     ):
-        """`options` are fields of `Config`; those that are set win over trigmine.yaml."""
+        """`keywords` are the settings that `Project` takes."""
         start = (start or Path.cwd()).resolve()
         self.working_folder = start  # paths are shown relative to it
         self.warnings: list[str] = []
         self.progress: Watcher = progress or (lambda: nullcontext(no_progress))
         self._on_warning = warn
-        given = {key: value for key, value in options.items() if value not in (None, (), False)}
+        given = read_keywords(keywords, start)
         # Naming a source means that source alone, whichever kind trigmine.yaml names.
-        unset = _NO_SOURCES if given.keys() & _NO_SOURCES.keys() else {}
-        self.config = replace(find_config(start), **(unset | given))
-        self._places = find_places(start, self.config.path.parent if self.config.path else None)
+        unset = LOG_SOURCES if given.keys() & LOG_SOURCES.keys() else {}
+        self.settings = replace(find_config(start), **(unset | given))
+        self._places = find_places(start, self.settings.path.parent if self.settings.path else None)
         self.root = self._places.root
-        self.mask = Mask(self.config.mask)
-        named = self.config.skills
+        self.mask = Mask(self.settings.mask)
+        named = self.settings.skills
         self._skill_folders = (SkillFolder(named),) if named else self._places.skills
         # The one folder that holds the project's skills, which is its root if there are several.
         several = len(self._skill_folders) > 1
@@ -84,16 +75,13 @@ class Workspace:
             self.root if several else next((f.path for f in self._skill_folders), None)
         )
         self._given = given
-        self._use_cache = use_cache
-        self.semantic = self.config.semantic if semantic is None else semantic
-        self._is_semantic_given = semantic is not None
-        self.permissions = Permissions(self.config.path, ask, self.warn, allow)
+        self.permissions = Permissions(self.settings.path, ask, self.warn, self.settings.allow)
         self._traffic: Traffic | None = None
         self._given_by_path: list[Path] = []  # skills from outside the catalog
         self._new_descriptions: dict[str, str] = {}  # by skill
         self._trigger_sets: dict[Path, list[TriggerSet]] = {}
-        if self.config.skills and "skills" not in given:
-            self.permissions.require_if_outside("skills", "reads and writes", self.config.skills)
+        if self.settings.skills and "skills" not in given:
+            self.permissions.require_if_outside("skills", "reads and writes", self.settings.skills)
 
     def warn(self, *messages: str | Diagnostic) -> None:
         """Each message is passed on once, however often its cause is met."""
@@ -135,27 +123,27 @@ class Workspace:
     def read_catalog(self) -> Catalog:
         """As it is on disk, with each --from agent's skills. It may be empty, and never warns."""
         self._permit_agents()
-        theirs = (f for agent in self.config.agents for f in agent_skills(agent, self.root))
+        theirs = (f for agent in self.settings.agents for f in agent_skills(agent, self.root))
         return load_catalog(
             self.skills_folder or self.root, [*self._skill_folders, *theirs], self.mask
         )
 
     @property
     def _has_skills(self) -> bool:
-        return bool(self.skills_folder or self.config.agents or self._given_by_path)
+        return bool(self.skills_folder or self.settings.agents or self._given_by_path)
 
     @cached_property
     def embedder(self) -> Embedder | None:
         """The embedding model, if it is demanded or already there."""
-        if self.semantic is False:
+        if self.settings.semantic is False:
             return None
         from miner.ranking.model_files import describe_download, needs_download
 
         if needs_download(self._model):
-            if not self.semantic:
+            if not self.settings.semantic:
                 return None
-            if self.config.semantic_model or not self._is_semantic_given:
-                key = "semantic_model" if self.config.semantic_model else "semantic"
+            if self.settings.semantic_model or "semantic" not in self._given:
+                key = "semantic_model" if self.settings.semantic_model else "semantic"
                 self.permissions.require(key, f"downloads {describe_download(self._model)}")
         return self._load_model()
 
@@ -165,7 +153,7 @@ class Workspace:
 
     def offer_model(self) -> None:
         """Before a review: ask, once ever, whether to download the model."""
-        if self.semantic is not None or not (self.log_paths or self._names_sources):
+        if self.settings.semantic is not None or not (self.log_paths or self._names_sources):
             return
         from miner.ranking.model_files import can_download, describe_download, needs_download
 
@@ -181,7 +169,7 @@ class Workspace:
     def _model(self) -> str | Path:
         from miner.ranking.model_files import DEFAULT_MODEL
 
-        return self.config.semantic_model or DEFAULT_MODEL
+        return self.settings.semantic_model or DEFAULT_MODEL
 
     def _load_model(self) -> Embedder | None:
         from miner.errors import ModelError
@@ -191,9 +179,11 @@ class Workspace:
             if isinstance(self._model, Path):
                 self.permissions.require_if_outside("semantic_model", "reads", self._model)
             with self.progress() as progress:
-                return Embedder(self._model, use_cache=self._use_cache, progress=progress)
+                return Embedder(
+                    self._model, use_cache=not self.settings.no_cache, progress=progress
+                )
         except (ModelError, NotAllowedError) as error:
-            if self.semantic:
+            if self.settings.semantic:
                 raise
             self.warn(f"Ranking by wording, as with --no-semantic. {error}")
             return None
@@ -201,11 +191,11 @@ class Workspace:
     @property
     def log_paths(self) -> tuple[str, ...]:
         usual = None if self._names_sources else self._places.logs
-        return self.config.logs or ((str(usual),) if usual else ())
+        return self.settings.logs or ((str(usual),) if usual else ())
 
     @property
     def _names_sources(self) -> bool:
-        return bool(self.config.logs or self.config.agents or self.config.loki)
+        return bool(self.settings.logs or self.settings.agents or self.settings.loki)
 
     @property
     def skill_names(self) -> tuple[str, ...]:
@@ -325,78 +315,78 @@ class Workspace:
         self._permit_sources()
         query = LogQuery(
             paths=self.log_paths,
-            since=self.config.since,
-            until=self.config.until,
-            tenant=self.config.tenant,
-            similarity=self.config.similarity,
-            mask_patterns=self.config.mask,
+            since=self.settings.since,
+            until=self.settings.until,
+            tenant=self.settings.tenant,
+            similarity=self.settings.similarity,
+            mask_patterns=self.settings.mask,
             skill_names=skill_names,
-            use_cache=self._use_cache,
+            use_cache=not self.settings.no_cache,
             reading=ReadOptions(
-                self.config.map,
-                self.config.include_headless,
-                self.config.encoding,
+                self.settings.map,
+                self.settings.include_headless,
+                self.settings.encoding,
                 self._conversations_folder(),
-                filter_named_logs=self.config.project,
+                filter_named_logs=self.settings.project,
             ),
-            agents=self.config.agents,
+            agents=self.settings.agents,
             loki=self._loki(),
-            no_route=self.config.no_route,
+            no_route=self.settings.no_route,
             aliases=self._aliases(),
-            ignore_skills=self.config.ignore_skills,
+            ignore_skills=self.settings.ignore_skills,
         )
         with self.progress() as progress:
             traffic = mine(query, progress)
         self.warn(*traffic.warnings)
-        if self.config.map:
+        if self.settings.map:
             from miner.logs.tables.columns import unmapped_warnings
 
-            self.warn(*unmapped_warnings(self.config.map, traffic.sources))
+            self.warn(*unmapped_warnings(self.settings.map, traffic.sources))
         return traffic
 
     def _conversations_folder(self) -> str | None:
         """Where a conversation must have been held to count; None for anywhere."""
-        config = self.config
+        settings = self.settings
         if "all_projects" in self._given:
             return None
-        if not config.project:
-            if not (config.agents and self._places.is_project):
+        if not settings.project:
+            if not (settings.agents and self._places.is_project):
                 return None
-            if config.all_projects:
+            if settings.all_projects:
                 self.permissions.require("all_projects", "reads other projects' conversations")
                 return None
         return str(self.root.resolve())
 
     def _check_configured_window(self) -> None:
         """So that the error names the file, not an option that nobody typed."""
-        for key, text in (("since", self.config.since), ("until", self.config.until)):
+        for key, text in (("since", self.settings.since), ("until", self.settings.until)):
             if text and key not in self._given:
-                parse_bound(f"{self.config.path}: {key}", text, ending=key == "until")
+                parse_bound(f"{self.settings.path}: {key}", text, ending=key == "until")
 
     def _permit_sources(self) -> None:
-        if self._given.keys() & _NO_SOURCES.keys():
+        if self._given.keys() & LOG_SOURCES.keys():
             return
-        for path in self.config.logs:
+        for path in self.settings.logs:
             self.permissions.require_if_outside("logs", "reads", path)
         self._permit_agents()
 
     def _permit_agents(self) -> None:
-        if "agents" not in self._given and (agents := ", ".join(self.config.agents)):
+        if "agents" not in self._given and (agents := ", ".join(self.settings.agents)):
             self.permissions.require("from", f"reads your skills and conversations with {agents}")
 
     def _aliases(self) -> tuple[tuple[str, str], ...]:
         """Those of trigmine.yaml, and the other names of each skill."""
         names = self.catalog.aliases() if self._has_skills else {}
-        renamed = {old: names.get(new, new) for old, new in self.config.aliases}
+        renamed = {old: names.get(new, new) for old, new in self.settings.aliases}
         return tuple((names | renamed).items())
 
     def _loki(self) -> Loki | None:
-        url, logql = self.config.loki, self.config.query
+        url, logql = self.settings.loki, self.settings.query
         if url and logql:
-            if self.config.path and "loki" not in self._given:
+            if self.settings.path and "loki" not in self._given:
                 from miner.logs.loki import describe_request, refuse_foreign_server
 
-                refuse_foreign_server(url, self.show_path(self.config.path))
+                refuse_foreign_server(url, self.show_path(self.settings.path))
                 sent = describe_request(url)
                 self.permissions.require("loki", f"sends {sent}", (url, logql, sent))
             return Loki(url, logql)

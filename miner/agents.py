@@ -4,6 +4,8 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+SCRATCH_PREFIX = "trigmine-scratch-"  # of the folders in which trigmine itself runs agents
+
 
 @dataclass(frozen=True, slots=True)
 class Home:

@@ -8,9 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from authoring.catalog.config import READERS, read_config
 from authoring.catalog.scenarios import read_scenario
 from authoring.cli import display, triage
+from authoring.config_file import read_config
+from authoring.settings import SETTINGS
 from tests.support import REPO, run_cli, run_json, write_skill
 
 
@@ -39,7 +40,9 @@ def test_the_settings_are_valid_and_every_key_is_listed():
     config = read_config(saved("trigmine.yaml", example("formats", "yaml")))
     assert config.mask == (("customer", r"CUST-\d{6}"),)
     section = page("formats").split("\n## ")[1]
-    assert set(READERS) - set(re.findall(r"`(\w+)`", section)) == set()
+    assert {one.key for one in SETTINGS.values() if one.in_file} - set(
+        re.findall(r"`(\w+)`", section)
+    ) == set()
 
 
 def test_the_fixture_is_judged_through_the_command_router():

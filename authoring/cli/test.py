@@ -1,6 +1,6 @@
 """`trigmine test`: run fixtures against a router."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import reduce
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ import click
 from authoring.catalog.scenarios import AGENT_TIMEOUT
 from authoring.cli import terminal
 from authoring.cli.main import fail
-from authoring.cli.options import Command, mining_options, skill_argument
+from authoring.cli.options import Command, Decorator, mining_options, skill_argument
 from authoring.lint.findings import FIXTURE
 from authoring.outputs import Outputs
 from authoring.project import Project
@@ -25,8 +25,6 @@ from authoring.wording import first_names, plural, shortened, visible
 from miner.errors import TrigmineError
 
 _MOST_NAMED = 10
-
-Decorator = Callable[[Command], Command]
 
 
 def report_lines(report: TriggerReport, *, list_passes: bool) -> Iterator[str]:

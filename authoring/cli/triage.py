@@ -283,8 +283,8 @@ def _misroutes(batch: PendingWrite) -> int:
 def _test_command(workspace: Workspace, batch: PendingWrite) -> str:
     """Replaying the logs cannot show a mend, so the agent that they came from is asked."""
     words = ["test", batch.skill.id, *(("--evals", batch.path) if batch.is_trigger_set else ())]
-    if workspace.config.agents and not workspace.config.router:
-        words += ["--router", workspace.config.agents[0]]
+    if workspace.settings.agents and not workspace.settings.router:
+        words += ["--router", workspace.settings.agents[0]]
     return command_line(*words)
 
 
@@ -301,7 +301,7 @@ def _say_next(triage: Triage, written: Sequence[PendingWrite]) -> None:
             path = workspace.show_path(first.skill.folder / SKILL_FILE)
             tests = plural(failing, "new test")
             say(f"Today's router fails {tests}, so CI may too. Start with {path}.")
-            if not (workspace.config.router or workspace.config.agents):
+            if not (workspace.settings.router or workspace.settings.agents):
                 say("The logs cannot show a mend, so name your live router with --router.")
             line(f"Next, mend its description, then run: {command}", "bold")
         else:

@@ -4,11 +4,11 @@ from functools import partial
 from pathlib import Path
 
 import authoring.lint.rules  # noqa: F401 (fills RULES)
-from authoring.catalog.config import ConfigError
 from authoring.files import FileError, read_exact, unified_diff, update_file
 from authoring.fixtures.repair import repair
 from authoring.lint.findings import RULES, Finding, LintReport, Repairs
 from authoring.lint.scope import Scope
+from authoring.setting_values import ConfigError
 from authoring.wording import visible
 from authoring.workspace import Workspace
 from miner.errors import did_you_mean
@@ -23,7 +23,7 @@ def lint(workspace: Workspace, skill: str | Path | None, *, strict: bool, fix: b
     findings, ignored = [], 0
     for rule in RULES.values():
         for problem in rule.check(scope):
-            if rule.code in workspace.config.lint_ignore:
+            if rule.code in workspace.settings.lint_ignore:
                 ignored += 1
                 continue
             owner = owners.get(problem.path)
@@ -73,9 +73,9 @@ def repair_layouts(workspace: Workspace, skill: str | Path | None, *, write: boo
 
 
 def _refuse_unknown_codes(workspace: Workspace) -> None:
-    for code in workspace.config.lint_ignore:
+    for code in workspace.settings.lint_ignore:
         if code not in RULES:
             hint = did_you_mean(code, RULES, most=1).strip() or f"Codes: {', '.join(RULES)}."
             raise ConfigError(
-                f"lint_ignore has the unknown code {code!r}. {hint}", workspace.config.path
+                f"lint_ignore has the unknown code {code!r}. {hint}", workspace.settings.path
             )

@@ -87,7 +87,11 @@ def _read_evals(skill: Skill, project_root: Path, names: Collection[str]) -> Eva
 
 class Scope:
     def __init__(self, workspace: Workspace, skill: str | Path | None, strict: bool = False):
-        self.config, self.strict, self.is_whole_catalog = workspace.config, strict, skill is None
+        self.settings, self.strict, self.is_whole_catalog = (
+            workspace.settings,
+            strict,
+            skill is None,
+        )
         self._project_root = workspace.root
         # Headings, notes, messages and paths repeat all through a catalog.
         self.mask, self.show_path = cache(workspace.mask), cache(workspace.show_path)
@@ -164,7 +168,7 @@ class Scope:
         return {name for skill in self.catalog.skills.values() for name in skill.names}
 
     def no_such_skill(self, name: str) -> str:
-        if renamed := dict(self.config.aliases).get(name):
+        if renamed := dict(self.settings.aliases).get(name):
             return f"this skill is now called {renamed}"
         meant = typo_of(name, self.catalog.skills)
         return f"no such skill (did you mean {meant}?)" if meant else "no such skill"

@@ -62,7 +62,7 @@ def _estimates(workspace: Workspace) -> tuple[Estimate, ...]:
     except FileError as error:
         workspace.warn(f"{error} Until then, no error rate is shown.")
         return ()
-    return tuple(file.estimates(workspace.config.tenant))
+    return tuple(file.estimates(workspace.settings.tenant))
 
 
 def _ratified(cases: Cases, traffic: Traffic) -> Iterator[Objection]:
@@ -134,7 +134,7 @@ class _Builder:
         self._coverage = workspace.coverage()
         self._traffic = self._coverage.traffic
         self._skills = workspace.catalog.skills
-        self._min_users = workspace.config.min_users if self._traffic.has_users else 1
+        self._min_users = workspace.settings.min_users if self._traffic.has_users else 1
         self._trend = weekly_trend(self._coverage)
         self._gaps = self._coverage.gaps(max(limit, BEST_PICKS), self._min_users, variants)
         self._contradictions = self._coverage.contradictions()
@@ -156,7 +156,7 @@ class _Builder:
         workspace = self._workspace
         # Embedding a large log would take longer than the rest of the report.
         is_quick = self._traffic.cluster_count <= _QUICKLY_EMBEDDED
-        embed = workspace.embedder if is_quick or workspace.semantic else None
+        embed = workspace.embedder if is_quick or workspace.settings.semantic else None
         profiles = workspace.catalog.profiles()
         knowledge = Knowledge(self._coverage, profiles, cases.ratified(), cases.labels())
         with workspace.progress() as progress:
@@ -168,7 +168,7 @@ class _Builder:
         busy = [route for route in described if route.rates.all.requests]
         busy.sort(key=lambda route: (-route.rates.all.untested, route.skill or ""))
         left_out = sorted(self._traffic.left_out.items(), key=lambda item: (-item[1], item[0]))
-        config = self._workspace.config
+        config = self._workspace.settings
         return GapReport(
             skill=self._only,
             rates=described[0].rates if self._only else self._coverage.overall,

@@ -36,7 +36,7 @@ class ReviewContext:
         # A missing model is reported before the long work.
         self._embedder = workspace.embedder if ranks else None
         self.traffic = workspace.traffic(required=needs_logs)
-        self.card_maker = CardMaker(self.traffic, workspace.config.min_users)
+        self.card_maker = CardMaker(self.traffic, workspace.settings.min_users)
         self.profiles = workspace.catalog.profiles()
         quoted = [phrase for profile in self.profiles for phrase in profile.triggers]
         self.cases = load_cases(workspace, self.traffic, typed=quoted)
@@ -67,7 +67,7 @@ class ReviewContext:
         return Ranker(
             self.coverage,
             self.profiles,
-            min_users=self.workspace.config.min_users,
+            min_users=self.workspace.settings.min_users,
             ratified=self.cases.ratified(),
             labels=() if revisit else self.cases.labels(),
             progress=progress,
@@ -93,7 +93,7 @@ class ReviewContext:
 
     def turn_before(self, card: Card) -> str | None:
         # One person typed it, so `min_users` rules it out.
-        is_hidden = self.traffic.has_users and self.workspace.config.min_users > 1
+        is_hidden = self.traffic.has_users and self.workspace.settings.min_users > 1
         return card.cluster.previous if card.cluster and not is_hidden else None
 
     def most_untested_first(self, skills: Sequence[Skill]) -> list[Skill]:

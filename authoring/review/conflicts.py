@@ -81,7 +81,7 @@ def list_conflicts(workspace: Workspace) -> Conflicts:
     ]
     samples = SampleFile.load(workspace.root, workspace.warn, warn_of_conflicts=False)
     for design, digest, answers in _disputed_labels(samples):
-        traffic, min_users = workspace.traffic(required=False), workspace.config.min_users
+        traffic, min_users = workspace.traffic(required=False), workspace.settings.min_users
         version = samples.key_version(design)
         phrases = phrases_of(traffic, [digest], min_users, version) if traffic.requests else {}
         sides = tuple(_side_of_label(digest, answer) for answer in answers)
@@ -185,6 +185,6 @@ def _phrase(workspace: Workspace, sides: tuple[Case, ...]) -> str | None:
     if pick := next((side.pick for side in sides if side.pick), None):
         return pick.phrase
     traffic = workspace.traffic(required=False)
-    maker = CardMaker(traffic, workspace.config.min_users)
+    maker = CardMaker(traffic, workspace.settings.min_users)
     phrases = traffic.leaders_with(sides[0].members) if traffic.requests else {}
     return next(filter(maker.logged, phrases), None)

@@ -96,7 +96,7 @@ def _card(workspace: Workspace, text: str, source: str) -> Card:
         workspace.warn(f'Masked, since fixtures go into git: "{phrase}"')
     if source != "obs":
         return Card(phrase, source, phrase)
-    min_users = workspace.config.min_users
+    min_users = workspace.settings.min_users
     if card := CardMaker(workspace.traffic(), min_users).logged(phrase):
         return card
     among = f" from at least {min_users} users (min_users)" if min_users > 1 else ""

@@ -148,6 +148,6 @@ def _cluster_of(workspace: Workspace, phrase: str, route: str | None) -> Cluster
     clusters = traffic.find(phrase) if traffic.requests else []
     for cluster in sorted(clusters, key=lambda cluster: cluster.route != route):
         variant = next(variant for variant in cluster.variants if variant.phrase == phrase)
-        if variant.may_show(workspace.config.min_users):
+        if variant.may_show(workspace.settings.min_users):
             return cluster if cluster.phrase == phrase else traffic.split(cluster, variant)[0]
     return None

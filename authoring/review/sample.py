@@ -130,22 +130,22 @@ def open_sample(
     """
     from miner.evidence.sampling import draw_sample, phrases_of, weeks_of
 
-    config, traffic = workspace.config, workspace.traffic()
+    settings, traffic = workspace.settings, workspace.traffic()
     traffic.require_complete()
     file, weeks = SampleFile.load(workspace.root, workspace.warn), weeks_of(traffic)
-    given = {"since": config.since, "until": config.until, "tenant": config.tenant}
+    given = {"since": settings.since, "until": settings.until, "tenant": settings.tenant}
     scope = {name: value for name, value in given.items() if value}
 
     def sample_of(design: Design) -> Sample:
         digests = [draw.digest for draw in design.draws]
-        phrases = phrases_of(traffic, digests, config.min_users, file.key_version(design))
+        phrases = phrases_of(traffic, digests, settings.min_users, file.key_version(design))
         return Sample(workspace, file, design, phrases)
 
     def is_meant(design: Design) -> bool:
         in_scope = scope.items() <= design.scope.items() if latest else scope == design.scope
         return (
             in_scope
-            and design.scope.get("tenant") == config.tenant
+            and design.scope.get("tenant") == settings.tenant
             and size in (None, design.size)
             and seed in (None, design.seed)
             and (not design.weeks or not weeks.keys().isdisjoint(design.weeks))
@@ -164,7 +164,7 @@ def open_sample(
     size, seed = size or DEFAULT_SIZE, seed or 0
     is_whole = weeks == weeks_of(traffic)  # then requests without a time belong too
     first_week = None if is_whole else min(weeks.values())
-    drawn = draw_sample(traffic, size, seed, config.min_users, first_week)
+    drawn = draw_sample(traffic, size, seed, settings.min_users, first_week)
     return sample_of(
         Design(size, seed, scope, tuple(weeks), drawn.requests, drawn.hidden, drawn.draws)
     )

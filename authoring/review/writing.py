@@ -215,7 +215,7 @@ def usual_version(workspace: Workspace, skill: Skill) -> str:
     in_use = Counter(fixture.classifier_version for fixture in fixtures)
     versions = (
         skill.frontmatter.get("classifier_version"),
-        workspace.config.classifier_version,
+        workspace.settings.classifier_version,
         *(version for version, _ in in_use.most_common()),
     )
     return next((str(v) for v in versions if SEMVER.fullmatch(str(v))), FIRST_VERSION)

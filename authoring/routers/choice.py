@@ -117,13 +117,13 @@ def choose_routers(
     jobs: int = 1,
 ) -> tuple[list[RouterSpec], RouterContext]:
     """Those given, else those of trigmine.yaml, which run in that file's folder, else replay."""
-    config = workspace.config
+    settings = workspace.settings
     named = [given] if isinstance(given, str) or callable(given) else list(given)
     specs: list[RouterSpec] = []
-    for spec in named or config.router or ["replay"]:
+    for spec in named or settings.router or ["replay"]:
         if (spec := spec.strip() if isinstance(spec, str) else spec) not in specs:
             specs.append(spec)
-    folder = config.path.parent if config.path and not named else workspace.working_folder
+    folder = settings.path.parent if settings.path and not named else workspace.working_folder
     pace = Pace(jobs, workspace.progress)
     return specs, RouterContext(workspace, folder, timeout or DEFAULT_TIMEOUT, pace, not named)
 

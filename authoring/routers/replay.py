@@ -75,7 +75,7 @@ def _is_tested(skill: Skill, asked: Collection[str], seen: Collection[str]) -> b
 
 
 def _no_verdict(skills: Sequence[str], workspace: Workspace) -> str:
-    if agents := workspace.config.agents:
+    if agents := workspace.settings.agents:
         advice = f"Ask the agent itself: --router {agents[0]}"
     else:
         advice = (

@@ -131,7 +131,7 @@ def record_verdict(path: Path, skill: str, task_id: str, *, passed: bool) -> Non
 
 
 def _ledger_path(workspace: Workspace) -> Path:
-    path = workspace.config.ledger or workspace.root / DEFAULT_LEDGER
+    path = workspace.settings.ledger or workspace.root / DEFAULT_LEDGER
     workspace.permissions.require_if_outside("ledger", "reads and appends to", path)
     return path
 

@@ -176,7 +176,7 @@ def _split(
     from miner.text.keys import keys_of
     from miner.text.similar import Similarity
 
-    similarity = Similarity(workspace.config.similarity, workspace.skill_names)
+    similarity = Similarity(workspace.settings.similarity, workspace.skill_names)
     keys = keys_of([row.phrase for row in rows])
     dealt = Counter[bool]()
     turns: dict[int, int] = {}  # of the rows that are unlike the earlier ones of their label

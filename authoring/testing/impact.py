@@ -86,7 +86,7 @@ def find_impact(
 
     traffic, effect_of = workspace.traffic(), _judge(workspace)
     traffic.require_complete()
-    chosen, clusters = probes(traffic, limit, seed, workspace.config.min_users)
+    chosen, clusters = probes(traffic, limit, seed, workspace.settings.min_users)
     decisions, errors = _decide(workspace, router, [probe.phrase for probe in chosen], options)
     moved = [
         Move(

@@ -79,7 +79,7 @@ def run_tests(
                 router,
                 strict=strict,
                 version=version,
-                default_version=None if place in agents else workspace.config.classifier_version,
+                default_version=None if place in agents else workspace.settings.classifier_version,
             )
             for place, router in routers.items()
         }

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 
-from miner.logs.transcripts.session import SCRATCH_PREFIX
+from miner.agents import SCRATCH_PREFIX
 from tests.support import TRIGMINE, run_process
 
 

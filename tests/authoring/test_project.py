@@ -81,7 +81,7 @@ def test_an_option_wins_over_the_roots_configuration():
     ],
 )
 def test_an_unusable_option_is_named(option):
-    with pytest.raises(TrigmineError, match=f"^{next(iter(option))}: "):
+    with pytest.raises(TrigmineError, match=f"^{next(iter(option))}[: ]"):
         Project(**option)
 
 

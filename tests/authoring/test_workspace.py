@@ -9,7 +9,7 @@ from tests.support import obs_row, write_log, write_skill
 
 def test_options_win_over_the_file_and_unset_ones_do_not():
     Path("trigmine.yaml").write_text("tenant: a\nmin_users: 2\nlogs: here\n")
-    config = Workspace(tenant="b", min_users=None, logs=()).config
+    config = Workspace(tenant="b", min_users=None, logs=()).settings
     assert (config.tenant, config.min_users, config.logs) == ("b", 2, (str(Path.cwd() / "here"),))
 
 

@@ -42,7 +42,7 @@ def insufficient_negative(scope: Scope) -> Iterator[Problem]:
 
 
 def _too_few(scope: Scope, kind: str) -> Iterator[Problem]:
-    floor = dict(scope.config.floors).get(kind, MIN_PHRASES)
+    floor = dict(scope.settings.floors).get(kind, MIN_PHRASES)
     for fixture in (s.fixture for s in scope.skills if s.fixture and s.is_invocable):
         count = len(fixture.positives if kind == "positive" else fixture.negatives)
         if count < floor:

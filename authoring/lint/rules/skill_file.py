@@ -94,7 +94,7 @@ def listing_over_budget(scope: Scope) -> Iterator[Problem]:
     for skill in scope.catalog.skills.values() if scope.is_whole_catalog else ():
         if skill.is_invocable:
             # A marketplace's plugins are installed one by one.
-            together = None if scope.config.agents else skill.plugin
+            together = None if scope.settings.agents else skill.plugin
             listings[together] += len(skill.id) + min(_listed_length(skill), LISTED_LENGTH)
     for plugin, length in listings.items():
         if length > LISTING_BUDGET:

@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from authoring.catalog.skills import FIXTURE_FILE, SKILL_FILE, Skill, is_skill
+from miner.agents import SCRATCH_PREFIX
 from miner.errors import TrigmineError
-from miner.logs.transcripts.session import SCRATCH_PREFIX
 
 _ANSWER_FOLDERS = {FIXTURE_FILE.parent.name, "evals"}
 NOT_COPIED = {".git", ".venv", "node_modules", "__pycache__"}

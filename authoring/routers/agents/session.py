@@ -50,8 +50,8 @@ _DEFAULTS = AgentSettings()
 
 
 def settings_for(workspace: Workspace, agent: str, model: str | None = None) -> AgentSettings:
-    config = workspace.config
-    return AgentSettings(model or dict(config.models).get(agent), workspace.mask)
+    settings = workspace.settings
+    return AgentSettings(model or dict(settings.models).get(agent), workspace.mask)
 
 
 class AgentSession:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 
+from miner.agents import SCRATCH_PREFIX
 from miner.logs.adapter import OTHER_KIND, EventAdapter, Reading
 from miner.logs.content import Content
 from miner.logs.conversation import COMMAND
@@ -16,7 +17,6 @@ from miner.logs.transcripts.session import (
     INJECTED,
     REPLAYED,
     REWOUND,
-    SCRATCH_PREFIX,
     SUBAGENT,
     SUMMARY,
     TOOL_RESULT,

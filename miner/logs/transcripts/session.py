@@ -7,6 +7,7 @@ from pathlib import Path
 
 import xxhash
 
+from miner.agents import SCRATCH_PREFIX
 from miner.errors import UnreadableError
 from miner.logs.adapter import OTHER_KIND, Reading
 from miner.logs.content import Content
@@ -26,7 +27,6 @@ INTERRUPTED = "interrupted"
 IMPORTED = "imported"
 OWN_RUN = "trigmine_run"
 
-SCRATCH_PREFIX = "trigmine-scratch-"  # of the folders in which trigmine itself runs agents
 
 _LEADING_NAME = re.compile(r"[/$]([\w:.-]+)(?:\s|$)")
 _USER_ROW = re.compile(rb'"type": ?"(?:user|user_message|UserMessage|user\.message)"')

@@ -3,8 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from authoring.catalog.config import Config, find_config
+from authoring.config_file import find_config
 from authoring.files import FileError
+from authoring.settings import Settings
 
 
 def read(text, encoding="utf-8"):
@@ -17,7 +18,7 @@ def test_every_key_is_read_as_it_was_typed(tmp_path):
         "skills: catalog\nlogs: [a.jsonl, '~/b']\nsince: 2026-05-01\nuntil: 2026-W20\ntenant: no\n"
         "similarity: 0.9\nmin_users: 3\nclassifier_version: 3.10\nmask:\n  order: 'ORD-\\d+'\n"
     )
-    assert config == Config(
+    assert config == Settings(
         path=tmp_path / "trigmine.yaml",
         skills=tmp_path / "catalog",
         logs=(str(tmp_path / "a.jsonl"), str(Path.home() / "b")),
@@ -38,7 +39,7 @@ def test_the_file_is_found_from_below_and_paths_follow_it(tmp_path):
 
 @pytest.mark.parametrize("text", ["", "# nothing\n", "---\n", "mask:\ntenant: null\nlogs: []\n"])
 def test_empty_settings_are_the_defaults(text, tmp_path):
-    assert read(text) == Config(tmp_path / "trigmine.yaml")
+    assert read(text) == Settings(tmp_path / "trigmine.yaml")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
