@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from authoring.files import FileError
 from authoring.permissions import Ask
@@ -26,12 +26,12 @@ if TYPE_CHECKING:
     from authoring.outputs import Overwrite
     from authoring.reports.model import GapReport
     from authoring.reports.sources import LogReport
+    from authoring.review.adding import AddOutcome
     from authoring.review.candidates import Suggestions
     from authoring.review.conflicts import Conflicts, Settled
-    from authoring.review.given import AddOutcome, ImportPlan
-    from authoring.review.marks import Marks
+    from authoring.review.imports import ImportPlan, MarksImport, SetImport
     from authoring.review.sample import Sample
-    from authoring.review.state import Review
+    from authoring.review.skill_review import SkillReview
     from authoring.review.triage import Triage
     from authoring.routers.choice import RouterSpec
     from authoring.routers.options import ModelOptions
@@ -76,6 +76,14 @@ class Project:
     ) -> None:
         folder = read_folder(GivenValue("root", "." if root is None else root, Path.cwd()))
         self.workspace = Workspace(folder, warn=warn, progress=progress, ask=ask, **settings)
+
+    @classmethod
+    def demo(cls, folder: str | Path = "trigmine-demo", **keywords: Any) -> Self:
+        """Copy the synthetic samples to `folder`, unless they are there, and open them."""
+        from authoring.demo import copy_samples
+
+        copy_samples(Path(folder))
+        return cls(folder, **keywords)
 
     @property
     def warnings(self) -> list[str]:
@@ -167,60 +175,74 @@ class Project:
         `to` is where a negative belongs. `source` is intuition, guide, or obs, which is checked
         against the logs.
         """
-        from authoring.review.given import add_phrase
+        from authoring.review.adding import add_phrase
 
         found = self._readable(skill)
         return add_phrase(self.workspace, found, phrase, positive=positive, to=to, source=source)
 
-    def import_(self, skill: str | Path, file: str | Path, *, revisit: bool = False) -> ImportPlan:
+    def import_(self, skill: str | Path, file: str | Path, *, revisit: bool = False) -> SetImport:
         """The phrases of another tool's trigger set that need a decision. Nothing is changed."""
-        from authoring.review.given import plan_import
+        from authoring.review.imports import import_set
 
         path = self.workspace.locate(file)
-        return plan_import(self.workspace, self._readable(skill), path, revisit=revisit)
+        return import_set(self.workspace, self._readable(skill), path, revisit=revisit)
 
     def import_marks(
         self, file: str | Path | None = None, *, text: str = "", revisit: bool = False
-    ) -> Marks:
+    ) -> MarksImport:
         """The marks from the report's page that need a decision, given as a file or as its text.
 
-        Nothing is changed. `triage(candidates=list(marks.cards))` reviews them.
+        Nothing is changed. `review_import` reviews them.
         """
-        from authoring.review.marks import parse_marks, plan_marks, read_marks
+        from authoring.review.imports import import_marks
+        from authoring.review.marks import parse_marks, read_marks
 
         marks = parse_marks(text) if file is None else read_marks(self.workspace.locate(file))
         self.workspace.reload_catalog()
-        return plan_marks(self.workspace, marks, revisit=revisit)
+        return import_marks(self.workspace, marks, revisit=revisit)
 
-    def review(self, skill: str | Path, *, limit: int = 10, revisit: bool = False) -> Review:
+    def review(self, skill: str | Path, *, limit: int = 10, revisit: bool = False) -> SkillReview:
         """A review of the logs for one skill. One without a fixture needs no logs."""
         from authoring.review.candidates import ReviewContext
-        from authoring.review.state import Review
+        from authoring.review.skill_review import SkillReview
 
         checked_count("limit", limit)
         found = self._readable(skill)
         self.workspace.offer_model()
         context = ReviewContext(self.workspace, needs_logs=found.fixture is not None)
         queues = context.queues(found.id, limit=limit, revisit=revisit)
-        return Review(context, found, queues, context.quoted_by(found, revisit=revisit))
+        return SkillReview(context, found, queues, context.quoted_by(found, revisit=revisit))
 
-    def reviews(self, *, limit: int = 10, revisit: bool = False) -> Iterator[Review]:
+    def init(self, skill: str | Path, *, limit: int = 10, revisit: bool = False) -> SkillReview:
+        """The review that starts a fixture. Raises if the skill has one."""
+        from authoring.review.adding import require_no_fixture
+
+        require_no_fixture(self.workspace, skill)
+        return self.review(skill, limit=limit, revisit=revisit)
+
+    def reviews(self, *, limit: int = 10, revisit: bool = False) -> Iterator[SkillReview]:
         """One for each skill, the most untested first. Each sees what those before it wrote."""
         from authoring.review.candidates import ReviewContext
-        from authoring.review.state import Review
+        from authoring.review.skill_review import SkillReview
 
         checked_count("limit", limit)
         self.workspace.offer_model()
         skills, context = self.workspace.readable_skills(), ReviewContext(self.workspace)
         for skill in context.most_untested_first(skills):
-            yield Review(context, skill, context.queues(skill.id, limit=limit, revisit=revisit))
+            yield SkillReview(
+                context, skill, context.queues(skill.id, limit=limit, revisit=revisit)
+            )
 
-    def review_import(self, plan: ImportPlan) -> Review:
+    def review_import(self, plan: ImportPlan) -> SkillReview | Triage:
+        """The review of what `import_` or `import_marks` found."""
         from authoring.review.candidates import ReviewContext, no_queues
-        from authoring.review.state import Review
+        from authoring.review.imports import MarksImport
+        from authoring.review.skill_review import SkillReview
 
+        if isinstance(plan, MarksImport):
+            return self.triage(candidates=[mark.candidate for mark in plan.offered])
         context = ReviewContext(self.workspace, needs_logs=False, ranks=False)
-        return Review(context, plan.skill, no_queues, plan.cards(context.card_maker))
+        return SkillReview(context, plan.skill, no_queues, plan.cards(context.card_maker))
 
     def accuracy(
         self, size: int | None = None, seed: int | None = None, *, latest: bool = False
@@ -340,7 +362,7 @@ class Project:
 
         return trust(self.workspace)
 
-    def record_verdict(self, skill: str, task_id: str, *, passed: bool) -> LedgerRow:
+    def trust_record(self, skill: str, task_id: str, *, passed: bool) -> LedgerRow:
         """Append one audit verdict to the ledger."""
         from authoring.state.ledger import record
 

@@ -16,7 +16,7 @@ from miner.agents import AGENTS
 from miner.errors import did_you_mean
 from miner.query import DEFAULT_SIMILARITY
 
-Pairs = tuple[tuple[str, str], ...]
+TextPairs = tuple[tuple[str, str], ...]
 # Which commands have the option: all, those that read logs, or those that rank requests.
 OptionGroup = Literal["project", "logs", "ranking"]
 
@@ -104,7 +104,7 @@ class Settings:
     query: str | None = setting(
         values.read_one, option=Option("logs", "LOGQL", "The lines to ask Loki for.")
     )
-    map: Pairs = setting(  # (field, column)
+    map: TextPairs = setting(  # (field, column)
         values.read_columns,
         (),
         option=Option(
@@ -118,7 +118,7 @@ class Settings:
         (),
         option=Option("logs", "VALUE", "The logs' word for no route. Repeatable."),
     )
-    aliases: Pairs = setting(values.read_pairs, ())  # (name in the logs, name in the catalog)
+    aliases: TextPairs = setting(values.read_pairs, ())  # (name in the logs, name in the catalog)
     ignore_skills: tuple[str, ...] = setting(values.read_several, ())
     include_headless: bool = setting(
         values.read_flag,
@@ -190,8 +190,8 @@ class Settings:
     )
     classifier_version: str | None = setting(values.read_one)
     router: tuple[str, ...] = setting(values.read_several, (), needs_permission=True)
-    models: Pairs = setting(values.read_agent_models, ())  # (agent, model)
-    mask: Pairs = setting(values.read_masks, ())  # (name, regex)
+    models: TextPairs = setting(values.read_agent_models, ())  # (agent, model)
+    mask: TextPairs = setting(values.read_masks, ())  # (name, regex)
     # ("positive" or "negative", the phrases that a fixture needs)
     floors: tuple[tuple[str, int], ...] = setting(values.read_floors, ())
     lint_ignore: tuple[str, ...] = setting(values.read_several, ())  # lint checks the codes

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from authoring.catalog.scenarios import read_scenario
-from authoring.cli import display, triage
+from authoring.cli import display, triage_screen
 from authoring.config_file import read_config
 from authoring.settings import SETTINGS
 from tests.support import REPO, run_cli, run_json, write_skill
@@ -61,7 +61,9 @@ def test_the_scenario_can_be_run():
     assert [len(step.assertions) for step in scenario.steps] == [2, 1]
 
 
-@pytest.mark.parametrize(("command", "keys"), [("triage", triage.HELP), ("suggest", display.HELP)])
+@pytest.mark.parametrize(
+    ("command", "keys"), [("triage", triage_screen.HELP), ("suggest", display.HELP)]
+)
 def test_every_key_of_a_review_is_listed(command, keys):
     rows = re.findall(rf"(?m)^\| (?:`{command}`|Both) \|(.*)", page("review"))
     assert set(re.findall(r"`(.)`", "".join(rows))) - {"2", "3"} == set(keys)

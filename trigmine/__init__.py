@@ -4,19 +4,23 @@ from authoring.lint.findings import Finding, LintReport, Repairs
 from authoring.project import Project
 from authoring.reports.model import GapReport
 from authoring.reports.sources import LogReport
+from authoring.review.adding import AddOutcome, NoFixtureError
 from authoring.review.candidates import Suggestions
 from authoring.review.conflicts import Conflicts, Settled
-from authoring.review.given import AddOutcome, ImportPlan, NoFixtureError
+from authoring.review.engine import WriteOutcome
+from authoring.review.imports import ImportPlan, MarksImport, SetImport
 from authoring.review.sample import Sample
-from authoring.review.triage import Triage, TriageOutcome
+from authoring.review.skill_review import SkillReview
+from authoring.review.triage import Triage
 from authoring.routers.answers import RouterError
 from authoring.routers.options import Cost
 from authoring.state.ledger import LedgerRow, TrustReport
 from authoring.state.samples import Estimate
 from authoring.state.scrub import Scrubbed
 from authoring.temper.results import Round, TemperAudit, TemperedSkill, TemperRun, TreeReport
-from authoring.temper.signoff import SignOff
+from authoring.temper.signoff import SignOff, SignOffs
 from authoring.testing.check_report import CheckReport
+from authoring.testing.comparison import ComparisonReport
 from authoring.testing.export import Export
 from authoring.testing.impact import Impact, RouterComparison
 from authoring.testing.report import TriggerReport
@@ -26,6 +30,7 @@ from miner.errors import LogError, ModelError, NoLogsError, TrigmineError
 __all__ = [
     "AddOutcome",
     "CheckReport",
+    "ComparisonReport",
     "Conflicts",
     "Cost",
     "Estimate",
@@ -38,6 +43,7 @@ __all__ = [
     "LintReport",
     "LogError",
     "LogReport",
+    "MarksImport",
     "ModelError",
     "NoFixtureError",
     "NoLogsError",
@@ -50,16 +56,19 @@ __all__ = [
     "Sample",
     "ScenarioReport",
     "Scrubbed",
+    "SetImport",
     "Settled",
     "SignOff",
+    "SignOffs",
+    "SkillReview",
     "Suggestions",
     "TemperAudit",
     "TemperRun",
     "TemperedSkill",
     "TreeReport",
     "Triage",
-    "TriageOutcome",
     "TriggerReport",
     "TrigmineError",
     "TrustReport",
+    "WriteOutcome",
 ]

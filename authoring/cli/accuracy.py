@@ -5,9 +5,9 @@ from typing import Any
 import click
 
 from authoring.cli import display, terminal
-from authoring.cli.options import command_line, ranking_options
+from authoring.cli.options import command_line, json_option, ranking_options
+from authoring.cli.router_options import live_router_options, warn_of_unanswered
 from authoring.cli.terminal import line, out, print_rows, say
-from authoring.cli.test import live_router_options, warn_of_unanswered
 from authoring.project import Project
 from authoring.review.sample import DEFAULT_SIZE, Sample, SampleCard
 from authoring.state.samples import Estimate
@@ -38,7 +38,7 @@ HELP = {
     "--seed", metavar="N", type=click.IntRange(min=0), help="Another number draws another sample."
 )
 @live_router_options("Put the labelled sample to this router, and compare it with the logs")
-@click.option("--json", "as_json", is_flag=True, help="Print the estimate as one JSON object.")
+@json_option("Print the estimate as one JSON object.")
 @ranking_options
 def accuracy(
     project: Project,

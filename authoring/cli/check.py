@@ -7,8 +7,14 @@ from typing import Any, get_args
 import click
 
 from authoring.cli import terminal
-from authoring.cli.options import mining_options, skill_argument
-from authoring.cli.test import junit_option, router_options
+from authoring.cli.options import (
+    json_option,
+    junit_option,
+    mining_options,
+    skill_argument,
+    verbose_option,
+)
+from authoring.cli.router_options import router_options
 from authoring.outputs import Outputs
 from authoring.project import Project
 from authoring.state.outcomes import CHANGES, shift_lines
@@ -57,8 +63,8 @@ def check_lines(report: CheckReport, *, verbose: bool) -> Iterator[str]:
     help="Run this layer alone. Repeatable.",
 )
 @router_options
-@click.option("--verbose", "-v", is_flag=True, help="List everything, known failures too.")
-@click.option("--json", "as_json", is_flag=True, help="Print the layers as one JSON object.")
+@verbose_option("List everything, known failures too.")
+@json_option("Print the layers as one JSON object.")
 @click.option(
     "--summary",
     metavar="FILE",

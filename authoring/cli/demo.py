@@ -8,7 +8,7 @@ import click
 
 from authoring.catalog.skills import SKILL_FILE
 from authoring.cli import display, terminal
-from authoring.cli.measure import print_gaps
+from authoring.cli.gaps import print_gaps
 from authoring.cli.terminal import line, say
 from authoring.demo import ROUTER, copy_samples, quote_in_description
 from authoring.project import Project
@@ -57,14 +57,14 @@ def demo(folder: Path) -> None:
 
 def _walk(project: Project, resume: str) -> None:
     from authoring.cli import prompts
-    from authoring.cli.triage import run_triage
+    from authoring.cli.triage_screen import TriageScreen
 
     say()
     if prompts.ask_key("Go on and mend one?", {"y": "yes", "n": "no"}) == "n":
         return
     _step("2. Decide", "Place one request (1 takes the first guess), then q to finish, w to write.")
     _announce("triage")
-    run_triage(project.triage(), resume=resume)
+    TriageScreen(project.triage(), resume=resume).run()
     if (misroute := _known_misroute(project)) is None:
         say(f"No misroute waits to be mended. To try again: {resume}")
         return

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from authoring.cli.terminal import line, out, say
 from authoring.files import unified_diff
 from authoring.fixtures.attribution import Pick
 from authoring.fixtures.rules import MAX_PHRASE_LENGTH, Violation
-from authoring.review import marks
 from authoring.review.candidates import ReviewContext, Suggestions
 from authoring.review.cards import Card
-from authoring.review.given import SKIP_REASONS, ImportPlan
 from authoring.wording import percent, plural, rate_text, shortened, visible
 from miner.records import Cluster, Pool, Queue, Variant
 from miner.text.asks import sentences_of
@@ -283,8 +281,9 @@ def diff(edit: Edit, name: str) -> None:
         line(text.removesuffix("\r"), style)
 
 
-def refused(pick: Pick, broken: Violation) -> None:
-    say(f"Left out of {pick.skill}: {pick_text(pick)}. {broken.message}", "yellow")
+def refused(picks: Iterable[tuple[Pick, Violation]]) -> None:
+    for pick, broken in picks:
+        say(f"Left out of {pick.skill}: {pick_text(pick)}. {broken.message}", "yellow")
 
 
 def failures(reasons: Mapping[Pick, str]) -> None:
@@ -309,34 +308,3 @@ def suggestions(found: Suggestions) -> None:
         say()
     say(f"Ranked by {found.ranking}.", "dim")
     say("Nothing was changed. Decide in a terminal, or with `trigmine add`.", "dim")
-
-
-def import_summary(plan: ImportPlan) -> None:
-    total = plural(len(plan.queries) + sum(plan.skipped.values()), "phrase")
-    say(f"{plan.file}: {total}, {len(plan.queries):,} to review.", "bold")
-    if skipped := [f"{n:,} {SKIP_REASONS[reason]}" for reason, n in plan.skipped.items() if n]:
-        say(f"Skipped: {', '.join(skipped)}.")
-
-
-def marks_summary(found: marks.Marks) -> None:
-    total = plural(len(found.cards) + sum(found.skipped.values()), "mark")
-    say(f"{total}, {len(found.cards):,} to review.", "bold")
-    for reason, count in found.skipped.items():
-        if count:
-            say(f"Skipped: {count:,} {marks.SKIP_REASONS[reason]}.")
-
-
-def marks_listing(found: marks.Marks) -> None:
-    marks_summary(found)
-    for mark in found.cards.values():
-        say(gist(mark.phrase), indent=2)
-        say(f"went to {mark.route or 'no skill'}, marked {mark.belongs or 'no skill'}", indent=4)
-    say("Nothing was changed. Run this in a terminal to decide.", "dim")
-
-
-def import_listing(plan: ImportPlan) -> None:
-    import_summary(plan)
-    for query in plan.queries:
-        label = "should trigger" if query.is_positive else "should not trigger"
-        say(f'{query.number}. {label}: "{shortened(query.phrase)}"', indent=2)
-    say("Nothing was changed. Run this in a terminal to decide.", "dim")

@@ -7,9 +7,9 @@ from typing import Any, get_args
 import click
 
 from authoring.cli import display, terminal
-from authoring.cli.options import mining_options
+from authoring.cli.options import json_option, limit_option, mining_options, verbose_option
+from authoring.cli.router_options import live_router_options, warn_of_unanswered
 from authoring.cli.terminal import say
-from authoring.cli.test import live_router_options, warn_of_unanswered
 from authoring.project import Project
 from authoring.routers.options import DEFAULT_PROBES
 from authoring.testing.impact import Impact, Move, MoveEffect
@@ -24,13 +24,7 @@ _STYLES = {"harm": "red", "gain": "green"}
 
 @click.command()
 @live_router_options("The router to try (default: that of trigmine.yaml)")
-@click.option(
-    "--limit",
-    metavar="N",
-    type=click.IntRange(min=1),
-    default=DEFAULT_PROBES,
-    help=f"Clusters to ask about (default {DEFAULT_PROBES}).",
-)
+@limit_option(f"Clusters to ask about (default {DEFAULT_PROBES}).", DEFAULT_PROBES)
 @click.option(
     "--seed",
     metavar="N",
@@ -38,8 +32,8 @@ _STYLES = {"harm": "red", "gain": "green"}
     default=0,
     help="Another number draws other clusters.",
 )
-@click.option("--verbose", "-v", is_flag=True, help="List every move.")
-@click.option("--json", "as_json", is_flag=True, help="Print every move as one JSON object.")
+@verbose_option("List every move.")
+@json_option("Print every move as one JSON object.")
 @mining_options
 def impact(project: Project, yes: bool, verbose: bool, as_json: bool, **options: Any) -> None:
     """List the logged requests that a live router would send elsewhere.
@@ -57,11 +51,11 @@ def impact(project: Project, yes: bool, verbose: bool, as_json: bool, **options:
     _say_impact(found, verbose)
     if found.unlabelled and terminal.is_interactive():
         from authoring.cli import prompts
-        from authoring.cli.triage import run_triage
+        from authoring.cli.triage_screen import TriageScreen
 
         question = f"Triage the {plural(len(found.unlabelled), 'move')} without a label?"
         if prompts.ask_key(question, {"y": "yes", "n": "no"}) == "y":
-            run_triage(project.triage_moves(found), "The moves, most used first.")
+            TriageScreen(project.triage_moves(found), "The moves, most used first.").run()
 
 
 def _say_impact(found: Impact, verbose: bool) -> None:

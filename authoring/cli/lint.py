@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 import click
 
 from authoring.cli import terminal
-from authoring.cli.options import project_options, skill_argument
+from authoring.cli.options import json_option, project_options, skill_argument
 from authoring.lint.findings import Finding, LintReport
 from authoring.project import Project
 from authoring.state.outcomes import SHIFT_TITLES, shift_counts
@@ -44,7 +44,7 @@ CHECK_FAILED = 1
     type=click.Choice(["text", "issues", "github"]),
     help="Text (the default), ISSUE blocks, or GitHub annotations.",
 )
-@click.option("--json", "as_json", is_flag=True, help="Print the findings as one JSON object.")
+@json_option("Print the findings as one JSON object.")
 @project_options
 def lint(
     project: Project,

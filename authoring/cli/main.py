@@ -45,12 +45,6 @@ SECTIONS = {
         "temper": "Grow, review, check and export a skill's decision trees.",
     },
 }
-# The module of authoring/cli that holds a command, where it has another name than the command.
-_MODULE_OF = {
-    **dict.fromkeys(("triage", "suggest", "init", "add", "import", "export"), "phrases"),
-    **dict.fromkeys(("gaps", "logs"), "measure"),
-    "compare": "scenario",
-}
 COMMANDS = [name for section in SECTIONS.values() for name in section]
 
 UNUSABLE_INPUT = 2
@@ -68,7 +62,7 @@ class _Trigmine(click.Group):
         if cmd_name not in COMMANDS:
             return None
         name = f"{cmd_name}_" if keyword.iskeyword(cmd_name) else cmd_name
-        module = importlib.import_module(f"authoring.cli.{_MODULE_OF.get(cmd_name, name)}")
+        module = importlib.import_module(f"authoring.cli.{name}")
         command: click.Command = getattr(module, name)
         return command
 

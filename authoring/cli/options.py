@@ -40,8 +40,37 @@ def skill_argument(name: str, *, required: bool = True) -> Callable[[Command], C
     return click.argument(name, metavar=metavar, required=required, shell_complete=complete_skill)
 
 
-overwrite_option = click.option(
-    "--yes", "-y", is_flag=True, help="Replace a file that trigmine did not write, without asking."
+def json_option(about: str = "Print one JSON object.") -> Decorator:
+    return click.option("--json", "as_json", is_flag=True, help=about)
+
+
+def yes_option(about: str) -> Decorator:
+    return click.option("--yes", "-y", is_flag=True, help=about)
+
+
+def verbose_option(about: str) -> Decorator:
+    return click.option("--verbose", "-v", is_flag=True, help=about)
+
+
+def limit_option(about: str, default: int | None = None) -> Decorator:
+    return click.option(
+        "--limit", metavar="N", type=click.IntRange(min=1), default=default, help=about
+    )
+
+
+def revisit_option(what: str) -> Decorator:
+    return click.option(
+        "--revisit", is_flag=True, help=f"Offer the {what} that were decided earlier too."
+    )
+
+
+overwrite_option = yes_option("Replace a file that trigmine did not write, without asking.")
+queue_limit_option = limit_option("Candidates in each queue (default 10).", 10)
+junit_option = click.option(
+    "--junit",
+    metavar="FILE",
+    type=click.Path(dir_okay=False, writable=True, path_type=Path),
+    help="Also write the verdicts as JUnit XML.",
 )
 
 

@@ -3,13 +3,13 @@
 import click
 
 from authoring.cli import terminal
-from authoring.cli.options import project_options
+from authoring.cli.options import json_option, project_options
 from authoring.cli.terminal import line, say
 from authoring.project import Project
 
 
 @click.command()
-@click.option("--json", "as_json", is_flag=True, help="Print the files as one JSON object.")
+@json_option("Print the files as one JSON object.")
 @project_options
 def scrub(project: Project, as_json: bool) -> None:
     """Remove text that nobody confirmed from .trigmine/, and mask the rest anew.

@@ -3,7 +3,7 @@
 import click
 
 from authoring.cli import terminal
-from authoring.cli.options import command_line, mining_options
+from authoring.cli.options import command_line, json_option, mining_options
 from authoring.cli.terminal import line, say
 from authoring.project import Project
 from authoring.review.conflicts import Conflict, Settled
@@ -12,7 +12,7 @@ from authoring.wording import plural, shortened
 
 @click.command()
 @click.option("--keep", metavar="REVISION", multiple=True, help="Keep this decision. Repeatable.")
-@click.option("--json", "as_json", is_flag=True, help="List the conflicts as JSON.")
+@json_option("List the conflicts as JSON.")
 @mining_options
 def settle(project: Project, keep: tuple[str, ...], as_json: bool) -> None:
     """Finish a merge: fixtures, trigger sets, the baseline, and decisions that conflict.

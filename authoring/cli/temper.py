@@ -1,6 +1,6 @@
 """`trigmine temper`: freeze a skill's decisions into trees, and review, check and export them."""
 
-from functools import partial, reduce
+from functools import partial
 from statistics import fmean
 from typing import Any
 
@@ -8,21 +8,20 @@ import click
 
 from authoring.cli import terminal
 from authoring.cli.options import (
-    Command,
     command_line,
     complete_skill,
+    json_option,
     mining_options,
     project_options,
     skill_argument,
 )
+from authoring.cli.router_options import model_options
 from authoring.json_output import Json
 from authoring.project import Project
-from authoring.routers.options import MODEL_JOBS, MODEL_TIMEOUT
 from authoring.temper.options import PROFILES, Gate, Match
 from authoring.temper.results import Round, TemperRun, TreeCheck
 from authoring.temper.signoff import SignOff
 from authoring.wording import plural, shortened, visible
-from miner.agents import AGENTS
 
 _GATES: dict[str, Gate] = {"c": "continue", "s": "stop", "a": "abort"}
 _ENDINGS = {
@@ -41,7 +40,6 @@ _RULINGS = {
     "q": "finish",
 }
 
-_json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 _cases_option = click.option("--cases", metavar="FILE", help="The cases, if not beside the tree.")
 _match_option = click.option(
     "--match",
@@ -49,25 +47,6 @@ _match_option = click.option(
     help="Compare whole outcomes, or their first words (default: as the tree says, else exact).",
 )
 _target = partial(click.argument, "target", shell_complete=complete_skill)
-
-
-def _model_options(command: Command) -> Command:
-    count = {"metavar": "N", "type": click.IntRange(min=1)}
-    options: dict[str, dict[str, Any]] = {
-        "--router": {"type": click.Choice(AGENTS), "help": "The agent CLI to ask, with no tools."},
-        "--api": {"metavar": "URL", "help": "Or an OpenAI-compatible server (TRIGMINE_API_KEY)."},
-        "--model": {"metavar": "NAME", "help": "The model, in place of the default one."},
-        "--max-tokens": count | {"help": "The longest reply from --api."},
-        "--jobs": count | {"default": MODEL_JOBS, "help": f"Calls at once (default {MODEL_JOBS})."},
-        "--timeout": {
-            "metavar": "SECONDS",
-            "default": MODEL_TIMEOUT,
-            "help": f"How long a call may take (default {MODEL_TIMEOUT:g}).",
-        },
-        "--yes -y": {"is_flag": True, "help": "Go ahead without asking."},
-    }
-    decorators = [click.option(*flags.split(), **options[flags]) for flags in reversed(options)]
-    return reduce(lambda inner, option: option(inner), decorators, command)
 
 
 @click.group()
@@ -81,8 +60,8 @@ def temper() -> None:
 
 @temper.command(short_help="Rank the skills by what a tree would give them.")
 @skill_argument("skill", required=False)
-@_model_options
-@_json_option
+@model_options
+@json_option()
 @mining_options
 def audit(project: Project, skill: str | None, yes: bool, as_json: bool, **options: Any) -> None:
     """Have a model judge SKILL, or every skill, once. Exits with 1 if some were not judged."""
@@ -122,8 +101,8 @@ def audit(project: Project, skill: str | None, yes: bool, as_json: bool, **optio
 @click.option("--cases", metavar="FILE", help="Cases to start with, such as ratified examples.")
 @_match_option
 @click.option("--unattended", is_flag=True, help="Do not ask after each round.")
-@_model_options
-@_json_option
+@model_options
+@json_option()
 @project_options
 def run(
     project: Project, skill: str, unattended: bool, yes: bool, as_json: bool, **options: Any
@@ -190,7 +169,7 @@ def _print_ending(result: TemperRun, skill: str) -> None:
 @temper.command(short_help="Sign off a tree, and rule on its cases. No model.")
 @_target(metavar="SKILL|TREE.json")
 @click.option("--revisit", is_flag=True, help="Also offer the cases that were ruled on.")
-@_json_option
+@json_option()
 @project_options
 def review(project: Project, target: str, revisit: bool, as_json: bool) -> None:
     """Read the schema, outcomes and gray zones; then rule on each case, disagreements first.
@@ -285,7 +264,7 @@ def _print_case(case: Json, number: int, count: int) -> None:
 @_target(metavar="[TREE.json|SKILL]", required=False)
 @_cases_option
 @_match_option
-@_json_option
+@json_option()
 @project_options
 def check(
     project: Project, target: str | None, cases: str | None, match: Match | None, as_json: bool
@@ -323,8 +302,8 @@ def _print_check(tree: TreeCheck) -> None:
 @_cases_option
 @_match_option
 @click.option("--woven", is_flag=True, help="Have a model rewrite the skill's own prose.")
-@_model_options
-@_json_option
+@model_options
+@json_option()
 @project_options
 def export(project: Project, target: str, yes: bool, as_json: bool, **options: Any) -> None:
     """Write a tree, or all of a skill's, as a skill whose decisions are plain Python.

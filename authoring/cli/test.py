@@ -1,21 +1,24 @@
 """`trigmine test`: run fixtures against a router."""
 
-from collections.abc import Iterator, Mapping
-from functools import reduce
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import click
 
-from authoring.catalog.scenarios import AGENT_TIMEOUT
 from authoring.cli import terminal
 from authoring.cli.main import fail
-from authoring.cli.options import Command, Decorator, mining_options, skill_argument
+from authoring.cli.options import (
+    json_option,
+    junit_option,
+    mining_options,
+    skill_argument,
+    verbose_option,
+)
+from authoring.cli.router_options import router_options
 from authoring.lint.findings import FIXTURE
 from authoring.outputs import Outputs
 from authoring.project import Project
-from authoring.routers.choice import DEFAULT_TIMEOUT, ROUTER_FORMS
-from authoring.routers.options import DEFAULT_RUNS, MOST_JOBS, MOST_RUNS
 from authoring.state.outcomes import shift_counts, shift_lines
 from authoring.testing.advice import advice_lines
 from authoring.testing.explanations import counts_text, explain, score_lines
@@ -95,72 +98,6 @@ def _summary(router: RouterResult, skills: list[SkillResult]) -> Iterator[str]:
         yield "Nothing was tested, so this run does not pass."
 
 
-def _with_router(command: Command, router: Decorator, runs: int, *more: Decorator) -> Command:
-    options = (
-        router,
-        click.option(
-            "--timeout",
-            metavar="SECONDS",
-            type=float,
-            help=f"How long a live router may take over one phrase (default {DEFAULT_TIMEOUT:g}; "
-            f"{AGENT_TIMEOUT:g} for an agent).",
-        ),
-        click.option(
-            "--jobs",
-            metavar="N",
-            type=click.IntRange(1, MOST_JOBS),
-            default=1,
-            help="Phrases, or runs of an agent, at once (default 1).",
-        ),
-        click.option(
-            "--runs",
-            metavar="N",
-            type=click.IntRange(1, MOST_RUNS),
-            default=runs,
-            help=f"Agents: runs of each phrase, of which most decide (default {runs}).",
-        ),
-        click.option(
-            "--model", metavar="NAME", help="Agents: the model, in place of the CLI's own."
-        ),
-        *more,
-        click.option(
-            "--yes",
-            "-y",
-            is_flag=True,
-            help="Make an agent's runs, and replace an output file, without asking.",
-        ),
-    )
-    return reduce(lambda inner, option: option(inner), reversed(options), command)
-
-
-junit_option = click.option(
-    "--junit",
-    metavar="FILE",
-    type=click.Path(dir_okay=False, writable=True, path_type=Path),
-    help="Also write the verdicts as JUnit XML.",
-)
-
-
-def router_options(command: Command) -> Command:
-    about = f"{ROUTER_FORMS}. Repeatable; replay by default."
-    routers = click.option("--router", metavar="ROUTER", multiple=True, help=about)
-    fresh = click.option("--fresh", is_flag=True, help="Agents: start again instead of resuming.")
-    return _with_router(command, routers, DEFAULT_RUNS, fresh)
-
-
-def live_router_options(purpose: str) -> Decorator:
-    """For a command that puts logged requests to one router."""
-    router = click.option("--router", metavar="ROUTER", help=f"{purpose}; as for `test`.")
-    return lambda command: _with_router(command, router, 1)
-
-
-def warn_of_unanswered(errors: Mapping[str, int]) -> None:
-    if errors:
-        first = ", first" if len(errors) > 1 else ""
-        unanswered = plural(sum(errors.values()), "phrase")
-        terminal.warn(f"Left out {unanswered} without an answer{first}: {next(iter(errors))}")
-
-
 @click.command()
 @skill_argument("skill", required=False)
 @router_options
@@ -185,8 +122,8 @@ def warn_of_unanswered(errors: Mapping[str, int]) -> None:
     is_flag=True,
     help="Fail unknown and unavailable phrases, and `→ none` ones that route anywhere.",
 )
-@click.option("--verbose", "-v", is_flag=True, help="List the phrases that pass too.")
-@click.option("--json", "as_json", is_flag=True, help="Print the verdicts as one JSON object.")
+@verbose_option("List the phrases that pass too.")
+@json_option("Print the verdicts as one JSON object.")
 @junit_option
 @mining_options
 def test(

@@ -4,7 +4,7 @@ import click
 from click.core import ParameterSource
 
 from authoring.cli import terminal
-from authoring.cli.options import project_options, skill_argument
+from authoring.cli.options import json_option, project_options, skill_argument
 from authoring.project import Project
 from authoring.state.ledger import (
     VERDICTS,
@@ -14,7 +14,7 @@ from authoring.wording import percent, plural, visible
 
 
 @click.group(invoke_without_command=True, subcommand_metavar="[record SKILL pass|fail TASK_ID]")
-@click.option("--json", "as_json", is_flag=True, help="Print the table as one JSON object.")
+@json_option("Print the table as one JSON object.")
 @project_options
 def trust(project: Project, as_json: bool) -> None:
     """Show each skill's runs, passes, pass rate and tier, from the ledger of audit verdicts.
@@ -50,7 +50,7 @@ def record(project: Project, skill: str, verdict: str, task_id: str) -> None:
 
     Record nothing for a run that broke off: it reached no verdict, so it is no failure.
     """
-    row = project.record_verdict(skill, task_id, passed=verdict == "pass")
+    row = project.trust_record(skill, task_id, passed=verdict == "pass")
     ledger = project.workspace.show_path(row.ledger)
     click.echo(visible(f"Recorded {verdict} for {row.skill} ({row.task_id}) in {ledger}"))
 

@@ -36,7 +36,7 @@ class ReviewContext:
         # A missing model is reported before the long work.
         self._embedder = workspace.embedder if ranks else None
         self.traffic = workspace.traffic(required=needs_logs)
-        self.card_maker = CardMaker(self.traffic, workspace.settings.min_users)
+        self.card_maker = CardMaker(workspace, self.traffic)
         self.profiles = workspace.catalog.profiles()
         quoted = [phrase for profile in self.profiles for phrase in profile.triggers]
         self.cases = load_cases(workspace, self.traffic, typed=quoted)
@@ -88,8 +88,8 @@ class ReviewContext:
     def quoted_by(self, skill: Skill, *, revisit: bool) -> list[Card]:
         """For a skill without a fixture, the undecided phrases that its description quotes."""
         decided = self.kept_out(skill.id, revisit=revisit)
-        phrases = () if skill.fixture else map(self.workspace.mask, skill.triggers)
-        return [self.card_maker.quoted(p) for p in phrases if key_digest(key_of(p)) not in decided]
+        cards = () if skill.fixture else map(self.card_maker.quoted, skill.triggers)
+        return [card for card in cards if key_digest(key_of(card.phrase)) not in decided]
 
     def turn_before(self, card: Card) -> str | None:
         # One person typed it, so `min_users` rules it out.

@@ -8,6 +8,7 @@ from authoring.fixtures.attribution import Attribution, Pick
 from authoring.fixtures.edit import as_written
 from authoring.state.case_records import Case, cluster_subject
 from authoring.state.cases import Cases
+from authoring.workspace import Workspace
 from miner.records import Candidate, Cluster, Decision, Variant
 from miner.text.keys import key_of
 from miner.text.masking import has_mask
@@ -102,10 +103,11 @@ class Card:
 
 
 class CardMaker:
-    """Makes cards from one traffic, and keeps phrases of too few users off them."""
+    """Makes every card. It masks the text that a person gives, and applies `min_users`."""
 
-    def __init__(self, traffic: "Traffic", min_users: int) -> None:
-        self._traffic, self._min_users = traffic, min_users
+    def __init__(self, workspace: Workspace, traffic: "Traffic | None") -> None:
+        self._traffic, self._mask = traffic, workspace.mask
+        self._min_users = workspace.settings.min_users
 
     def cards(self, candidates: Sequence[Candidate]) -> list[Card]:
         """A candidate with no variant to show gets no card."""
@@ -122,7 +124,8 @@ class CardMaker:
             card, phrase=variant.phrase, original=variant.phrase, source="obs", routing=routing
         )
 
-    def edited(self, card: Card, phrase: str) -> Card:
+    def edited(self, card: Card, text: str) -> Card:
+        phrase = self._mask.typed(text)
         for variant in card.variants:
             if variant.phrase == phrase:
                 return self.with_variant(card, variant)
@@ -130,7 +133,7 @@ class CardMaker:
 
     def split(self, card: Card, variant: Variant) -> list[Card]:
         """The variant as a question of its own, then the rest; each with its own counts."""
-        assert card.candidate is not None
+        assert card.candidate and self._traffic
         alone, others = self._traffic.split(card.candidate.cluster, variant)
         cards = self.cards(
             [
@@ -142,19 +145,19 @@ class CardMaker:
             cards[1] = replace(card, candidate=cards[1].candidate, variants=cards[1].variants)
         return cards
 
-    def typed(self, phrase: str, source: str) -> Card:
+    def typed(self, text: str, source: str) -> Card:
         """A phrase from outside the logs. If they hold it too, they say how it is routed."""
-        found = self.logged(phrase)
+        found = self.logged(phrase := self._mask.typed(text))
         return Card(phrase, source, phrase, routing=found.routing if found else None)
 
-    def quoted(self, phrase: str) -> Card:
+    def quoted(self, text: str) -> Card:
         """A phrase that a description quotes: the author's own guess, unless a user typed it."""
-        found = self.logged(phrase, "the description quotes it")
+        found = self.logged(phrase := self._mask.typed(text), "the description quotes it")
         return replace(found or Card(phrase, "intuition", phrase), is_quoted=True)
 
     def logged(self, phrase: str, why: str = "") -> Card | None:
         """The card for exactly this phrase, with its cluster's counts, if it may be shown."""
-        clusters = self._traffic.find(phrase) if self._traffic.requests else []
+        clusters = self._traffic.find(phrase) if self._traffic and self._traffic.requests else []
         for card in self.cards([Candidate("positive", one, why, score=0.0) for one in clusters]):
             for variant in card.variants:
                 if variant.phrase == phrase:

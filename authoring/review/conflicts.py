@@ -11,7 +11,7 @@ from authoring.json_output import Json, with_schema
 from authoring.review import writing
 from authoring.review.cards import CardMaker
 from authoring.review.merges import conflicted_files, resolve_files
-from authoring.review.waiting import is_whole
+from authoring.review.picks import is_whole, pick_json
 from authoring.state.baseline import USUAL_BASELINE
 from authoring.state.baseline_file import usual_baseline
 from authoring.state.case_records import Case
@@ -68,7 +68,7 @@ class Settled:
     removed: tuple[Pick, ...]  # the tests of the answers that lost
 
     def to_dict(self) -> Json:
-        removed = [{"skill": p.skill, "phrase": p.phrase, "label": p.label} for p in self.removed]
+        removed = list(map(pick_json, self.removed))
         return with_schema({"merged": self.merged, "removed": removed})
 
 
@@ -185,6 +185,6 @@ def _phrase(workspace: Workspace, sides: tuple[Case, ...]) -> str | None:
     if pick := next((side.pick for side in sides if side.pick), None):
         return pick.phrase
     traffic = workspace.traffic(required=False)
-    maker = CardMaker(traffic, workspace.settings.min_users)
+    maker = CardMaker(workspace, traffic)
     phrases = traffic.leaders_with(sides[0].members) if traffic.requests else {}
     return next(filter(maker.logged, phrases), None)

@@ -1,11 +1,13 @@
 """What can be said of a pick before it is written: rules, today's router, the other fixture."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from authoring.fixtures.attribution import Pick
-from authoring.fixtures.rules import Violation, check_pick
+from authoring.fixtures.rules import MAX_PHRASE_LENGTH, MIN_PHRASES, Violation, check_pick
+from authoring.json_output import Json
 from miner.errors import did_you_mean
 from miner.records import Decision, Expectation, failure_of
 from miner.text.keys import key_of
@@ -16,6 +18,11 @@ if TYPE_CHECKING:
 
 def violations(pick: Pick, known: Sequence[Expectation]) -> list[Violation]:
     return check_pick(pick.skill, pick.phrase, pick.is_positive, pick.target, known)
+
+
+def broken_rule(pick: Pick, known: Sequence[Expectation]) -> Violation | None:
+    """The first rule that keeps the pick out of a fixture with these rows."""
+    return next((violation for violation in violations(pick, known) if violation.blocking), None)
 
 
 def is_among(pick: Pick, known: Iterable[Expectation]) -> bool:
@@ -71,3 +78,18 @@ def target_problem(skill: str, target: str, targets: Sequence[str]) -> str | Non
         return None
     others = [name for name in (*targets, "none") if name != skill]
     return f"No skill is named {target!r}. {did_you_mean(target, others)}Name a skill, or none."
+
+
+def is_whole(pick: Pick) -> bool:
+    """Whether it is too long for a fixture, and so bound for the skill's trigger set."""
+    return len(pick.phrase) > MAX_PHRASE_LENGTH
+
+
+def lacking(skill: str, rows: Iterable[Expectation]) -> tuple[int, int]:
+    """The positives and the negatives that a fixture with these rows would still need."""
+    counts = Counter(row.is_positive for row in rows if row.skill == skill)
+    return max(0, MIN_PHRASES - counts[True]), max(0, MIN_PHRASES - counts[False])
+
+
+def pick_json(pick: Pick) -> Json:
+    return {"skill": pick.skill, "phrase": pick.phrase, "label": pick.label}

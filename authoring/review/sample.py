@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from authoring.json_output import Json
 from authoring.state.sample_records import AnswerKind, Design
 from authoring.state.samples import Estimate, SampleFile
 from miner.errors import TrigmineError, did_you_mean
@@ -87,6 +88,10 @@ class Sample:
 
     def estimate(self) -> Estimate:
         return self._file.estimate(self._design)
+
+    def to_dict(self) -> Json:
+        """The estimate so far."""
+        return self.estimate().to_dict()
 
     def _record(self, card: SampleCard, verdict: AnswerKind, belongs: str | None) -> None:
         if not isinstance(card, SampleCard) or card.digest not in self.phrases:

@@ -2,25 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 
-from authoring.catalog.skills import Skill
 from authoring.fixtures.attribution import Pick
-from authoring.fixtures.edit import new_fixture
 from authoring.fixtures.rules import MAX_PHRASE_LENGTH, Violation
 from authoring.json_output import Json, with_schema
-from authoring.review import writing
 from authoring.review.candidates import ReviewContext, card_json
 from authoring.review.cards import Card
-from authoring.review.picks import is_among, violations
-from authoring.review.waiting import close, is_whole, lacking, picks_of, take_up
+from authoring.review.engine import Review
+from authoring.review.picks import broken_rule, is_among, is_whole, lacking, pick_json
 from authoring.state.case_records import CATALOG, Case
 from authoring.state.cases import Cases
-from authoring.wording import shortened
 from authoring.workspace import Ranking
 from miner.errors import TrigmineError, did_you_mean
-from miner.records import Answer, Candidate, Expectation
+from miner.records import Answer, Candidate
 from miner.text.keys import key_of
 
 # The next so many candidates, after the answers so far.
@@ -34,59 +30,13 @@ class Answered:
     picks: tuple[Pick, ...]
     refused: dict[Pick, Violation]
 
-
-@dataclass(frozen=True, slots=True)
-class PendingWrite:
-    """The picks for one file: a skill's fixture, or its trigger set."""
-
-    skill: Skill
-    path: str  # as it is shown
-    picks: tuple[Pick, ...]
-    needs: tuple[int, int] = (0, 0)  # positives and negatives, before a fixture can be created
-
-    @property
-    def is_ready(self) -> bool:
-        return not any(self.needs) and not self.skill.fixture_error
-
-    @property
-    def is_trigger_set(self) -> bool:
-        return is_whole(self.picks[0])
-
-    @property
-    def counts(self) -> tuple[int, int]:
-        positives = sum(pick.is_positive for pick in self.picks)
-        return positives, len(self.picks) - positives
-
-
-@dataclass(frozen=True, slots=True)
-class TriageOutcome:
-    written: tuple[PendingWrite, ...]
-    waiting: tuple[PendingWrite, ...]
-
     def to_dict(self) -> Json:
-        def entry(batch: PendingWrite) -> Json:
-            return {
-                "skill": batch.skill.id,
-                "path": batch.path,
-                "positives": batch.counts[0],
-                "negatives": batch.counts[1],
-                "needs": {"positives": batch.needs[0], "negatives": batch.needs[1]},
-            }
-
-        written, waiting = (list(map(entry, each)) for each in (self.written, self.waiting))
-        return with_schema({"written": written, "waiting": waiting})
+        refused = [pick_json(pick) | {"why": rule.message} for pick, rule in self.refused.items()]
+        return with_schema({"picks": list(map(pick_json, self.picks)), "refused": refused})
 
 
-@dataclass(frozen=True, slots=True)
-class _Step:
-    summary: str
-    decisions: tuple[Case, ...] = ()
-    card: Card | None = None
-    answer: Answer | None = None
-
-
-class Triage:
-    """Every answer is on record at once. No fixture changes before `write`."""
+class Triage(Review[tuple[tuple[Card, Answer], ...]]):
+    """Its position is the cards that were answered, each with its answer."""
 
     def __init__(
         self,
@@ -96,10 +46,8 @@ class Triage:
         limit: int,
         revisit: bool,
     ) -> None:
-        self.context = context
-        self._workspace, self._cases, self._limit = context.workspace, context.cases, limit
-        self._steps: list[_Step] = []
-        self._picked: tuple[Case, ...] | None = None
+        super().__init__(context, ())
+        self._limit = limit
         if candidates is None:
             self._queue = self._ranked(revisit)
         else:
@@ -114,7 +62,7 @@ class Triage:
         return next(iter(self.cards(1)), None)
 
     def cards(self, limit: int | None = None) -> list[Card]:
-        answers = [step.answer for step in self._steps if step.answer]
+        answers = [answer for _, answer in self._at]
         return self.context.card_maker.cards(self._queue(answers, limit or self._limit))
 
     def to_dict(self) -> Json:
@@ -137,39 +85,30 @@ class Triage:
         """
         candidate, belongs = self._unanswered(card), self._known_as(skill)
         if phrase is not None:
-            card = self.context.card_maker.edited(card, self._workspace.mask.typed(phrase))
+            card = self.context.card_maker.edited(card, phrase)
         picks: list[Pick] = []
         refused = {}
         for pick in self.tests_from(card, belongs, keep=keep):
             if broken := self._broken_rule(pick, picks, may_be_whole=whole):
                 refused[pick] = broken
-            elif not is_among(pick, self._known()):
+            elif not is_among(pick, self.known):
                 picks.append(pick)
         label = self._cases.decided(self._case(card, CATALOG), "belongs", belongs=belongs)
         tests = [self._cases.decided(self._case(card, p.skill), p.label, p) for p in picks]
         answer = Answer(candidate, "labelled", belongs)
-        self._take(_Step(f'{label.verdict}: "{card.phrase}"', (label, *tests), card, answer))
+        self._answered(card, answer, label.verdict, [label, *tests])
         return Answered(tuple(picks), refused)
 
     def ambiguous(self, card: Card) -> None:
         """No one route is right. The cluster is not offered again."""
         answer = Answer(self._unanswered(card), "ambiguous")
         case = self._cases.decided(self._case(card, CATALOG), "ambiguous")
-        self._take(_Step(f'ambiguous: "{card.phrase}"', (case,), card, answer))
+        self._answered(card, answer, "ambiguous", [case])
 
     def skip(self, card: Card) -> None:
         """Nothing is recorded, so a later run offers it again."""
         answer = Answer(self._unanswered(card), "skipped")
-        self._steps.append(_Step(f'skip: "{card.phrase}"', (), card, answer))
-
-    def undo(self) -> str | None:
-        """Take back the last step, and say what it was. Tests that are written stay."""
-        if not self._steps:
-            return None
-        self._cases.withdraw(self._steps[-1].decisions)
-        step = self._steps.pop()
-        self._picked = tuple(case for case in self._waiting() if case not in step.decisions)
-        return step.summary
+        self._answered(card, answer, "skip", [])
 
     def tests_from(self, card: Card, belongs: str | None, *, keep: bool = False) -> list[Pick]:
         """The picks that this answer would make, before the rules are applied."""
@@ -188,39 +127,20 @@ class Triage:
     @property
     def labelled(self) -> int:
         """The cards of this run that were given a place."""
-        return sum(s.answer is not None and s.answer.verdict == "labelled" for s in self._steps)
+        return sum(answer.verdict == "labelled" for _, answer in self._at)
 
     @property
     def answered(self) -> int:
-        return sum(step.answer is not None for step in self._steps)
-
-    @property
-    def new_picks(self) -> list[Pick]:
-        """Those of this run that are not written yet."""
-        return picks_of(case for case in self._waiting() if case.run == self._cases.run)
-
-    def batches(self) -> list[PendingWrite]:
-        """Every unwritten pick, of this run or an earlier one, by the file that it is bound for."""
-        picks, found = picks_of(self._waiting()), []
-        show_path = self._workspace.show_path
-        for skill in self._workspace.catalog.skills.values():
-            own = [pick for pick in picks if pick.skill == skill.id]
-            if rows := tuple(pick for pick in own if not is_whole(pick)):
-                needs = (0, 0) if skill.fixture_path.exists() else lacking(skill.id, rows)
-                found.append(PendingWrite(skill, show_path(skill.fixture_path), rows, needs))
-            if prompts := tuple(filter(is_whole, own)):
-                path = writing.trigger_set_path(self._workspace, skill)
-                found.append(PendingWrite(skill, show_path(path), prompts))
-        return found
+        return len(self._at)
 
     def near_misses(self, skill: str) -> list[Pick]:
         """Requests that the person placed elsewhere, as many as the skill lacks in negatives."""
         found: list[Pick] = []
-        _, needed = lacking(skill, self._known())
+        _, needed = lacking(skill, self.known)
         for card, belongs in self._placed(near=skill) if needed else ():
             pick = card.pick(skill, False, belongs)
             is_target = belongs is None or belongs in self._workspace.catalog.skills
-            is_new = not is_among(pick, [*self._known(), *found])
+            is_new = not is_among(pick, [*self.known, *found])
             if is_target and is_new and not self._broken_rule(pick, found):
                 found.append(pick)
             if len(found) == needed:
@@ -232,33 +152,7 @@ class Triage:
         for pick in self.near_misses(skill):
             case = self._cases.case_for(skill, pick.phrase, [key_of(pick.phrase)], review=skill)
             tests.append(self._cases.decided(case, pick.label, pick))
-        self._take(_Step(f"the negatives of {skill}", tuple(tests)))
-
-    def preview(self, batch: PendingWrite) -> writing.Edit:
-        """What `write` would do to a fixture now."""
-        return writing.preview(self._workspace, batch.skill, batch.picks, self._scaffold(batch))
-
-    def write(self) -> TriageOutcome:
-        """Picks for a skill without a fixture wait until there are enough to create one."""
-        written = []
-        for batch in filter(lambda batch: batch.is_ready, self.batches()):
-            if batch.is_trigger_set:
-                edit = writing.write_whole(self._workspace, batch.skill, batch.picks)
-            else:
-                scaffold = self._scaffold(batch)
-                edit = writing.write(self._workspace, batch.skill, batch.picks, scaffold)
-            added, refused = edit.added, edit.refused
-            kept = [pick for pick in batch.picks if pick not in refused]
-            self._picked = close(self.context, self._waiting(), kept, list(refused))
-            self._warn_left_out(refused.items())
-            if added:
-                written.append(replace(batch, picks=added))
-        self.context.refresh()
-        return TriageOutcome(tuple(written), tuple(self.batches()))
-
-    def discard(self, picks: Sequence[Pick]) -> None:
-        """Withdraw these picks. The labels stay, and go on teaching."""
-        self._picked = close(self.context, self._waiting(), (), picks)
+        self._take_step(f"the negatives of {skill}", self._at, tests)
 
     def _ranked(self, revisit: bool) -> _Queue:
         if not self.context.traffic.requests:
@@ -267,33 +161,17 @@ class Triage:
         with self._workspace.progress() as progress:
             return self.context.ranker(progress, revisit=revisit).triage(decided).cards
 
-    def _waiting(self) -> tuple[Case, ...]:
-        """Earlier runs' picks are taken up on first use, since listing cards changes nothing."""
-        if self._picked is None:
-            kept, dropped = take_up(self.context, self._cases.unwritten())
-            self._picked = tuple(kept)
-            self._warn_left_out(dropped)
-        return self._picked
-
-    def _known(self) -> list[Expectation]:
-        picks = (pick for pick in picks_of(self._waiting()) if not is_whole(pick))
-        return [*self.context.coverage.expectations, *picks]
-
     def _broken_rule(
         self, pick: Pick, others: Sequence[Pick], *, may_be_whole: bool = False
     ) -> Violation | None:
-        known = [*self._known(), *others]
+        known = [*self.known, *others]
         if (may_be_whole and is_whole(pick)) or is_among(pick, known):
             return None
-        return next((found for found in violations(pick, known) if found.blocking), None)
+        return broken_rule(pick, known)
 
     def _placed(self, near: str) -> Iterator[tuple[Card, str | None]]:
         """Labelled cards: this run's with that skill as a guess, its others, then earlier ones."""
-        placed = [
-            (step.card, step.answer.belongs)
-            for step in self._steps
-            if step.card and step.answer and step.answer.verdict == "labelled"
-        ]
+        placed = [(card, one.belongs) for card, one in self._at if one.verdict == "labelled"]
         yield from sorted(
             placed, key=lambda p: (p[0].guesses[:1] != (near,), near not in p[0].guesses)
         )
@@ -307,11 +185,11 @@ class Triage:
             if card and card.candidate and not self.context.is_sampled(card.candidate):
                 yield card, places[member]
 
-    def _take(self, step: _Step) -> None:
-        waiting = self._waiting()
-        self._cases.append(step.decisions)
-        self._picked = (*waiting, *(case for case in step.decisions if case.pick))
-        self._steps.append(step)
+    def _earlier_picks(self) -> list[Case]:
+        return self._cases.unwritten()
+
+    def _answered(self, card: Card, answer: Answer, what: str, decisions: Sequence[Case]) -> None:
+        self._take_step(f'{what}: "{card.phrase}"', (*self._at, (card, answer)), decisions)
 
     def _case(self, card: Card, skill: str) -> Case:
         return card.case(self._cases, skill, review=skill)
@@ -319,7 +197,7 @@ class Triage:
     def _unanswered(self, card: Card) -> Candidate:
         if card.candidate is None:
             raise TrigmineError("This card is not from triage. Take one from next() or cards().")
-        if any(step.card and step.card.cluster == card.cluster for step in self._steps):
+        if any(earlier.cluster == card.cluster for earlier, _ in self._at):
             raise TrigmineError("This card has its answer. To change it, call undo() first.")
         return card.candidate
 
@@ -337,16 +215,6 @@ class Triage:
                 "The label is kept, and makes no test."
             )
         return self._workspace.mask(self._id(skill) or skill)
-
-    def _scaffold(self, batch: PendingWrite) -> str:
-        skill, version = batch.skill, writing.usual_version(self._workspace, batch.skill)
-        return new_fixture(skill.id, writing.usual_confidence(skill), version)
-
-    def _warn_left_out(self, refused: Iterable[tuple[Pick, Violation]]) -> None:
-        for pick, broken in refused:
-            self._workspace.warn(
-                f'Left out of {pick.skill}: "{shortened(pick.phrase, 120)}". {broken.message}'
-            )
 
 
 def decided_members(cases: Cases, *, revisit: bool) -> set[str]:

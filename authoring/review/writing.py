@@ -1,7 +1,6 @@
 """From picks to fixtures. The rules are checked again on the text that is about to change."""
 
 import json
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -18,22 +17,18 @@ from authoring.catalog.trigger_sets import (
 from authoring.files import create_file, read_text, update_file
 from authoring.fixtures.attribution import Pick
 from authoring.fixtures.document import (
-    DEFAULT_MIN_CONFIDENCE,
     FixtureRow,
     parse_fixture,
     read_fixture,
 )
 from authoring.fixtures.edit import add_phrases, comparable, remove_rows
-from authoring.fixtures.frontmatter import SEMVER
 from authoring.fixtures.rules import MIN_PHRASES, Violation
-from authoring.review.picks import is_among, violations
-from authoring.review.waiting import is_whole
+from authoring.review.picks import broken_rule, is_among, is_whole
 from authoring.wording import without_hidden
 from authoring.workspace import Workspace
 from miner.errors import TrigmineError
 from miner.records import Expectation
 
-FIRST_VERSION = "1.0.0"
 NEW_TRIGGER_SET = Path("evals", "trigger-evals.json")
 
 
@@ -163,8 +158,8 @@ def _edit(
     for pick in picks:
         if is_among(pick, known):
             continue
-        if broken := [violation for violation in violations(pick, known) if violation.blocking]:
-            refused[pick] = broken[0]
+        if broken := broken_rule(pick, known):
+            refused[pick] = broken
         else:
             added.append(pick)
             known.append(pick)
@@ -174,48 +169,3 @@ def _edit(
 
 def _other_rows(workspace: Workspace, skill: Skill) -> list[Expectation]:
     return [row for row in rows_on_disk(workspace) if row.skill != skill.id]
-
-
-def least_confidence(skill: Skill) -> float:
-    """A new fixture may not ask for less than the skill defers below."""
-    return min(skill.defer_below or 0.0, 1.0)
-
-
-def confidence_problem(skill: Skill, text: str) -> str | None:
-    try:
-        number = float(text)
-    except ValueError:
-        number = -1
-    if not 0 <= number <= 1:
-        return "Give a number from 0 to 1, such as 0.7."
-    if number < least_confidence(skill):
-        return f"At least {least_confidence(skill):g}: SKILL.md has the skill defer below that."
-    return None
-
-
-def version_problem(text: str) -> str | None:
-    return None if SEMVER.fullmatch(text) else "Give a version such as 3.0.0 or 3.0.0-a4."
-
-
-def has_confidences(workspace: Workspace, skill: Skill) -> bool:
-    """Whether the router gives any: by its logs, or without logs by what the project declares."""
-    traffic = workspace.traffic(required=False)
-    if traffic.requests:
-        return traffic.has_confidences()
-    return skill.defer_below is not None or usual_version(workspace, skill) != FIRST_VERSION
-
-
-def usual_confidence(skill: Skill) -> float:
-    return max(DEFAULT_MIN_CONFIDENCE, least_confidence(skill))
-
-
-def usual_version(workspace: Workspace, skill: Skill) -> str:
-    """FIRST_VERSION stands in for the version of a router that has none."""
-    fixtures = [other.fixture for other in workspace.catalog.skills.values() if other.fixture]
-    in_use = Counter(fixture.classifier_version for fixture in fixtures)
-    versions = (
-        skill.frontmatter.get("classifier_version"),
-        workspace.settings.classifier_version,
-        *(version for version, _ in in_use.most_common()),
-    )
-    return next((str(v) for v in versions if SEMVER.fullmatch(str(v))), FIRST_VERSION)

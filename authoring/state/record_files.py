@@ -70,7 +70,7 @@ class RecordFile:
         record: Json = json.loads(line.encode())  # encoding fails on bytes that were not UTF-8
         if record["version"] > self.version:
             raise FileError(
-                f"this {self.noun} has format version {record['version']}, and this trigmine reads "
+                f"this line has format version {record['version']}, and this trigmine reads "
                 f"up to {self.version}. Upgrade trigmine.",
                 self.path,
                 number,

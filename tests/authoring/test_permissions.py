@@ -53,7 +53,7 @@ class Person(list):
 
 
 def record(project):
-    return project.record_verdict("billing", "T-1", passed=True)
+    return project.trust_record("billing", "T-1", passed=True)
 
 
 guarded = pytest.mark.parametrize(

@@ -90,7 +90,7 @@ def test_the_help_says_that_a_tier_decides_nothing():
 
 def test_python_records_and_reports_as_the_commands_do():
     project = Project()
-    assert project.record_verdict("gone", "by ann@example.com", passed=False).to_dict() == {
+    assert project.trust_record("gone", "by ann@example.com", passed=False).to_dict() == {
         "schema": 1,
         "skill": "gone",
         "passed": False,

@@ -1,117 +1,51 @@
-"""A review at the terminal, from its opening to the written fixture."""
+"""The review of one skill at the terminal."""
 
 from collections.abc import Sequence
 
-from authoring.cli import display, prompts, terminal
+from authoring.cli import display, prompts
 from authoring.cli.options import command_line
+from authoring.cli.review_screen import Confirmation, ReviewScreen
 from authoring.cli.terminal import line, say
 from authoring.fixtures.attribution import Pick
-from authoring.fixtures.edit import layout_warning
 from authoring.fixtures.rules import MAX_PHRASE_LENGTH
-from authoring.project import Project
-from authoring.review import writing
 from authoring.review.cards import Card
-from authoring.review.picks import counterpart, is_among, violations
-from authoring.review.state import Review
+from authoring.review.engine import PendingWrite
+from authoring.review.fixture_settings import (
+    FIRST_VERSION,
+    confidence_problem,
+    has_confidences,
+    usual_confidence,
+    usual_version,
+    version_problem,
+)
+from authoring.review.picks import broken_rule, counterpart, is_among, violations
+from authoring.review.skill_review import SkillReview
 from authoring.wording import plural, shortened
-from miner.errors import TrigmineError
 from miner.records import Variant
 
 VARIANTS_A_PAGE = 9  # one digit each
 
 
-def review_all(project: Project, *, limit: int, revisit: bool) -> None:
-    """Review skill after skill, the one with the most untested requests first."""
-    total, reviewed = len(project.workspace.readable_skills()), 0
-    for number, review in enumerate(project.reviews(limit=limit, revisit=revisit), 1):
-        if review.is_empty:
-            continue
-        reviewed += 1
-        skill = review.skill
-        untested = plural(review.context.coverage.rates(skill.id).all.untested, "untested request")
-        note = "" if skill.fixture else ", no fixture"
-        say()
-        say(f"Skill {number} of {total}: {skill.id} ({untested}{note})", "bold")
-        say("y review it  s skip it  q quit", "dim")
-        key = prompts.ask_key("Review it?", {"y": "yes", "s": "skip", "q": "quit"})
-        if key == "q":
-            return
-        if key == "y":
-            run_review(review)
-    say()
-    say("That was the last skill." if reviewed else "No skill has candidates in these logs.")
+class SkillScreen(ReviewScreen):
+    discarded_message = "The picks are discarded. No fixture was changed."
 
-
-def run_review(review: Review, resume: str = "") -> None:
-    """`resume` is the command that takes the review up again, if not `suggest` or `init`."""
-    session = _Session(review, resume)
-    try:
-        session.run()
-    except (KeyboardInterrupt, TrigmineError, OSError):
-        if waiting := review.context.cases.unwritten(review.skill.id):
-            session.say_kept(len(waiting))
-        raise
-
-
-class _Session:
-    """What comes before and after the questions."""
-
-    def __init__(self, review: Review, resume: str) -> None:
+    def __init__(self, review: SkillReview, resume: str = "") -> None:
+        """`resume` is the command that continues the review, if not `suggest` or `init`."""
+        super().__init__(review)
         self._review, self._resume = review, resume
-        self._workspace = review.context.workspace
-        self._skill = review.skill
-        self._dialogue = _Dialogue(review)
-
-    def run(self) -> None:
-        if self._skill.fixture is None:
-            self._ask_settings()
-        self._open()
-        answer = "b"
-        while answer == "b":
-            self._dialogue.run()
-            say()
-            answer = self._confirm() if self._review.picks else ""
-        match answer:
-            case "w":
-                self._write()
-            case "k":
-                self.say_kept(len(self._review.picks))
-            case "d":
-                self._review.discard()
-                say("The picks are discarded. No fixture was changed.")
-            case _:
-                say("No picks, so no fixture was changed.")
-
-    def say_kept(self, picks: int) -> None:
-        skill, catalog = self._skill, self._workspace.skills_folder
-        is_listed = catalog and skill.folder.resolve().is_relative_to(catalog.resolve())
-        name = skill.id if is_listed else self._workspace.show_path(skill.folder)
-        step = "suggest" if skill.fixture_path.exists() else "init"
-        resume = self._resume or command_line(step, name)
-        line(f"{plural(picks, 'pick')} kept for later. To go on: {resume}")
-
-    def _ask_settings(self) -> None:
-        """Only for what the router has. The format needs both, so the others get their default."""
-        skill = self._skill
-        confidence = f"{writing.usual_confidence(skill):g}"
-        version = writing.usual_version(self._workspace, skill)
-        say()
-        say(f"{skill.id} has no fixture yet.")
-        if writing.has_confidences(self._workspace, skill):
-            say("The lowest confidence at which a positive passes:", "dim")
-            confidence = prompts.ask_value(
-                "min_confidence", confidence, lambda text: writing.confidence_problem(skill, text)
-            )
-        if version != writing.FIRST_VERSION:
-            say("The version of the router that the phrases are written against:", "dim")
-            version = prompts.ask_value("classifier_version", version, writing.version_problem)
-        self._review.start_fixture(float(confidence), version)
+        self._skill = review.skill.id
+        self._is_new = review.skill.fixture is None
+        self._card_maker = review.context.card_maker
+        self._coverage_before = review.context.coverage
+        self._source: str | None = None  # of the person's own phrases
+        self._must_show_card = True
 
     def _open(self) -> None:
+        if self._is_new:
+            self._ask_settings()
         has_cards = self._review.card is not None
-        display.opening(self._skill.id, self._review.context.coverage, has_cards=has_cards)
-        for pick, broken in self._review.restore():
-            display.refused(pick, broken)
+        display.opening(self._skill, self._review.context.coverage, has_cards=has_cards)
+        display.refused(self._review.restore())
         if picks := self._review.picks:
             say(
                 f"Restored {plural(len(picks), 'unwritten pick')} (q to write, u to undo):", "green"
@@ -120,76 +54,83 @@ class _Session:
                 say(f"{pick.label} of {pick.skill}: {display.pick_text(pick)}", indent=2)
         display.queue_sizes(self._review.left, self._workspace)
         display.held_out(self._review.context)
-        if not has_cards and self._review.context.cases.kept_out(self._skill.id):
+        if not has_cards and self._review.context.cases.kept_out(self._skill):
             say("--revisit offers the clusters that were decided earlier.", "dim")
-        self._dialogue.show_needs()
+        self._show_needs()
 
-    def _confirm(self) -> str:
-        choices = {"w": "write", "b": "go back", "k": "keep for later", "d": "discard"}
-        if self._skill.fixture is None and any(self._review.missing()):
+    def _ask_settings(self) -> None:
+        """Only for what the router has. The format needs both, so the others get their default."""
+        skill = self._review.skill
+        confidence = f"{usual_confidence(skill):g}"
+        version = usual_version(self._workspace, skill)
+        say()
+        say(f"{skill.id} has no fixture yet.")
+        if has_confidences(self._workspace, skill):
+            say("The lowest confidence at which a positive passes:", "dim")
+            confidence = prompts.ask_value(
+                "min_confidence", confidence, lambda text: confidence_problem(skill, text)
+            )
+        if version != FIRST_VERSION:
+            say("The version of the router that the phrases are written against:", "dim")
+            version = prompts.ask_value("classifier_version", version, version_problem)
+        self._review.start_fixture(float(confidence), version)
+
+    def _ask(self) -> str:
+        card = self._review.card
+        if self._must_show_card:
+            self._show(card)
+        key = prompts.ask_key("Your answer" if card else "What next?", self._answers(card))
+        self._must_show_card = key in "qu" or self._act(key, card)
+        return key
+
+    def _undo(self) -> bool:
+        picks = self._review.picks
+        self._must_show_card = super()._undo()
+        if self._review.picks != picks:
+            self._show_progress()
+        return self._must_show_card
+
+    def _show_picks(self) -> Confirmation | None:
+        say()
+        if not self._review.picks:
+            return None
+        has_too_few = self._is_new and any(self._review.missing())
+        if has_too_few:
             say("There are too few picks to write a fixture.")
-            del choices["w"]
         else:
-            self._preview()
-        self._dialogue.show_needs()
-        display.legend(choices)
-        return prompts.ask_key("Write this?" if "w" in choices else "What next?", choices)
+            added = self._show_diffs()
+            self._warn_of_layouts()
+            before = self._coverage_before
+            display.rates(self._skill, before, before.with_added(added))
+            reasons = {pick: self._review.router_failure(pick) for pick in added}
+            display.failures({pick: reason for pick, reason in reasons.items() if reason})
+        self._show_needs()
+        return Confirmation(self._review.picks, can_write=not has_too_few)
 
-    def _preview(self) -> None:
-        added: list[Pick] = []
-        for skill, edit in self._review.preview():
-            added += edit.added
-            if edit.added:
-                display.diff(edit, self._workspace.show_path(edit.path))
-                say()
-            for pick, broken in edit.refused.items():
-                display.refused(pick, broken)
-            if skill.fixture and (warning := layout_warning(skill.fixture)):
-                terminal.warn(warning)
-        before = self._review.context.coverage
-        display.rates(self._skill.id, before, before.with_added(added))
-        reasons = {pick: self._review.router_failure(pick) for pick in added}
-        display.failures({pick: reason for pick, reason in reasons.items() if reason})
+    def _close(self, key: str, written: Sequence[PendingWrite]) -> None:
+        picks = self._review.picks
+        if key == "w":
+            if waiting := ", ".join(sorted({pick.skill for pick in picks})):
+                say(f"The picks for {waiting} are kept until it has a fixture that can be read.")
+            display.rates(self._skill, self._coverage_before, self._review.context.coverage)
+        elif key == "k":
+            self._say_kept(len(picks))
+        elif not key:
+            say("No picks, so no fixture was changed.")
 
-    def _write(self) -> None:
-        before = self._review.context.coverage
-        self._review.write(self._say_written)
-        if self._review.picks:
-            waiting = ", ".join(sorted({pick.skill for pick in self._review.picks}))
-            say(f"The picks for {waiting} are kept until it has a fixture that can be read.")
-        display.rates(self._skill.id, before, self._review.context.coverage)
+    def _say_interrupted(self) -> None:
+        if waiting := self._review.context.cases.unwritten(self._skill):
+            self._say_kept(len(waiting))
 
-    def _say_written(self, edit: writing.Edit) -> None:
-        for pick, broken in edit.refused.items():
-            display.refused(pick, broken)
-        path = self._workspace.show_path(edit.path)
-        line(f"Wrote {plural(len(edit.added), 'phrase')} to {path}", "green")
+    def _say_kept(self, picks: int) -> None:
+        skill, catalog = self._review.skill, self._workspace.skills_folder
+        is_listed = catalog and skill.folder.resolve().is_relative_to(catalog.resolve())
+        name = skill.id if is_listed else self._workspace.show_path(skill.folder)
+        step = "suggest" if skill.fixture_path.exists() else "init"
+        resume = self._resume or command_line(step, name)
+        line(f"{plural(picks, 'pick')} kept for later. To go on: {resume}")
 
-
-class _Dialogue:
-    """The question loop: show a card, read a key, and have the state act on it."""
-
-    def __init__(self, review: Review) -> None:
-        self._review = review
-        self._skill = review.skill.id
-        self._is_new = review.skill.fixture is None
-        self._workspace = review.context.workspace
-        self._card_maker = review.context.card_maker
-        self._source: str | None = None  # of the person's own phrases
-
-    def run(self) -> None:
-        """Ask until the person finishes."""
-        is_fresh = True
-        while True:
-            card = self._review.card
-            if is_fresh:
-                self._show(card)
-            key = prompts.ask_key("Your answer" if card else "What next?", self._answers(card))
-            if key == "q":
-                return
-            is_fresh = self._act(key, card)
-
-    def show_needs(self) -> None:
+    def _show_needs(self) -> None:
         if any(missing := self._review.missing()):
             say(f"The fixture needs {display.missing_text(*missing)}.", "yellow", indent=2)
         if self._is_new:
@@ -222,8 +163,6 @@ class _Dialogue:
         if key == "?":
             display.help_text(display.HELP)
             return False
-        if key == "u":
-            return self._undo()
         if key == "o":
             self._own_phrase()
             return True
@@ -249,14 +188,6 @@ class _Dialogue:
                 say("No other queue has candidates.", indent=2)
                 return False
         return True
-
-    def _undo(self) -> bool:
-        picks = self._review.picks
-        summary = self._review.undo()
-        say(f"Undid {shortened(summary)}" if summary else "Nothing to undo.", indent=2)
-        if self._review.picks != picks:
-            self._show_progress()
-        return summary is not None
 
     def _pick(self, card: Card, *, is_positive: bool) -> bool:
         target = None
@@ -303,7 +234,7 @@ class _Dialogue:
         if skill is None or skill.fixture is None:
             say(f"{other.skill} has no fixture to add its side of this to.", "dim", indent=2)
             return
-        if any(violation.blocking for violation in violations(other, self._review.known)):
+        if broken_rule(other, self._review.known):
             return
         role = "a positive" if other.is_positive else f"a negative (→ {other.target})"
         question = f"Also add it to {other.skill} as {role}?"
@@ -347,13 +278,13 @@ class _Dialogue:
             sources = {"i": "intuition", "g": "guide"}
             question = "Are your phrases from intuition, or from Anthropic's guide to skills?"
             self._source = sources[prompts.ask_key(question, sources)]
-        return Card(phrase, self._source, phrase)
+        return self._card_maker.typed(phrase, self._source)
 
     def _show_progress(self) -> None:
         review = self._review
         before, after = review.context.coverage, review.coverage_with_picks()
         display.progress(self._skill, len(review.picks), before, after)
-        self.show_needs()
+        self._show_needs()
         if self._is_new:
             self._lead_on()
 

@@ -1,10 +1,9 @@
-"""The commands that measure the traffic, gaps and logs, for a terminal of 80 columns."""
+"""`trigmine gaps`: the coverage gap report, for a terminal of 80 columns."""
 
 from __future__ import annotations
 
 import re
 import sys
-from collections import Counter
 from decimal import Decimal
 from functools import partial
 from pathlib import Path
@@ -15,7 +14,8 @@ import click
 from authoring.cli import terminal
 from authoring.cli.options import (
     command_line,
-    mining_options,
+    json_option,
+    limit_option,
     overwrite_option,
     ranking_options,
     skill_argument,
@@ -28,10 +28,7 @@ from authoring.reports.baseline import RATE_NAMES, gate_failures
 from authoring.reports.forms import gaps_as_csv, gaps_as_markdown, gaps_as_prometheus
 from authoring.reports.model import GapReport
 from authoring.reports.sections import BARS
-from authoring.reports.sources import LogReport
-from authoring.wording import plural, visible
-from miner.records import Source
-from miner.window import day_name
+from authoring.wording import visible
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -55,7 +52,7 @@ def _threshold(context: click.Context, option: click.Parameter, text: str | None
 @click.command()
 @skill_argument("skill", required=False)
 @click.option("--all", "whole", is_flag=True, help="Print every section, not just one screen.")
-@click.option("--json", is_flag=True, help="Print the report as one JSON object.")
+@json_option("Print the report as one JSON object.")
 @click.option("--markdown", is_flag=True, help="Print it for a pull request or a job summary.")
 @click.option("--csv", is_flag=True, help="Print one row for each skill.")
 @click.option("--prometheus", is_flag=True, help="Print the rates as Prometheus metrics.")
@@ -67,12 +64,7 @@ def _threshold(context: click.Context, option: click.Parameter, text: str | None
 )
 @overwrite_option
 @click.option("--no-phrases", is_flag=True, help="Give counts only, for wide sharing.")
-@click.option(
-    "--limit",
-    metavar="N",
-    type=click.IntRange(min=1),
-    help="Rows in each list (default 5; 10 with --json or --markdown).",
-)
+@limit_option("Rows in each list (default 5; 10 with --json or --markdown).")
 @click.option(
     "--fail-over",
     metavar="RATE",
@@ -94,6 +86,7 @@ def gaps(
     project: Project,
     skill: str | None,
     whole: bool,
+    as_json: bool,
     html: Path | None,
     yes: bool,
     no_phrases: bool,
@@ -109,7 +102,7 @@ def gaps(
     A request is covered when a fixture holds its phrase, or a similar phrase that expects the
     route it took. Recurring requests are those in a cluster of two or more.
     """
-    form = _chosen_form(forms)
+    form = _chosen_form({"json": as_json, **forms})
     if fail_on_increase and not baseline:
         raise click.UsageError("--fail-on-increase needs --baseline OLD.json, from gaps --json.")
     if rate and fail_over is None and not fail_on_increase:
@@ -234,81 +227,3 @@ def _print_section(console: Console, section: sections.TitledTable) -> None:
         print_rows(console, columns, section.rows)
     if section.note:
         print_rows(console, [("", "left")], [[section.note]])
-
-
-@click.command()
-@click.option("--json", "as_json", is_flag=True, help="Print every source as one JSON object.")
-@click.option(
-    "--limit",
-    metavar="N",
-    type=click.IntRange(min=1),
-    default=5,
-    help="Sources to print; those with a problem come first (default 5).",
-)
-@mining_options
-def logs(project: Project, as_json: bool, limit: int) -> None:
-    """Show which logs were read, as which format, and which rows were left out and why.
-
-    Also names the routes that match no skill in the catalog.
-    """
-    if as_json:
-        terminal.print_json(project.logs().to_dict())
-    else:
-        _print_logs(terminal.out(), project.logs(), limit)
-
-
-def _print_logs(console: Console, report: LogReport, limit: int) -> None:
-    sources = sorted(report.sources, key=lambda s: not (s.problem or s.first_bad_line))
-    if len(sources) > 1:
-        formats = Counter(source.format for source in sources).most_common()
-        kinds = ("formats", ", ".join(f"{count:,} {name}" for name, count in formats))
-        console.print(f"All {plural(len(sources), 'source')}", style="bold")
-        print_rows(console, [("", "left"), ("", "left")], [*_account(report), kinds])
-        console.print()
-    for source in sources[:limit]:
-        console.print(f"{visible(source.path)} ({source.format})", style="bold", soft_wrap=True)
-        print_rows(console, [("", "left"), ("", "left")], _facts(source))
-    if len(sources) > limit:
-        console.print(f"and {len(sources) - limit:,} more; --limit or --json shows them")
-    if report.unknown_routes:
-        print_heading(console, "Routes that match no skill in the catalog")
-        rows = [
-            (visible(route.route), f"{route.requests:,}", visible(route.nearest or ""))
-            for route in report.unknown_routes
-        ]
-        columns: list[tuple[str, Align]] = [
-            ("route", "left"),
-            ("requests", "right"),
-            ("nearest skill", "left"),
-        ]
-        print_rows(console, columns, rows, limit)
-        console.print("Map a renamed skill under `aliases` in trigmine.yaml. If a name means")
-        console.print("that no skill was chosen, pass it to --no-route.")
-
-
-def _facts(source: Source) -> list[tuple[str, str]]:
-    facts = []
-    if source.problem:
-        facts.append(("problem", visible(source.problem)))
-    if source.mapping:
-        pairs = (f"{field}={column}" for field, column in source.mapping.items())
-        facts.append(("mapping", visible(", ".join(pairs))))
-    if source.first_time and source.last_time:
-        facts.append(("span", f"{day_name(source.first_time)} to {day_name(source.last_time)}"))
-    facts += _account(source)
-    if source.first_bad_line:
-        facts.append(("first bad line", f"{source.first_bad_line:,}"))
-    return facts
-
-
-def _account(counts: Source | LogReport) -> list[tuple[str, str]]:
-    requests = plural(counts.requests, "request")
-    if counts.request_rows != counts.requests:
-        requests = f"{counts.request_rows:,} (standing for {requests})"
-    parts = [requests, *([f"{counts.used:,} used"] if counts.used else [])]
-    parts.append(f"{sum(counts.left_out.values()):,} left out")
-    account = [("rows", f"{counts.rows:,} = {' + '.join(parts)}")]
-    if counts.left_out:
-        reasons = (f"{rows:,} {reason}" for reason, rows in counts.left_out.items())
-        account.append(("left out", ", ".join(reasons)))
-    return account

@@ -1,0 +1,51 @@
+"""`trigmine add`: add one phrase to a fixture, without prompts."""
+
+import click
+
+from authoring.cli import display, terminal
+from authoring.cli.options import command_line, json_option, mining_options, skill_argument
+from authoring.project import Project
+from authoring.review.adding import ADD_SOURCES, NoFixtureError
+from miner.errors import TrigmineError
+
+
+@click.command()
+@skill_argument("name")
+@click.option("--positive", metavar="TEXT", multiple=True, help="A phrase that must route here.")
+@click.option("--negative", metavar="TEXT", multiple=True, help="A phrase that must not.")
+@click.option(
+    "--to", metavar="TARGET", help="Where a negative belongs: a skill, or none (default)."
+)
+@click.option(
+    "--source",
+    type=click.Choice(ADD_SOURCES),
+    default="intuition",
+    help="Where the phrase is from (default intuition). obs is checked against the logs.",
+)
+@json_option("Print the outcome as JSON.")
+@mining_options
+def add(
+    project: Project,
+    name: str,
+    positive: tuple[str, ...],
+    negative: tuple[str, ...],
+    to: str | None,
+    source: str,
+    as_json: bool,
+) -> None:
+    """Add one phrase to SKILL's fixture, without prompts. Adding it again changes nothing."""
+    # Repeats are collected only to be refused: click would keep the last and drop the rest.
+    if len(phrases := positive + negative) != 1:
+        raise click.UsageError("Give one phrase: --positive TEXT or --negative TEXT.")
+    if positive and to is not None:
+        raise click.UsageError("--to goes with --negative: a positive routes to SKILL itself.")
+    try:
+        outcome = project.add(name, phrases[0], positive=bool(positive), to=to, source=source)
+    except NoFixtureError as error:
+        skill, command = project.workspace.skill(name).id, command_line("init", name)
+        raise TrigmineError(f"{skill} has no fixture yet. To start one: {command}") from error
+    if as_json:
+        terminal.print_json(outcome.to_dict())
+    else:
+        lead, pick = "Added to" if outcome.added else "Already in", outcome.pick
+        terminal.line(f"{lead} {outcome.path} as a {pick.label}: {display.pick_text(pick)}")

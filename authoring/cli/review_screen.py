@@ -1,0 +1,125 @@
+"""What every review does at the terminal: ask until the person finishes, confirm, and write."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from authoring.cli import display, prompts
+from authoring.cli.terminal import line, say
+from authoring.fixtures.attribution import Pick
+from authoring.fixtures.edit import layout_warning
+from authoring.review.engine import PendingWrite, Review
+from authoring.review.writing import Edit
+from authoring.wording import plural, shortened
+from miner.errors import TrigmineError
+
+
+@dataclass(frozen=True, slots=True)
+class Confirmation:
+    """What the person may choose, after seeing the picks."""
+
+    picks: Sequence[Pick]  # those that `d` discards
+    discard_label: str = "discard"
+    can_write: bool = True
+    can_view_diff: bool = False  # if it was not shown already
+
+
+class ReviewScreen(ABC):
+    longest_undo_summary = 600
+    discarded_message: str
+
+    def __init__(self, review: Review[Any]) -> None:
+        self._engine, self._workspace = review, review.context.workspace
+
+    @abstractmethod
+    def _open(self) -> None:
+        """Say what comes before the first card."""
+
+    @abstractmethod
+    def _ask(self) -> str:
+        """Ask about the current card. Returns q to finish, u to undo, or else anything."""
+
+    @abstractmethod
+    def _show_picks(self) -> Confirmation | None:
+        """None if there is nothing to confirm."""
+
+    @abstractmethod
+    def _close(self, key: str, written: Sequence[PendingWrite]) -> None:
+        """Say what comes last. `key` is w, k or d; or empty if there was nothing to confirm."""
+
+    @abstractmethod
+    def _say_interrupted(self) -> None:
+        """Say what is kept, and how to go on."""
+
+    def run(self) -> None:
+        try:
+            self._open()
+            key = "b"
+            while key == "b":
+                self._ask_until_finished()
+                key = self._confirm()
+            written = self._engine.write(self._say_written).written if key == "w" else ()
+        except (KeyboardInterrupt, TrigmineError, OSError):
+            self._say_interrupted()
+            raise
+        self._close(key, written)
+
+    def _ask_until_finished(self) -> None:
+        while (key := self._ask()) != "q":
+            if key == "u":
+                self._undo()
+
+    def _undo(self) -> bool:
+        if summary := self._engine.undo():
+            say(f"Undid {shortened(summary, self.longest_undo_summary)}", indent=2)
+        else:
+            say("Nothing to undo.", indent=2)
+        return summary is not None
+
+    def _confirm(self) -> str:
+        if (confirmation := self._show_picks()) is None:
+            return ""
+        keys = {"w": "write"} if confirmation.can_write else {}
+        keys |= {"v": "view the diff"} if confirmation.can_view_diff else {}
+        keys |= {"b": "go back", "k": "keep for later", "d": confirmation.discard_label}
+        question = "Write this?" if confirmation.can_write else "What next?"
+        display.legend(keys)
+        while (key := prompts.ask_key(question, keys)) == "v":
+            self._show_diffs()
+            display.legend(keys)
+        if key == "d":
+            self._engine.discard(confirmation.picks)
+            say(self.discarded_message)
+        return key
+
+    def _ready(self) -> list[PendingWrite]:
+        return [pending for pending in self._engine.pending_writes() if pending.is_ready]
+
+    def _warn_of_layouts(self) -> None:
+        for pending in self._ready():
+            if pending.skill.fixture and (warning := layout_warning(pending.skill.fixture)):
+                self._workspace.warn(warning)
+
+    def _show_diffs(self) -> list[Pick]:
+        """Returns the picks that would be added to fixtures."""
+        added: list[Pick] = []
+        for pending in self._ready():
+            if pending.is_trigger_set:
+                line(f"+++ {pending.path}", "bold")
+                for pick in pending.picks:
+                    say(f'+ {pick.label}: "{pick.phrase}"', "green")
+                say()
+                continue
+            edit = self._engine.preview(pending)
+            added += edit.added
+            if edit.added:
+                display.diff(edit, pending.path)
+                say()
+            display.refused(edit.refused.items())
+        return added
+
+    def _say_written(self, edit: Edit) -> None:
+        display.refused(edit.refused.items())
+        path = self._workspace.show_path(edit.path)
+        line(f"Wrote {plural(len(edit.added), 'phrase')} to {path}", "green")

@@ -1,0 +1,101 @@
+"""The options that name a router, an agent or a model, and say how it is asked."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import click
+
+from authoring.catalog.scenarios import AGENT_TIMEOUT
+from authoring.cli import terminal
+from authoring.cli.options import Decorator, combined, json_option, verbose_option, yes_option
+from authoring.routers.choice import DEFAULT_TIMEOUT, ROUTER_FORMS
+from authoring.routers.options import DEFAULT_RUNS, MODEL_JOBS, MODEL_TIMEOUT, MOST_JOBS, MOST_RUNS
+from authoring.wording import plural
+from miner.agents import AGENTS
+
+_AGENT = click.Choice(list(AGENTS))
+
+
+def _router(about: str, **details: Any) -> Decorator:
+    metavar = None if "type" in details else "ROUTER"
+    return click.option("--router", metavar=metavar, help=about, **details)
+
+
+def _model(about: str) -> Decorator:
+    return click.option("--model", metavar="NAME", help=about)
+
+
+def _timeout(about: str, default: float | None = None) -> Decorator:
+    return click.option("--timeout", metavar="SECONDS", type=float, default=default, help=about)
+
+
+def _count(flag: str, about: str, default: int, most: int) -> Decorator:
+    about = f"{about} (default {default})."
+    return click.option(
+        flag, metavar="N", type=click.IntRange(1, most), default=default, help=about
+    )
+
+
+def _phrase_options(router: Decorator, runs: int, *more: Decorator) -> Decorator:
+    return combined(
+        router,
+        _timeout(
+            f"How long a live router may take over one phrase (default {DEFAULT_TIMEOUT:g}; "
+            f"{AGENT_TIMEOUT:g} for an agent)."
+        ),
+        _count("--jobs", "Phrases, or runs of an agent, at once", 1, MOST_JOBS),
+        _count("--runs", "Agents: runs of each phrase, of which most decide", runs, MOST_RUNS),
+        _model("Agents: the model, in place of the CLI's own."),
+        *more,
+        yes_option("Make an agent's runs, and replace an output file, without asking."),
+    )
+
+
+# For a command that runs trigger tests.
+router_options = _phrase_options(
+    _router(f"{ROUTER_FORMS}. Repeatable; replay by default.", multiple=True),
+    DEFAULT_RUNS,
+    click.option("--fresh", is_flag=True, help="Agents: start again instead of resuming."),
+)
+
+
+def live_router_options(purpose: str) -> Decorator:
+    """For a command that puts logged requests to one router."""
+    return _phrase_options(_router(f"{purpose}; as for `test`."), runs=1)
+
+
+def conversation_options(default_runs: int) -> Decorator:
+    """For a command that runs scenarios."""
+    return combined(
+        _router("The agent CLI to talk to. Repeatable.", multiple=True, required=True, type=_AGENT),
+        _model("The model, in place of the CLI's own."),
+        _count("--runs", "Runs for each scenario", default_runs, MOST_RUNS),
+        click.option("--tmux", is_flag=True, help="Type into the CLI's interactive screen."),
+        yes_option("Make the runs without asking."),
+        verbose_option("Show every assertion and reply."),
+        json_option(),
+    )
+
+
+# For a command that asks a language model.
+model_options = combined(
+    _router("The agent CLI to ask, with no tools.", type=_AGENT),
+    click.option("--api", metavar="URL", help="Or an OpenAI-compatible server (TRIGMINE_API_KEY)."),
+    _model("The model, in place of the default one."),
+    click.option(
+        "--max-tokens",
+        metavar="N",
+        type=click.IntRange(min=1),
+        help="The longest reply from --api.",
+    ),
+    _count("--jobs", "Calls at once", MODEL_JOBS, MOST_JOBS),
+    _timeout(f"How long a call may take (default {MODEL_TIMEOUT:g}).", MODEL_TIMEOUT),
+    yes_option("Go ahead without asking."),
+)
+
+
+def warn_of_unanswered(errors: Mapping[str, int]) -> None:
+    if errors:
+        first = ", first" if len(errors) > 1 else ""
+        unanswered = plural(sum(errors.values()), "phrase")
+        terminal.warn(f"Left out {unanswered} without an answer{first}: {next(iter(errors))}")

@@ -1,0 +1,75 @@
+"""`trigmine suggest`: review one skill's real phrases, or those of each skill."""
+
+import click
+
+from authoring.cli import display, terminal
+from authoring.cli.options import (
+    json_option,
+    queue_limit_option,
+    ranking_options,
+    revisit_option,
+    skill_argument,
+)
+from authoring.cli.terminal import say
+from authoring.project import Project
+from authoring.wording import plural
+
+
+@click.command()
+@skill_argument("name", required=False)
+@click.option("--all", "every_skill", is_flag=True, help="Every skill, the most untested first.")
+@queue_limit_option
+@revisit_option("clusters")
+@json_option("List the candidates as JSON.")
+@ranking_options
+def suggest(
+    project: Project,
+    name: str | None,
+    every_skill: bool,
+    limit: int,
+    revisit: bool,
+    as_json: bool,
+) -> None:
+    """Review phrases from the logs and add your picks to SKILL's fixture.
+
+    One key a decision; ? explains the keys. No fixture changes until you confirm a diff.
+    With --json, or without a terminal, the candidates are listed and nothing is changed.
+    """
+    if (name is None) != every_skill:
+        raise click.UsageError("Give either a SKILL or --all. `trigmine gaps` lists the skills.")
+    if as_json:
+        terminal.print_json(project.suggest(name, limit=limit, revisit=revisit).to_dict())
+    elif not terminal.is_interactive():
+        display.suggestions(project.suggest(name, limit=limit, revisit=revisit))
+    else:
+        from authoring.cli.skill_screen import SkillScreen  # the prompts are slow to load
+
+        if name is None:
+            _review_all(project, limit=limit, revisit=revisit)
+        else:
+            SkillScreen(project.review(name, limit=limit, revisit=revisit)).run()
+
+
+def _review_all(project: Project, *, limit: int, revisit: bool) -> None:
+    """Review skill after skill, the one with the most untested requests first."""
+    from authoring.cli import prompts
+    from authoring.cli.skill_screen import SkillScreen
+
+    total, reviewed = len(project.workspace.readable_skills()), 0
+    for number, review in enumerate(project.reviews(limit=limit, revisit=revisit), 1):
+        if review.is_empty:
+            continue
+        reviewed += 1
+        skill = review.skill
+        untested = plural(review.context.coverage.rates(skill.id).all.untested, "untested request")
+        note = "" if skill.fixture else ", no fixture"
+        say()
+        say(f"Skill {number} of {total}: {skill.id} ({untested}{note})", "bold")
+        say("y review it  s skip it  q quit", "dim")
+        key = prompts.ask_key("Review it?", {"y": "yes", "s": "skip", "q": "quit"})
+        if key == "q":
+            return
+        if key == "y":
+            SkillScreen(review).run()
+    say()
+    say("That was the last skill." if reviewed else "No skill has candidates in these logs.")

@@ -1,0 +1,55 @@
+"""The min_confidence and classifier_version of a fixture that a review creates."""
+
+from collections import Counter
+
+from authoring.catalog.skills import Skill
+from authoring.fixtures.document import DEFAULT_MIN_CONFIDENCE
+from authoring.fixtures.frontmatter import SEMVER
+from authoring.workspace import Workspace
+
+FIRST_VERSION = "1.0.0"
+
+
+def least_confidence(skill: Skill) -> float:
+    """A new fixture may not ask for less than the skill defers below."""
+    return min(skill.defer_below or 0.0, 1.0)
+
+
+def confidence_problem(skill: Skill, text: str) -> str | None:
+    try:
+        number = float(text)
+    except ValueError:
+        number = -1
+    if not 0 <= number <= 1:
+        return "Give a number from 0 to 1, such as 0.7."
+    if number < least_confidence(skill):
+        return f"At least {least_confidence(skill):g}: SKILL.md has the skill defer below that."
+    return None
+
+
+def version_problem(text: str) -> str | None:
+    return None if SEMVER.fullmatch(text) else "Give a version such as 3.0.0 or 3.0.0-a4."
+
+
+def has_confidences(workspace: Workspace, skill: Skill) -> bool:
+    """Whether the router gives any: by its logs, or without logs by what the project declares."""
+    traffic = workspace.traffic(required=False)
+    if traffic.requests:
+        return traffic.has_confidences()
+    return skill.defer_below is not None or usual_version(workspace, skill) != FIRST_VERSION
+
+
+def usual_confidence(skill: Skill) -> float:
+    return max(DEFAULT_MIN_CONFIDENCE, least_confidence(skill))
+
+
+def usual_version(workspace: Workspace, skill: Skill) -> str:
+    """FIRST_VERSION stands in for the version of a router that has none."""
+    fixtures = [other.fixture for other in workspace.catalog.skills.values() if other.fixture]
+    in_use = Counter(fixture.classifier_version for fixture in fixtures)
+    versions = (
+        skill.frontmatter.get("classifier_version"),
+        workspace.settings.classifier_version,
+        *(version for version, _ in in_use.most_common()),
+    )
+    return next((str(v) for v in versions if SEMVER.fullmatch(str(v))), FIRST_VERSION)
