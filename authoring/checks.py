@@ -9,7 +9,7 @@ from authoring.catalog.skills import Skill
 from authoring.files import write_file
 from authoring.routers.choice import RouterSpec, choose_routers
 from authoring.routers.options import RunOptions
-from authoring.state.baseline import USUAL_BASELINE, Baseline, description_digest
+from authoring.state.baseline import DEFAULT_BASELINE, Baseline, description_digest
 from authoring.state.baseline_file import load_baseline
 from authoring.state.outcomes import Outcome, finding_name
 from authoring.testing.check_report import BaselineState, CheckReport, LayerName, LayerResult
@@ -194,7 +194,7 @@ def _tested_descriptions(
     tested = {one.skill for one in now if one.router != "replay" or one.skill not in was_live}
     known = {outcome.skill for outcome in recorded}
     # A skill without tests can take the requests of others, so its description counts too.
-    tested |= {s.id for s in check.skills if s.id not in known and not s.is_agents}
+    tested |= {s.id for s in check.skills if s.id not in known and not s.is_from_agent}
     known.update(check.workspace.catalog.skills)
     kept = {name: digest for name, digest in new.descriptions.items() if name in known}
     return kept | {s.id: description_digest(s) for s in check.skills if s.id in tested}
@@ -215,8 +215,9 @@ def _never_judged(outcomes: list[Outcome], recorded: Sequence[Outcome] | None) -
     """Nothing broke where there is no baseline, or it has no run of that skill."""
     judged = {one.skill for one in recorded or ()}
     return [
-        replace(one, shift="failing")
-        if one.shift == "broken" and (recorded is None or (one.router and one.skill not in judged))
+        replace(one, transition="failing")
+        if one.transition == "broken"
+        and (recorded is None or (one.router and one.skill not in judged))
         else one
         for one in outcomes
     ]
@@ -229,7 +230,7 @@ def run_check(
     workspace = check.workspace
     if unknown := sorted(set(only) - set(LAYERS)):
         raise TrigmineError(f"There is no layer {unknown[0]!r}. Use {', '.join(LAYERS)}.")
-    path = workspace.root / USUAL_BASELINE if baseline is None else workspace.locate(baseline)
+    path = workspace.root / DEFAULT_BASELINE if baseline is None else workspace.locate(baseline)
     has_baseline = path.exists() or not (update or baseline is None)
     old = new = load_baseline(workspace, path) if has_baseline else Baseline()
     check = replace(check, baseline=old)
@@ -249,7 +250,7 @@ def run_check(
         if (now := checked.outcomes) is None:
             results.append(LayerResult(name, "skipped", checked.what))
             continue
-        outcomes = old.compare(name, now, excuse_logs=True)
+        outcomes = old.compare(name, now, allow_drift=True)
         outcomes = _never_judged(outcomes, old.layers.get(name, ()) if has_baseline else None)
         outcomes += old.gone(name, now, skill) if checked.are_failures_only else []
         has_broken = any(outcome.blocks for outcome in outcomes)

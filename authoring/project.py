@@ -16,7 +16,7 @@ from authoring.files import FileError
 from authoring.permissions import Ask
 from authoring.routers.options import DEFAULT_PROBES, DEFAULT_RUNS, Consent, RunOptions
 from authoring.setting_values import GivenValue, checked_count, read_folder
-from authoring.workspace import Watcher, Workspace
+from authoring.workspace import ProgressFactory, Workspace
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -70,7 +70,7 @@ class Project:
         root: str | Path | None = None,
         *,
         warn: Callable[[str], None] | None = None,
-        progress: Watcher | None = None,
+        progress: ProgressFactory | None = None,
         ask: Ask | None = None,
         **settings: object,
     ) -> None:

@@ -102,7 +102,10 @@ def run_all(catalog_root: Path, classify: Classify | None = None) -> dict[str, T
     root = Path(catalog_root)
     _require(root)
     catalog = load_catalog(root)
-    warned: tuple[object, ...] = (*catalog.warnings, *catalog.namesake_warnings(catalog.skills))
+    warned: tuple[object, ...] = (
+        *catalog.warnings,
+        *catalog.duplicate_name_warnings(catalog.skills),
+    )
     runs = _run(catalog_suites(catalog), root, classify, warned, catalog)
     return {run.suite.skill.id: _result(run) for run in runs}
 

@@ -40,7 +40,7 @@ if TYPE_CHECKING:
 
 
 # Entered for each piece of long work, so that a display knows when the work is over.
-Watcher = Callable[[], AbstractContextManager[Progress]]
+ProgressFactory = Callable[[], AbstractContextManager[Progress]]
 Ranking = Literal["meaning", "wording"]
 
 
@@ -50,7 +50,7 @@ class Workspace:
         start: Path | None = None,
         *,
         warn: Callable[[str], None] | None = None,
-        progress: Watcher | None = None,
+        progress: ProgressFactory | None = None,
         ask: Ask | None = None,
         **keywords: object,
     ):
@@ -58,7 +58,7 @@ class Workspace:
         start = (start or Path.cwd()).resolve()
         self.working_folder = start  # paths are shown relative to it
         self.warnings: list[str] = []
-        self.progress: Watcher = progress or (lambda: nullcontext(no_progress))
+        self.progress: ProgressFactory = progress or (lambda: nullcontext(no_progress))
         self._on_warning = warn
         given = read_keywords(keywords, start)
         # Naming a source means that source alone, whichever kind trigmine.yaml names.
@@ -218,13 +218,13 @@ class Workspace:
             self._given_by_path.append(skill.folder)
             self.reload_catalog()
         else:
-            self.warn(*catalog.namesake_warnings([skill.id]))
+            self.warn(*catalog.duplicate_name_warnings([skill.id]))
         self.warn_if_installed(skill)
         return skill
 
-    def warn_of_namesakes(self) -> None:
+    def warn_of_duplicate_names(self) -> None:
         """For an operation on every skill, which leaves out those whose name another took."""
-        self.warn(*self.catalog.namesake_warnings(self.catalog.skills))
+        self.warn(*self.catalog.duplicate_name_warnings(self.catalog.skills))
 
     def warn_if_installed(self, skill: Skill) -> None:
         """Before anything is written into its folder."""
@@ -236,7 +236,7 @@ class Workspace:
 
     def readable_skills(self) -> list[Skill]:
         """The catalog has warned about each of the others."""
-        self.warn_of_namesakes()
+        self.warn_of_duplicate_names()
         return [skill for skill in self.catalog.skills.values() if not skill.fixture_error]
 
     def traffic(self, required: bool = True) -> Traffic:

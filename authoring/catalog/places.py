@@ -96,9 +96,9 @@ def agent_skills(name: str, project: Path) -> list[SkillFolder]:
     home = agent.home.path
     plain = [project / place for place in agent.project_skills]
     plain += (home / Path(place).expanduser() for place in agent.personal_skills)
-    found = [SkillFolder(folder, is_agents=True) for folder in filter(os.path.isdir, plain)]
+    found = [SkillFolder(folder, is_from_agent=True) for folder in filter(os.path.isdir, plain)]
     for pattern in agent.plugins:
         found += (
-            SkillFolder(f, plugin, is_agents=True) for f, plugin in installed_in(home, pattern)
+            SkillFolder(f, plugin, is_from_agent=True) for f, plugin in installed_in(home, pattern)
         )
     return found

@@ -77,7 +77,7 @@ class Skill:
     block: Block | None = field(repr=False)
     mask: Mask = field(repr=False, compare=False)  # for what is read from its folder
     plugin: str | None = None
-    is_agents: bool = False  # in the catalog only because of --from
+    is_from_agent: bool = False  # in the catalog only because of --from
     # The text that routers get in place of its SKILL.md; see `with_new_description`.
     candidate_text: str | None = field(default=None, repr=False)
     # The ids of the skills that its fixture's targets name, by those names.
@@ -88,7 +88,7 @@ class Skill:
         return _name_of(self.folder)
 
     @property
-    def proper_name(self) -> str:
+    def expected_name(self) -> str:
         """Its folder's; but a repository that is one skill may be cloned under any name."""
         return self.declared_name if os.path.lexists(self.folder / ".git") else self.folder_name
 
@@ -102,7 +102,7 @@ class Skill:
     @property
     def is_installed(self) -> bool:
         """Whether it is an agent's copy, which the next update replaces."""
-        return is_in_cache(self.folder) or (self.is_agents and ".system" in self.folder.parts)
+        return is_in_cache(self.folder) or (self.is_from_agent and ".system" in self.folder.parts)
 
     @property
     def fixture_path(self) -> Path:
@@ -332,7 +332,7 @@ class SkillFolder:
 
     path: Path
     plugin: str | None = None  # if it is known without looking for a manifest
-    is_agents: bool = False
+    is_from_agent: bool = False
     is_single: bool = False  # a project that is itself a skill; its other folders are not searched
 
 
@@ -355,7 +355,7 @@ class Catalog:
                 real = os.path.realpath(folder)
                 known = (s for s in self.skills.values() if os.path.realpath(s.folder) == real)
                 return next(known, None) or load_skill(folder, self.mask)
-        if ids := " or ".join(self.namesakes(str(name_or_path))):
+        if ids := " or ".join(self.ids_named(str(name_or_path))):
             raise CatalogError(f"Several skills are called '{name_or_path}'. Name one: {ids}.")
         raise CatalogError(
             f"There is no skill '{name_or_path}' in {self.root}. {self._advice(path.name)}"
@@ -370,7 +370,7 @@ class Catalog:
             return name
         return called[0].id if len(called) == 1 else None
 
-    def namesakes(self, name: str) -> list[str]:
+    def ids_named(self, name: str) -> list[str]:
         """The ids that a name may mean, if it does not tell them apart."""
         return [] if self.id_of(name) else [skill.id for skill in self._called.get(name, ())]
 
@@ -387,7 +387,7 @@ class Catalog:
                 called[name].append(skill)
         return dict(called)
 
-    def namesake_warnings(self, ids: Collection[str]) -> list[str]:
+    def duplicate_name_warnings(self, ids: Collection[str]) -> list[str]:
         return [
             f"{other.folder}: the name '{other.id}' is also that of "
             f"{self.skills[other.id].folder}, which is used. "
@@ -429,11 +429,12 @@ def load_catalog(
     warnings = [Diagnostic("folder_unreadable", cause, folder) for folder, cause in unopened]
     for name in sorted(namesakes):
         chosen, *others = sorted(
-            namesakes[name], key=lambda s: (s.is_agents, s.fixture is None, s.fixture_error is None)
+            namesakes[name],
+            key=lambda s: (s.is_from_agent, s.fixture is None, s.fixture_error is None),
         )
         skills[name] = chosen
         # An agent often holds a copy of the project's skill, or the same one in two places.
-        hidden += (other for other in others if not other.is_agents)
+        hidden += (other for other in others if not other.is_from_agent)
         if chosen.fixture or chosen.fixture_error or not chosen.is_installed:
             warnings.extend(chosen.warnings)
     catalog = Catalog(root, skills, tuple(warnings), tuple(hidden), tuple(unopened), mask)
@@ -452,7 +453,9 @@ def _load_skills(
             [place.path] if place.is_single else _skill_folders(place.path, unopened, seen)
         ):
             plugin = place.plugin or _plugin_of(folder, declared_in)
-            yield replace(load_skill(folder, mask), plugin=plugin, is_agents=place.is_agents)
+            yield replace(
+                load_skill(folder, mask), plugin=plugin, is_from_agent=place.is_from_agent
+            )
 
 
 def _plugin_of(folder: Path, declared_in: Callable[[Path], dict[Path, str]]) -> str | None:
@@ -465,7 +468,7 @@ def _plugin_of(folder: Path, declared_in: Callable[[Path], dict[Path, str]]) -> 
 def _told_apart(skills: list[Skill]) -> Iterator[Skill]:
     """Namesakes take their plugin's name. What a user installs renames nothing of the project."""
     homes = {(skill.id, skill.plugin) for skill in skills}
-    own_homes = {(skill.id, skill.plugin) for skill in skills if not skill.is_agents}
+    own_homes = {(skill.id, skill.plugin) for skill in skills if not skill.is_from_agent}
     uses, own_uses = (Counter(name for name, _ in some) for some in (homes, own_homes))
     for skill in skills:
         rivals = own_uses if (skill.id, skill.plugin) in own_homes else uses

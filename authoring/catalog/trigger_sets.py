@@ -21,7 +21,7 @@ from miner.records import Expectation
 
 PROJECT_SETS = Path("tests", "evals", "triggers")
 LONG_PROMPT_TOKENS = 2000
-USUAL_SET = Path("evals", "evals.json")
+DEFAULT_TRIGGER_SET = Path("evals", "evals.json")
 # A skill's folder can hold any amount of data, and every run of `gaps` looks through it.
 _DEEPEST = 3
 _BYTES_SNIFFED = 64 * 1024
@@ -268,7 +268,7 @@ def sets_of(
 def find_sets(skill: Skill, project_root: Path) -> tuple[list[TriggerSet], dict[Path, Diagnostic]]:
     """Those in the skill's folder, then tests/evals/triggers/NAME.json; and why any is left out."""
     in_project = project_root / PROJECT_SETS / f"{file_stem(skill.id)}.json"
-    usual = skill.folder / USUAL_SET
+    usual = skill.folder / DEFAULT_TRIGGER_SET
     files = list(_json_files(skill.folder))
     likely = {in_project, *(path for path in files if _may_be_set(path, skill.folder))}
     paths = [path for path in files if path == usual or path in likely]

@@ -174,12 +174,12 @@ def _say_comparison(compared: RouterComparison) -> None:
     say()
     say(_change(compared.difference))
     if fair != compared.difference:
-        known = plural(compared.difference.mended - fair.mended, "mended request")
+        known = plural(compared.difference.fixed - fair.fixed, "mended request")
         say(f"A fixture holds {known}, so the fix may be tuned to that. Without the credit:")
         say(_change(fair))
     if fair.could_be_chance:
         say(
-            "The difference could be chance." if fair.mended or fair.broken else "No change.",
+            "The difference could be chance." if fair.fixed or fair.broken else "No change.",
             "bold",
         )
     else:
@@ -189,6 +189,6 @@ def _say_comparison(compared: RouterComparison) -> None:
 def _change(difference: Difference) -> str:
     gain = difference.gain
     return (
-        f"Mended {difference.mended:,}, broke {difference.broken:,}: {100 * gain.value:+.1f} "
+        f"Mended {difference.fixed:,}, broke {difference.broken:,}: {100 * gain.value:+.1f} "
         f"points (95% interval {100 * gain.low:+.1f} to {100 * gain.high:+.1f})."
     )

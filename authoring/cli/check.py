@@ -17,7 +17,7 @@ from authoring.cli.options import (
 from authoring.cli.router_options import router_options
 from authoring.outputs import Outputs
 from authoring.project import Project
-from authoring.state.outcomes import CHANGES, shift_lines
+from authoring.state.outcomes import CHANGES, transition_lines
 from authoring.testing.check_report import CheckReport, LayerName
 from authoring.wording import visible
 from miner.errors import TrigmineError
@@ -35,7 +35,9 @@ def check_lines(report: CheckReport, *, verbose: bool) -> Iterator[str]:
     most = _LISTED if report.baseline_state in ("current", "behind") else _LISTED_WITHOUT_GATE
     for layer in report.layers:
         yield from (
-            shift_lines(layer.outcomes) if verbose else shift_lines(layer.outcomes, CHANGES, most)
+            transition_lines(layer.outcomes)
+            if verbose
+            else transition_lines(layer.outcomes, CHANGES, most)
         )
     yield from (f"{name:<11}{status:<9}{figures}" for name, status, figures in report.rows())
     yield ""

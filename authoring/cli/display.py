@@ -229,7 +229,7 @@ def numbered(variants: Mapping[str, Variant]) -> None:
 
 def violation(broken: Violation) -> None:
     lead, style = ("Not added", "red") if broken.blocking else ("Note", "yellow")
-    say(f"{lead}: {broken.message} {broken.way_forward}", style, indent=2)
+    say(f"{lead}: {broken.message} {broken.advice}", style, indent=2)
 
 
 def pick_text(pick: Pick) -> str:

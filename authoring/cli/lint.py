@@ -11,12 +11,12 @@ from authoring.cli import terminal
 from authoring.cli.options import json_option, project_options, skill_argument
 from authoring.lint.findings import Finding, LintReport
 from authoring.project import Project
-from authoring.state.outcomes import SHIFT_TITLES, shift_counts
+from authoring.state.outcomes import TRANSITION_TITLES, transition_counts
 from authoring.wording import plural, visible
 
 SHORT_REPORT = 40  # up to this many findings, every one is listed
 SHOWN_FOR_A_CODE = 3
-_SHOWN_FOR_A_SHIFT = 10
+_SHOWN_FOR_A_TRANSITION = 10
 _EVIDENCE_WIDTH = 100
 _COLORS = {"error": "red", "warning": "yellow"}
 _GITHUB_MESSAGE = str.maketrans({"%": "%25"})
@@ -97,7 +97,7 @@ def summary(report: LintReport) -> str:
     ignored = f" {report.ignored:,} more ignored by lint_ignore." if report.ignored else ""
     since = ""
     if (outcomes := report.outcomes) is not None:
-        since = f" Since the baseline: {shift_counts(outcomes) or 'no change'}."
+        since = f" Since the baseline: {transition_counts(outcomes) or 'no change'}."
     return f"Checked {plural(report.skills, 'skill')}: {counts}.{ignored}{since}"
 
 
@@ -107,13 +107,15 @@ def text_lines(report: LintReport, *, show_all: bool) -> Iterator[str]:
     for finding in (new := report.new_findings):
         groups.setdefault((finding.severity == "error", finding.code), []).append(finding)
     is_cut = not show_all and len(new) > SHORT_REPORT
-    for shift in ("still_failing", "fixed"):
-        titles = [outcome.title for outcome in report.outcomes or () if outcome.shift == shift]
+    for transition in ("still_failing", "fixed"):
+        titles = [
+            outcome.title for outcome in report.outcomes or () if outcome.transition == transition
+        ]
         if titles:
-            yield f"{SHIFT_TITLES[shift].capitalize()} ({len(titles):,})"
+            yield f"{TRANSITION_TITLES[transition].capitalize()} ({len(titles):,})"
             shown = (
                 titles
-                if show_all or len(titles) <= _SHOWN_FOR_A_SHIFT
+                if show_all or len(titles) <= _SHOWN_FOR_A_TRANSITION
                 else titles[:SHOWN_FOR_A_CODE]
             )
             yield from (visible(f"  {title}") for title in shown)

@@ -13,9 +13,9 @@ from authoring.review.engine import PendingWrite
 from authoring.review.fixture_settings import (
     FIRST_VERSION,
     confidence_problem,
+    default_confidence,
+    default_version,
     has_confidences,
-    usual_confidence,
-    usual_version,
     version_problem,
 )
 from authoring.review.picks import broken_rule, counterpart, is_among, violations
@@ -54,15 +54,15 @@ class SkillScreen(ReviewScreen):
                 say(f"{pick.label} of {pick.skill}: {display.pick_text(pick)}", indent=2)
         display.queue_sizes(self._review.left, self._workspace)
         display.held_out(self._review.context)
-        if not has_cards and self._review.context.cases.kept_out(self._skill):
+        if not has_cards and self._review.context.cases.excluded_digests(self._skill):
             say("--revisit offers the clusters that were decided earlier.", "dim")
         self._show_needs()
 
     def _ask_settings(self) -> None:
         """Only for what the router has. The format needs both, so the others get their default."""
         skill = self._review.skill
-        confidence = f"{usual_confidence(skill):g}"
-        version = usual_version(self._workspace, skill)
+        confidence = f"{default_confidence(skill):g}"
+        version = default_version(self._workspace, skill)
         say()
         say(f"{skill.id} has no fixture yet.")
         if has_confidences(self._workspace, skill):

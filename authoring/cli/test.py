@@ -19,7 +19,7 @@ from authoring.cli.router_options import router_options
 from authoring.lint.findings import FIXTURE
 from authoring.outputs import Outputs
 from authoring.project import Project
-from authoring.state.outcomes import shift_counts, shift_lines
+from authoring.state.outcomes import transition_counts, transition_lines
 from authoring.testing.advice import advice_lines
 from authoring.testing.explanations import counts_text, explain, score_lines
 from authoring.testing.report import TriggerReport
@@ -41,10 +41,10 @@ def report_lines(report: TriggerReport, *, list_passes: bool) -> Iterator[str]:
                 yield from _skill_lines(skill, list_passes)
             yield ""
         own = [outcome for outcome in report.outcomes if outcome.router == router.router]
-        yield from shift_lines(own)
+        yield from transition_lines(own)
         yield from _summary(router, skills)
         if report.has_baseline:
-            yield f"Since the baseline: {shift_counts(own) or 'no change'}."
+            yield f"Since the baseline: {transition_counts(own) or 'no change'}."
         yield ""
     if names := report.without_fixture:
         yield f"No fixture, so not run: {first_names(names, _MOST_NAMED)}."

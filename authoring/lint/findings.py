@@ -108,7 +108,7 @@ class LintReport:
         if self.outcomes is None:
             return list(self.findings)
         pairs = zip(self.findings, self.outcomes, strict=False)
-        return [finding for finding, outcome in pairs if outcome.shift == "broken"]
+        return [finding for finding, outcome in pairs if outcome.transition == "broken"]
 
     @property
     def passed(self) -> bool:
@@ -117,7 +117,9 @@ class LintReport:
     def against(self, baseline: Baseline, skill: str | None) -> LintReport:
         now = [finding.outcome for finding in self.findings]
         compared = (
-            replace(one, shift=None) if one.is_advisory and not baseline.records_warnings else one
+            replace(one, transition=None)
+            if one.is_advisory and not baseline.records_warnings
+            else one
             for one in baseline.compare("lint", now)
         )
         return replace(self, outcomes=(*compared, *baseline.gone("lint", now, skill)))
@@ -126,11 +128,11 @@ class LintReport:
         return sum(finding.severity == severity for finding in self.findings)
 
     def to_dict(self) -> Json:
-        shifts: Json = {"fixed": [], "broken": [], "still_failing": []}
+        transitions: Json = {"fixed": [], "broken": [], "still_failing": []}
         for finding, one in zip_longest(self.findings, self.outcomes or ()):
-            if one and one.shift:
+            if one and one.transition:
                 gone = one.reported_as or {"skill": one.skill, "message": one.name}
-                shifts[one.shift].append(finding or gone)
+                transitions[one.transition].append(finding or gone)
         return with_schema(
             {
                 "skills": self.skills,
@@ -138,6 +140,6 @@ class LintReport:
                 "warnings": self.count("warning"),
                 "ignored": self.ignored,
                 "findings": self.findings,
-                **({} if self.outcomes is None else {"baseline": shifts}),
+                **({} if self.outcomes is None else {"baseline": transitions}),
             }
         )

@@ -105,7 +105,7 @@ class Scope:
     def _all(self) -> list[Skill]:
         skills = [*self.catalog.skills.values(), *self.catalog.hidden]
         # A project's check must not turn on what its user happens to have installed.
-        own = [skill for skill in skills if not skill.is_agents]
+        own = [skill for skill in skills if not skill.is_from_agent]
         own = own or [skill for skill in skills if not skill.is_installed]
         if not own and not self.catalog.unopened:
             raise CatalogError(

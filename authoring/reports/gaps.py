@@ -22,7 +22,7 @@ from authoring.reports.model import (
     UntypedPhrase,
 )
 from authoring.state.baseline import Baseline
-from authoring.state.baseline_file import usual_baseline
+from authoring.state.baseline_file import default_baseline
 from authoring.state.cases import Cases, load_cases
 from authoring.state.samples import Estimate, SampleFile
 from miner.evidence.confusion import Objection, confusions
@@ -130,7 +130,7 @@ class _Builder:
         self._workspace, self._limit = workspace, limit
         self._only = None if skill is None else workspace.skill(skill).id
         if skill is None:
-            workspace.warn_of_namesakes()
+            workspace.warn_of_duplicate_names()
         self._coverage = workspace.coverage()
         self._traffic = self._coverage.traffic
         self._skills = workspace.catalog.skills
@@ -246,7 +246,7 @@ class _Builder:
     @cached_property
     def _recorded(self) -> Baseline:
         try:
-            return usual_baseline(self._workspace)
+            return default_baseline(self._workspace)
         except FileError as error:  # no rate depends on it
             self._workspace.warn(str(error))
             return Baseline()

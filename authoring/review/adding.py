@@ -73,13 +73,13 @@ def add_phrase(
     known = writing.rows_on_disk(workspace)
     edit = writing.write(workspace, skill, [pick])
     if broken := edit.refused.get(pick):
-        raise TrigmineError(f"{path} was not changed. {broken.message} {broken.way_forward}")
+        raise TrigmineError(f"{path} was not changed. {broken.message} {broken.advice}")
 
     failure = router_failure(pick, skill.fixture.min_confidence, traffic)
     if edit.added:
         case = cases.decided(card.case(cases, skill.id, review=skill.id), pick.label, pick)
         cases.append([replace(case, written=True)])
-        workspace.warn(*(f"{note.message} {note.way_forward}" for note in violations(pick, known)))
+        workspace.warn(*(f"{note.message} {note.advice}" for note in violations(pick, known)))
         if warning := layout_warning(skill.fixture):
             workspace.warn(warning)
         if failure:

@@ -50,9 +50,9 @@ class ReviewContext:
     def is_sampled(self, candidate: Candidate) -> bool:
         return any(key_digest(v.key) in self.sampled for v in candidate.cluster.variants)
 
-    def kept_out(self, skill: str, *, revisit: bool) -> set[str]:
+    def excluded_digests(self, skill: str, *, revisit: bool) -> set[str]:
         """The key digests that a review of this skill does not offer."""
-        return self.cases.kept_out(skill, revisit=revisit) | self.sampled
+        return self.cases.excluded_digests(skill, revisit=revisit) | self.sampled
 
     def refresh(self) -> None:
         """Take in the fixtures as they now are on disk."""
@@ -77,7 +77,7 @@ class ReviewContext:
     def queues(self, skill: str, *, limit: int, revisit: bool) -> QueueSource:
         if not self.traffic.requests:
             return no_queues
-        decided = self.kept_out(skill, revisit=revisit)
+        decided = self.excluded_digests(skill, revisit=revisit)
         with self.workspace.progress() as progress:
             return (
                 self.ranker(progress, revisit=revisit)
@@ -87,7 +87,7 @@ class ReviewContext:
 
     def quoted_by(self, skill: Skill, *, revisit: bool) -> list[Card]:
         """For a skill without a fixture, the undecided phrases that its description quotes."""
-        decided = self.kept_out(skill.id, revisit=revisit)
+        decided = self.excluded_digests(skill.id, revisit=revisit)
         cards = () if skill.fixture else map(self.card_maker.quoted, skill.triggers)
         return [card for card in cards if key_digest(key_of(card.phrase)) not in decided]
 
@@ -128,7 +128,7 @@ def list_candidates(
 ) -> Suggestions:
     """Nothing is changed or recorded."""
     names = [skill.id for skill in context.most_untested_first(skills)]
-    decided = {name: context.kept_out(name, revisit=revisit) for name in names}
+    decided = {name: context.excluded_digests(name, revisit=revisit) for name in names}
     with context.workspace.progress() as progress:
         ranked = context.ranker(progress, revisit=revisit).queues_for(
             names, limit=limit, decided=decided

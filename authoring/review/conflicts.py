@@ -11,13 +11,13 @@ from authoring.json_output import Json, with_schema
 from authoring.review import writing
 from authoring.review.cards import CardMaker
 from authoring.review.merges import conflicted_files, resolve_files
-from authoring.review.picks import is_whole, pick_json
-from authoring.state.baseline import USUAL_BASELINE
-from authoring.state.baseline_file import usual_baseline
+from authoring.review.picks import is_whole_prompt, pick_json
+from authoring.state.baseline import DEFAULT_BASELINE
+from authoring.state.baseline_file import default_baseline
 from authoring.state.case_records import Case
 from authoring.state.cases import Cases, load_cases
 from authoring.state.outcomes import expects
-from authoring.state.sample_records import Design, SampleAnswer
+from authoring.state.sample_records import SampleAnswer, SampleDesign
 from authoring.state.samples import SampleFile
 from authoring.workspace import Workspace
 from miner.errors import TrigmineError
@@ -137,15 +137,20 @@ def _tests_of(cases: Sequence[Case]) -> dict[object, Pick]:
     """The written picks, by what their file holds. A trigger set holds no target."""
     picks = (case.pick for case in cases if case.pick and case.written)
     return {
-        (pick.skill, pick.phrase, pick.is_positive, None if is_whole(pick) else pick.target): pick
+        (
+            pick.skill,
+            pick.phrase,
+            pick.is_positive,
+            None if is_whole_prompt(pick) else pick.target,
+        ): pick
         for pick in picks
     }
 
 
 def _forget_outcomes(workspace: Workspace, tests: Sequence[Pick]) -> None:
-    if tests and (path := workspace.root / USUAL_BASELINE).exists():
+    if tests and (path := workspace.root / DEFAULT_BASELINE).exists():
         gone = {(test.skill, test.phrase, expects(test.is_positive, test.route)) for test in tests}
-        update_file(path, lambda _: usual_baseline(workspace).without(gone).text())
+        update_file(path, lambda _: default_baseline(workspace).without(gone).text())
         _stage(workspace, [path])
 
 
@@ -164,7 +169,7 @@ def _cases(workspace: Workspace) -> Cases:
     return load_cases(workspace, workspace.traffic(required=False), warn_of_conflicts=False)
 
 
-def _disputed_labels(samples: SampleFile) -> Iterator[tuple[Design, str, list[SampleAnswer]]]:
+def _disputed_labels(samples: SampleFile) -> Iterator[tuple[SampleDesign, str, list[SampleAnswer]]]:
     for design in samples.designs():
         yield from ((design, *disputed) for disputed in samples.disputed(design).items())
 

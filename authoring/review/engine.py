@@ -17,8 +17,8 @@ from authoring.fixtures.rules import MAX_PHRASE_LENGTH, Violation
 from authoring.json_output import Json, with_schema
 from authoring.review import writing
 from authoring.review.candidates import ReviewContext
-from authoring.review.fixture_settings import usual_confidence, usual_version
-from authoring.review.picks import broken_rule, is_among, is_whole, lacking
+from authoring.review.fixture_settings import default_confidence, default_version
+from authoring.review.picks import broken_rule, is_among, is_whole_prompt, missing_counts
 from authoring.state.case_records import Case
 from authoring.wording import shortened
 from miner.records import Expectation
@@ -42,7 +42,7 @@ class PendingWrite:
 
     @property
     def is_trigger_set(self) -> bool:
-        return is_whole(self.picks[0])
+        return is_whole_prompt(self.picks[0])
 
     @property
     def counts(self) -> tuple[int, int]:
@@ -105,7 +105,7 @@ class Review(ABC, Generic[Position]):
     @property
     def known(self) -> list[Expectation]:
         """The rows that the fixtures would hold after `write`."""
-        picks = (pick for pick in self.picks if not is_whole(pick))
+        picks = (pick for pick in self.picks if not is_whole_prompt(pick))
         return [*self.context.coverage.expectations, *picks]
 
     def restore(self) -> list[tuple[Pick, Violation]]:
@@ -147,10 +147,10 @@ class Review(ABC, Generic[Position]):
         show_path = self._workspace.show_path
         for skill in self._skills():
             own = [pick for pick in picks if pick.skill == skill.id]
-            if rows := tuple(pick for pick in own if not is_whole(pick)):
-                needs = (0, 0) if skill.fixture_path.exists() else lacking(skill.id, rows)
+            if rows := tuple(pick for pick in own if not is_whole_prompt(pick)):
+                needs = (0, 0) if skill.fixture_path.exists() else missing_counts(skill.id, rows)
                 found.append(PendingWrite(skill, show_path(skill.fixture_path), rows, needs))
-            if prompts := tuple(filter(is_whole, own)):
+            if prompts := tuple(filter(is_whole_prompt, own)):
                 path = writing.trigger_set_path(self._workspace, skill)
                 found.append(PendingWrite(skill, show_path(path), prompts))
         return found
@@ -208,7 +208,9 @@ class Review(ABC, Generic[Position]):
 
     def _scaffold(self, skill: Skill) -> str:
         """The text of its fixture before any phrase, in case it has none."""
-        return new_fixture(skill.id, usual_confidence(skill), usual_version(self._workspace, skill))
+        return new_fixture(
+            skill.id, default_confidence(skill), default_version(self._workspace, skill)
+        )
 
     def _waiting(self) -> list[Case]:
         """Earlier picks are restored on first use, since listing cards must change nothing."""

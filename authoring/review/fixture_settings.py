@@ -36,14 +36,14 @@ def has_confidences(workspace: Workspace, skill: Skill) -> bool:
     traffic = workspace.traffic(required=False)
     if traffic.requests:
         return traffic.has_confidences()
-    return skill.defer_below is not None or usual_version(workspace, skill) != FIRST_VERSION
+    return skill.defer_below is not None or default_version(workspace, skill) != FIRST_VERSION
 
 
-def usual_confidence(skill: Skill) -> float:
+def default_confidence(skill: Skill) -> float:
     return max(DEFAULT_MIN_CONFIDENCE, least_confidence(skill))
 
 
-def usual_version(workspace: Workspace, skill: Skill) -> str:
+def default_version(workspace: Workspace, skill: Skill) -> str:
     """FIRST_VERSION stands in for the version of a router that has none."""
     fixtures = [other.fixture for other in workspace.catalog.skills.values() if other.fixture]
     in_use = Counter(fixture.classifier_version for fixture in fixtures)

@@ -131,7 +131,7 @@ def import_set(workspace: Workspace, skill: Skill, file: Path, *, revisit: bool)
             OfferedQuery(query.number, query.id, phrase, label), phrase, (identity, label)
         )
 
-    decided = cases.kept_out(skill.id, revisit=revisit)
+    decided = cases.excluded_digests(skill.id, revisit=revisit)
     offered, skipped = _plan(map(proposal, found.queries), decided, _SKIPPED_QUERIES)
     name = workspace.mask(_file_name(found.path, workspace.root))
     return SetImport(skill=skill, file=name, shape=found.shape, offered=offered, skipped=skipped)

@@ -8,7 +8,7 @@ from authoring.catalog.trigger_sets import find_sets, merge_sets
 from authoring.files import FileError, read_text, split_lines, update_file
 from authoring.fixtures.conflicts import keep_both_sides
 from authoring.git import is_conflict_marker, marker_line
-from authoring.state.baseline import USUAL_BASELINE
+from authoring.state.baseline import DEFAULT_BASELINE
 from authoring.state.baseline_file import read_baseline_file
 from authoring.state.cases import Cases
 from authoring.workspace import Workspace
@@ -45,7 +45,7 @@ def _resolvers(workspace: Workspace) -> Iterator[tuple[Path, Callable[[str], str
             yield skill.fixture_path, partial(fixture, path=skill.fixture_path)
         for path in find_sets(skill, workspace.root)[1]:
             yield path, partial(merge_sets, path=path)
-    baseline = workspace.root / USUAL_BASELINE
+    baseline = workspace.root / DEFAULT_BASELINE
     yield baseline, lambda _: read_baseline_file(baseline).text()
     # Git keeps both sides of these by itself, unless the merge was made without .gitattributes.
     for records in sorted(baseline.parent.glob("*.jsonl")):

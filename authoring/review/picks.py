@@ -80,12 +80,12 @@ def target_problem(skill: str, target: str, targets: Sequence[str]) -> str | Non
     return f"No skill is named {target!r}. {did_you_mean(target, others)}Name a skill, or none."
 
 
-def is_whole(pick: Pick) -> bool:
+def is_whole_prompt(pick: Pick) -> bool:
     """Whether it is too long for a fixture, and so bound for the skill's trigger set."""
     return len(pick.phrase) > MAX_PHRASE_LENGTH
 
 
-def lacking(skill: str, rows: Iterable[Expectation]) -> tuple[int, int]:
+def missing_counts(skill: str, rows: Iterable[Expectation]) -> tuple[int, int]:
     """The positives and the negatives that a fixture with these rows would still need."""
     counts = Counter(row.is_positive for row in rows if row.skill == skill)
     return max(0, MIN_PHRASES - counts[True]), max(0, MIN_PHRASES - counts[False])

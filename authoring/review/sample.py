@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from authoring.json_output import Json
-from authoring.state.sample_records import AnswerKind, Design
+from authoring.state.sample_records import AnswerKind, SampleDesign
 from authoring.state.samples import Estimate, SampleFile
 from miner.errors import TrigmineError, did_you_mean
 
@@ -35,7 +35,11 @@ class SampleCard:
 
 class Sample:
     def __init__(
-        self, workspace: Workspace, file: SampleFile, design: Design, phrases: Mapping[str, str]
+        self,
+        workspace: Workspace,
+        file: SampleFile,
+        design: SampleDesign,
+        phrases: Mapping[str, str],
     ) -> None:
         self._workspace, self._file, self._design = workspace, file, design
         self.phrases = phrases  # by digest; those that the logs still hold and that may be shown
@@ -141,12 +145,12 @@ def open_sample(
     given = {"since": settings.since, "until": settings.until, "tenant": settings.tenant}
     scope = {name: value for name, value in given.items() if value}
 
-    def sample_of(design: Design) -> Sample:
+    def sample_of(design: SampleDesign) -> Sample:
         digests = [draw.digest for draw in design.draws]
         phrases = phrases_of(traffic, digests, settings.min_users, file.key_version(design))
         return Sample(workspace, file, design, phrases)
 
-    def is_meant(design: Design) -> bool:
+    def is_meant(design: SampleDesign) -> bool:
         in_scope = scope.items() <= design.scope.items() if latest else scope == design.scope
         return (
             in_scope
@@ -171,5 +175,5 @@ def open_sample(
     first_week = None if is_whole else min(weeks.values())
     drawn = draw_sample(traffic, size, seed, settings.min_users, first_week)
     return sample_of(
-        Design(size, seed, scope, tuple(weeks), drawn.requests, drawn.hidden, drawn.draws)
+        SampleDesign(size, seed, scope, tuple(weeks), drawn.requests, drawn.hidden, drawn.draws)
     )

@@ -11,7 +11,7 @@ from authoring.json_output import Json, with_schema
 from authoring.review.candidates import QueueSource, ReviewContext, card_json
 from authoring.review.cards import Card
 from authoring.review.engine import Review
-from authoring.review.picks import lacking, router_failure
+from authoring.review.picks import missing_counts, router_failure
 from authoring.state.case_records import Case, CaseLabel
 from miner.evidence.coverage import Coverage
 from miner.ranking.pools import Pools
@@ -86,7 +86,7 @@ class SkillReview(Review[_Position]):
 
     def missing(self) -> tuple[int, int]:
         """The positives and the negatives that the fixture would still lack."""
-        return lacking(self.skill.id, self.known)
+        return missing_counts(self.skill.id, self.known)
 
     def unused_pools(self) -> dict[Pool, list[str]]:
         """The pools that no negative comes from, with their targets. Empty pools are left out."""

@@ -11,7 +11,7 @@ from authoring.json_output import Json, with_schema
 from authoring.review.candidates import ReviewContext, card_json
 from authoring.review.cards import Card
 from authoring.review.engine import Review
-from authoring.review.picks import broken_rule, is_among, is_whole, lacking, pick_json
+from authoring.review.picks import broken_rule, is_among, is_whole_prompt, missing_counts, pick_json
 from authoring.state.case_records import CATALOG, Case
 from authoring.state.cases import Cases
 from authoring.workspace import Ranking
@@ -136,7 +136,7 @@ class Triage(Review[tuple[tuple[Card, Answer], ...]]):
     def near_misses(self, skill: str) -> list[Pick]:
         """Requests that the person placed elsewhere, as many as the skill lacks in negatives."""
         found: list[Pick] = []
-        _, needed = lacking(skill, self.known)
+        _, needed = missing_counts(skill, self.known)
         for card, belongs in self._placed(near=skill) if needed else ():
             pick = card.pick(skill, False, belongs)
             is_target = belongs is None or belongs in self._workspace.catalog.skills
@@ -165,7 +165,7 @@ class Triage(Review[tuple[tuple[Card, Answer], ...]]):
         self, pick: Pick, others: Sequence[Pick], *, may_be_whole: bool = False
     ) -> Violation | None:
         known = [*self.known, *others]
-        if (may_be_whole and is_whole(pick)) or is_among(pick, known):
+        if (may_be_whole and is_whole_prompt(pick)) or is_among(pick, known):
             return None
         return broken_rule(pick, known)
 

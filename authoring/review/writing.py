@@ -23,7 +23,7 @@ from authoring.fixtures.document import (
 )
 from authoring.fixtures.edit import add_phrases, comparable, remove_rows
 from authoring.fixtures.rules import MIN_PHRASES, Violation
-from authoring.review.picks import broken_rule, is_among, is_whole
+from authoring.review.picks import broken_rule, is_among, is_whole_prompt
 from authoring.wording import without_hidden
 from authoring.workspace import Workspace
 from miner.errors import TrigmineError
@@ -132,7 +132,7 @@ def remove(workspace: Workspace, pick: Pick) -> list[Path]:
         return is_phrase(test := skill.test_in(row)) and test.target == pick.target
 
     changes: dict[Path, Callable[[str], str]] = {}
-    if is_whole(pick):
+    if is_whole_prompt(pick):
         for found in workspace.trigger_sets(skill):
             changes[found.path] = partial(
                 remove_queries, is_unwanted=is_phrase, path=found.path, mask=skill.mask

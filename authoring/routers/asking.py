@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from authoring.routers.answers import RouterAnswer
 from authoring.routers.pool import Returned, run_calls, start_call
 from authoring.wording import plural
-from authoring.workspace import Watcher
+from authoring.workspace import ProgressFactory
 from miner.query import no_progress
 
 # Without a limit, a router that is down would cost a whole timeout for each of 2,000 phrases.
@@ -22,7 +22,7 @@ class NoAnswerError(Exception):
 @dataclass(frozen=True, slots=True)
 class Pace:
     jobs: int = 1  # phrases under way at once
-    progress: Watcher = lambda: nullcontext(no_progress)
+    progress: ProgressFactory = lambda: nullcontext(no_progress)
 
 
 ONE_BY_ONE = Pace()
@@ -33,7 +33,7 @@ def asking_step(router: str, phrases: int) -> str:
 
 
 def ask_each(
-    router: str, phrases: Sequence[str], askers: Sequence[AskOne], watcher: Watcher
+    router: str, phrases: Sequence[str], askers: Sequence[AskOne], new_progress: ProgressFactory
 ) -> list[RouterAnswer]:
     """Each asker has one phrase at a time. A single asker is called in this thread."""
     answers: dict[int, RouterAnswer] = {}
@@ -45,7 +45,7 @@ def ask_each(
         should_stop=lambda: unanswered >= MOST_UNANSWERED_IN_A_ROW,
         in_this_thread=len(askers) == 1,
     )
-    with watcher() as progress:
+    with new_progress() as progress:
         progress(step, 0)
         for index, call in calls:
             try:

@@ -11,7 +11,7 @@ from typing import Any
 
 from authoring.routers.answers import MOST_ANSWER_BYTES, RouterAnswer, RouterError, read_answer
 from authoring.routers.asking import ONE_BY_ONE, NoAnswerError, Pace, ask_each, within
-from authoring.routers.processes import end_tree, start_tree
+from authoring.routers.processes import end_process_tree, start_process_tree
 
 _GRACE_SECONDS = 1
 
@@ -80,7 +80,7 @@ class _Program:
             if self._is_closed:
                 raise NoAnswerError("the run was stopped")
             try:
-                process = self._process = start_tree(router.command, self._folder)
+                process = self._process = start_process_tree(router.command, self._folder)
             except OSError as error:
                 raise self._cannot_start(f"{error.strerror}. Check the program's path") from error
         if router.greets and (cause := self._exchange(process, None).get("error")):
@@ -97,7 +97,7 @@ class _Program:
     def _stop(self, grace: float = 0) -> int | None:
         with self._lock:
             process, self._process = self._process, None
-            return end_tree(process, grace) if process else None
+            return end_process_tree(process, grace) if process else None
 
     def _exchange(
         self, process: subprocess.Popen[bytes], request: dict[str, object] | None

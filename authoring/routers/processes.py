@@ -28,13 +28,15 @@ class ProgramOutput:
     stderr: str  # its end only
 
 
-def start_tree(command: Sequence[str], folder: Path, **options: Any) -> subprocess.Popen[bytes]:
+def start_process_tree(
+    command: Sequence[str], folder: Path, **options: Any
+) -> subprocess.Popen[bytes]:
     """No shell, and unbuffered pipes to stdin and stdout unless `options` for Popen differ."""
     pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
     return subprocess.Popen(command, cwd=folder, start_new_session=True, **(pipes | options))
 
 
-def end_tree(process: subprocess.Popen[bytes], grace: float = 0) -> int:
+def end_process_tree(process: subprocess.Popen[bytes], grace: float = 0) -> int:
     """Close stdin, give the program `grace` seconds, kill what is left. Returns its exit code."""
     import psutil
 
@@ -63,7 +65,7 @@ def end_tree(process: subprocess.Popen[bytes], grace: float = 0) -> int:
     return process.wait()
 
 
-def run_tree(
+def run_process_tree(
     command: Sequence[str],
     folder: Path,
     environment: Mapping[str, str],
@@ -81,11 +83,13 @@ def run_tree(
     ):
         given.write(stdin.encode(errors="replace"))
         given.seek(0)
-        process = start_tree(command, folder, env=environment, stdin=given, stdout=out, stderr=err)
+        process = start_process_tree(
+            command, folder, env=environment, stdin=given, stdout=out, stderr=err
+        )
         try:
             ending = _watch(process, (out, err), time.monotonic() + timeout, cancelled)
         finally:
-            code = end_tree(process)
+            code = end_process_tree(process)
         out.seek(0)
         err.seek(max(0, _size(err) - _STDERR_BYTES))
         stderr = err.read(_STDERR_BYTES).decode(errors="replace")

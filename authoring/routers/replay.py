@@ -6,7 +6,7 @@ from authoring.catalog.skills import Skill, with_description_of
 from authoring.git import changed_files, stored_text
 from authoring.routers.answers import RouterAnswer, RouterError
 from authoring.state.baseline import description_digest
-from authoring.state.baseline_file import usual_baseline
+from authoring.state.baseline_file import default_baseline
 from authoring.wording import first_names
 from authoring.workspace import Workspace
 from miner.errors import NoLogsError
@@ -38,7 +38,7 @@ class ReplayRouter:
         traffic.require_complete()
         tested = self._descriptions
         changed = changed_skills(
-            workspace, usual_baseline(workspace).descriptions if tested is None else tested
+            workspace, default_baseline(workspace).descriptions if tested is None else tested
         )
         # A new description can move any skill's requests, so older ones say nothing any more.
         since = max((skill.path.stat().st_mtime_ns for skill in changed), default=None)

@@ -9,12 +9,12 @@ from typing import TypeVar
 
 from authoring.catalog.skills import Skill
 from authoring.json_output import JSON_SCHEMA
-from authoring.state.outcomes import Outcome, Shift, expects
+from authoring.state.outcomes import Outcome, Transition, expects
 from authoring.state.record_files import STATE_FOLDER
 from authoring.wording import visible
 from miner.records import Expectation
 
-USUAL_BASELINE = STATE_FOLDER / "baseline.json"
+DEFAULT_BASELINE = STATE_FOLDER / "baseline.json"
 FORMAT_VERSION = 1
 STORED_FIELDS = ("skill", "name", "expects", "verdict", "router", "min_confidence")
 Key = TypeVar("Key")
@@ -31,7 +31,7 @@ class Baseline:
     is_merged: bool = False  # read from a file with git's conflict markers
 
     def compare(
-        self, layer: str, now: Sequence[Outcome], *, excuse_logs: bool = False
+        self, layer: str, now: Sequence[Outcome], *, allow_drift: bool = False
     ) -> list[Outcome]:
         """`now`, each with its shift. Another router's outcome stands in for a missing one."""
         earlier = defaultdict(list)
@@ -40,7 +40,7 @@ class Baseline:
 
         def shifted(key: object, new: Outcome) -> Outcome:
             olds = [old for old in earlier[key] if old.router == new.router] or earlier[key]
-            return replace(new, shift=_shift(next(iter(olds), None), new, excuse_logs))
+            return replace(new, transition=_transition(next(iter(olds), None), new, allow_drift))
 
         return [shifted(key, new) for key, new in _numbered(now)]
 
@@ -48,7 +48,7 @@ class Baseline:
         """For a layer that reports only failures: those that it no longer does, as fixed."""
         left = {key for key, _ in _numbered(now)}
         return [
-            replace(old, verdict="pass", shift="fixed")
+            replace(old, verdict="pass", transition="fixed")
             for key, old in _numbered(self.layers.get(layer, ()))
             if key not in left and skill in (None, old.skill)
         ]
@@ -137,7 +137,7 @@ def _numbered(outcomes: Iterable[Outcome]) -> Iterator[tuple[object, Outcome]]:
         yield (identity, seen[identity, one.router]), one
 
 
-def _shift(old: Outcome | None, new: Outcome, excuse_logs: bool) -> Shift | None:
+def _transition(old: Outcome | None, new: Outcome, allow_drift: bool) -> Transition | None:
     if not new.failed:
         if not (old and old.failed and new.verdict == "pass") or old.is_unanswered:
             return None
@@ -154,7 +154,7 @@ def _shift(old: Outcome | None, new: Outcome, excuse_logs: bool) -> Shift | None
     if old.verdict != "pass":
         return "still_failing"
     is_same_test = old.min_confidence == new.min_confidence
-    return "drifted" if excuse_logs and new.router == "replay" and is_same_test else "broken"
+    return "drifted" if allow_drift and new.router == "replay" and is_same_test else "broken"
 
 
 def _three_way(

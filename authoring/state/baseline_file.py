@@ -11,7 +11,7 @@ from typing import get_args
 from authoring.files import FileError, load_json, read_text
 from authoring.git import sides_of
 from authoring.json_output import JSON_SCHEMA, Json
-from authoring.state.baseline import FORMAT_VERSION, STORED_FIELDS, USUAL_BASELINE, Baseline
+from authoring.state.baseline import DEFAULT_BASELINE, FORMAT_VERSION, STORED_FIELDS, Baseline
 from authoring.state.migrations import names_a_url_path, with_current_names
 from authoring.state.outcomes import (
     WHOLE_FILE,
@@ -27,9 +27,9 @@ from authoring.workspace import Workspace
 _LAST_COMMA = re.compile(r",(?=\s*\n\s*[]}])")
 
 
-def usual_baseline(workspace: Workspace) -> Baseline:
+def default_baseline(workspace: Workspace) -> Baseline:
     """Empty if the project has no baseline."""
-    path = workspace.root / USUAL_BASELINE
+    path = workspace.root / DEFAULT_BASELINE
     return load_baseline(workspace, path) if path.exists() else Baseline()
 
 

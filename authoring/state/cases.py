@@ -119,7 +119,7 @@ class Cases:
         """The decisions that count, and the cases that have none; the oldest first."""
         return sorted((c for one in self._records for c in self._current(one)), key=_age)
 
-    def kept_out(self, skill: str, *, revisit: bool = False) -> set[str]:
+    def excluded_digests(self, skill: str, *, revisit: bool = False) -> set[str]:
         """Key digests not to offer. A pick that waits to be written is never offered twice."""
         return {
             member

@@ -17,8 +17,8 @@ Verdict = Literal["pass", "fail", "error", "unknown"]
 # "drifted": it passed, and only newer logs say otherwise.
 # "failing": there is no earlier verdict to compare with.
 # "rerouted": a failing `→ none` has left its skill, but for another one.
-Shift = Literal["broken", "failing", "drifted", "rerouted", "fixed", "still_failing"]
-SHIFT_TITLES: dict[Shift, str] = {
+Transition = Literal["broken", "failing", "drifted", "rerouted", "fixed", "still_failing"]
+TRANSITION_TITLES: dict[Transition, str] = {
     "still_failing": "still failing",
     "fixed": "fixed",
     "rerouted": "now taken by another skill",
@@ -26,7 +26,7 @@ SHIFT_TITLES: dict[Shift, str] = {
     "failing": "failing",
     "broken": "broken",
 }
-CHANGES: tuple[Shift, ...] = ("fixed", "rerouted", "drifted", "failing", "broken")
+CHANGES: tuple[Transition, ...] = ("fixed", "rerouted", "drifted", "failing", "broken")
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +45,7 @@ class Outcome:
     advice: tuple[str, ...] = ()  # shared by the failures of one skill
     is_advisory: bool = False  # a warning, or a draft's failure: it fails no run
     is_expected_to_fail: bool = False  # until a baseline has seen it pass
-    shift: Shift | None = None
+    transition: Transition | None = None
     reported_as: Json | None = None  # in an earlier `lint --json`, to be listed again once fixed
 
     @property
@@ -69,38 +69,40 @@ class Outcome:
         return self.verdict in ("fail", "error")
 
     @property
-    def excuse(self) -> str | None:
+    def exemption(self) -> str | None:
         """Why its failure fails no run."""
         excuses = {"still_failing": "known failure", "drifted": "changed in the logs"}
-        return "draft" if self.is_advisory else excuses.get(self.shift or "")
+        return "draft" if self.is_advisory else excuses.get(self.transition or "")
 
     @property
     def blocks(self) -> bool:
-        return self.failed and not self.excuse
+        return self.failed and not self.exemption
 
 
-def shift_counts(outcomes: Iterable[Outcome]) -> str:
+def transition_counts(outcomes: Iterable[Outcome]) -> str:
     """As in `7 broken, 6 fixed, 7 still failing`."""
-    counts = Counter(outcome.shift for outcome in outcomes)
+    counts = Counter(outcome.transition for outcome in outcomes)
     return ", ".join(
-        f"{counts[s]:,} {title}" for s, title in reversed(SHIFT_TITLES.items()) if counts[s]
+        f"{counts[s]:,} {title}" for s, title in reversed(TRANSITION_TITLES.items()) if counts[s]
     )
 
 
-def shift_lines(
-    outcomes: Sequence[Outcome], shifts: Iterable[Shift] = SHIFT_TITLES, most: int | None = None
+def transition_lines(
+    outcomes: Sequence[Outcome],
+    transitions: Iterable[Transition] = TRANSITION_TITLES,
+    most: int | None = None,
 ) -> Iterator[str]:
     """At `most` so many of each shift. What broke is explained, with its skill's advice once."""
-    for shift in shifts:
-        if not (shifted := [outcome for outcome in outcomes if outcome.shift == shift]):
+    for transition in transitions:
+        if not (shifted := [outcome for outcome in outcomes if outcome.transition == transition]):
             continue
-        yield f"{SHIFT_TITLES[shift].capitalize()} ({len(shifted):,})"
+        yield f"{TRANSITION_TITLES[transition].capitalize()} ({len(shifted):,})"
         for advice, own in groupby(shifted[:most], attrgetter("advice")):
             for outcome in own:
                 yield f"  {outcome.title}" + (" (draft)" if outcome.is_advisory else "")
-                if shift not in ("fixed", "still_failing"):
+                if transition not in ("fixed", "still_failing"):
                     yield from (f"      {line}" for line in outcome.details)
-            if shift in ("broken", "failing"):
+            if transition in ("broken", "failing"):
                 yield from (f"    {line}" for line in advice)
         if most is not None and len(shifted) > most:
             yield f"  ... and {len(shifted) - most:,} more (--verbose lists them)"

@@ -14,7 +14,7 @@ AnswerKind = Literal["labelled", "skipped", "undone"]
 
 
 @dataclass(frozen=True)
-class Design:
+class SampleDesign:
     """What was drawn, and from what. With its labels it gives an estimate without the logs."""
 
     size: int
@@ -55,10 +55,10 @@ def answer_in(record: Json) -> SampleAnswer:
     )
 
 
-def design_in(record: Json) -> Design:
+def design_in(record: Json) -> SampleDesign:
     def draw(decisions: list[Any], **fields: Any) -> Draw:
         decided = ((Decision(tuple(d["skills"]), d["confidence"]), n) for d, n in decisions)
         return Draw(**fields, decisions=tuple(decided))
 
     draws = tuple(draw(**fields) for fields in record["draws"])
-    return replace(Design(**record), weeks=tuple(record["weeks"]), draws=draws)
+    return replace(SampleDesign(**record), weeks=tuple(record["weeks"]), draws=draws)

@@ -15,7 +15,13 @@ from authoring.git import user_name
 from authoring.json_output import Json, JsonResult
 from authoring.state.migrations import current_digests, with_replaced_answers
 from authoring.state.record_files import STATE_FOLDER, RecordFile
-from authoring.state.sample_records import AnswerKind, Design, SampleAnswer, answer_in, design_in
+from authoring.state.sample_records import (
+    AnswerKind,
+    SampleAnswer,
+    SampleDesign,
+    answer_in,
+    design_in,
+)
 from authoring.wording import percent, plural, week_span
 from authoring.workspace import Workspace
 from miner.evidence.estimates import Floor, LabelledSample
@@ -83,7 +89,7 @@ class SampleFile:
     """Reading creates nothing on disk, and a sample is written with its first answer."""
 
     path: Path
-    _designs: dict[str, Design] = field(default_factory=dict)
+    _designs: dict[str, SampleDesign] = field(default_factory=dict)
     _key_versions: dict[str, int] = field(default_factory=dict)  # by sample
     # By sample, and then by the digest of the draw.
     _answers: defaultdict[str, defaultdict[str, set[SampleAnswer]]] = field(
@@ -106,19 +112,19 @@ class SampleFile:
             )
         return file
 
-    def designs(self) -> list[Design]:
+    def designs(self) -> list[SampleDesign]:
         """By their last week, and then by their last answer."""
 
-        def age(design: Design) -> tuple[object, ...]:
+        def age(design: SampleDesign) -> tuple[object, ...]:
             times = (one.at for answers in self._answers[design.id].values() for one in answers)
             return design.weeks[-1:], max(times, default=""), design.id
 
         return sorted(self._designs.values(), key=age)
 
-    def key_version(self, design: Design) -> int:
+    def key_version(self, design: SampleDesign) -> int:
         return self._key_versions.get(design.id, KEY_VERSION)
 
-    def labelled(self, design: Design) -> LabelledSample:
+    def labelled(self, design: SampleDesign) -> LabelledSample:
         """One person's label outweighs another's skip, and labels that differ make a skip."""
         labels: dict[str, str | None] = {}
         skipped = set()
@@ -131,7 +137,7 @@ class SampleFile:
                 skipped.add(draw.digest)
         return LabelledSample(design.draws, labels, frozenset(skipped))
 
-    def disputed(self, design: Design) -> dict[str, list[SampleAnswer]]:
+    def disputed(self, design: SampleDesign) -> dict[str, list[SampleAnswer]]:
         """By digest, the labels that differ and were given without sight of one another."""
         labels = {
             digest: [one for one in _in_effect(answers) if one.verdict == "labelled"]
@@ -139,7 +145,7 @@ class SampleFile:
         }
         return {d: some for d, some in labels.items() if len({one.belongs for one in some}) > 1}
 
-    def estimate(self, design: Design) -> Estimate:
+    def estimate(self, design: SampleDesign) -> Estimate:
         sample = self.labelled(design)
         counts = Estimate(
             labelled=len(sample.labels),
@@ -170,7 +176,9 @@ class SampleFile:
         own = (design for design in self.designs() if design.scope.get("tenant") == tenant)
         return [estimate for estimate in map(self.estimate, own) if estimate.labelled]
 
-    def record(self, design: Design, digest: str, verdict: AnswerKind, belongs: str | None) -> None:
+    def record(
+        self, design: SampleDesign, digest: str, verdict: AnswerKind, belongs: str | None
+    ) -> None:
         """On return it is on disk."""
         records: list[Json] = [] if design.id in self._designs else [{"design": asdict(design)}]
         known = self._answers[design.id][digest]

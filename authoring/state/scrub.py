@@ -8,7 +8,7 @@ from authoring.catalog.skills import FixtureTest
 from authoring.catalog.trigger_sets import TriggerQuery
 from authoring.files import update_file
 from authoring.json_output import JsonResult
-from authoring.state.baseline import USUAL_BASELINE
+from authoring.state.baseline import DEFAULT_BASELINE
 from authoring.state.baseline_file import read_baseline_file, with_todays_names
 from authoring.state.cases import Cases
 from authoring.workspace import Workspace
@@ -27,7 +27,7 @@ def scrub(workspace: Workspace) -> Scrubbed:
     cases = Cases.load(workspace.root, lambda _: None)  # it would only advise this very command
     if cases.path.exists() and cases.scrub(mask):
         changed.append(cases.path)
-    if (baseline := workspace.root / USUAL_BASELINE).exists():
+    if (baseline := workspace.root / DEFAULT_BASELINE).exists():
         before, after = update_file(
             baseline, lambda _: with_todays_names(workspace, read_baseline_file(baseline)).text()
         )

@@ -6,7 +6,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 from authoring.json_output import Json, with_schema
-from authoring.state.outcomes import CHANGES, SHIFT_TITLES, Outcome, shift_counts, shift_lines
+from authoring.state.outcomes import (
+    CHANGES,
+    TRANSITION_TITLES,
+    Outcome,
+    transition_counts,
+    transition_lines,
+)
 from authoring.testing.junit import JUnitSuite, junit_xml
 from authoring.wording import visible
 
@@ -24,15 +30,15 @@ class LayerResult:
     outcomes: tuple[Outcome, ...] = ()
 
     def to_dict(self) -> Json:
-        shifts: Json = {
-            shift: [
+        transitions: Json = {
+            transition: [
                 {"skill": o.skill, "name": o.name, "router": o.router, "details": o.details}
                 for o in self.outcomes
-                if o.shift == shift
+                if o.transition == transition
             ]
-            for shift in SHIFT_TITLES
+            for transition in TRANSITION_TITLES
         }
-        return {"layer": self.name, "status": self.status, "note": self.note, **shifts}
+        return {"layer": self.name, "status": self.status, "note": self.note, **transitions}
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +63,7 @@ class CheckReport:
         if self.error:
             return "No verdict: a layer could not be run."
         blocking = [one for layer in self.layers for one in layer.outcomes if one.blocks]
-        failing = sum(one.shift == "failing" for one in blocking)
+        failing = sum(one.transition == "failing" for one in blocking)
         broken = len(blocking) - failing
         if self.baseline_state == "updated":
             count = f"{len(blocking):,}{' more' if broken else ''}"
@@ -75,7 +81,7 @@ class CheckReport:
             (
                 layer.name,
                 "accepted" if layer.status == "failed" and self.passed else layer.status,
-                "; ".join(filter(None, [layer.note, shift_counts(layer.outcomes)]))
+                "; ".join(filter(None, [layer.note, transition_counts(layer.outcomes)]))
                 if layer.status != "error"
                 else "could not be run",
             )
@@ -99,7 +105,7 @@ class CheckReport:
             lines.append(f"| {name} | {status} | {cell} |")
         for layer in self.layers:
             text = layer.note.split("\n") if layer.status == "error" else []
-            text += shift_lines(layer.outcomes, CHANGES, _LISTED)
+            text += transition_lines(layer.outcomes, CHANGES, _LISTED)
             if text:
                 code = "\n".join(f"    {visible(line)}".rstrip() for line in text)
                 lines.append(f"\n### {layer.name}\n\n{code.rstrip()}")

@@ -72,7 +72,12 @@ class RouterComparison:
 
     def to_dict(self) -> Json:
         def figures(difference: Difference) -> Json:
-            return asdict(difference) | {"could_be_chance": difference.could_be_chance}
+            return {
+                "mended": difference.fixed,
+                "broken": difference.broken,
+                "gain": difference.gain,
+                "could_be_chance": difference.could_be_chance,
+            }
 
         fields = asdict(self) | {"outside_fixtures": figures(self.outside_fixtures)}
         del fields["estimate"], fields["difference"]

@@ -28,8 +28,8 @@ class JUnitSuite:
         """A failure that does not fail the run must not turn the build red."""
         tag = {"pass": None, "fail": "failure", "error": "error"}.get(outcome.verdict, "skipped")
         message = outcome.reason or next(iter(outcome.details), "")
-        if outcome.failed and outcome.excuse:
-            tag, message = "skipped", f"{outcome.excuse}: {message}"
+        if outcome.failed and outcome.exemption:
+            tag, message = "skipped", f"{outcome.exemption}: {message}"
         return self.add(name, tag, message, outcome.details)
 
 

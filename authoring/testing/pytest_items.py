@@ -10,7 +10,7 @@ import pytest
 
 from authoring.catalog.skills import SKILL_FILE, FixtureTest
 from authoring.routers.options import DEFAULT_RUNS, RunOptions
-from authoring.state.baseline_file import load_baseline, usual_baseline
+from authoring.state.baseline_file import default_baseline, load_baseline
 from authoring.state.outcomes import WHOLE_FILE, Outcome, expects
 from authoring.testing.judging import SetRow, Suite
 from authoring.testing.run import choose_suites, run_tests
@@ -40,7 +40,7 @@ class TriggerTests:
             self._baseline = (
                 load_baseline(self.workspace, here / given, "triggers")
                 if given
-                else usual_baseline(self.workspace)
+                else default_baseline(self.workspace)
             )
         except TrigmineError as error:
             raise pytest.UsageError(f"--trigmine: {error}") from error
@@ -110,7 +110,7 @@ class TriggerTests:
         )
         if selected != {None}:
             report.require_verdicts()
-        return self._baseline.compare("triggers", report.outcomes, excuse_logs=True)
+        return self._baseline.compare("triggers", report.outcomes, allow_drift=True)
 
 
 class PhraseFile(pytest.File):
@@ -147,7 +147,7 @@ class PhraseTest(pytest.Item):
             )
             pytest.fail("\n".join(map(visible, lines)), pytrace=False)
         if known := next((outcome for outcome in outcomes if outcome.failed), None):
-            pytest.xfail(f"{known.excuse}: {visible(known.reason)}")
+            pytest.xfail(f"{known.exemption}: {visible(known.reason)}")
         if all(outcome.verdict == "unknown" for outcome in outcomes):
             pytest.skip(outcomes[0].reason)
 

@@ -8,7 +8,7 @@ from functools import partial
 from authoring.json_output import JsonResult, in_json, not_in_json
 from authoring.routers.answers import RouterError
 from authoring.state.baseline import Baseline
-from authoring.state.outcomes import WHOLE_FILE, Outcome, Shift, expects, stored_verdict
+from authoring.state.outcomes import WHOLE_FILE, Outcome, Transition, expects, stored_verdict
 from authoring.testing.advice import advice_lines
 from authoring.testing.explanations import counts_text, explain, score_lines
 from authoring.testing.judging import RouterRun
@@ -17,7 +17,13 @@ from authoring.testing.trigger_results import RouterResult, SkillResult, router_
 from authoring.workspace import Workspace
 
 _MOST_REPEATS = 3  # of one warning
-_SHIFTS_IN_JSON: tuple[Shift, ...] = ("fixed", "broken", "still_failing", "failing", "rerouted")
+_TRANSITIONS_IN_JSON: tuple[Transition, ...] = (
+    "fixed",
+    "broken",
+    "still_failing",
+    "failing",
+    "rerouted",
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +40,9 @@ class TriggerReport(JsonResult):
     routers: tuple[RouterResult, ...]
     skills: tuple[SkillResult, ...]  # once for each router
     without_fixture: Sequence[str]
-    baseline: Mapping[Shift, tuple[NamedTest, ...]] | None = in_json(optional=True, default=None)
+    baseline: Mapping[Transition, tuple[NamedTest, ...]] | None = in_json(
+        optional=True, default=None
+    )
     swept: Sequence[str] | None = in_json(optional=True)  # fixtures given a classifier_version
     # The rows of `skills` again, in order, as a baseline sees them. A skill's `error` comes first.
     outcomes: Sequence[Outcome] = not_in_json()
@@ -48,10 +56,12 @@ class TriggerReport(JsonResult):
         outcomes = baseline.compare("triggers", self.outcomes)
         passed = not any(o.blocks for o in outcomes) and not any(r.problem for r in self.routers)
         changes = {
-            shift: tuple(
-                dict.fromkeys(NamedTest(o.skill, o.name) for o in outcomes if o.shift == shift)
+            transition: tuple(
+                dict.fromkeys(
+                    NamedTest(o.skill, o.name) for o in outcomes if o.transition == transition
+                )
             )
-            for shift in _SHIFTS_IN_JSON
+            for transition in _TRANSITIONS_IN_JSON
         }
         return replace(self, passed=passed, outcomes=outcomes, baseline=changes)
 

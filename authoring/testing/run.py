@@ -9,8 +9,8 @@ from pathlib import Path
 
 from authoring.catalog.skills import FixtureTest, Skill
 from authoring.catalog.trigger_sets import (
+    DEFAULT_TRIGGER_SET,
     LONG_PROMPT_TOKENS,
-    USUAL_SET,
     TriggerSet,
     TriggerSetError,
     find_sets,
@@ -94,7 +94,7 @@ def choose_suites(
 ) -> list[Suite]:
     """Fixtures, each joined by its skill's evals/evals.json, or by all its trigger sets."""
     if skill is None:
-        workspace.warn_of_namesakes()
+        workspace.warn_of_duplicate_names()
         skills = list(workspace.catalog.skills.values())
         fixtures = catalog_suites(workspace.catalog, strict=strict)
     else:
@@ -109,7 +109,7 @@ def choose_suites(
 
 
 def _set_suites(workspace: Workspace, skill: Skill, every_set: bool) -> Iterator[Suite]:
-    usual = skill.folder / USUAL_SET
+    usual = skill.folder / DEFAULT_TRIGGER_SET
     if not (every_set or usual.exists()):
         return
     sets, refusals = find_sets(skill, workspace.root)

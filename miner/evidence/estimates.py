@@ -57,7 +57,7 @@ class Floor:
 class Difference:
     """Another router against the log, on the same phrases."""
 
-    mended: int
+    fixed: int
     broken: int
     gain: Interval  # in accuracy
 
@@ -123,13 +123,11 @@ class LabelledSample:
         """`no_credit` can break but not be mended."""
         before, now = self._right(), self._right_by(after)
         moves = {digest: now[digest] - before[digest] for digest in before}
-        mended = {d: 0.0 if d in no_credit else max(move, 0.0) for d, move in moves.items()}
+        fixed = {d: 0.0 if d in no_credit else max(move, 0.0) for d, move in moves.items()}
         broken = {digest: max(-move, 0.0) for digest, move in moves.items()}
-        low, high = (self._gap(mended, broken, side)(1, 1) for side in (-1, +1))
-        interval = Interval(self._mean(mended) - self._mean(broken), max(low, -1.0), min(high, 1.0))
-        return Difference(
-            sum(map(bool, mended.values())), sum(map(bool, broken.values())), interval
-        )
+        low, high = (self._gap(fixed, broken, side)(1, 1) for side in (-1, +1))
+        interval = Interval(self._mean(fixed) - self._mean(broken), max(low, -1.0), min(high, 1.0))
+        return Difference(sum(map(bool, fixed.values())), sum(map(bool, broken.values())), interval)
 
     def floor(self) -> Floor | None:
         """None without confidences, or with few labels. Its confidence is 0 if no floor helps."""

@@ -125,12 +125,12 @@ def open_content(
     is_large = content.path.stat().st_size > _ALWAYS_CHECKED_BYTES
     if is_large and content.head.startswith(b'{"') and not encoding:
         whole_lines = content.head.rpartition(b"\n")[0] or content.head
-        if not may_be_mended(whole_lines + b"\n"):
+        if not may_need_repair(whole_lines + b"\n"):
             return content
-    return mended(content)
+    return repaired(content)
 
 
-def mended(content: Content) -> Content:
+def repaired(content: Content) -> Content:
     """As UTF-8 without BOMs, bare CRs or half surrogate pairs. This reads all of the file."""
     is_json = without_boms(content.head).lstrip().startswith((b"{", b"["))
     is_json = is_json or bool(content.first_objects)
@@ -165,7 +165,7 @@ def mended(content: Content) -> Content:
     return replace(_transcoded(content, encoding), problem=problem)
 
 
-def may_be_mended(lines: bytes) -> bool:
+def may_need_repair(lines: bytes) -> bool:
     return not _is_utf8(lines) or _has_marks(lines, is_json=True)
 
 

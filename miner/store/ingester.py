@@ -12,7 +12,7 @@ from miner.database import Database
 from miner.drafts import temporary_folder
 from miner.errors import NotALogError, UnreadableError
 from miner.logs.adapter import BROKEN, Batch, EventAdapter, Reading, TableAdapter, UnlikeError
-from miner.logs.content import Content, may_be_mended, open_content
+from miner.logs.content import Content, may_need_repair, open_content
 from miner.logs.discover import LogFile
 from miner.logs.formats import recognise
 from miner.logs.json_lines import line_at, parse_object
@@ -230,7 +230,7 @@ class Ingester:
         part = _part(file, start, self._scratch, header)
         refuse_filler(part.path)
         with part.path.open("rb") as new:
-            if any(map(may_be_mended, iter(lambda: new.read(_CHUNK) + new.readline(), b""))):
+            if any(map(may_need_repair, iter(lambda: new.read(_CHUNK) + new.readline(), b""))):
                 return None  # the encoding is judged on the whole file
         ((added, _),) = self._write(adapter, [(file, part)], last)
         if (added.mapping, added.warnings) != (last.mapping, last.warnings):

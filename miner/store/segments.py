@@ -19,7 +19,7 @@ from miner.logs.adapter import (
     Selection,
     TableAdapter,
 )
-from miner.logs.content import Content, may_be_mended, mended
+from miner.logs.content import Content, may_need_repair, repaired
 from miner.logs.json_lines import MAX_LINE_BYTES, numbered_lines, parse_object
 from miner.logs.limits import MOST_BROKEN_ROWS, refuse_many_broken
 from miner.logs.sql import file_literal, literal
@@ -184,8 +184,8 @@ def _broken_lines(content: Content, rows: set[int]) -> tuple[list[int], Content]
     # DuckDB's rows skip blank lines, as `numbered_lines` does.
     for row, (number, line) in enumerate(islice(numbered_lines(content.path), max(rows) + 1)):
         if row in rows:
-            may_mend = may_mend or may_be_mended(line)
+            may_mend = may_mend or may_need_repair(line)
             if parse_object(line) is None:
                 broken.append(number)
                 refuse_many_broken(len(broken))
-    return broken, mended(content) if may_mend else content
+    return broken, repaired(content) if may_mend else content

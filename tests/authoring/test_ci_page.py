@@ -63,7 +63,7 @@ def pick_misroutes(week):
             Project().add(skill, phrase, positive=True, source="obs")
 
 
-def shifts(name):
+def transitions(name):
     (layer,) = json.loads(run(f"{CHECK} --only triggers --json").stdout)["layers"]
     return {entry["name"] for entry in layer[name]}
 
@@ -83,10 +83,10 @@ def test_green_for_proper_work_and_red_for_a_break(monkeypatch):
 
     serve(first)
     pick_misroutes(first)
-    assert (run(CI).exit_code, shifts("still_failing")) == (0, {"why was I charged twice"})
+    assert (run(CI).exit_code, transitions("still_failing")) == (0, {"why was I charged twice"})
     run(UPDATE)
     describe("billing", "Being charged.")
-    assert (run(CI).exit_code, shifts("fixed")) == (0, {"why was I charged twice"})
+    assert (run(CI).exit_code, transitions("fixed")) == (0, {"why was I charged twice"})
     run(UPDATE)
 
     serve(second)
@@ -99,13 +99,13 @@ def test_green_for_proper_work_and_red_for_a_break(monkeypatch):
     assert ElementTree.parse("trigmine.xml").getroot().get("failures") != "0"
     describe("billing", "Being charged. A receipt.")
     describe("shipping", "To track a package.")
-    assert (run(CI).exit_code, shifts("still_failing")) == (0, set())
+    assert (run(CI).exit_code, transitions("still_failing")) == (0, set())
     run(UPDATE)
 
     serve(third)
     assert run(CI).exit_code == 0
     describe("billing", "A receipt.")  # undoes the first week's mend
-    assert (run(CI).exit_code, shifts("broken")) == (1, {"why was I charged twice"})
+    assert (run(CI).exit_code, transitions("broken")) == (1, {"why was I charged twice"})
 
 
 def test_the_page_shows_the_hook_that_is_shipped():

@@ -58,8 +58,8 @@ def frontmatter_missing(scope: Scope) -> Iterator[Problem]:
 @rule(FIXTURE, "error", "Set skill_id to the name of the skill's folder.")
 def skill_id_invalid(scope: Scope) -> Iterator[Problem]:
     for skill in scope.skills:
-        names = {skill.folder_name, skill.proper_name, f"{skill.plugin}:{skill.folder_name}"}
-        expected = f"the folder's name, {skill.proper_name}"
+        names = {skill.folder_name, skill.expected_name, f"{skill.plugin}:{skill.folder_name}"}
+        expected = f"the folder's name, {skill.expected_name}"
         yield from _setting(skill, "skill_id", names.__contains__, expected)
 
 

@@ -147,7 +147,7 @@ def unknown_target(scope: Scope) -> Iterator[Problem]:
     for fixture, row in scope.rows:
         if row.target and row.target != row.skill and scope.lacks(row.target):
             yield Problem(fixture.path, row.line, scope.no_such_skill(row.target), row.target)
-        elif row.target and (several := scope.catalog.namesakes(row.target)):
+        elif row.target and (several := scope.catalog.ids_named(row.target)):
             yield Problem(fixture.path, row.line, f"it may be {' or '.join(several)}", row.target)
 
 

@@ -47,7 +47,7 @@ def skill_file_unreadable(scope: Scope) -> Iterator[Problem]:
 def name_invalid(scope: Scope) -> Iterator[Problem]:
     for skill, page in _readable(scope):
         name = page.values.get("name", "")
-        if fault := _text_fault(name, MAX_NAME_LENGTH) or _name_fault(name, skill.proper_name):
+        if fault := _text_fault(name, MAX_NAME_LENGTH) or _name_fault(name, skill.expected_name):
             yield page.problem("name", f"name {fault}", str(name))
 
 

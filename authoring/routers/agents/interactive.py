@@ -11,7 +11,7 @@ from pathlib import Path
 
 from authoring.routers.agents.screens import Screen, ScreenLayout
 from authoring.routers.agents.session import AgentSession, AgentTurn
-from authoring.routers.processes import end_tree, start_tree
+from authoring.routers.processes import end_process_tree, start_process_tree
 from miner.errors import TrigmineError
 
 # Tall, because a full-screen program keeps no scrollback.
@@ -93,14 +93,14 @@ def open_pane(
         pane = Pane(private, environment)
         # In the foreground (-D), the server and all under it stay in a tree that we can end.
         quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
-        server = start_tree([*pane.command, "-D"], private, env=pane.environment, **quiet)
+        server = start_process_tree([*pane.command, "-D"], private, env=pane.environment, **quiet)
         try:
             _await_server(pane, server)
             size = ("-x", str(columns), "-y", str(_ROWS))
             pane.tell("new-session", "-d", *size, "--", *_LAUNCHER, str(folder), *command)
             yield pane
         finally:
-            end_tree(server)
+            end_process_tree(server)
 
 
 def _await_server(pane: Pane, server: subprocess.Popen[bytes]) -> None:

@@ -15,7 +15,7 @@ from authoring.catalog.skills import Skill
 from authoring.masking import BUILT_IN_MASK, Mask
 from authoring.routers.agents.driver import Stream, driver_of
 from authoring.routers.agents.scratch import Scratch
-from authoring.routers.processes import MAX_OUTPUT_BYTES, ProgramOutput, run_tree
+from authoring.routers.processes import MAX_OUTPUT_BYTES, ProgramOutput, run_process_tree
 from authoring.workspace import Workspace
 from miner.agents import AGENTS
 from miner.errors import TrigmineError
@@ -146,7 +146,9 @@ class AgentSession:
         command, environment = [self._program, *arguments], self._environment()
         try:
             with self._busy:
-                return run_tree(command, self.folder, environment, stdin, timeout, self._cancelled)
+                return run_process_tree(
+                    command, self.folder, environment, stdin, timeout, self._cancelled
+                )
         except (OSError, ValueError) as error:
             raise TrigmineError(
                 f"{self._program} did not start: {self.excerpt(str(error))}. "

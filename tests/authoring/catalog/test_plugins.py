@@ -128,7 +128,7 @@ def test_an_agents_own_skills_count_only_with_from(home, agent, personal, plugin
     assert ids() == ["own"]
     assert ids(from_=agent) == [*(["kit:mine"] if plugin else []), "mine", "own"]
     assert Project(from_=agent).lint().skills == 1
-    assert not Project(from_=agent).workspace.skill("own").is_agents
+    assert not Project(from_=agent).workspace.skill("own").is_from_agent
 
 
 def test_gaps_from_an_agent_works_in_a_folder_with_nothing_in_it(home):

@@ -54,9 +54,9 @@ def test_revisit_offers_all_but_unwritten_picks(tmp_path):
     decide(tmp_path, "one")
     decide(tmp_path, "two", "positive", PICK)
     cases = Cases.load(tmp_path)
-    assert cases.kept_out("a") == {key_digest("one"), key_digest("two")}
-    assert cases.kept_out("a", revisit=True) == {key_digest("two")}
-    assert cases.kept_out("b") == set()
+    assert cases.excluded_digests("a") == {key_digest("one"), key_digest("two")}
+    assert cases.excluded_digests("a", revisit=True) == {key_digest("two")}
+    assert cases.excluded_digests("b") == set()
 
 
 def test_first_seen_outlives_a_change_of_leader(tmp_path):
@@ -190,7 +190,7 @@ def test_git_merges_branches_and_a_skip_undoes_nothing(tmp_path):
     commit("ann", ("rejected", "one"), ("positive", "two"))
     git("merge", "-m", "merge", "bob")
     cases = Cases.load(tmp_path)
-    assert cases.kept_out("a") == {key_digest("one"), key_digest("two")}
+    assert cases.excluded_digests("a") == {key_digest("one"), key_digest("two")}
     assert [case.pick for case in cases.unwritten()] == [PICK]
 
 
@@ -231,7 +231,7 @@ def test_a_member_has_the_label_that_was_given_last(tmp_path):
         Label(frozenset({key_digest(key)}), skill)
         for key, skill in (("one", "b"), ("two", "a"), ("three", None))
     }
-    assert len(cases.kept_out("any")) == 3
+    assert len(cases.excluded_digests("any")) == 3
 
 
 # By the keys that the release with format 1 was given; a space starts another run.
@@ -253,7 +253,7 @@ def test_version_1_branches_merge_in_either_order(tmp_path, other, conflicts):
     ours, theirs = (list(map(json.dumps, VERSION_1[keys])) for keys in ("rq", other))
     for lines in (ours + theirs, theirs + ours, theirs + ours[::-1]):
         cases = holding(tmp_path, lines)
-        assert cases.kept_out("task-author")
+        assert cases.excluded_digests("task-author")
         assert len(cases.conflicts()) == conflicts
 
 

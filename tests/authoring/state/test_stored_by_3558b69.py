@@ -59,8 +59,8 @@ def test_the_sample_keeps_its_labels_its_phrases_and_its_rate():
 
 def test_the_baseline_knows_a_test_whose_detail_is_now_masked():
     (layer,) = [one for one in Project().check(only=["triggers"]).layers if one.outcomes]
-    shifts = [one.shift for one in layer.outcomes if "my name is" in one.name]
-    assert shifts == ["still_failing"] * 2
+    transitions = [one.transition for one in layer.outcomes if "my name is" in one.name]
+    assert transitions == ["still_failing"] * 2
     assert run_cli("check", "--only", "triggers").exit_code == 0
 
 
@@ -81,4 +81,4 @@ def test_findings_about_trees_that_were_named_by_their_messages_are_still_known(
     write_tree(write_skill(tmp_path / "trees/skills", "other") / "temper").write_text("{")
     baseline = Path(__file__).with_name("tree_baseline_3558b69.json")
     (layer,) = Project(tmp_path / "trees").check(only="trees", baseline=baseline).layers
-    assert [outcome.shift for outcome in layer.outcomes] == ["still_failing"] * 7
+    assert [outcome.transition for outcome in layer.outcomes] == ["still_failing"] * 7

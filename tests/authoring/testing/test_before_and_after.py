@@ -39,7 +39,7 @@ def test_an_equal_count_of_failures_hides_no_break():
 
 
 @pytest.mark.parametrize(
-    ("facts", "answer", "shift"),
+    ("facts", "answer", "transition"),
     [
         ("source: obs; route: you", None, "still_failing"),
         ("source: obs-edited; route: none", "you", "still_failing"),
@@ -49,21 +49,21 @@ def test_an_equal_count_of_failures_hides_no_break():
         ("source: obs; route: you", {"error": "down"}, "broken"),
     ],
 )
-def test_a_new_failure_is_known_only_if_it_was_picked_as_one(facts, answer, shift):
+def test_a_new_failure_is_known_only_if_it_was_picked_as_one(facts, answer, transition):
     write_skill("skills", "me", positives=["a"])
     keep(Project().test(router=lambda _: "me"))
     write_skill("skills", "me", positives=["a", "new"])
     note("new", facts)
-    assert since({"a": "me", "new": answer}.get) == (shift != "broken", {shift: ["new"]})
+    assert since({"a": "me", "new": answer}.get) == (transition != "broken", {transition: ["new"]})
 
 
 def test_a_replayed_baseline_serves_a_live_router_and_junit_stays_green():
     write_skill("skills", "me", positives=["a", "b", "unseen"])
     write_log("logs/obs.jsonl", [obs_row("a", "you"), obs_row("b", "you")])
     keep(Project().test())
-    shifts = {"fixed": ["a"], "still_failing": ["b"]}
-    assert since({"a": "me", "unseen": "me"}.get) == (True, shifts)
-    assert since({"a": "me"}.get) == (False, shifts | {"failing": ["unseen"]})
+    transitions = {"fixed": ["a"], "still_failing": ["b"]}
+    assert since({"a": "me", "unseen": "me"}.get) == (True, transitions)
+    assert since({"a": "me"}.get) == (False, transitions | {"failing": ["unseen"]})
     result = run_cli("test", "--baseline", "old.json", "--junit", "out.xml")
     assert (result.exit_code, "2 still failing" in result.stdout) == (0, True)
     root = ElementTree.parse("out.xml").getroot()
@@ -101,8 +101,8 @@ def test_lint_findings_are_known_wherever_they_move(monkeypatch):
     Path("old.json").write_text(run_cli("lint", "--json").stdout, encoding="utf-16")
     write_skill("skills", "me", positives=["something else", *twins])
     monkeypatch.chdir("skills")
-    shifts = run_json("lint", "--baseline", "../old.json")["baseline"]
-    assert ([f["code"] for f in shifts["fixed"]], shifts["broken"]) == (
+    transitions = run_json("lint", "--baseline", "../old.json")["baseline"]
+    assert ([f["code"] for f in transitions["fixed"]], transitions["broken"]) == (
         ["insufficient_positive"],
         [],
     )
@@ -116,9 +116,9 @@ def test_the_baseline_of_check_makes_no_old_warning_new():
     write_skill("skills", "me", positives=["plan the work"])
     Project().check(only="lint", update_baseline=True)
     report = Project().lint(baseline=".trigmine/baseline.json")
-    shifts = report.to_dict()["baseline"]
-    assert (report.count("warning") > 0, report.passed, shifts["broken"]) == (True, True, [])
-    assert len(shifts["still_failing"]) == report.count("error") > 0
+    transitions = report.to_dict()["baseline"]
+    assert (report.count("warning") > 0, report.passed, transitions["broken"]) == (True, True, [])
+    assert len(transitions["still_failing"]) == report.count("error") > 0
 
 
 def test_a_failing_skill_shows_descriptions_and_lacking_words_once():

@@ -24,8 +24,8 @@ def right(phrase):
     return next((skill for skill, phrases in TESTS.items() if phrase in phrases), None)
 
 
-def shifts(report):
-    return {one.shift for layer in report.layers for one in layer.outcomes} - {None}
+def transitions(report):
+    return {one.transition for layer in report.layers for one in layer.outcomes} - {None}
 
 
 @pytest.mark.parametrize("record", ["baseline", "git"])
@@ -103,7 +103,7 @@ def test_a_missing_answer_on_record_excuses_no_failure(verdict):
     BASELINE.write_text(BASELINE.read_text().replace('"pass"', f'"{verdict}"'))
     for router in (crashing, lambda phrase: "billing"):
         report = Project().check(router=router)
-        assert (report.passed, shifts(report)) == (False, {"failing"})
+        assert (report.passed, transitions(report)) == (False, {"failing"})
     assert Project().check(router=right).passed
 
 
@@ -117,11 +117,11 @@ def test_without_an_earlier_verdict_nothing_is_called_broken():
     assert "Broken (1)" in run_cli("check").stdout
 
 
-@pytest.mark.parametrize(("route", "shift"), [(None, "fixed"), ("billing", "rerouted")])
-def test_a_request_for_no_skill_is_fixed_only_if_none_takes_it(route, shift):
+@pytest.mark.parametrize(("route", "transition"), [(None, "fixed"), ("billing", "rerouted")])
+def test_a_request_for_no_skill_is_fixed_only_if_none_takes_it(route, transition):
     Project().add("shipping", KETTLE, positive=False, source="obs")
     Project().check(router=lambda p: right(p) or "shipping", update_baseline=True)
-    assert shifts(Project().check(router=lambda p: right(p) or route)) == {shift}
+    assert transitions(Project().check(router=lambda p: right(p) or route)) == {transition}
     impact = Project().impact(lambda p: right(p) or route)
     (move,) = (move for move in impact.moved if move.phrase == KETTLE)
     assert move.effect == (None if route else "gain")
@@ -132,7 +132,7 @@ def test_a_known_failure_stays_known_under_a_new_mask():
     Project().add("refund", "refund the order of a big toaster now", positive=True)
     Project().check(update_baseline=True, only="triggers")
     Path("trigmine.yaml").write_text("mask: {thing: toaster}")
-    assert shifts(Project().check(only="triggers")) == {"still_failing"}
+    assert transitions(Project().check(only="triggers")) == {"still_failing"}
     assert Project().scrub().changed == (".trigmine/cases.jsonl", ".trigmine/baseline.json")
     assert "toaster" not in json.dumps([p.read_text() for p in Path(".trigmine").glob("*.json*")])
 

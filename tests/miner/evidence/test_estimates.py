@@ -64,14 +64,14 @@ def test_the_interval_holds_the_true_rate(kind, labels):
 
 
 @pytest.mark.parametrize(
-    ("mended", "broken", "chance"), [(3, 0, True), (7, 0, False), (12, 9, True), (2, 14, False)]
+    ("fixed", "broken", "chance"), [(3, 0, True), (7, 0, False), (12, 9, True), (2, 14, False)]
 )
-def test_a_small_difference_could_be_chance(mended, broken, chance):
-    sample = even_sample(["b"] * mended + ["a"] * (100 - mended))
-    after = {str(n): Decision(("b",)) if n < mended + broken else HERE for n in range(100)}
+def test_a_small_difference_could_be_chance(fixed, broken, chance):
+    sample = even_sample(["b"] * fixed + ["a"] * (100 - fixed))
+    after = {str(n): Decision(("b",)) if n < fixed + broken else HERE for n in range(100)}
     found = sample.difference(after)
-    assert (found.mended, found.broken, found.could_be_chance) == (mended, broken, chance)
-    assert found.gain.value == pytest.approx((mended - broken) / 100)
+    assert (found.fixed, found.broken, found.could_be_chance) == (fixed, broken, chance)
+    assert found.gain.value == pytest.approx((fixed - broken) / 100)
 
 
 def test_a_floor_comes_with_its_price():
