@@ -16,6 +16,8 @@ from typing import IO, Any, Literal
 MAX_OUTPUT_BYTES = 32 * 2**20
 _STDERR_BYTES = 8192
 _POLL_SECONDS = 0.05
+_KILL_SECONDS = 2
+_KILLED = -9  # the exit code that Popen reports after SIGKILL
 
 Ending = Literal["exited", "timeout", "cancelled", "flooded"]
 
@@ -62,7 +64,12 @@ def end_process_tree(process: subprocess.Popen[bytes], grace: float = 0) -> int:
     for pipe in filter(None, (process.stdin, process.stdout, process.stderr)):
         with suppress(OSError):
             pipe.close()
-    return process.wait()
+    try:
+        return process.wait(_KILL_SECONDS)
+    except subprocess.TimeoutExpired:
+        # Ctrl-C inside an earlier `wait` can leave Popen's lock held. Without a timeout, this one
+        # would then never return.
+        return _KILLED
 
 
 def run_process_tree(

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from authoring.routers.command import CommandRouter
+from authoring.routers.processes import end_process_tree, start_process_tree
 from tests.agent_support import is_gone, wait_until
 from tests.support import TRIGMINE, run_cli, run_process, write_skill
 
@@ -139,3 +140,11 @@ def test_configured_routers_run_beside_the_config(monkeypatch):
     report = json.loads(run_cli("test", "--json", "--allow", "router").stdout)
     assert report["passed"]
     assert [skill["router"][-2:] for skill in report["skills"]] == ["#1", "#2"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Popen has no such lock there")
+def test_a_program_is_ended_even_if_ctrl_c_left_popen_locked():
+    process = start_process_tree([sys.executable, "-c", "input()"], Path.cwd())
+    with process._waitpid_lock:  # where Ctrl-C lands cannot be chosen, so its effect is set up
+        assert end_process_tree(process) == -9
+    assert process.wait() == -9
