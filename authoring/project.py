@@ -240,7 +240,7 @@ class Project:
         from authoring.review.skill_review import SkillReview
 
         if isinstance(plan, MarksImport):
-            return self.triage(candidates=[mark.candidate for mark in plan.offered])
+            return self.triage(candidates=list(plan.cards))
         context = ReviewContext(self.workspace, needs_logs=False, ranks=False)
         return SkillReview(context, plan.skill, no_queues, plan.cards(context.card_maker))
 

@@ -70,7 +70,7 @@ def _review(project: Project, plan: ImportPlan, resume: str) -> None:
     _say_summary(plan)
     if isinstance(review, Triage):
         assert isinstance(plan, MarksImport)
-        TriageScreen(review, "Confirm each mark, or answer otherwise.", plan.offered, resume).run()
+        TriageScreen(review, "Confirm each mark, or answer otherwise.", plan.cards, resume).run()
     elif review.is_empty:
         say("Nothing is left to decide, so no fixture was changed.")
     else:

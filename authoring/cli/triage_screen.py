@@ -1,6 +1,6 @@
 """Triage at the terminal: the cards, the summary of the picks, and what to do next."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from authoring.catalog.skills import SKILL_FILE
 from authoring.cli import display, prompts
@@ -14,7 +14,7 @@ from authoring.review.imports import OfferedMark
 from authoring.review.triage import Answered, Triage
 from authoring.wording import plural, shortened
 from authoring.workspace import Workspace
-from miner.records import failure_of
+from miner.records import Candidate, failure_of
 from miner.text.asks import sentences_of
 from miner.text.keys import one_line
 
@@ -45,13 +45,13 @@ class TriageScreen(ReviewScreen):
         self,
         triage: Triage,
         title: str = "",
-        marks: Sequence[OfferedMark] | None = None,
+        marks: Mapping[Candidate, OfferedMark] | None = None,
         resume: str = "",
     ) -> None:
         """`marks` are answers that were proposed in the report's page."""
         super().__init__(triage)
         self._triage, self._title, self._resume = triage, title, resume
-        self._marks = None if marks is None else {mark.candidate: mark for mark in marks}
+        self._marks = marks
         self._context = triage.context
         skills = self._workspace.catalog.skills
         self._descriptions = {name: skill.description for name, skill in skills.items()}

@@ -92,6 +92,10 @@ class MarksImport(JsonResult):
     offered: tuple[OfferedMark, ...] = in_json("marks")
     skipped: dict[str, int]
 
+    @property
+    def cards(self) -> dict[Candidate, OfferedMark]:
+        return {mark.candidate: mark for mark in self.offered}
+
 
 ImportPlan = SetImport | MarksImport
 
