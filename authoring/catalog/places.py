@@ -1,4 +1,4 @@
-"""Where skills and logs are kept: in a project, and by each agent for its user."""
+"""Find the skills and logs of a project, and the skills that a user has installed for an agent."""
 
 import os
 from collections.abc import Iterator
@@ -49,19 +49,25 @@ def find_places(start: Path, config_folder: Path | None = None) -> Places:
         folders = folders[: folders.index(owner or start) + 1]
     logs = next((f / LOG_PLACE for f in folders if _is_usable(f / LOG_PLACE)), None)
     root = config_folder or owner or top or start
-    # Many keep their home folder under git, or a `skills` folder in it.
+    # The home folder is not a project, though many users keep it in git or have `skills` in it.
     is_project = bool(top or owner) and not Path.home().resolve().is_relative_to(root)
     return Places(root, tuple(skills), logs, is_project)
 
 
 def _find_skills(owners: list[Path]) -> tuple[Path | None, list[SkillFolder]]:
-    """The nearest folder that has a catalog, or else that is a skill; and its skills."""
+    """Return the folder that owns the skills, and the places to look for them.
+
+    That is the nearest folder with a catalog of skills; failing that, the nearest that is itself a
+    skill; failing that, the nearest with an empty skills folder.
+    """
     for owner in owners:
         # `skills` may be a package of source code, next to the real catalog.
-        usual = next(filter(holds_a_skill, _usual_places(owner)), None)
-        found = [usual] if usual else []
+        standard = next(filter(holds_a_skill, _standard_places(owner)), None)
+        found = [standard] if standard else []
         found += (
-            folder for folder in _in_plugins(owner) if not (usual and folder.is_relative_to(usual))
+            folder
+            for folder in _in_plugins(owner)
+            if not (standard and folder.is_relative_to(standard))
         )
         if found:
             own = [SkillFolder(owner, is_single=True)] if is_skill(owner) else []
@@ -69,11 +75,13 @@ def _find_skills(owners: list[Path]) -> tuple[Path | None, list[SkillFolder]]:
     for owner in owners:
         if is_skill(owner) and _is_usable(owner):
             return owner, [SkillFolder(owner, is_single=True)]
-    empty = ((owner, [SkillFolder(folder)]) for owner in owners for folder in _usual_places(owner))
+    empty = (
+        (owner, [SkillFolder(folder)]) for owner in owners for folder in _standard_places(owner)
+    )
     return next(empty, (None, []))
 
 
-def _usual_places(owner: Path) -> Iterator[Path]:
+def _standard_places(owner: Path) -> Iterator[Path]:
     return filter(_is_usable, (owner / place for place in SKILL_PLACES))
 
 
@@ -91,7 +99,10 @@ def _is_usable(folder: Path) -> bool:
 
 
 def agent_skills(name: str, project: Path) -> list[SkillFolder]:
-    """All that the agent would offer its model in `project`. Only `--from` looks there."""
+    """The folders of every skill that the agent would offer its model in `project`.
+
+    They are searched only when `--from` is given.
+    """
     agent = AGENTS[name]
     home = agent.home.path
     plain = [project / place for place in agent.project_skills]

@@ -1,4 +1,4 @@
-"""Plugins: which one a skill belongs to, where one keeps its skills, and which are installed."""
+"""Read plugin manifests, to find installed plugins, their skill folders and a skill's plugin."""
 
 import os
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ _MANIFESTS = (
     "gemini-extension.json",
 )
 _MARKETPLACES = (".claude-plugin/marketplace.json", ".github/plugin/marketplace.json")
-# Two folders in a row, below which an agent keeps copies that it replaces on an update.
+# Parent and child folder names under which an agent keeps plugin copies that an update overwrites.
 _CACHES = {
     ("plugins", "cache"),
     (".gemini", "extensions"),
@@ -28,7 +28,7 @@ _CACHES = {
 def plugin_folders(folder: Path) -> dict[Path, str]:
     """The folders of skills that `folder` declares, each with the name of its plugin.
 
-    It may be a marketplace, a plugin, or both.
+    `folder` may be a marketplace, a plugin, or both.
     """
     found: dict[Path, str] = {}
     if manifest := _first_object(folder, _MANIFESTS):
@@ -37,7 +37,7 @@ def plugin_folders(folder: Path) -> dict[Path, str]:
         found |= _declared(folder, {})
     listed = _first_object(folder, _MARKETPLACES).get("plugins")
     for entry in listed if isinstance(listed, list) else ():
-        # Any other source is a repository somewhere else.
+        # A source that is not a path inside this folder is an external repository.
         if isinstance(entry, dict) and (source := _inside(folder, entry.get("source"))):
             found |= _declared(source, _first_object(source, _MANIFESTS) | entry)
     return found
@@ -52,14 +52,17 @@ def _declared(plugin: Path, manifest: dict[str, Any]) -> dict[Path, str]:
 
 
 def _inside(folder: Path, path: object) -> Path | None:
-    """A manifest may not lead out of its own folder."""
+    """Join a manifest's path to `folder`. Return None if it is not text or could lead outside."""
     if not isinstance(path, str) or Path(path).anchor or ".." in Path(path).parts:
         return None
     return folder / path
 
 
 def _first_object(folder: Path, names: tuple[str, ...]) -> dict[str, Any]:
-    """A broken manifest names nothing; the plugin is then known by its folder."""
+    """The first of these files that holds a JSON object, parsed, or an empty dict.
+
+    A broken manifest is skipped, so its plugin is named after its folder.
+    """
     for name in names:
         if os.path.lexists(folder / name):
             try:
@@ -77,14 +80,18 @@ def is_in_cache(folder: Path) -> bool:
 
 
 def installed_in(home: Path, pattern: str) -> Iterator[tuple[Path, str]]:
-    """The folders of skills of each plugin that `pattern` finds in an agent's folder."""
+    """Yield (skills folder, plugin name) for the plugins matching `pattern` in an agent's home."""
     for plugin in sorted(filter(os.path.isdir, home.glob(pattern))):
         name = plugin.name
         if pattern.startswith("plugins/cache"):  # a folder for each version that was ever fetched
-            plugin = max(plugin.glob("*/"), key=_currency, default=plugin)
+            plugin = max(plugin.glob("*/"), key=_recency, default=plugin)
         yield from _declared(plugin, {"name": name} | _first_object(plugin, _MANIFESTS)).items()
 
 
-def _currency(version: Path) -> tuple[bool, float]:
-    """Claude Code marks a version that it has replaced. Versions may be hashes, with no order."""
+def _recency(version: Path) -> tuple[bool, float]:
+    """A sort key that puts a plugin's current version last.
+
+    Claude Code writes `.orphaned_at` into a version that it has replaced. Version names may be
+    hashes, which have no order, so the modification time breaks ties.
+    """
     return not os.path.lexists(version / ".orphaned_at"), version.stat().st_mtime

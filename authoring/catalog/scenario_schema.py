@@ -1,4 +1,4 @@
-"""What a scenario file may hold. No error quotes a prompt or a pattern, which may be private."""
+"""The schema of a scenario file. Errors never quote a prompt or pattern, which may be private."""
 
 import difflib
 import re
@@ -34,7 +34,7 @@ from miner.errors import did_you_mean
 
 _UNTYPEABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _TYPES = TEXT_TYPES + SKILL_TYPES
-# By the kind of pydantic's error.
+# Keyed by pydantic's error type.
 _ADVICE = {
     "string_type": "is not text. Put it in double quotes.",
     "bool_type": "must be true or false, without quotes.",
@@ -48,7 +48,7 @@ _ITEM_NAMES = {"steps": "step", "assertions": "assertion"}
 
 def _typeable(text: object) -> object:
     if not isinstance(text, str | None):
-        return text  # for pydantic to refuse
+        return text  # pydantic reports the wrong type
     if not text or not text.strip():
         raise ValueError("is missing or empty. Fill it in.")
     text = text.replace("\r\n", "\n")
@@ -73,7 +73,7 @@ class _Object(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _has_no_typo(cls, values: Any) -> Any:
-        """Unknown keys are the author's notes, unless they are nearly a key that is missing."""
+        """Allow unknown keys as the author's notes, unless one is a typo of a missing key."""
         if not isinstance(values, dict):
             raise ValueError(f"it is not an object. {SCENARIO_SHAPE}")
         for key in values:
@@ -139,11 +139,11 @@ def validate_scenario(document: object, path: Path, skills: Collection[str]) -> 
     try:
         return _Scenario.model_validate(document, context=skills)
     except ValidationError as error:
-        raise ScenarioError(_described(error.errors()[0]), path) from None
+        raise ScenarioError(_error_message(error.errors()[0]), path) from None
 
 
-def _described(problem: ErrorDetails) -> str:
-    """As in `step 2, assertion 1: "pattern" is missing or empty.`"""
+def _error_message(problem: ErrorDetails) -> str:
+    """Format a pydantic error, such as `step 2, assertion 1: "pattern" is missing or empty.`"""
     place = problem["loc"]
     items = [f"{_ITEM_NAMES[str(key)]} {n + 1}" for key, n in pairwise(place) if isinstance(n, int)]
     text = _ADVICE.get(problem["type"]) or str(problem.get("ctx", {}).get("error", problem["msg"]))

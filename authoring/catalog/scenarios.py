@@ -1,4 +1,4 @@
-"""Scenario files: all of a file is understood, or it is refused with the place and the cause."""
+"""Find and read scenario files. Any invalid part rejects the file, with its place and cause."""
 
 import os
 import re
@@ -31,7 +31,7 @@ class Assertion:
     pattern: str  # for SKILL_TYPES, the skill's name
     description: str = ""
     ignore_case: bool = False
-    unmasked_pattern: str | None = field(default=None, repr=False)  # if it may differ
+    unmasked_pattern: str | None = field(default=None, repr=False)  # `pattern` before masking
 
     @property
     def is_about_skill(self) -> bool:
@@ -69,7 +69,11 @@ class Scenario:
 
 
 def read_scenario(path: Path, skills: Collection[str], mask: Mask = BUILT_IN_MASK) -> Scenario:
-    """`skills` are the names an assertion may use: a misspelt `not_skill` would always pass."""
+    """Read, validate and mask a scenario file.
+
+    `skills` are the names that an assertion may use. They are checked because a `not_skill`
+    assertion with a misspelt name would always pass.
+    """
     from authoring.catalog.scenario_schema import validate_scenario  # pydantic is slow to import
 
     written = validate_scenario(load_json(path, ScenarioError, SCENARIO_SHAPE), path, skills)
@@ -92,14 +96,16 @@ def read_scenario(path: Path, skills: Collection[str], mask: Mask = BUILT_IN_MAS
 
 
 def composed(text: str) -> str:
-    """An accent typed as its own character is the same text."""
+    """Normalise to NFC, so that combining and precomposed accents compare equal."""
     return unicodedata.normalize("NFC", text)
 
 
 def scenarios_of(skill: Skill, project_root: Path, names: Collection[str] = ()) -> list[Path]:
-    """tests/evals/scenarios/NAME.json and NAME-*.json, then all in the skill's evals/scenarios/.
+    """The paths of a skill's scenario files.
 
-    pdf-forms-fill.json is not pdf's if there is a skill pdf-forms: beside it, or among `names`.
+    The project's tests/evals/scenarios/NAME.json and NAME-*.json come first, then every file in the
+    skill's evals/scenarios/. pdf-forms-fill.json does not belong to the skill pdf if a skill
+    pdf-forms is in a sibling folder or among `names`.
     """
 
     def is_ours(stem: str) -> bool:
@@ -115,7 +121,7 @@ def scenarios_of(skill: Skill, project_root: Path, names: Collection[str] = ()) 
 
 
 def json_files(folder: Path) -> list[Path]:
-    """Those directly in the folder, in order; none if there is no such folder."""
+    """The JSON files directly in the folder, sorted by name; empty if it cannot be listed."""
     try:
         with os.scandir(folder) as scan:
             names = sorted(entry.name for entry in scan if not entry.is_dir())

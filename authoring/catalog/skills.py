@@ -26,9 +26,9 @@ MAX_NAME_LENGTH = 64
 MAX_DESCRIPTION_LENGTH = 1024
 _SKILL_FILES = (SKILL_FILE, "skill.md")
 FIXTURE_FILE = Path("acceptance", "TRIGGER_TESTS.md")
-# Other folders that start with a dot are not looked into.
+# The only folders starting with a dot that are searched for skills.
 _GROUPS = (".curated", ".experimental", ".system")
-_PLUGIN_DEPTH = 4  # from a skill up to the manifest that declares it
+_PLUGIN_DEPTH = 4  # the most folder levels between a skill and the manifest that declares it
 _UNFINISHED = ("draft", "scaffold")
 # A top-level key that trigmine uses, with the lines under it.
 _USED_KEY = re.compile(
@@ -40,8 +40,8 @@ _USED_KEY = re.compile(
 _ANCHOR = re.compile(r"&[\w-]+\s")
 _FRONTMATTER_END = re.compile(r"\n---[ \t]*\r?\n")
 _QUOTED = re.compile(r'"([^"]+)"|“([^”]+)”|「([^」]+)」|(?<!\w)[\'‘]([^\'’]+ [^\'’]+)[\'’](?!\w)')
-# To the end of its sentence: these quotes are phrases that must not trigger.
-_WARNS_OFF = re.compile(
+# From "do not use" or the like to the end of the sentence. Phrases quoted there must not trigger.
+_DO_NOT_USE = re.compile(
     r"\b(?:(?:not|don.t|never) (?:be )?(?:use|trigger|invoke|activate)\w*|not for)\b"
     r'(?:"[^"]*"|“[^”]*”|[^.])*',
     re.IGNORECASE,
@@ -61,13 +61,13 @@ class FixtureTest(Expectation):
 
 @dataclass(frozen=True)
 class Skill:
-    id: str  # its folder's name; `plugin:name` where that alone would not tell it from another
+    id: str  # the folder's name, or `plugin:name` if another skill has the same folder name
     folder: Path
     path: Path  # of its SKILL.md
-    declared_name: str  # in SKILL.md. Most agents call it by this
+    declared_name: str  # `name` in SKILL.md, which most agents use for the skill
     description: str
     when_to_use: str
-    is_invocable: bool  # by the model, on a phrase; a person can call any skill by its name
+    is_invocable: bool  # whether the model may choose it; a person can call any skill by name
     status: str | None
     personas: frozenset[str]
     defer_below: float | None
@@ -75,12 +75,12 @@ class Skill:
     fixture_error: Diagnostic | None
     warnings: tuple[Diagnostic, ...]
     block: Block | None = field(repr=False)
-    mask: Mask = field(repr=False, compare=False)  # for what is read from its folder
+    mask: Mask = field(repr=False, compare=False)  # applied to text read from the skill's folder
     plugin: str | None = None
     is_from_agent: bool = False  # in the catalog only because of --from
     # The text that routers get in place of its SKILL.md; see `with_new_description`.
     candidate_text: str | None = field(default=None, repr=False)
-    # The ids of the skills that its fixture's targets name, by those names.
+    # Maps each target name in the fixture to the id of the skill that it refers to.
     target_ids: Mapping[str, str] = field(default_factory=dict, repr=False)
 
     @property
@@ -89,19 +89,23 @@ class Skill:
 
     @property
     def expected_name(self) -> str:
-        """Its folder's; but a repository that is one skill may be cloned under any name."""
+        """The name that SKILL.md should declare, which is the folder's name.
+
+        A repository that is one skill may be cloned under any name, so there the declared name is
+        accepted.
+        """
         return self.declared_name if os.path.lexists(self.folder / ".git") else self.folder_name
 
     @property
     def names(self) -> tuple[str, ...]:
-        """All that it may be called, in logs, fixtures and commands."""
+        """Every name that may refer to this skill in logs, fixtures and commands."""
         bare = (self.folder_name, self.declared_name)
         in_plugin = (f"{self.plugin}:{name}" for name in bare if self.plugin)
         return tuple(dict.fromkeys((self.id, *bare, *in_plugin)))
 
     @property
     def is_installed(self) -> bool:
-        """Whether it is an agent's copy, which the next update replaces."""
+        """Whether this is a copy that an agent installed and its next update will overwrite."""
         return is_in_cache(self.folder) or (self.is_from_agent and ".system" in self.folder.parts)
 
     @property
@@ -114,14 +118,14 @@ class Skill:
 
     @property
     def triggers(self) -> tuple[str, ...]:
-        """The phrases that it quotes as reasons to use it, in order."""
-        texts = (_WARNS_OFF.sub("", text) for text in (self.description, self.when_to_use))
+        """The trigger phrases quoted in the description and `when_to_use`, in order."""
+        texts = (_DO_NOT_USE.sub("", text) for text in (self.description, self.when_to_use))
         quotes = ("".join(groups) for text in texts for groups in _QUOTED.findall(text))
         return tuple(dict.fromkeys(filter(None, (quote.strip(" ,") for quote in quotes))))
 
     @cached_property
     def frontmatter(self) -> dict[str, Any]:
-        """All of SKILL.md's frontmatter, parsed on first use; of a broken one, the keys in use."""
+        """SKILL.md's whole frontmatter or, if it is invalid, only the keys that trigmine uses."""
         if self.block is None:
             return {}
         try:
@@ -150,7 +154,7 @@ class Skill:
 
     @property
     def masked_description(self) -> str:
-        """With `when_to_use`, on one line."""
+        """The description and `when_to_use`, masked and joined on one line."""
         return self.mask(" ".join(f"{self.description} {self.when_to_use}".split()))
 
     def expectations(self) -> list[Expectation]:
@@ -161,7 +165,7 @@ class Skill:
 
 
 def file_stem(skill_id: str) -> str:
-    """The id as part of a file's name, which on Windows may hold no colon."""
+    """The skill id in a form for file names, which on Windows cannot contain a colon."""
     return skill_id.replace(":", "-")
 
 
@@ -170,13 +174,13 @@ def _name_of(folder: Path) -> str:
 
 
 def _skill_file(folder: Path) -> Path:
-    usual, lower_case = (folder / name for name in _SKILL_FILES)
-    if not os.path.lexists(usual):
+    upper_case, lower_case = (folder / name for name in _SKILL_FILES)
+    if not os.path.lexists(upper_case):
         # A page of documentation may be called skill.md too, and has no frontmatter.
         with suppress(FileError):
             if os.path.lexists(lower_case) and read_text(lower_case).lstrip().startswith("---"):
                 return lower_case
-    return usual
+    return upper_case
 
 
 def is_skill(folder: Path) -> bool:
@@ -188,7 +192,7 @@ def holds_a_skill(folder: Path) -> bool:
 
 
 def load_skill(folder: Path, mask: Mask = BUILT_IN_MASK) -> Skill:
-    """A file that cannot be read becomes a warning, and the skill stands without it."""
+    """Load the skill in `folder`. A file that cannot be read is skipped, with a warning."""
     warnings: list[Diagnostic] = []
     path = _skill_file(folder)
     block, declared = _read_skill_file(path, warnings)
@@ -225,7 +229,7 @@ def load_skill(folder: Path, mask: Mask = BUILT_IN_MASK) -> Skill:
 
 
 def with_description_of(skill: Skill, text: str) -> Skill:
-    """The skill as another version of its SKILL.md describes it."""
+    """A copy of the skill with the description and `when_to_use` from this SKILL.md text."""
     values = _values(_parse_skill_file(text.lstrip(BOM), skill.path, [])[1])
     return replace(
         skill, description=_text(values.get("description")), when_to_use=_when_to_use(values)
@@ -233,7 +237,7 @@ def with_description_of(skill: Skill, text: str) -> Skill:
 
 
 def with_new_description(skill: Skill, description: str) -> Skill:
-    """The skill as it would be after that edit of its SKILL.md, which is not made."""
+    """A copy of the skill as it would be with this description. SKILL.md is not changed."""
     text = set_frontmatter(read_text(skill.path), "description", description, skill.path)
     return replace(with_description_of(skill, text), candidate_text=text)
 
@@ -254,7 +258,7 @@ def _is_invocable(folder: Path, declared: dict[str, Any]) -> bool:
         return True
     try:
         policy = _mapping(load_block(Block(0, 0, read_text(path)), path).get("policy"))
-    except FileError:  # Codex passes over such a file too
+    except FileError:  # Codex also skips an unreadable settings file
         return True
     return _text(policy.get("allow_implicit_invocation")).lower() != "false"
 
@@ -285,16 +289,22 @@ def _parse_skill_file(
 
 
 def _load_used_keys(block: Block, path: Path) -> dict[str, Any]:
-    """Real frontmatter runs to a hundred lines, and parsing all of it would dominate start-up."""
+    """Parse only the keys that trigmine uses, where that is possible.
+
+    Real frontmatter runs to a hundred lines, and parsing all of it would dominate start-up.
+    """
     used = "".join(match[0] for match in _used_keys(block))
     if used and not _ANCHOR.search(block.source):
-        with suppress(FileError):  # the whole block gives the error its right line
+        with suppress(FileError):  # parsing the whole block, below, reports the right line number
             return load_block(replace(block, source=used), path)
     return load_block(block, path)
 
 
 def _salvage(block: Block, path: Path) -> dict[str, Any]:
-    """Key by key, since the usual fault is one unquoted colon in the description."""
+    """Recover what can be read from invalid YAML, by parsing each used key separately.
+
+    The most common mistake is one unquoted colon in the description.
+    """
     values: dict[str, Any] = {}
     for match in _used_keys(block):
         try:
@@ -331,7 +341,7 @@ class SkillFolder:
     """A place to look for skills."""
 
     path: Path
-    plugin: str | None = None  # if it is known without looking for a manifest
+    plugin: str | None = None  # set if the plugin is known without looking for a manifest
     is_from_agent: bool = False
     is_single: bool = False  # a project that is itself a skill; its other folders are not searched
 
@@ -341,12 +351,15 @@ class Catalog:
     root: Path
     skills: dict[str, Skill]  # by id, in order
     warnings: tuple[Diagnostic, ...] = ()
-    hidden: tuple[Skill, ...] = ()  # those whose name another skill took
+    hidden: tuple[Skill, ...] = ()  # skills left out because another skill has the same id
     unopened: tuple[tuple[Path, str], ...] = ()  # folders that cannot be listed, and why
     mask: Mask = BUILT_IN_MASK
 
     def get(self, name_or_path: str | Path) -> Skill:
-        """By a name, or by the path of a folder, SKILL.md or fixture, inside the catalog or not."""
+        """Find a skill by name, or by the path of its folder, SKILL.md or fixture.
+
+        The path may be outside the catalog.
+        """
         if isinstance(name_or_path, str) and (known_id := self.id_of(name_or_path)):
             return self.skills[known_id]
         path = Path(name_or_path)
@@ -362,30 +375,33 @@ class Catalog:
         )
 
     def id_of(self, name: str, plugin: str | None = None) -> str | None:
-        """The skill that a name means, if one. Inside `plugin`, its own skills come first."""
-        called = self._called.get(name, [])
-        if own := [skill for skill in called if plugin and skill.plugin == plugin]:
-            called = own
-        if name in self.skills and self.skills[name] in called:
+        """The id of the skill with this name, or None if the name is unknown or ambiguous.
+
+        If `plugin` is given, that plugin's skills take precedence.
+        """
+        named = self._by_name.get(name, [])
+        if own := [skill for skill in named if plugin and skill.plugin == plugin]:
+            named = own
+        if name in self.skills and self.skills[name] in named:
             return name
-        return called[0].id if len(called) == 1 else None
+        return named[0].id if len(named) == 1 else None
 
     def ids_named(self, name: str) -> list[str]:
-        """The ids that a name may mean, if it does not tell them apart."""
-        return [] if self.id_of(name) else [skill.id for skill in self._called.get(name, ())]
+        """The ids that an ambiguous name may refer to; empty if the name is not ambiguous."""
+        return [] if self.id_of(name) else [skill.id for skill in self._by_name.get(name, ())]
 
     def aliases(self) -> dict[str, str]:
-        """The ids of skills, by their other names."""
-        meant = ((name, self.id_of(name)) for name in self._called if name not in self.skills)
-        return {name: skill for name, skill in meant if skill}
+        """Map each unambiguous alternative name of a skill to the skill's id."""
+        resolved = ((name, self.id_of(name)) for name in self._by_name if name not in self.skills)
+        return {name: skill for name, skill in resolved if skill}
 
     @cached_property
-    def _called(self) -> dict[str, list[Skill]]:
-        called = defaultdict(list)
+    def _by_name(self) -> dict[str, list[Skill]]:
+        named = defaultdict(list)
         for skill in self.skills.values():
             for name in skill.names:
-                called[name].append(skill)
-        return dict(called)
+                named[name].append(skill)
+        return dict(named)
 
     def duplicate_name_warnings(self, ids: Collection[str]) -> list[str]:
         return [
@@ -414,22 +430,22 @@ class Catalog:
 def load_catalog(
     root: Path, places: Iterable[SkillFolder] | None = None, mask: Mask = BUILT_IN_MASK
 ) -> Catalog:
-    """Every folder with a SKILL.md or a fixture, in `places` or else under `root`.
+    """Load every folder with a SKILL.md or a fixture, in `places` or else under `root`.
 
-    One bad file is a warning.
+    A file that cannot be read gives a warning, and does not stop the rest from loading.
     """
     if not os.path.isdir(root):  # noqa: PTH112 (`is_dir` raises on a forbidden parent)
         raise CatalogError("there is no such folder. Name the catalog with --skills DIR.", root)
     unopened: list[tuple[Path, str]] = []
     found = _load_skills([SkillFolder(root)] if places is None else places, unopened, mask)
-    namesakes = defaultdict(list)
-    for skill in _without_details(list(_told_apart(list(found)))):
-        namesakes[skill.id].append(skill)
+    by_id = defaultdict(list)
+    for skill in _with_masked_ids(list(_with_plugin_prefixes(list(found)))):
+        by_id[skill.id].append(skill)
     skills, hidden = {}, list[Skill]()
     warnings = [Diagnostic("folder_unreadable", cause, folder) for folder, cause in unopened]
-    for name in sorted(namesakes):
+    for name in sorted(by_id):
         chosen, *others = sorted(
-            namesakes[name],
+            by_id[name],
             key=lambda s: (s.is_from_agent, s.fixture is None, s.fixture_error is None),
         )
         skills[name] = chosen
@@ -460,24 +476,32 @@ def _load_skills(
 
 def _plugin_of(folder: Path, declared_in: Callable[[Path], dict[Path, str]]) -> str | None:
     folder = Path(os.path.abspath(folder))  # noqa: PTH100 (a linked skill is the plugin's too)
-    around = [folder, *folder.parents][: _PLUGIN_DEPTH + 1]
-    names = (declared_in(owner).get(inner) for owner in around[1:] for inner in around)
+    ancestors = [folder, *folder.parents][: _PLUGIN_DEPTH + 1]
+    names = (declared_in(owner).get(inner) for owner in ancestors[1:] for inner in ancestors)
     return next(filter(None, names), None)
 
 
-def _told_apart(skills: list[Skill]) -> Iterator[Skill]:
-    """Namesakes take their plugin's name. What a user installs renames nothing of the project."""
-    homes = {(skill.id, skill.plugin) for skill in skills}
-    own_homes = {(skill.id, skill.plugin) for skill in skills if not skill.is_from_agent}
-    uses, own_uses = (Counter(name for name, _ in some) for some in (homes, own_homes))
+def _with_plugin_prefixes(skills: list[Skill]) -> Iterator[Skill]:
+    """Prefix the plugin's name to each id that is also used outside that plugin.
+
+    A skill that the user installed for an agent never changes the id of a project's skill.
+    """
+    id_plugin_pairs = {(skill.id, skill.plugin) for skill in skills}
+    project_pairs = {(skill.id, skill.plugin) for skill in skills if not skill.is_from_agent}
+    uses, project_uses = (
+        Counter(name for name, _ in some) for some in (id_plugin_pairs, project_pairs)
+    )
     for skill in skills:
-        rivals = own_uses if (skill.id, skill.plugin) in own_homes else uses
-        is_shared = skill.plugin and rivals[skill.id] > 1
+        counts = project_uses if (skill.id, skill.plugin) in project_pairs else uses
+        is_shared = skill.plugin and counts[skill.id] > 1
         yield replace(skill, id=f"{skill.plugin}:{skill.id}") if is_shared else skill
 
 
-def _without_details(skills: list[Skill]) -> Iterator[Skill]:
-    """An id is shown everywhere, so an email or a secret in it is masked. The name still works."""
+def _with_masked_ids(skills: list[Skill]) -> Iterator[Skill]:
+    """Mask emails and secrets in ids, since an id is shown everywhere.
+
+    The unmasked name still finds the skill.
+    """
     uses = Counter[str]()
     for skill in skills:
         if (masked := masked_name(skill.id)) == skill.id:
@@ -496,7 +520,10 @@ def with_target_ids(skill: Skill, catalog: Catalog) -> Skill:
 def _skill_folders(
     root: Path, unopened: list[tuple[Path, str]], seen: set[tuple[int, int]]
 ) -> Iterator[Path]:
-    """Shallow folders first and symlinks last, each real folder that is not yet `seen` once."""
+    """Yield the skill folders under `root`, breadth first and with symlinks last.
+
+    Each real folder is visited once: `seen` holds the folders visited so far.
+    """
     real_root = Path(os.path.realpath(root))
     # A link to a folder above the catalog would pull in everything beside it.
     above = {_identity(parent) for parent in real_root.parents}

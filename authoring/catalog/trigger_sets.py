@@ -1,4 +1,7 @@
-"""Other tools' trigger sets: JSON lists of queries, each labelled by itself or by its list."""
+"""Read and edit other tools' trigger sets.
+
+A set holds JSON lists of queries. A query's label is a field of its item, or the key of its list.
+"""
 
 import json
 import os
@@ -23,7 +26,7 @@ PROJECT_SETS = Path("tests", "evals", "triggers")
 LONG_PROMPT_TOKENS = 2000
 DEFAULT_TRIGGER_SET = Path("evals", "evals.json")
 # A skill's folder can hold any amount of data, and every run of `gaps` looks through it.
-_DEEPEST = 3
+_MAX_SEARCH_DEPTH = 3
 _BYTES_SNIFFED = 64 * 1024
 _SHAPES = (
     'Expected [{"query": "...", "should_trigger": true}], '
@@ -44,16 +47,16 @@ class TriggerSetError(TrigmineError):
 
 
 class NotATriggerSetError(TriggerSetError):
-    """Valid JSON in no shape that is known."""
+    """The file is valid JSON, but has none of the known shapes of a trigger set."""
 
 
 class OtherEvalsError(NotATriggerSetError):
-    """Known to be something else: the results of a run, or tests of what a skill does."""
+    """The file is another kind of eval: the results of a run, or tests of what a skill does."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class TriggerQuery(Expectation):
-    """A set names no target and no confidence."""
+    """One query of a trigger set. Unlike a fixture row, it has no target or minimum confidence."""
 
     number: int  # its place in the file, from 1
     id: str | int | None = None
@@ -61,7 +64,7 @@ class TriggerQuery(Expectation):
 
     @property
     def tokens(self) -> float:
-        """An estimate. Bytes follow a tokenizer more closely across scripts than characters do."""
+        """The estimated token count. Across scripts, bytes predict it better than characters."""
         return len(self.unmasked_phrase.encode()) / 4
 
 
@@ -78,7 +81,7 @@ class TriggerSet:
 
 
 def read_trigger_set(path: Path, skill: str = "", mask: Mask = BUILT_IN_MASK) -> TriggerSet:
-    """All of the file, as expectations of `skill`, or an error: no item is passed over."""
+    """Read every item as an expectation of `skill`. An invalid item is an error, not skipped."""
     document = load_json(path, TriggerSetError, _SHAPES, (*_TEXT_KEYS, *_FLAG_KEYS, *_LIST_KEYS))
     found = _set_of(path, document, skill)
     return replace(found, queries=tuple(_masked(query, mask) for query in found.queries))
@@ -129,16 +132,16 @@ def _lists(path: Path, document: object) -> dict[str, list[Any]]:
 
 
 def add_query(found: TriggerSet, query: str, should_trigger: bool) -> bool:
-    """Append it in the file's own shape and layout. False if the set holds it already."""
+    """Append the query in the file's own shape and layout. Return False if it is already there."""
     query = without_hidden(query)
 
     def change(text: str) -> str:
-        for held in read_trigger_set(found.path).queries:
-            if comparable(held.unmasked_phrase) == comparable(query):
-                if held.is_positive == should_trigger:
+        for existing in read_trigger_set(found.path).queries:
+            if comparable(existing.unmasked_phrase) == comparable(query):
+                if existing.is_positive == should_trigger:
                     return text
                 raise TriggerSetError(
-                    f"item {held.number} gives this query the other label. "
+                    f"item {existing.number} gives this query the other label. "
                     "Correct or remove that item.",
                     found.path,
                 )
@@ -151,19 +154,19 @@ def add_query(found: TriggerSet, query: str, should_trigger: bool) -> bool:
 def remove_queries(
     text: str, is_unwanted: Callable[[TriggerQuery], bool], path: Path, mask: Mask
 ) -> str:
-    """The set's text without these items, and otherwise as it is."""
+    """The set's text with the unwanted items removed and nothing else changed."""
     document = json.loads(text.lstrip(BOM))
     queries = iter(_set_of(path, document).queries)
     for key, items in _lists(path, document).items():
         kept = [not is_unwanted(_masked(next(queries), mask)) for _ in items]
         if not all(kept):
             start, end = _span_of(path, text, key, items)
-            text = text[:start] + _only(text[start:end], kept) + text[end:]
+            text = text[:start] + _filter_array(text[start:end], kept) + text[end:]
     return text
 
 
 def merge_sets(text: str, path: Path) -> str:
-    """The text of a conflicted set with the queries of both sides, if they only added some."""
+    """Resolve a merge conflict by keeping both sides' queries, if each side only added queries."""
     refusal = TriggerSetError(
         "the two sides of this merge did more than add queries, so it is left as it is. "
         "Resolve it by hand.",
@@ -202,7 +205,7 @@ def _with_query(path: Path, text: str, query: str, label: bool) -> str:
 
 
 def _span_of(path: Path, text: str, key: str, items: list[Any]) -> tuple[int, int]:
-    """Where the text has the list under this key."""
+    """The start and end offsets in `text` of the list under this key."""
     opening = rf"{re.escape(json.dumps(key))}\s*:\s*(?=\[)" if key else r"(?=\[)"
     for match in re.finditer(opening, text):
         found, end = json.JSONDecoder().raw_decode(text, match.end())
@@ -211,7 +214,7 @@ def _span_of(path: Path, text: str, key: str, items: list[Any]) -> tuple[int, in
     raise TriggerSetError("the list's key is written with escapes. Edit the set by hand.", path)
 
 
-def _only(array: str, kept: list[bool]) -> str:
+def _filter_array(array: str, kept: list[bool]) -> str:
     """The array's text with only the items that are kept, each spaced as it was."""
     pieces, start = [], 1
     for is_kept in kept:
@@ -225,25 +228,25 @@ def _only(array: str, kept: list[bool]) -> str:
 def _item_like(
     siblings: list[Any], every_item: list[Any], query: str, label: bool, list_label: bool | None
 ) -> str | dict[str, object]:
-    model = siblings[-1] if siblings else {"query": "", "should_trigger": True}
-    if isinstance(model, str):
+    template = siblings[-1] if siblings else {"query": "", "should_trigger": True}
+    if isinstance(template, str):
         return query
     item: dict[str, object] = {}
-    if (last_id := model.get("id")) is not None:
+    if (last_id := template.get("id")) is not None:
         taken = {str(other.get("id")) for other in every_item if isinstance(other, dict)}
         number = next(n for n in count(len(every_item) + 1) if str(n) not in taken)
         item["id"] = number if isinstance(last_id, int) else str(number)
-    item[next(key for key in _TEXT_KEYS if key in model)] = query
-    if (key := _label_key(model)) in _WORD_KEYS:
-        joint = "_" if "_" in str(model[key]) else "-"
-        item[str(key)] = ("should-trigger" if label else "should-not-trigger").replace("-", joint)
+    item[next(key for key in _TEXT_KEYS if key in template)] = query
+    if (key := _label_key(template)) in _WORD_KEYS:
+        sep = "_" if "_" in str(template[key]) else "-"
+        item[str(key)] = ("should-trigger" if label else "should-not-trigger").replace("-", sep)
     elif key or list_label is None:
         item[key or "should_trigger"] = label
     return item
 
 
 def _appended(array: str, item: str | dict[str, object]) -> str:
-    """The array's text with one more item, spaced as its first is."""
+    """The array's text with the item appended, using the same whitespace as the first item."""
     spacing = re.match(r"\[(\s*)(?:\{(\s*))?", array)
     assert spacing
     outer, inner = spacing[1], spacing[2] or ""
@@ -258,7 +261,7 @@ def _appended(array: str, item: str | dict[str, object]) -> str:
 def sets_of(
     skill: Skill, project_root: Path, warn: Callable[[str], None] = warnings.warn
 ) -> list[TriggerSet]:
-    """A broken one is a warning."""
+    """The skill's trigger sets. A set that cannot be used is skipped, with a warning."""
     sets, refusals = find_sets(skill, project_root)
     for refusal in refusals.values():
         warn(str(refusal))
@@ -266,12 +269,15 @@ def sets_of(
 
 
 def find_sets(skill: Skill, project_root: Path) -> tuple[list[TriggerSet], dict[Path, Diagnostic]]:
-    """Those in the skill's folder, then tests/evals/triggers/NAME.json; and why any is left out."""
+    """Return the skill's trigger sets and, by path, the reason for each set that was left out.
+
+    Sets in the skill's folder come first, then the project's tests/evals/triggers/NAME.json.
+    """
     in_project = project_root / PROJECT_SETS / f"{file_stem(skill.id)}.json"
-    usual = skill.folder / DEFAULT_TRIGGER_SET
+    default = skill.folder / DEFAULT_TRIGGER_SET
     files = list(_json_files(skill.folder))
     likely = {in_project, *(path for path in files if _may_be_set(path, skill.folder))}
-    paths = [path for path in files if path == usual or path in likely]
+    paths = [path for path in files if path == default or path in likely]
     if os.path.lexists(in_project) and in_project not in paths:
         paths.append(in_project)
     sets, refusals = [], {}
@@ -306,7 +312,7 @@ def _json_files(folder: Path, depth: int = 0) -> Iterator[Path]:
             continue
         if name.lower().endswith(".json"):
             yield folder / name
-        elif depth < _DEEPEST and entry.is_dir():
+        elif depth < _MAX_SEARCH_DEPTH and entry.is_dir():
             holds_results = (folder.name, name) == ("evals", "workspace")
             if not holds_results and not is_skill(folder / name):
                 yield from _json_files(folder / name, depth + 1)
@@ -319,14 +325,17 @@ def _may_be_set(path: Path, folder: Path) -> bool:
         with path.open("rb") as file:
             start = file.read(_BYTES_SNIFFED)
     except OSError:
-        return True  # reading it gives the warning
-    is_named_so = _SET_PATH.search(path.relative_to(folder).as_posix())
+        return True  # so that the caller tries to read it, and reports the error
+    has_set_name = _SET_PATH.search(path.relative_to(folder).as_posix())
     # UTF-16 pads ASCII with NUL.
-    return bool(is_named_so or _QUOTED_LABEL.search(start.replace(b"\0", b"")))
+    return bool(has_set_name or _QUOTED_LABEL.search(start.replace(b"\0", b"")))
 
 
 def _label_in(words: object) -> bool | None:
-    """What a list's key or an item's type says, as should_not_trigger does."""
+    """The label in a list's key or an item's type, such as False for should_not_trigger.
+
+    Returns None if the words are not a label.
+    """
     match = _LABEL.fullmatch(words) if isinstance(words, str) else None
     return not match[1] if match else None
 
@@ -375,7 +384,7 @@ def _query(
 
 
 def _kind(value: object) -> str:
-    """Never the text itself, which has not been masked."""
+    """Describe a JSON value for an error message. Text is never quoted, since it is unmasked."""
     if isinstance(value, str):
         return "other text" if value.strip() else "empty"
     if isinstance(value, list | dict):

@@ -12,7 +12,7 @@ from trigmine import Project, TrigmineError
 OURS, THEIRS, MONEY = "refund the blue kettle", "draft the layoff memo", "I want my money back"
 
 
-def converse(name, folder, *rows):
+def write_conversation(name, folder, *rows):
     rows = [row | {"cwd": str(folder), "sessionId": name} for row in rows]
     return write_log(Path.home() / f".claude/projects/{name}/{name}.jsonl", rows)
 
@@ -23,12 +23,14 @@ def phrases(**options):
 
 @pytest.fixture
 def two_projects():
-    converse("ours", Path.cwd() / "src", user(OURS))
-    return converse("theirs", Path.cwd().with_name(f"{Path.cwd().name}-client"), user(THEIRS))
+    write_conversation("ours", Path.cwd() / "src", user(OURS))
+    return write_conversation(
+        "theirs", Path.cwd().with_name(f"{Path.cwd().name}-client"), user(THEIRS)
+    )
 
 
 @pytest.mark.parametrize("make", [open_shop, commit, Path("trigmine.yaml").touch])
-def test_a_project_reads_only_its_own_and_says_so(two_projects, make):
+def test_a_project_reads_only_its_own_conversations_and_says_so(two_projects, make):
     make()
     assert phrases() == {OURS}
     assert "Left out 1 request from other projects" in run_cli("logs", "--from", "claude").stderr
@@ -38,11 +40,11 @@ def test_a_project_reads_only_its_own_and_says_so(two_projects, make):
 def test_a_worktree_is_the_same_project(two_projects, tmp_path_factory):
     commit()
     git("worktree", "add", str(tree := tmp_path_factory.mktemp("trees") / "fix"))
-    converse("tree", tree, user(MONEY))
+    write_conversation("tree", tree, user(MONEY))
     assert phrases() == {OURS, MONEY}
 
 
-def test_outside_a_project_all_are_read(two_projects, monkeypatch):
+def test_outside_a_project_all_conversations_are_read(two_projects, monkeypatch):
     assert phrases() == {OURS, THEIRS}
     monkeypatch.chdir(Path.home())
     commit()
@@ -63,13 +65,15 @@ def test_a_cloned_file_cannot_ask_for_all_projects(two_projects):
 
 
 @pytest.mark.parametrize("fresh", [0, 1])
-def test_a_request_for_a_loaded_skill_is_no_miss_and_no_failed_test(fresh):
+def test_a_request_for_an_already_loaded_skill_is_not_a_miss_or_a_failed_test(fresh):
     open_shop()
     for name in "abc":
         opening = [user(TESTS["refund"][0]), skill_call("refund")]
-        converse(name, Path.cwd(), *opening, user(MONEY), user("refund my last order too, please"))
+        write_conversation(
+            name, Path.cwd(), *opening, user(MONEY), user("refund my last order too, please")
+        )
     if fresh:
-        converse("fresh", Path.cwd(), user(MONEY))
+        write_conversation("fresh", Path.cwd(), user(MONEY))
     project = Project(from_="claude")
     misroutes = run_json("gaps", "--from", "claude")["misroutes"]
     assert [m["requests"] for m in misroutes] == [1] * fresh

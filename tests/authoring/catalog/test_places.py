@@ -8,7 +8,7 @@ from tests.support import write_skill
 
 
 @pytest.mark.parametrize("place", SKILL_PLACES)
-def test_usual_places_are_found_from_inside_a_skill(place, tmp_path):
+def test_standard_places_are_found_from_inside_a_skill(place, tmp_path):
     skill = write_skill(tmp_path / place, "a")
     (tmp_path / "logs").mkdir()
     assert find_places(skill) == Places(

@@ -14,7 +14,7 @@ FAULTS = REPO / "tests/data/faults"
 PHRASES = {"positives": ["Pair my account"], "negatives": [("Lunch?", None)]}
 
 
-def enter(fault):
+def copy_project(fault):
     shutil.copytree(FAULTS / fault, ".", dirs_exist_ok=True)
 
 
@@ -32,19 +32,19 @@ def requests(*options):
 
 
 def test_curated_and_experimental_folders_are_checked():
-    enter("catalog-layout-not-found")
+    copy_project("catalog-layout-not-found")
     assert run_json("lint")["skills"] == 2
 
 
 def test_a_request_counts_under_the_skill_whose_name_it_carries():
-    enter("name-differs-from-folder")
+    copy_project("name-differs-from-folder")
     assert requests() == {"postgres": 1}
     assert run_json("gaps", "postgres-table-design")["requests"] == 1
 
 
 @pytest.mark.parametrize("config", ["skills: plugins", "{}"])
 def test_two_plugins_may_each_have_a_skill_of_one_name(config):
-    enter("plugin-skills-with-one-name")
+    copy_project("plugin-skills-with-one-name")
     Path("trigmine.yaml").write_text(config)
     result = run_cli("test", "--json")
     tested = {skill["skill_id"]: skill for skill in json.loads(result.stdout)["skills"]}
@@ -152,7 +152,7 @@ def test_only_the_current_version_counts_and_writing_into_it_is_warned_of(home):
     assert "its next update will lose" in " ".join(result.stderr.split())
 
 
-def test_namesakes_are_mentioned_only_by_commands_about_them():
+def test_a_duplicate_name_is_mentioned_only_by_commands_about_that_skill():
     for place in ("skills/x", "skills/y"):
         write_skill(place, "twin")
     write_skill("skills", "memo", **PHRASES)
@@ -162,7 +162,7 @@ def test_namesakes_are_mentioned_only_by_commands_about_them():
     assert "is also that of" in run_cli("gaps", "twin").stderr
 
 
-def test_another_plugins_skill_is_not_credited_to_its_namesake():
+def test_a_request_for_another_plugins_skill_of_the_same_name_is_counted_separately():
     write_skill("plugins/chat/skills", "access")
     write_log("logs/a.jsonl", [obs_row("a", "mail:access"), obs_row("b", "chat:access")])
     assert requests() == {"access": 1, "mail:access": 1}
@@ -177,13 +177,13 @@ def test_a_router_may_answer_with_any_name_of_a_skill():
     assert not Project().test(router=lambda phrase: "other:tables").passed
 
 
-def test_an_installed_namesake_does_not_take_the_projects_verdict():
+def test_routing_to_the_projects_skill_does_not_pass_a_plugin_skill_of_the_same_name():
     write_skill("skills", "memo")
     write_skill("plugins/kit/skills", "memo", positives=["Write it up"])
     assert not Project().test("kit:memo", router=lambda phrase: "memo").passed
 
 
-def test_exported_sets_of_namesakes_are_found_again():
+def test_exported_sets_of_skills_with_the_same_name_are_found_again():
     for plugin in ("chat", "mail"):
         write_skill(f"plugins/{plugin}/skills", "access", positives=[f"Pair my {plugin}"])
     Project().export(to="trigger-evals", output="tests/evals/triggers")

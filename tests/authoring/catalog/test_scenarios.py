@@ -39,7 +39,7 @@ def test_names_and_timeouts_are_optional(encoding):
         ({"assertions": [{"type": "not_skill", "pattern": "pdfs"}]}, "Did you mean 'pdf'?"),
     ],
 )
-def test_a_fault_is_named_with_its_file_and_step(change, message):
+def test_an_error_names_its_file_and_step(change, message):
     with pytest.raises(ScenarioError, match=r"^s\.json: step 2") as error:
         read(json.dumps({"steps": [STEP, STEP | change]}))
     assert message in str(error.value)
@@ -57,7 +57,7 @@ def test_a_fault_is_named_with_its_file_and_step(change, message):
     ],
     ids=range(6),
 )
-def test_a_file_that_is_no_scenario_is_refused(text, message):
+def test_a_file_that_is_not_a_scenario_is_refused(text, message):
     with pytest.raises(ScenarioError, match=message):
         read(text)
 
@@ -79,7 +79,7 @@ def test_assertions(assertion, holds):
     assert assertion.holds("abc caf\xe9 pdf", ["pdf-forms"]) is holds
 
 
-def test_a_longer_name_keeps_its_own_files(tmp_path):
+def test_a_file_belongs_to_the_skill_with_the_longest_matching_name(tmp_path):
     pdf = load_skill(write_skill("skills", "pdf"))
     forms = load_skill(write_skill("skills", "pdf-forms"))
     stems = ["pdf", "pdf-merge", "pdf-forms", "pdf-forms-fill", "pdf-formset", "pdfs-a", "pdf-x-a"]

@@ -52,7 +52,7 @@ def test_status_and_defer_below(front, expected):
     assert (skill.status, skill.is_production, skill.defer_below) == expected
 
 
-def test_of_two_namesakes_the_one_with_a_fixture_is_used():
+def test_of_two_skills_with_the_same_name_the_one_with_a_fixture_is_used():
     bare, tested = make("a"), make("public/a", fixture=FIXTURE)
     catalog = load_catalog(ROOT)
     assert catalog.get("a").folder == tested
@@ -116,7 +116,7 @@ def test_errors_say_what_to_try():
             load_catalog(ROOT).get(name)
 
 
-def test_triggers_are_the_quotes_that_are_not_warned_off():
+def test_triggers_are_the_quoted_phrases_outside_do_not_use_sentences():
     description = (
         'Use for "draft a memo," or “write it up”. Do NOT use for "book a room". 「写周报」'
     )
@@ -126,7 +126,7 @@ def test_triggers_are_the_quotes_that_are_not_warned_off():
     assert profile.when_to_use.startswith("On 'note this'")
 
 
-def test_a_skill_can_be_closed_to_the_model_in_either_way():
+def test_model_invocation_can_be_disabled_by_claude_or_codex_settings():
     make("claude", "disable-model-invocation: true\n")
     make("codex")
     make("open", "disable-model-invocation: false\nuser-invocable: false\n")
