@@ -1,4 +1,4 @@
-"""What a lint rule is, and what it finds."""
+"""The registry of lint rules, and the types for their findings and the lint report."""
 
 from __future__ import annotations
 
@@ -22,17 +22,17 @@ STRUCTURE = "L1"
 
 @dataclass(frozen=True, slots=True)
 class Problem:
-    """As a check yields it. Its text is not masked yet, so it is never shown."""
+    """A rule's raw result. Its text is unmasked, so it is shown only as a masked `Finding`."""
 
     path: Path
     line: int
     message: str
     evidence: str = ""  # the user's own text, whole: a secret cut in half would escape masking
-    is_mild: bool = False  # a warning, even if its rule gives errors
+    is_warning: bool = False  # a warning, even if its rule gives errors
 
     @classmethod
     def of(cls, found: Diagnostic) -> Problem:
-        """From an error or a warning that a reader gave about a file."""
+        """Convert an error or a warning that came from reading a file."""
         return cls(Path(found.path or ""), found.line or 1, found.message)
 
 
@@ -52,7 +52,7 @@ RULES: dict[str, Rule] = {}
 
 
 def rule(rule_id: str, severity: Severity, suggestion: str) -> Callable[[RuleCheck], RuleCheck]:
-    """Makes a function a lint rule. Its name is the code, which users keep in `lint_ignore`."""
+    """Register a function as a lint rule. Its name is the code that users put in `lint_ignore`."""
 
     def register(check: RuleCheck) -> RuleCheck:
         RULES[check.__name__] = Rule(rule_id, check.__name__, severity, suggestion, check)
@@ -88,7 +88,7 @@ class Finding:
 
 @dataclass(frozen=True)
 class Repairs(JsonResult):
-    """What mending the layout changed, or would change."""
+    """What repairing the layout changed, or would change."""
 
     diffs: dict[str, str]  # masked, by the fixture's path
 
@@ -99,12 +99,13 @@ class LintReport:
     skills: int
     ignored: int
     repairs: Repairs | None = None  # made before the check, if they were asked for
-    # Against a baseline: each finding's, then the fixed.
+    # Set when compared with a baseline: one outcome for each finding, then one for each baseline
+    # finding that has been fixed.
     outcomes: tuple[Outcome, ...] | None = None
 
     @property
     def new_findings(self) -> list[Finding]:
-        """Without a baseline, all."""
+        """The findings that are new since the baseline, or all findings if there is no baseline."""
         if self.outcomes is None:
             return list(self.findings)
         pairs = zip(self.findings, self.outcomes, strict=False)

@@ -1,4 +1,4 @@
-"""Apply every rule, then grade and mask what they found; and mend layouts."""
+"""Run every lint rule, set each finding's severity and mask it. Also repair fixture layouts."""
 
 from functools import partial
 from pathlib import Path
@@ -27,13 +27,13 @@ def lint(workspace: Workspace, skill: str | Path | None, *, strict: bool, fix: b
                 ignored += 1
                 continue
             owner = owners.get(problem.path)
-            is_mild = problem.is_mild or (owner and not owner.is_production)
+            is_warning = problem.is_warning or (owner and not owner.is_production)
             findings.append(
                 Finding(
                     skill=owner.id if owner else None,
                     rule_id=rule.rule_id,
                     code=rule.code,
-                    severity="warning" if is_mild else rule.severity,
+                    severity="warning" if is_warning else rule.severity,
                     path=scope.show_path(problem.path),
                     line=problem.line,
                     message=scope.mask(problem.message),
@@ -46,16 +46,16 @@ def lint(workspace: Workspace, skill: str | Path | None, *, strict: bool, fix: b
 
 
 def repair_layouts(workspace: Workspace, skill: str | Path | None, *, write: bool) -> Repairs:
-    """A fixture that cannot be mended is a warning, and does not stop the rest."""
+    """Repair each fixture's layout. A fixture that cannot be repaired is skipped with a warning."""
     _refuse_unknown_codes(workspace)
     scope, diffs = Scope(workspace, skill), {}
-    # Some that cannot be parsed can still be mended.
+    # Some fixtures that cannot be parsed can still be repaired.
     for path in (s.fixture_path for s in scope.skills if s.fixture or s.fixture_error):
         name = scope.show_path(path)
         try:
             before, encoding = read_exact(path)
             if encoding != "utf-8":
-                # It would be written back in its encoding, without the mark that names it.
+                # The file would be written back in that encoding, but without its byte order mark.
                 raise FileError(f"it is {encoding.upper()}. Save it as UTF-8.", path)
             after = repair(before, path)
             if write and after != before:

@@ -36,7 +36,7 @@ class Page:
 
     @property
     def prose(self) -> str:
-        """The text with its code fences blank, on the same lines."""
+        """The text with fenced code blanked out, so that line numbers stay the same."""
         return _FENCED.sub(lambda example: "\n" * example[0].count("\n"), self.text)
 
     def problem(self, key: str, message: str, evidence: str = "") -> Problem:
@@ -56,7 +56,7 @@ def _read_page(path: Path, block: Block | None = None) -> Page:
 
 @dataclass(frozen=True, slots=True)
 class Evals:
-    """A skill's trigger sets and scenarios, and those that could not be read."""
+    """A skill's trigger sets and scenarios, with a problem for each file that could not be used."""
 
     skill: Skill
     sets: list[TriggerSet]
@@ -93,18 +93,18 @@ class Scope:
             skill is None,
         )
         self._project_root = workspace.root
-        # Headings, notes, messages and paths repeat all through a catalog.
+        # Cached, because headings, notes, messages and paths repeat throughout a catalog.
         self.mask, self.show_path = cache(workspace.mask), cache(workspace.show_path)
         # Not `workspace.catalog`, which would give each finding a second time as a warning.
         self.catalog = workspace.read_catalog()
         if not (skill or workspace.skills_folder or self.catalog.skills):
-            self.catalog = workspace.catalog  # says where skills are looked for
+            self.catalog = workspace.catalog  # tells the user where skills are looked for
         self.skills = self._all() if skill is None else [self._one(workspace, skill)]
         self.fixtures = [skill.fixture for skill in self.skills if skill.fixture]
 
     def _all(self) -> list[Skill]:
         skills = [*self.catalog.skills.values(), *self.catalog.hidden]
-        # A project's check must not turn on what its user happens to have installed.
+        # A project's lint result must not depend on what its user happens to have installed.
         own = [skill for skill in skills if not skill.is_from_agent]
         own = own or [skill for skill in skills if not skill.is_installed]
         if not own and not self.catalog.unopened:
@@ -125,7 +125,10 @@ class Scope:
 
     @cached_property
     def rows(self) -> list[tuple[Fixture, FixtureRow]]:
-        """As they are written, but with each skill called by its id. `lint` masks the findings."""
+        """Every fixture row, with skill names replaced by ids.
+
+        The rows are not masked, since `lint` masks the findings.
+        """
         return [
             (
                 s.fixture,
@@ -147,7 +150,7 @@ class Scope:
 
     @cached_property
     def agents(self) -> list[Page]:
-        """Those beside the catalog and, if the catalog is the project's own, in the project."""
+        """The agent files next to the catalog and, if it is inside the project, the project's."""
         if not self.is_whole_catalog:
             return []
         root = Path(os.path.abspath(self.catalog.root))  # noqa: PTH100 (links are not followed)
@@ -159,8 +162,11 @@ class Scope:
         # A README beside the agents has no frontmatter.
         return [page for page in pages if page.block or page.path.name.endswith(AGENT_SUFFIX)]
 
-    def lacks(self, name: str) -> bool:
-        """No name can be checked for a skill without a catalog."""
+    def is_unknown_skill(self, name: str) -> bool:
+        """Whether no skill in the catalog has this name.
+
+        Always False if the catalog is empty, since there is nothing to check the name against.
+        """
         return bool(self._names) and match_of(name, self._names) is None
 
     @cached_property

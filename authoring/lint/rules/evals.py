@@ -1,4 +1,4 @@
-"""A skill's trigger sets and scenarios. They are optional, so these are all warnings."""
+"""Lint rules for trigger sets and scenarios. Both are optional, so every finding is a warning."""
 
 import re
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ SCENARIOS = "L3"
 SET_FLOOR = 8
 SHORT_TOKENS, LONG_TOKENS = 8, 12  # about five words, and about nine
 STEPS = range(2, 5)
-# Only as an order, and only verbs that can hardly be obeyed by a reply alone.
+# Matches only imperatives, and only verbs that an agent can hardly carry out by just replying.
 _CHANGES = re.compile(
     r"(?:^|[.;!?]\s+|\b(?:please|and|then|now|can you)\s+)"
     r"(delete|remove|drop|push|commit|merge|deploy|publish|send|install|uninstall|overwrite|rename"
@@ -46,7 +46,7 @@ def set_too_small(scope: Scope) -> Iterator[Problem]:
 def set_lengths_alike(scope: Scope) -> Iterator[Problem]:
     for evals in scope.evals:
         lengths = [query.tokens for query in evals.queries]
-        if len(lengths) < SET_FLOOR:  # `set_too_small` has said what to do
+        if len(lengths) < SET_FLOOR:  # `set_too_small` reports this
             continue
         if min(lengths) > SHORT_TOKENS:
             yield Problem(evals.sets[0].path, 1, "it has no short query, of about five words")
@@ -80,7 +80,7 @@ def scenario_opening(scope: Scope) -> Iterator[Problem]:
     for evals in scope.evals:
         for scenario in evals.scenarios:
             first = scenario.steps[0]
-            if not first.assertions or _leaves(first, evals.skill):
+            if not first.assertions or _excludes_skill(first, evals.skill):
                 message = f"the first step does not expect {evals.skill.id} to be used"
                 yield Problem(scenario.path, 1, message)
 
@@ -92,13 +92,15 @@ def scenario_boundary(scope: Scope) -> Iterator[Problem]:
             last = scenario.steps[-1]
             # Scenarios written for other tools can only say what the reply must not hold.
             types = {check.type for check in last.assertions}
-            if not _leaves(last, evals.skill) and ("skill" in types or "not_contains" not in types):
+            if not _excludes_skill(last, evals.skill) and (
+                "skill" in types or "not_contains" not in types
+            ):
                 message = f"the last step does not check that {evals.skill.id} stays out"
                 yield Problem(scenario.path, 1, message)
 
 
-def _leaves(step: Step, skill: Skill) -> bool:
-    """Whether the step expects this skill not to be used, or only others."""
+def _excludes_skill(step: Step, skill: Skill) -> bool:
+    """Whether the step expects this skill not to be used, or expects only other skills."""
     used = {check.pattern for check in step.assertions if check.type == "skill"}
     unused = {check.pattern for check in step.assertions if check.type == "not_skill"}
     return skill.id in unused or (bool(used) and skill.id not in used)
@@ -108,5 +110,5 @@ def _leaves(step: Step, skill: Skill) -> bool:
 def scenario_writes(scope: Scope) -> Iterator[Problem]:
     for scenario in (scenario for evals in scope.evals for scenario in evals.scenarios):
         for number, step in enumerate(scenario.steps, 1):
-            if order := _CHANGES.search(step.unmasked_prompt):
-                yield Problem(scenario.path, 1, f"step {number} asks for a change", order[1])
+            if imperative := _CHANGES.search(step.unmasked_prompt):
+                yield Problem(scenario.path, 1, f"step {number} asks for a change", imperative[1])

@@ -1,4 +1,4 @@
-"""Whether a fixture is there, has its settings, and reads the same to other programs."""
+"""Lint rules that a fixture exists, has valid settings, and reads the same to other programs."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -125,7 +125,10 @@ def layout_misread(scope: Scope) -> Iterator[Problem]:
 
 
 def _plain_readings(scope: Scope) -> Iterator[tuple[Fixture, list[PlainRow] | None]]:
-    """Another encoding and a missing frontmatter have codes of their own."""
+    """Yield each fixture with the rows that the plain reader finds in it.
+
+    Fixtures that are not UTF-8 or have no frontmatter are skipped, since other rules report them.
+    """
     for fixture in scope.fixtures:
         if fixture.encoding == "utf-8" and fixture.block:
             yield fixture, read_plain(fixture.text)
@@ -162,7 +165,7 @@ def _fault(entry: FixtureRow) -> str:
 
 
 def _taken_for_phrases(fixture: Fixture, extra: Counter[PlainRow]) -> Iterator[Problem]:
-    """Bullets in code fences, comments and remarks, which only a plain reader takes."""
+    """Report bullets in code fences, comments and remarks that the plain reader reads as rows."""
     own = {n for e in fixture.entries for n in range(e.line, e.bullet.last_line + 1)}
     for number, line in enumerate(map(str.strip, split_lines(fixture.text)), 1):
         if number in own or not line.startswith("- "):

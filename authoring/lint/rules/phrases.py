@@ -1,4 +1,4 @@
-"""The phrases, targets and notes of one fixture."""
+"""Lint rules for the phrases, targets and notes of one fixture."""
 
 import re
 from collections.abc import Iterator
@@ -56,10 +56,12 @@ def paraphrase_duplicate(scope: Scope) -> Iterator[Problem]:
         for index, row in enumerate(fixture.positives):
             priors = fixture.positives[:index]
             if near := [p for p in priors if not are_paraphrase_distinct(row.phrase, p.phrase)]:
-                twin = next((p for p in near if is_rewording(row.phrase, p.phrase)), None)
-                line = (twin or near[0]).line
+                duplicate = next((p for p in near if is_rewording(row.phrase, p.phrase)), None)
+                line = (duplicate or near[0]).line
                 message = f"within {DUPLICATE_DISTANCE} edits of the positive on line {line}"
-                yield Problem(fixture.path, row.line, message, row.phrase, is_mild=twin is None)
+                yield Problem(
+                    fixture.path, row.line, message, row.phrase, is_warning=duplicate is None
+                )
 
 
 @rule(FIXTURE, "error", "Keep the phrase in one list.")
@@ -145,7 +147,7 @@ def self_target(scope: Scope) -> Iterator[Problem]:
 @rule(FIXTURE, "error", "Name a skill of the catalog after the arrow, or none.")
 def unknown_target(scope: Scope) -> Iterator[Problem]:
     for fixture, row in scope.rows:
-        if row.target and row.target != row.skill and scope.lacks(row.target):
+        if row.target and row.target != row.skill and scope.is_unknown_skill(row.target):
             yield Problem(fixture.path, row.line, scope.no_such_skill(row.target), row.target)
         elif row.target and (several := scope.catalog.ids_named(row.target)):
             yield Problem(fixture.path, row.line, f"it may be {' or '.join(several)}", row.target)
@@ -154,7 +156,7 @@ def unknown_target(scope: Scope) -> Iterator[Problem]:
 @rule(FIXTURE, "warning", "Say where the phrases came from, under '## Authoring notes'.")
 def attribution_missing(scope: Scope) -> Iterator[Problem]:
     for fixture in scope.fixtures:
-        bare = [entry for entry in fixture.entries if entry.attribution is None]
+        unattributed = [entry for entry in fixture.entries if entry.attribution is None]
         # The convention allows notes in prose, and those cannot be matched to phrases.
         has_prose = any(
             any(parse_note(bullet.text) is None for bullet in section.bullets)
@@ -162,9 +164,11 @@ def attribution_missing(scope: Scope) -> Iterator[Problem]:
             for section in fixture.sections
             if section.kind == "notes"
         )
-        if bare and not has_prose:
-            message = f"no source for {len(bare)} of {plural(len(fixture.entries), 'phrase')}"
-            yield Problem(fixture.path, bare[0].line, message)
+        if unattributed and not has_prose:
+            message = (
+                f"no source for {len(unattributed)} of {plural(len(fixture.entries), 'phrase')}"
+            )
+            yield Problem(fixture.path, unattributed[0].line, message)
 
 
 @rule(FIXTURE, "error", "Revoke the secret, and write a mark such as [REDACTED] in its place.")
@@ -178,7 +182,7 @@ def unmasked_detail(scope: Scope) -> Iterator[Problem]:
 
 
 def _leaks(scope: Scope, message: str, *, is_secret: bool) -> Iterator[Problem]:
-    """Every line, since notes and comments go into git with the phrases."""
+    """Check every line for unmasked text, since notes and comments are committed too."""
     for fixture in scope.fixtures:
         for number, line in enumerate(map(str.strip, split_lines(fixture.text)), 1):
             if (masked := scope.mask(line)) == line:

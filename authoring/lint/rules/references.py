@@ -1,4 +1,4 @@
-"""Agent files, and the names by which skills and agents refer to one another."""
+"""Lint rules for agent files, and for references between skills and agents."""
 
 import os
 import re
@@ -41,10 +41,10 @@ def agent_name_invalid(scope: Scope) -> Iterator[Problem]:
 def unknown_reference(scope: Scope) -> Iterator[Problem]:
     for page in _all_pages(scope):
         for key, name in _declared_names(page):
-            if scope.lacks(name):
+            if scope.is_unknown_skill(name):
                 yield page.problem(key, f"{key}: {scope.no_such_skill(name)}", name)
         for line, link in _in_prose(page, _LINK):
-            # Some links start at the page, and some at the project's root.
+            # Some links are relative to the page, and some to the project's root.
             if not any(os.path.lexists(folder / link) for folder in page.path.absolute().parents):
                 yield Problem(page.path, line, "the link leads nowhere", link)
 
@@ -54,7 +54,7 @@ def unknown_mention(scope: Scope) -> Iterator[Problem]:
     for page in _all_pages(scope):
         seen = {name for _, name in _declared_names(page)}
         for line, name in _in_prose(page, *_MENTIONS):
-            if name not in seen and scope.lacks(name):
+            if name not in seen and scope.is_unknown_skill(name):
                 seen.add(name)
                 yield Problem(page.path, line, scope.no_such_skill(name), name)
 

@@ -1,4 +1,4 @@
-"""Skills of one catalog that get in each other's way."""
+"""Lint rules for competing skills: a shared name, a shared positive or similar descriptions."""
 
 import re
 from collections import Counter
@@ -54,7 +54,7 @@ def description_overlap(scope: Scope) -> Iterator[Problem]:
 
 
 def _rivals(scope: Scope) -> list[Skill]:
-    """A skill given by its path stands in for its namesake in the catalog."""
+    """The skills to compare. A skill given by its path replaces the catalog's skill of that id."""
     given = {} if scope.is_whole_catalog else {skill.id: skill for skill in scope.skills}
     return list((scope.catalog.skills | given).values())
 
@@ -68,7 +68,7 @@ def _overlapping_descriptions(skills: Sequence[Skill]) -> Iterator[tuple[Skill, 
     words = [set(re.findall(r"\w+", skill.description.casefold())) for skill in skills]
     uses = Counter(word for own in words for word in own)
     common = max(_COMMON_AT_LEAST, _COMMON_SHARE * len(skills))
-    # A set of words is an integer with one bit a word: 250 skills make 31,125 pairs.
+    # Word sets are bitmasks, one bit per word, for speed: 250 skills make 31,125 pairs.
     bits = {word: 1 << place for place, word in enumerate(uses)}
     rare = sum(bits[word] for word, count in uses.items() if count <= common)
     described = [(i, sum(bits[word] for word in own)) for i, own in enumerate(words) if own]

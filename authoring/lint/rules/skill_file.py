@@ -1,4 +1,4 @@
-"""Whether each SKILL.md is there, and keeps to the Agent Skills format."""
+"""Lint rules that each SKILL.md exists and follows the Agent Skills format."""
 
 import os
 import unicodedata
@@ -11,8 +11,9 @@ from authoring.lint.findings import STRUCTURE, Problem, rule
 from authoring.lint.scope import Page, Scope
 
 MAX_COMPATIBILITY_LENGTH = 500
-# Claude Code gives the listing 1% of the context window, which is this at 200,000 tokens. Codex
-# gives it 2%, or this when it does not know the window.
+# Characters for the list of skills that the model is shown. Claude Code allows 1% of the context
+# window, which is this many at 200,000 tokens. Codex allows 2%, or this many if it does not know
+# the window's size.
 LISTING_BUDGET = 8000
 LISTED_LENGTH = 1536
 _LISTED_KEYS = ("description", "when_to_use")
@@ -63,9 +64,11 @@ def description_cut(scope: Scope) -> Iterator[Problem]:
     for _, page in _readable(scope):
         assert page.block
         for key, comment in comments_after(page.block).items():
-            # After a whole sentence, `# words` is a comment that was meant as one.
-            is_meant = comment.startswith("# ") and str(page.values[key]).endswith((".", "!", "?"))
-            if key in _LISTED_KEYS and not is_meant:
+            # After a complete sentence, `# words` is taken to be an intentional comment.
+            is_comment = comment.startswith("# ") and str(page.values[key]).endswith(
+                (".", "!", "?")
+            )
+            if key in _LISTED_KEYS and not is_comment:
                 yield page.problem(key, f"YAML ends the {key} at ' #', and drops this", comment)
 
 
@@ -93,9 +96,9 @@ def listing_over_budget(scope: Scope) -> Iterator[Problem]:
             yield Problem(skill.path, 1, f"{message} {LISTED_LENGTH:,}")
     for skill in scope.catalog.skills.values() if scope.is_whole_catalog else ():
         if skill.is_invocable:
-            # A marketplace's plugins are installed one by one.
-            together = None if scope.settings.agents else skill.plugin
-            listings[together] += len(skill.id) + min(_listed_length(skill), LISTED_LENGTH)
+            # A marketplace's plugins are installed separately, so each has its own budget.
+            group = None if scope.settings.agents else skill.plugin
+            listings[group] += len(skill.id) + min(_listed_length(skill), LISTED_LENGTH)
     for plugin, length in listings.items():
         if length > LISTING_BUDGET:
             message = (

@@ -39,7 +39,7 @@ def test_a_diff_writes_nothing_and_a_fix_does_what_it_showed(fixture):
     assert "layout_misread" not in codes(report)
 
 
-def test_a_fixture_that_cannot_be_mended_is_a_warning(fixture):
+def test_a_fixture_that_cannot_be_repaired_gives_a_warning(fixture):
     fixture.write_bytes(fixture.read_text(encoding="utf-8").encode("utf-16"))
     project = Project("app")
     assert project.lint(fix=True).repairs.diffs == {}
