@@ -2,7 +2,7 @@
 
 A request that holds a phrase quoted in a skill's description goes to that skill. Any other goes
 with the logged request or the description that shares most words with it, so the router repeats
-the log's mistakes until a description mends them.
+the log's mistakes until a description fixes them.
 """
 
 import re

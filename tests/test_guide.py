@@ -49,7 +49,7 @@ def test_the_guide_is_short_and_every_page_is_tested():
 
 @pytest.mark.skipif(not shutil.which("make"), reason="needs make")
 def test_the_readmes_make_targets():
-    assert commands("README.md") == [["make", "demo"], ["make", "test"]]
+    assert commands("README.md") == [["make", "demo"], ["make", "test"], ["pipx", "install", "."]]
     assert "\nmake test\n" in (REPO / ".ci/run").read_text()
     installed = f"--old-file={sys.prefix}/.installed"
     command = ["make", "-f", REPO / "Makefile", installed, f"VENV={sys.prefix}", "demo"]
