@@ -23,40 +23,45 @@ Value = TypeVar("Value")
 
 @dataclass(frozen=True)
 class Baseline:
-    """Those of an earlier run, by layer."""
+    """The outcomes of an earlier run, by check layer."""
 
     layers: Mapping[str, Sequence[Outcome]] = field(default_factory=dict)
-    descriptions: Mapping[str, str] = field(default_factory=dict)  # digests, as they were tested
-    records_warnings: bool = False  # `lint --json` does, and the baseline of `check` does not
+    # By skill, the digest of the description that was tested.
+    descriptions: Mapping[str, str] = field(default_factory=dict)
+    records_warnings: bool = False  # true for `lint --json`, false for the baseline of `check`
     is_merged: bool = False  # read from a file with git's conflict markers
 
     def compare(
         self, layer: str, now: Sequence[Outcome], *, allow_drift: bool = False
     ) -> list[Outcome]:
-        """`now`, each with its shift. Another router's outcome stands in for a missing one."""
+        """The outcomes in `now`, each with its transition from the baseline.
+
+        A test with no earlier outcome from the same router is compared with another router's.
+        """
         earlier = defaultdict(list)
         for key, old in _numbered(self.layers.get(layer, ())):
             earlier[key].append(old)
 
-        def shifted(key: object, new: Outcome) -> Outcome:
+        def with_transition(key: object, new: Outcome) -> Outcome:
             olds = [old for old in earlier[key] if old.router == new.router] or earlier[key]
             return replace(new, transition=_transition(next(iter(olds), None), new, allow_drift))
 
-        return [shifted(key, new) for key, new in _numbered(now)]
+        return [with_transition(key, new) for key, new in _numbered(now)]
 
     def gone(self, layer: str, now: Sequence[Outcome], skill: str | None) -> list[Outcome]:
-        """For a layer that reports only failures: those that it no longer does, as fixed."""
-        left = {key for key, _ in _numbered(now)}
+        """For a layer that reports only failures: the ones missing from `now`, marked as fixed."""
+        current = {key for key, _ in _numbered(now)}
         return [
             replace(old, verdict="pass", transition="fixed")
             for key, old in _numbered(self.layers.get(layer, ()))
-            if key not in left and skill in (None, old.skill)
+            if key not in current and skill in (None, old.skill)
         ]
 
     def has_passed(self, skill: Skill, *, by_replay: bool = False) -> bool:
-        """Whether every row of its fixture did so under this description.
+        """Whether every row of the skill's fixture has passed with its current description.
 
-        `by_replay` vouches for the rows that are not on record, but a live failure outweighs it.
+        With `by_replay`, a row needs no recorded pass, unless the description has changed since
+        the baseline. A recorded failure on a live router counts either way.
         """
         is_current = self.descriptions.get(skill.id) == description_digest(skill)
         by_replay &= is_current or skill.id not in self.descriptions
@@ -75,14 +80,17 @@ class Baseline:
         return all(map(passed, skill.rows))
 
     def updated(self, layer: str, now: Sequence[Outcome], skill: str | None) -> "Baseline":
-        """Other skills' outcomes stay, and those of live routers that were not run."""
+        """The baseline with `now` as the layer's outcomes for `skill`, or for all skills if None.
+
+        The outcomes of other skills, and of live routers that were not run, are kept.
+        """
         renewed = {None, "replay", *(outcome.router for outcome in now)}
         old = self.layers.get(layer, ())
         kept = [one for one in old if skill not in (None, one.skill) or one.router not in renewed]
         return replace(self, layers={**self.layers, layer: [*kept, *now]})
 
     def without(self, tests: Collection[tuple[str, str, str]]) -> "Baseline":
-        """Less the tests with this skill, name and expectation."""
+        """The baseline without these tests, each given as (skill, name, expectation)."""
         layers = {
             layer: [one for one in some if (one.skill, one.name, one.expects) not in tests]
             for layer, some in self.layers.items()
@@ -90,7 +98,10 @@ class Baseline:
         return replace(self, layers=layers)
 
     def merged(self, theirs: "Baseline", base: "Baseline") -> "Baseline":
-        """With another branch's changes. A pass wins a tie, so that no failure slips in."""
+        """A three-way merge with another branch's baseline.
+
+        If both changed an outcome, a pass wins, so that a merge cannot add a known failure.
+        """
 
         def by_identity(side: Baseline, layer: str) -> dict[object, Outcome]:
             return {(key, one.router): one for key, one in _numbered(side.layers.get(layer, ()))}
@@ -104,7 +115,7 @@ class Baseline:
         return Baseline(layers, digests, is_merged=True)
 
     def text(self) -> str:
-        """Sorted, and a line for each outcome, so that diffs are short and merges mostly clean."""
+        """The file's JSON: one sorted line per outcome, for short diffs and few merge conflicts."""
 
         def block(lines: Iterable[str]) -> str:
             return ",".join(f"\n{line}" for line in sorted(lines)) + "\n"
@@ -129,7 +140,7 @@ def description_digest(skill: Skill) -> str:
 
 
 def _numbered(outcomes: Iterable[Outcome]) -> Iterator[tuple[object, Outcome]]:
-    """With a key for each, so that a second fault like a known one is new."""
+    """(key, outcome) pairs. Duplicates are numbered, so a repeat of a known failure is new."""
     seen = Counter[object]()
     for one in outcomes:
         identity = (one.skill, one.name, one.expects)
@@ -143,11 +154,12 @@ def _transition(old: Outcome | None, new: Outcome, allow_drift: bool) -> Transit
             return None
         # A pass has a reason only if a `→ none` went to some other skill.
         return "rerouted" if new.reason else "fixed"
-    # A test that got no answer is no known failure. Replay not having seen one is no fault.
+    # A test that the router did not answer last time is not a known failure. The exception is
+    # replay, where "unknown" only means that the phrase was not in the logs.
     is_excused = old and old.verdict == "unknown" and new.router == "replay"
     if old and old.is_unanswered and not is_excused:
         return "still_failing" if new.is_expected_to_fail and new.verdict == "fail" else "failing"
-    if new.verdict == "error":  # a known misroute is no excuse for a router that crashes
+    if new.verdict == "error":  # a router error is a new failure, even on a known misroute
         return "still_failing" if old and old.verdict == "error" else "broken"
     if old is None:
         return "still_failing" if new.is_expected_to_fail else "broken"
@@ -163,7 +175,7 @@ def _three_way(
     base: Mapping[Key, Value],
     choose: Callable[[Value, Value], Value],
 ) -> dict[Key, Value]:
-    """Each side's changes to `base`. Where both changed a value, `choose` takes one."""
+    """Apply both sides' changes to `base`. Where both changed a value, `choose` takes one."""
     merged = {}
     for key in {**ours, **theirs}:
         one, other, before = ours.get(key), theirs.get(key), base.get(key)

@@ -1,6 +1,7 @@
 """A case as one line of cases.jsonl.
 
-The file is committed, so a pick's line holds its phrase only once a person has had it written.
+The file is committed to git, so a pick's line includes the phrase only after a person has
+confirmed it and it has been written to a fixture or trigger set.
 """
 
 from dataclasses import asdict, dataclass, field, replace
@@ -13,7 +14,7 @@ from miner.records import Decision
 from miner.text.keys import KEY_VERSION, key_digest
 
 FORMAT_VERSION = 3
-CATALOG = ""  # stands for the skill in a case about the whole catalog
+CATALOG = ""  # the `skill` of a case about the whole catalog
 
 Status = Literal["proposed", "resolved", "ratified"]
 CaseLabel = Literal["positive", "negative", "belongs", "ambiguous", "rejected"]
@@ -31,22 +32,23 @@ STATUS_OF: dict[CaseLabel | None, Status] = {
 class Case:
     id: str
     skill: str
-    members: tuple[str, ...]  # key digests, of today's version once they are migrated
-    review: str  # the skill under review, whose picks can reach a second fixture
+    members: tuple[str, ...]  # key digests; of the current key version after migration
+    review: str  # the skill under review; differs from `skill` for a pick in a second fixture
     label: CaseLabel | None = None
     belongs: str | None = None  # with the label `belongs`: a skill, or None for no skill
-    pick: Pick | None = None  # the only text
+    pick: Pick | None = None  # the only field with the text of a request
     written: bool = False
     first_seen: str = ""
     run: str = ""
     decided_by: str | None = None
     decided_at: str | None = None
     key_version: int = KEY_VERSION
-    revision: str = ""  # names one decision; without a label, the decision that is withdrawn
-    after: tuple[str, ...] = ()  # the revisions that the person had on record when deciding
+    revision: str = ""  # the decision's id; in a case with no label, the id of a withdrawn decision
+    after: tuple[str, ...] = ()  # the revisions that were on record when the person decided
     version: int = FORMAT_VERSION
-    stored_members: tuple[str, ...] = ()  # those of `key_version`, where `members` differ
-    _earlier_phrase: str | None = field(default=None, repr=False)  # the pick's, if it differs
+    stored_members: tuple[str, ...] = ()  # the digests on disk, if migration changed `members`
+    # The pick's phrase as recorded, if masking it again changed it.
+    _earlier_phrase: str | None = field(default=None, repr=False)
 
     @property
     def status(self) -> Status:
@@ -79,28 +81,28 @@ class Case:
         return self.label or "undecided"
 
     @property
-    def names_a_route(self) -> bool:
-        """A negative `→ none` only says "not here"."""
+    def specifies_route(self) -> bool:
+        """Whether the case says where the request belongs. `→ none` only rules out one skill."""
         return self.label == "belongs" or bool(self.pick and self.pick.route)
 
     @property
     def route(self) -> str | None:
-        """Where the request belongs, if the case `names_a_route`. None is no skill."""
+        """Where the request belongs, if the case `specifies_route`. None is no skill."""
         return self.pick.route if self.pick else self.belongs
 
     def disagrees_with(self, other: "Case") -> bool:
-        """For two decisions on one request, perhaps made in the reviews of different skills."""
+        """Whether two decisions on one request conflict. They may be about different skills."""
         if self.skill == other.skill:
             return self.verdict != other.verdict
-        if self.names_a_route and other.names_a_route:
+        if self.specifies_route and other.specifies_route:
             return self.route != other.route
         return any(
-            one.label == "negative" and rival.names_a_route and rival.route == one.skill
+            one.label == "negative" and rival.specifies_route and rival.route == one.skill
             for one, rival in ((self, other), (other, self))
         )
 
-    def came_with(self, answer: "Case") -> bool:
-        """Whether this pick follows from that answer on the same request."""
+    def follows_from(self, answer: "Case") -> bool:
+        """Whether this case is a pick that resulted from `answer`, on the same request."""
         is_answer = answer.skill == CATALOG or answer.skill == self.review != self.skill
         return self.pick is not None and self.run == answer.run and is_answer
 
@@ -122,7 +124,7 @@ def case_id(skill: str, subject: str) -> str:
 
 
 def cluster_subject(route: str | None, leader: str) -> str:
-    """The subject of a case about a cluster. That of a typed phrase is the phrase."""
+    """The `subject` for the `case_id` of a cluster. A typed phrase is its own subject."""
     return f"{route}\n{leader}"
 
 
@@ -146,8 +148,8 @@ def record_of(case: Case) -> Json:
     return record
 
 
-def case_in(record: Json) -> Case:
-    """A pick's phrase is empty if the record has none."""
+def parse_case(record: Json) -> Case:
+    """The case in a record. Its pick has an empty phrase if the record holds none."""
     label = record["label"]
     if label not in STATUS_OF:
         raise ValueError(label)

@@ -27,9 +27,9 @@ from miner.errors import TrigmineError
 DEFAULT_LEDGER = Path("docs/tasks/.workflow/skill-trust.tsv")
 VERDICTS = ("pass", "fail")
 
-_LISTED_FAULTS = 20
+_MAX_LISTED_PROBLEMS = 20
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d([.,]\d+)?(Z|[+-]\d\d(:?\d\d)?)?")
-_NOT_FOR_A_CELL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+_FORBIDDEN_IN_CELL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,10 +44,10 @@ class SkillTrust:
 
     @property
     def tier(self) -> str:
-        """A label for people to read. Nothing may decide by it."""
+        """A rating for people to read. No automatic decision may depend on it."""
         if not self.runs:
             return "no data"
-        # Whole numbers, so that no rounding moves a boundary.
+        # Integer arithmetic, so that rounding cannot move a threshold.
         if self.runs < 10 or 100 * self.passes < 90 * self.runs:
             return "watch"
         return "auto" if self.runs >= 20 and 100 * self.passes >= 95 * self.runs else "trial"
@@ -56,7 +56,7 @@ class SkillTrust:
 @dataclass(frozen=True, slots=True)
 class TrustReport:
     ledger: Path
-    skills: tuple[SkillTrust, ...]  # by name
+    skills: tuple[SkillTrust, ...]  # sorted by name
     malformed: tuple[tuple[int, str], ...]  # (line, what is wrong with it)
 
     def to_dict(self) -> Json:
@@ -81,37 +81,37 @@ class LedgerRow:
 def trust(workspace: Workspace) -> TrustReport:
     report = read_ledger(_ledger_path(workspace), workspace.skill_names)
     ledger = workspace.show_path(report.ledger)
-    for line, fault in report.malformed[:_LISTED_FAULTS]:
+    for line, fault in report.malformed[:_MAX_LISTED_PROBLEMS]:
         workspace.warn(f"{ledger}:{line}: not counted: {fault}. Mend or delete the line.")
-    if more := report.malformed[_LISTED_FAULTS:]:
+    if more := report.malformed[_MAX_LISTED_PROBLEMS:]:
         workspace.warn(f"{ledger}: {len(more):,} more not counted; --json lists every line.")
     return report
 
 
 def record(workspace: Workspace, skill: str, task_id: str, *, passed: bool) -> LedgerRow:
-    """A skill that the catalog lacks is recorded as typed, with a warning."""
-    _check_cells(skill, task_id)  # masking could hide what is wrong
-    mask, doubts = workspace.mask, []
+    """Record a verdict. A skill that is not in the catalog is recorded as typed, with a warning."""
+    _check_cells(skill, task_id)  # before masking, which could hide an invalid character
+    mask, warnings = workspace.mask, []
     try:
         skill = workspace.skill(skill.strip()).id
     except CatalogError as error:
         skill = mask(skill.strip())
-        doubts.append(f"'{skill}' was recorded as typed. {mask(str(error))}")
+        warnings.append(f"'{skill}' was recorded as typed. {mask(str(error))}")
     row = LedgerRow(_ledger_path(workspace), skill, passed, mask(task_id))
     record_verdict(row.ledger, row.skill, row.task_id, passed=passed)
-    workspace.warn(*doubts)
+    workspace.warn(*warnings)
     return row
 
 
 def read_ledger(path: Path, skills: Iterable[str] = ()) -> TrustReport:
-    """Count in one pass. Each of `skills` has a standing, even with no runs."""
+    """Count runs and passes per skill. Each of `skills` is in the report, even with no runs."""
     runs, passes = Counter(dict.fromkeys(skills, 0)), Counter[str]()
     malformed = []
     for number, line in enumerate(read_lines(path), 1):
         if not line.strip():
             continue
         cells = [cell.strip() for cell in line.split("\t")]
-        if fault := _fault_in(cells):
+        if fault := _row_problem(cells):
             malformed.append((number, fault))
         else:
             runs[cells[0]] += 1
@@ -121,7 +121,7 @@ def read_ledger(path: Path, skills: Iterable[str] = ()) -> TrustReport:
 
 
 def record_verdict(path: Path, skill: str, task_id: str, *, passed: bool) -> None:
-    """On return the row is on disk, and git ignores the ledger."""
+    """Write a row to disk before returning, and make git ignore the ledger."""
     _check_cells(skill, task_id)
     now = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
     row = "\t".join((skill.strip(), "pass" if passed else "fail", task_id.strip(), now))
@@ -137,9 +137,9 @@ def _ledger_path(workspace: Workspace) -> Path:
 
 
 def _check_cells(skill: str, task_id: str) -> None:
-    """Refuse what would split a row, or leave a hole in it."""
+    """Refuse a value that would split the row or leave a cell empty."""
     for name, value in (("skill", skill), ("task id", task_id)):
-        if _NOT_FOR_A_CELL.search(value):
+        if _FORBIDDEN_IN_CELL.search(value):
             raise TrigmineError(
                 f"The {name} {value!r} holds a tab, a line break or another character that is not "
                 "text. Nothing was recorded; remove it and run this again."
@@ -148,20 +148,20 @@ def _check_cells(skill: str, task_id: str) -> None:
             raise TrigmineError(f"The {name} is empty. Nothing was recorded; give one.")
 
 
-def _fault_in(cells: list[str]) -> str | None:
+def _row_problem(cells: list[str]) -> str | None:
     if len(cells) != 4 or not all(cells):
         return "a row needs a skill, a verdict, a task id and a time, with tabs between them"
     if cells[1] not in VERDICTS:
         return "the verdict is neither pass nor fail"
     if not _TIME.fullmatch(cells[3]):
         return "the time is cut short, or is not like 2026-05-04T09:00:00Z"
-    if _NOT_FOR_A_CELL.search(cells[0]):
+    if _FORBIDDEN_IN_CELL.search(cells[0]):
         return "the skill's name is not UTF-8 text"
     return None
 
 
 def _ignore_in_git(ledger: Path) -> None:
-    """In the .gitignore beside it, where the pattern holds wherever the git root is."""
+    """List the ledger in the .gitignore of its own folder, which works wherever the git root is."""
     pattern = re.sub(r"[\\*?\[]|^[#!]| $", r"\\\g<0>", ledger.name)
 
     def with_pattern(text: str) -> str:
@@ -175,6 +175,6 @@ def _ignore_in_git(ledger: Path) -> None:
 
     gitignore = ledger.with_name(".gitignore")
     if not gitignore.exists():
-        with suppress(FileError):  # another run made it, or the update below says what is wrong
+        with suppress(FileError):  # another run created it, or the update below reports the error
             create_file(gitignore, "")
     update_file(gitignore, with_pattern)

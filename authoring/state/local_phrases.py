@@ -11,7 +11,7 @@ FORMAT_VERSION = 1
 
 
 class LocalPhrases:
-    """By the revision of the pick. One whose case is on another branch is kept, but not used."""
+    """Phrases by pick revision. A phrase whose case is on another branch is kept, but not used."""
 
     def __init__(self, root: Path) -> None:
         self._file = RecordFile(root / STATE_FOLDER / "local/picks.jsonl", FORMAT_VERSION, "pick")

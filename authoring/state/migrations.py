@@ -1,4 +1,4 @@
-"""Reading what earlier releases stored. Each function turns an old format into today's.
+"""Reading what earlier releases stored. Each function converts an old format to the current one.
 
 Files are converted in memory whenever they are read. Only `trigmine scrub` rewrites them.
 """
@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 from authoring.catalog.skills import Skill
 from authoring.json_output import Json
 from authoring.masking import Mask
-from authoring.state.case_records import Case, case_id, case_in, cluster_subject
+from authoring.state.case_records import Case, case_id, cluster_subject, parse_case
 from authoring.state.outcomes import Outcome, expects
 from authoring.state.sample_records import SampleAnswer
 from miner.text.keys import KEY_VERSION, key_digest, keys_of
@@ -28,15 +28,15 @@ if TYPE_CHECKING:
 
 
 def read_case(record: Json) -> Case:
-    """One record of any version. Pass all of them through `without_version_1` afterwards."""
+    """Parse a record of any version. Pass all the cases to `upgrade_version_1` afterwards."""
     if record["version"] > 1:
-        return case_in(record)
-    case = case_in(record | {"revision": "", "after": []})
+        return parse_case(record)
+    case = parse_case(record | {"revision": "", "after": []})
     facts = ascii((case.id, case.run, case.decided_at, case.verdict))
     return replace(case, revision=key_digest(facts)) if case.label else case
 
 
-def without_version_1(cases: Sequence[Case]) -> list[Case]:
+def upgrade_version_1(cases: Sequence[Case]) -> list[Case]:
     old = defaultdict[str, list[Case]](list)
     for case in cases:
         if case.version == 1:
@@ -46,21 +46,22 @@ def without_version_1(cases: Sequence[Case]) -> list[Case]:
 
 
 def _upgraded(lines: Sequence[Case]) -> list[Case]:
-    """What the version 1 lines of one case say, as records that hold in any order.
+    """Convert the version 1 lines of one case to records whose order does not matter.
 
-    Version 1 undid a decision by repeating the line before it, so these alone are read in order.
-    A run showed a case only if it had no record of it, and so had seen nobody's decision.
+    Version 1 undid a decision by repeating the line before it, so only its lines are read in order.
+    A run wrote a "shown" line (one with no label) only if it had no record of the case, so such a
+    run had seen nobody's decision.
     """
     if len(lines) == 1:
         return list(lines)
     shown: dict[str, Case] = {}  # by run
     made: list[Case] = []
     for line in lines:
-        own = [case for case in made if case.run == line.run]
-        kin = [case for case in made if case.first_seen == line.first_seen]
+        same_run = [case for case in made if case.run == line.run]
+        same_first_seen = [case for case in made if case.first_seen == line.first_seen]
         if line.label is None:
-            is_undo = line.run in shown or any(map(_was_never_shown, own))
-            if is_undo and (undone := own or kin):
+            is_undo = line.run in shown or any(map(_was_never_shown, same_run))
+            if is_undo and (undone := same_run or same_first_seen):
                 made.remove(undone[-1])
             shown.setdefault(line.run, line)
         elif same := next((case for case in made if case.revision == line.revision), None):
@@ -68,7 +69,9 @@ def _upgraded(lines: Sequence[Case]) -> list[Case]:
             if line.written and not same.written:
                 made[place] = line
             else:
-                made[place + 1 :] = [c for c in made[place + 1 :] if c.run in shown or c not in kin]
+                made[place + 1 :] = [
+                    c for c in made[place + 1 :] if c.run in shown or c not in same_first_seen
+                ]
         else:
             made.append(line)
     made.sort(key=lambda case: case.run not in shown)
@@ -80,7 +83,7 @@ def _upgraded(lines: Sequence[Case]) -> list[Case]:
 
 
 def _was_never_shown(case: Case) -> bool:
-    """Only a cluster from the logs got a line for being shown, and only in its own review."""
+    """Whether the case has no "shown" line: only logged clusters got one, in their own review."""
     is_typed = case.pick is not None and not case.pick.attribution.source.startswith("obs")
     return is_typed or case.skill != case.review
 
@@ -94,7 +97,10 @@ def has_full_text(record: Json) -> bool:
 
 
 def with_phrase(record: Json, change: Callable[[Case], str]) -> Json:
-    """The record of a pick with another phrase, or none if that is empty, and no other text."""
+    """A pick's record with its phrase replaced by `change(case)`, and without `full_text`.
+
+    If the new phrase is empty, the record gets no phrase.
+    """
     case = read_case(record)
     if "phrase" not in record or not case.pick:
         return record
@@ -105,15 +111,15 @@ def with_phrase(record: Json, change: Callable[[Case], str]) -> Json:
     return {key: v for key, v in (record | {"phrase": phrase}).items() if key not in dropped}
 
 
-# Key versions 1 and 2: phrases had other keys and another mask. A case or a sample holds only
-# digests, so it is matched through the phrases at hand: those of the logs, of its own pick, and
-# those that a person gives.
+# Key versions 1 and 2: keys and masking were computed differently. A case or a sample holds only
+# digests, so they are migrated by computing the old digests of the available phrases: the logged
+# phrases, the phrases of picks, and any that a person typed.
 
 
 def with_current_keys(
     cases: list[Case], mask: Mask, traffic: Traffic | None, typed: Sequence[str]
 ) -> list[Case]:
-    """The cases with today's key digests for the phrases of `traffic` and `typed`."""
+    """The cases with current key digests for the phrases of `traffic` and `typed`."""
     for version in {case.key_version for case in cases if case.key_version < KEY_VERSION}:
         from miner.evidence.stored_keys import logged_as, typed_as
 
@@ -128,9 +134,10 @@ def with_current_keys(
 
 
 def _with_digests(case: Case, found: Mapping[str, Sequence[StoredPhrase]]) -> Case:
-    """One earlier key may be several today, as for `a/report.pdf` and `a/sales.xlsx`.
+    """The case with its members converted to current key digests.
 
-    The decision is then about the phrase that the person was shown, which the case's id tells.
+    One old key may map to several current keys, as for `a/report.pdf` and `a/sales.xlsx`. The
+    decision then applies only to the phrase that the person was shown, found from the case's id.
     """
 
     def was_shown(one: StoredPhrase) -> bool:
@@ -151,7 +158,7 @@ def _with_digests(case: Case, found: Mapping[str, Sequence[StoredPhrase]]) -> Ca
 
 
 def current_digests(digests: set[str], key_version: int, traffic: Traffic) -> set[str]:
-    """Today's key digests of the logged requests that had these."""
+    """The current key digests of the logged requests that had `digests` under `key_version`."""
     from miner.evidence.stored_keys import logged_as
 
     if key_version >= KEY_VERSION:
@@ -160,11 +167,14 @@ def current_digests(digests: set[str], key_version: int, traffic: Traffic) -> se
     return {one.digest for phrases in found for one in phrases}
 
 
-# Samples, version 1: an answer did not name those that it replaced.
+# Samples, version 1: an answer did not list the answers that it replaced.
 
 
 def with_replaced_answers(answers: Iterable[SampleAnswer]) -> set[SampleAnswer]:
-    """Those on one request. An undo replaced the answer before it, and any answer a skip."""
+    """The answers on one request, with `after` filled in where version 1 implied it.
+
+    An undo replaced the answer before it, and any answer replaced a skip or an undo before it.
+    """
     ordered = sorted(answers)
     named = set(ordered[:1])
     for earlier, answer in pairwise(ordered):
@@ -174,13 +184,13 @@ def with_replaced_answers(answers: Iterable[SampleAnswer]) -> set[SampleAnswer]:
     return named
 
 
-# Marks: pages of key version 2 show their phrases under the earlier mask.
+# Marks: report pages from key version 2 show their phrases with the earlier masking.
 
 _KEY_VERSION_OF_OLD_PAGES = 2
 
 
 def current_phrases(marked: Sequence[str], traffic: Traffic) -> dict[str, str]:
-    """The logged phrases as they are masked today, by how such a page showed them."""
+    """A map from each marked phrase, as an old page showed it, to its current masked form."""
     from miner.evidence.stored_keys import logged_as
 
     digests = set(map(key_digest, keys_of(marked, _KEY_VERSION_OF_OLD_PAGES)))
@@ -188,7 +198,7 @@ def current_phrases(marked: Sequence[str], traffic: Traffic) -> dict[str, str]:
     return {one.earlier: one.phrase for some in stored for one in reversed(some)}
 
 
-# Baselines: tests were named under the earlier mask, and a router by the path of its URL too,
+# Baselines: test names used the earlier masking, and a router's name included the path of its URL,
 # which may hold a token. A finding about a tree was named by its message.
 
 _PATH_OF_URL = re.compile(r"^(https?://[^/]*)/.*?( #\d+)?$")
@@ -204,7 +214,7 @@ _TREE_MESSAGES = {
 }
 
 
-def names_a_url_path(outcome: Outcome) -> bool:
+def router_has_url_path(outcome: Outcome) -> bool:
     router = outcome.router or ""
     return _PATH_OF_URL.match(router) is not None and not router.endswith("/")
 
@@ -212,11 +222,11 @@ def names_a_url_path(outcome: Outcome) -> bool:
 def with_current_names(
     layers: Mapping[str, Sequence[Outcome]], skills: Iterable[Skill], mask: Mask
 ) -> dict[str, list[Outcome]]:
-    """Names are masked again too, since the user may have added a pattern."""
+    """The outcomes under their current names, masked again in case the user added a pattern."""
     rows = [row for skill in skills for row in skill.rows]
     names = {(row.skill, mask.masker.first_mask(row.unmasked_phrase)): row.phrase for row in rows}
     names |= {(skill, name): name for (skill, _), name in names.items()}
-    # The user's own patterns once masked the name of a target too.
+    # Earlier releases also applied the user's mask patterns to a negative's target.
     expected = {
         expects(False, mask(row.target)): expects(False, row.target) for row in rows if row.target
     }

@@ -11,12 +11,12 @@ from typing import Literal
 from authoring.json_output import Json
 from authoring.wording import shortened
 
-WHOLE_FILE = "can be run"  # what is expected of a fixture itself
+WHOLE_FILE = "can be run"  # the `expects` of an outcome about a whole fixture file
 
 Verdict = Literal["pass", "fail", "error", "unknown"]
-# "drifted": it passed, and only newer logs say otherwise.
+# "drifted": the test passed before, is unchanged, and fails only in a replay of newer logs.
 # "failing": there is no earlier verdict to compare with.
-# "rerouted": a failing `→ none` has left its skill, but for another one.
+# "rerouted": a `→ none` test that failed now passes, but its phrase goes to another skill.
 Transition = Literal["broken", "failing", "drifted", "rerouted", "fixed", "still_failing"]
 TRANSITION_TITLES: dict[Transition, str] = {
     "still_failing": "still failing",
@@ -31,7 +31,10 @@ CHANGES: tuple[Transition, ...] = ("fixed", "rerouted", "drifted", "failing", "b
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    """Of one test, finding, tree, scenario or comparison. The first three fields identify it."""
+    """The result of one test, finding, tree, scenario or comparison.
+
+    The first three fields identify it.
+    """
 
     skill: str | None
     name: str  # masked
@@ -39,14 +42,14 @@ class Outcome:
     verdict: Verdict
     router: str | None = None
     min_confidence: float | None = None
-    # A baseline keeps none of the rest.
+    # The fields below are not stored in a baseline.
     reason: str = ""  # in one line; on a pass, it is a warning
     details: tuple[str, ...] = ()  # of a failure
     advice: tuple[str, ...] = ()  # shared by the failures of one skill
-    is_advisory: bool = False  # a warning, or a draft's failure: it fails no run
-    is_expected_to_fail: bool = False  # until a baseline has seen it pass
+    is_advisory: bool = False  # a warning, or a draft's failure: it never fails the run
+    is_expected_to_fail: bool = False  # a known failure until a baseline records a pass
     transition: Transition | None = None
-    reported_as: Json | None = None  # in an earlier `lint --json`, to be listed again once fixed
+    reported_as: Json | None = None  # the finding from an earlier `lint --json`, shown when fixed
 
     @property
     def is_phrase(self) -> bool:
@@ -70,9 +73,9 @@ class Outcome:
 
     @property
     def exemption(self) -> str | None:
-        """Why its failure fails no run."""
-        excuses = {"still_failing": "known failure", "drifted": "changed in the logs"}
-        return "draft" if self.is_advisory else excuses.get(self.transition or "")
+        """Why a failure of this outcome does not fail the run, or None if it does."""
+        exemptions = {"still_failing": "known failure", "drifted": "changed in the logs"}
+        return "draft" if self.is_advisory else exemptions.get(self.transition or "")
 
     @property
     def blocks(self) -> bool:
@@ -92,35 +95,38 @@ def transition_lines(
     transitions: Iterable[Transition] = TRANSITION_TITLES,
     most: int | None = None,
 ) -> Iterator[str]:
-    """At `most` so many of each shift. What broke is explained, with its skill's advice once."""
+    """Lines that list the outcomes by transition, up to `most` for each transition.
+
+    New failures get their details, and each skill's advice is shown once.
+    """
     for transition in transitions:
-        if not (shifted := [outcome for outcome in outcomes if outcome.transition == transition]):
+        if not (matching := [outcome for outcome in outcomes if outcome.transition == transition]):
             continue
-        yield f"{TRANSITION_TITLES[transition].capitalize()} ({len(shifted):,})"
-        for advice, own in groupby(shifted[:most], attrgetter("advice")):
+        yield f"{TRANSITION_TITLES[transition].capitalize()} ({len(matching):,})"
+        for advice, own in groupby(matching[:most], attrgetter("advice")):
             for outcome in own:
                 yield f"  {outcome.title}" + (" (draft)" if outcome.is_advisory else "")
                 if transition not in ("fixed", "still_failing"):
                     yield from (f"      {line}" for line in outcome.details)
             if transition in ("broken", "failing"):
                 yield from (f"    {line}" for line in advice)
-        if most is not None and len(shifted) > most:
-            yield f"  ... and {len(shifted) - most:,} more (--verbose lists them)"
+        if most is not None and len(matching) > most:
+            yield f"  ... and {len(matching) - most:,} more (--verbose lists them)"
         yield ""
 
 
 def finding_name(code: str, path: str, evidence: str) -> str:
-    """What a baseline knows a finding by.
+    """The name that identifies a finding in a baseline.
 
-    Not its message, line or whole path: those change with the wording, with other lines and with
-    the working folder.
+    It leaves out the message, line number and full path, which change with rewording, with edits
+    to other lines and with the working folder.
     """
     name = f"{code} in {PureWindowsPath(path).name}"
     return f"{name}: {evidence}" if evidence else name
 
 
 def stored_verdict(row_verdict: str, *, counts_as_failure: bool) -> Verdict:
-    """A phrase without an answer is a failure only under --strict."""
+    """A row's verdict for the baseline. An unanswered phrase is a failure only under --strict."""
     if row_verdict == "pass":
         return "pass"
     if not counts_as_failure:

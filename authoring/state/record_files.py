@@ -13,18 +13,18 @@ from authoring.json_output import Json
 
 STATE_FOLDER = Path(".trigmine")
 Parsed = TypeVar("Parsed")
-# What reading a cut or edited line can raise.
+# What reading a truncated or hand-edited line can raise.
 _BAD_RECORD = (ValueError, KeyError, TypeError, OverflowError, RecursionError)
 
 
 @dataclass(frozen=True, slots=True)
 class RecordFile:
     path: Path
-    version: int  # the one that is written, and the newest that can be read
+    version: int  # the format version that is written, and the newest that can be read
     noun: str  # what a line holds, for messages
 
     def read(self, parse: Callable[[Json], Parsed], warn: Callable[[str], None]) -> list[Parsed]:
-        """`parse` raises on a record that it cannot use, which costs only that line."""
+        """Parse every line. If `parse` raises on a record, that line is skipped with a warning."""
         found = []
         for number, line in enumerate(read_lines(self.path), 1):
             if line.startswith("<<<<<<<"):  # the merge was made without .gitattributes
@@ -44,11 +44,11 @@ class RecordFile:
         return found
 
     def append(self, records: Iterable[Json]) -> None:
-        """On return they are on disk. After an error, none of them is."""
+        """Write the records to disk before returning. After an error, none of them is written."""
         append_lines(self.path, (_line_of({"version": self.version} | one) for one in records))
 
     def rewrite(self, change: Callable[[Json], Json | None]) -> int:
-        """Replace each record, or with None remove it. Returns how many lines changed."""
+        """Replace each record with `change(record)`; None removes it. Returns the lines changed."""
 
         def changed(line: str) -> str:
             try:
@@ -61,7 +61,7 @@ class RecordFile:
         return rewrite_lines(self.path, changed)
 
     def keep_mergeable(self) -> None:
-        """Have git keep both sides' lines in this file, and in those beside it."""
+        """Have git merges keep both sides' lines in every .jsonl file in this folder."""
         if not (attributes := self.path.with_name(".gitattributes")).exists():
             with suppress(FileError):  # another run got there first
                 create_file(attributes, "*.jsonl merge=union\n")

@@ -15,35 +15,35 @@ AnswerKind = Literal["labelled", "skipped", "undone"]
 
 @dataclass(frozen=True)
 class SampleDesign:
-    """What was drawn, and from what. With its labels it gives an estimate without the logs."""
+    """A drawn sample and its population. With its labels, it gives an estimate without the logs."""
 
     size: int
     seed: int
     scope: dict[str, str]  # `since`, `until` and `tenant`, where they were given
-    weeks: tuple[str, ...]  # none for a log without times
+    weeks: tuple[str, ...]  # empty for a log without times
     requests: int
     hidden: int
     draws: tuple[Draw, ...]
 
     @cached_property
     def id(self) -> str:
-        """Two people who draw the same sample on two branches label one sample."""
+        """A digest of the contents, so the same sample drawn on two branches shares its labels."""
         return key_digest(json.dumps(asdict(self), sort_keys=True))
 
 
 @dataclass(frozen=True, order=True, slots=True)
 class SampleAnswer:
-    """What one person said of one draw. Its time names it."""
+    """One person's answer on one drawn request. Its timestamp, `at`, identifies it."""
 
     at: str
     verdict: AnswerKind
     belongs: str  # empty for no skill
     by: str = ""
-    # The times of the answers that its maker had on record. Version 1 did not keep them.
+    # The timestamps of the answers on record when this one was given. None in version 1 records.
     after: tuple[str, ...] | None = field(default=None, compare=False)
 
 
-def answer_in(record: Json) -> SampleAnswer:
+def parse_answer(record: Json) -> SampleAnswer:
     if record["verdict"] not in get_args(AnswerKind):
         raise ValueError(record["verdict"])
     return SampleAnswer(
@@ -55,7 +55,7 @@ def answer_in(record: Json) -> SampleAnswer:
     )
 
 
-def design_in(record: Json) -> SampleDesign:
+def parse_design(record: Json) -> SampleDesign:
     def draw(decisions: list[Any], **fields: Any) -> Draw:
         decided = ((Decision(tuple(d["skills"]), d["confidence"]), n) for d, n in decisions)
         return Draw(**fields, decisions=tuple(decided))

@@ -19,8 +19,8 @@ from authoring.state.sample_records import (
     AnswerKind,
     SampleAnswer,
     SampleDesign,
-    answer_in,
-    design_in,
+    parse_answer,
+    parse_design,
 )
 from authoring.wording import percent, plural, week_span
 from authoring.workspace import Workspace
@@ -42,8 +42,8 @@ class Estimate(JsonResult):
     size: int
     weeks: tuple[str, ...]
     tenant: str | None
-    requests: int  # that it is about
-    hidden: int  # requests that it is not about, because of `min_users`
+    requests: int  # the number of requests that the estimate covers
+    hidden: int  # requests left out because of `min_users`
     error_rate: float | None = None
     low: float | None = None
     high: float | None = None
@@ -79,14 +79,14 @@ class Estimate(JsonResult):
 
 
 def _in_effect(answers: set[SampleAnswer]) -> list[SampleAnswer]:
-    """Those that nobody took back or replaced, whatever order a merge leaves; the latest last."""
+    """The answers that were not undone or replaced, oldest first, whatever the order of lines."""
     replaced = {at for answer in answers for at in answer.after or ()}
     return sorted(answer for answer in answers if answer.at not in replaced)
 
 
 @dataclass
 class SampleFile:
-    """Reading creates nothing on disk, and a sample is written with its first answer."""
+    """accuracy.jsonl. Reading creates nothing on disk; a sample is saved with its first answer."""
 
     path: Path
     _designs: dict[str, SampleDesign] = field(default_factory=dict)
@@ -101,7 +101,7 @@ class SampleFile:
         cls, root: Path, warn: Callable[[str], None], *, warn_of_conflicts: bool = True
     ) -> "SampleFile":
         file = cls(root / STATE_FOLDER / "accuracy.jsonl")
-        file._records.read(file._take, warn)
+        file._records.read(file._load_record, warn)
         for by_draw in file._answers.values():
             by_draw |= {digest: with_replaced_answers(some) for digest, some in by_draw.items()}
         disputed = sum(len(file.disputed(design)) for design in file.designs())
@@ -113,7 +113,7 @@ class SampleFile:
         return file
 
     def designs(self) -> list[SampleDesign]:
-        """By their last week, and then by their last answer."""
+        """The samples, sorted by their last week and then by the time of their last answer."""
 
         def age(design: SampleDesign) -> tuple[object, ...]:
             times = (one.at for answers in self._answers[design.id].values() for one in answers)
@@ -125,20 +125,23 @@ class SampleFile:
         return self._key_versions.get(design.id, KEY_VERSION)
 
     def labelled(self, design: SampleDesign) -> LabelledSample:
-        """One person's label outweighs another's skip, and labels that differ make a skip."""
+        """The sample with its labels.
+
+        One person's label overrides another's skip. Labels that disagree count as a skip.
+        """
         labels: dict[str, str | None] = {}
         skipped = set()
         for draw in design.draws:
             answers = _in_effect(self._answers[design.id][draw.digest])
-            places = {one.belongs for one in answers if one.verdict == "labelled"}
-            if len(places) == 1:
-                labels[draw.digest] = places.pop() or None
+            routes = {one.belongs for one in answers if one.verdict == "labelled"}
+            if len(routes) == 1:
+                labels[draw.digest] = routes.pop() or None
             elif any(one.verdict != "undone" for one in answers):
                 skipped.add(draw.digest)
         return LabelledSample(design.draws, labels, frozenset(skipped))
 
     def disputed(self, design: SampleDesign) -> dict[str, list[SampleAnswer]]:
-        """By digest, the labels that differ and were given without sight of one another."""
+        """The labels that disagree and were given independently, by the digest of the request."""
         labels = {
             digest: [one for one in _in_effect(answers) if one.verdict == "labelled"]
             for digest, answers in sorted(self._answers[design.id].items())
@@ -172,14 +175,14 @@ class SampleFile:
         )
 
     def estimates(self, tenant: str | None) -> list[Estimate]:
-        """Of this tenant's samples that have labels, the latest last."""
+        """The estimates from this tenant's samples that have labels, oldest first."""
         own = (design for design in self.designs() if design.scope.get("tenant") == tenant)
         return [estimate for estimate in map(self.estimate, own) if estimate.labelled]
 
     def record(
         self, design: SampleDesign, digest: str, verdict: AnswerKind, belongs: str | None
     ) -> None:
-        """On return it is on disk."""
+        """Write an answer to disk before returning, with the sample too if it is not saved yet."""
         records: list[Json] = [] if design.id in self._designs else [{"design": asdict(design)}]
         known = self._answers[design.id][digest]
         now = datetime.now(UTC).isoformat(timespec="microseconds")
@@ -200,11 +203,11 @@ class SampleFile:
     def _records(self) -> RecordFile:
         return RecordFile(self.path, FORMAT_VERSION, "sample or label")
 
-    def _take(self, record: Json) -> None:
+    def _load_record(self, record: Json) -> None:
         if "design" not in record:
-            self._answers[record["sample"]][record["digest"]].add(answer_in(record))
+            self._answers[record["sample"]][record["digest"]].add(parse_answer(record))
             return
-        design = design_in(record["design"])
+        design = parse_design(record["design"])
         if design.id != record["sample"]:
             raise ValueError("the sample was edited")
         self._designs[design.id] = design
@@ -212,7 +215,7 @@ class SampleFile:
 
 
 def sampled_members(workspace: Workspace, traffic: "Traffic") -> set[str]:
-    """Today's key digests of every request that a sample on record has drawn."""
+    """The current key digests of every request that a sample on record has drawn."""
     file, members = SampleFile.load(workspace.root, workspace.warn), set[str]()
     for design in file.designs():
         digests = {draw.digest for draw in design.draws}

@@ -1,4 +1,4 @@
-"""Taking out of .trigmine/ what should not be in git."""
+"""Removing text that should not be in git from the files in .trigmine/."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from authoring.catalog.trigger_sets import TriggerQuery
 from authoring.files import update_file
 from authoring.json_output import JsonResult
 from authoring.state.baseline import DEFAULT_BASELINE
-from authoring.state.baseline_file import read_baseline_file, with_todays_names
+from authoring.state.baseline_file import migrate_names, read_baseline_file
 from authoring.state.cases import Cases
 from authoring.workspace import Workspace
 
@@ -24,15 +24,15 @@ class Scrubbed(JsonResult):
 
 def scrub(workspace: Workspace) -> Scrubbed:
     mask, changed = workspace.mask, []
-    cases = Cases.load(workspace.root, lambda _: None)  # it would only advise this very command
+    cases = Cases.load(workspace.root, lambda _: None)  # a warning would only advise running scrub
     if cases.path.exists() and cases.scrub(mask):
         changed.append(cases.path)
     if (baseline := workspace.root / DEFAULT_BASELINE).exists():
         before, after = update_file(
-            baseline, lambda _: with_todays_names(workspace, read_baseline_file(baseline)).text()
+            baseline, lambda _: migrate_names(workspace, read_baseline_file(baseline)).text()
         )
         changed += [baseline] if after != before else []
-    # Tests are the person's own text, so they are only named.
+    # Test files are the user's own text, so they are listed and not changed.
     to_edit = []
     for skill in workspace.read_catalog().skills.values():
         files: dict[Path, Sequence[FixtureTest | TriggerQuery]] = {skill.fixture_path: skill.rows}

@@ -9,7 +9,6 @@ import pytest
 
 from authoring.files import FileError
 from authoring.fixtures.attribution import Attribution, Pick
-from authoring.state import cases as cases_module
 from authoring.state.case_records import CATALOG
 from authoring.state.cases import Cases
 from miner.records import Decision, Label
@@ -32,7 +31,7 @@ def decide(root, subject, label="rejected", pick=None):
     return case
 
 
-def test_a_case_comes_back_whole_and_overrules_what_its_maker_saw(tmp_path):
+def test_a_case_round_trips_and_overrules_the_decisions_known_when_it_was_made(tmp_path):
     decide(tmp_path, "one")
     case = decide(tmp_path, "one", "positive", PICK)
     cases = Cases.load(tmp_path)
@@ -71,7 +70,7 @@ def test_first_seen_outlives_a_change_of_leader(tmp_path):
     [b'{"version": 1, "id": "\xc3', b"[]\n", b'{"version": 1}\n', b"[" * 10**5],
     ids=range(4),
 )
-def test_a_torn_line_costs_no_other_case(tmp_path, damage):
+def test_a_damaged_line_affects_no_other_case(tmp_path, damage):
     first = decide(tmp_path, "one")
     with Cases(tmp_path).path.open("ab") as file:
         file.write(damage)
@@ -94,7 +93,7 @@ def test_runs_at_the_same_time_lose_nothing(tmp_path, monkeypatch):
     assert set(Cases.load(tmp_path).all()) == written
 
 
-def test_who_is_the_variable_then_git_then_the_login(tmp_path, monkeypatch):
+def test_the_user_name_comes_from_the_environment_then_git_then_the_login(tmp_path, monkeypatch):
     monkeypatch.delenv("TRIGMINE_USER", raising=False)
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("LOGNAME", "from-login")
@@ -112,12 +111,16 @@ def opened(root, who="ann"):
     return cases
 
 
-def act(cases, label, subject="one", keys=None, **more):
+def act(cases, label, subject="one", keys=None, clock=None, **more):
+    """Offer a case and decide on it. `clock` gives years to record in place of the real times."""
     skill = CATALOG if label == "belongs" else "a"
     case = cases.case_for(skill, subject, keys or [subject], review=skill)
+    if clock and not case.first_seen.isdigit():  # not inherited from an earlier case
+        case = replace(case, first_seen=clock())
     cases.propose(case)
     if label:
         case = cases.decided(case, label, PICK if label == "positive" else None, **more)
+        case = replace(case, decided_at=clock()) if clock else case
         cases.append([case])
     return case
 
@@ -127,7 +130,7 @@ def lines_of(root):
     return path.read_text().split("\n")[:-1] if path.exists() else []
 
 
-def holding(root, lines):
+def opened_with_lines(root, lines):
     Cases(root).path.parent.mkdir(parents=True, exist_ok=True)
     Cases(root).path.write_text("".join(f"{line}\n" for line in lines))
     return opened(root)
@@ -138,21 +141,23 @@ def state(cases):
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_no_order_repeat_or_merge_of_lines_changes_what_stands(tmp_path, monkeypatch, seed):
-    chance = random.Random(seed)
-    monkeypatch.setattr(cases_module, "_now", lambda: chance.choice(["2020", "2026", "2030"]))
+def test_reordering_repeating_or_merging_lines_changes_no_decision(tmp_path, seed):
+    rng = random.Random(seed)
+
+    def wrong_clock():
+        return rng.choice(["2020", "2026", "2030"])
 
     def work(root):
         cases, made = opened(root, root.name), []
         for _ in range(8):
-            if made and chance.random() < 0.3:
+            if made and rng.random() < 0.3:
                 before, case = made.pop()
                 cases.withdraw([case])
                 assert state(cases) == before
             else:
                 before = state(cases)
-                label = chance.choice([None, "rejected", "ambiguous", "positive", "belongs"])
-                case = act(cases, label, chance.choice("xyz"))
+                label = rng.choice([None, "rejected", "ambiguous", "positive", "belongs"])
+                case = act(cases, label, rng.choice("xyz"), clock=wrong_clock)
                 assert case in cases.all() if label else state(cases) == before
                 made += [(before, case)] if label else []
         assert state(opened(root)) == state(cases)
@@ -162,13 +167,13 @@ def test_no_order_repeat_or_merge_of_lines_changes_what_stands(tmp_path, monkeyp
     base = work(tmp_path / "base")
     merged = []
     for name in ("ann", "bob"):
-        holding(tmp_path / name, base)
+        opened_with_lines(tmp_path / name, base)
         merged += work(tmp_path / name)
-    expected = state(holding(tmp_path, merged))
+    expected = state(opened_with_lines(tmp_path, merged))
     for _ in range(5):
-        lines = merged + chance.sample(merged, 5)
-        chance.shuffle(lines)
-        assert state(holding(tmp_path, lines)) == expected
+        lines = merged + rng.sample(merged, 5)
+        rng.shuffle(lines)
+        assert state(opened_with_lines(tmp_path, lines)) == expected
 
 
 def test_git_merges_branches_and_a_skip_undoes_nothing(tmp_path):
@@ -234,7 +239,7 @@ def test_a_member_has_the_label_that_was_given_last(tmp_path):
     assert len(cases.excluded_digests("any")) == 3
 
 
-# By the keys that the release with format 1 was given; a space starts another run.
+# Records written by the format 1 release, by the keystrokes it was given. A space starts a new run.
 VERSION_1 = json.loads((Path(__file__).parent / "version_1_cases.json").read_text())
 
 
@@ -243,7 +248,7 @@ def test_version_1_means_what_its_last_line_said(tmp_path, keys):
     records = VERSION_1[keys]
     last = {r["id"]: (r["label"], r.get("written", False)) for r in records}
     for times in (1, 2):
-        cases = holding(tmp_path, list(map(json.dumps, records)) * times)
+        cases = opened_with_lines(tmp_path, list(map(json.dumps, records)) * times)
         assert {case.id: (case.label, case.written) for case in cases.all()} == last
         assert cases.conflicts() == []
 
@@ -252,24 +257,24 @@ def test_version_1_means_what_its_last_line_said(tmp_path, keys):
 def test_version_1_branches_merge_in_either_order(tmp_path, other, conflicts):
     ours, theirs = (list(map(json.dumps, VERSION_1[keys])) for keys in ("rq", other))
     for lines in (ours + theirs, theirs + ours, theirs + ours[::-1]):
-        cases = holding(tmp_path, lines)
+        cases = opened_with_lines(tmp_path, lines)
         assert cases.excluded_digests("task-author")
         assert len(cases.conflicts()) == conflicts
 
 
 def test_a_version_1_pick_can_be_withdrawn(tmp_path):
-    cases = holding(tmp_path, map(json.dumps, VERSION_1["rq pqk"]))
+    cases = opened_with_lines(tmp_path, map(json.dumps, VERSION_1["rq pqk"]))
     cases.withdraw(cases.unwritten())
     assert [case.label for case in opened(tmp_path).all()] == ["rejected"]
     assert "phrase" not in cases.path.read_text()
 
 
-def test_withdrawn_text_that_a_merge_brings_back_goes_again(tmp_path):
+def test_withdrawn_text_that_a_merge_brings_back_is_erased_again(tmp_path):
     cases = opened(tmp_path)
     pick = act(cases, "positive")
     theirs = lines_of(tmp_path)
     cases.withdraw([pick])
-    merged = holding(tmp_path, lines_of(tmp_path) + theirs)
+    merged = opened_with_lines(tmp_path, lines_of(tmp_path) + theirs)
     assert merged.unwritten() == []
     act(merged, None, "two")
     assert "Tạo" not in merged.path.read_text()

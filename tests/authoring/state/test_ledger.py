@@ -55,7 +55,7 @@ def test_malformed_rows_are_reported_by_line():
 
 
 @pytest.mark.parametrize("length", [2, 9, 13, 24])
-def test_a_torn_last_line_is_kept_and_spoils_no_other(length):
+def test_a_partly_written_last_line_is_kept_and_affects_no_other_row(length):
     write(ROW + ROW[:length])
     record_verdict(LEDGER, "plan", "T-2", passed=False)
     assert LEDGER.read_bytes().startswith(ROW + ROW[:length] + b"\nplan\tfail\tT-2\t")
@@ -110,7 +110,7 @@ def test_an_existing_pattern_is_respected(line):
     assert Path(".gitignore").read_bytes() == line.encode()
 
 
-def test_a_folder_is_no_ledger():
+def test_a_folder_is_refused_as_a_ledger():
     LEDGER.mkdir(parents=True)
     with pytest.raises(FileError, match="not a regular file"):
         read_ledger(LEDGER)

@@ -1,4 +1,4 @@
-"""A synthetic project as that release left it: other keys, another mask, and whole prompts."""
+"""A synthetic project stored by commit 3558b69: older keys, older masking, and full prompts."""
 
 import json
 import shutil
@@ -13,7 +13,7 @@ from trigmine import Project
 
 STORED = Path(__file__).parents[2] / "data/stored/3558b69"
 SAMPLE = Path(".trigmine/accuracy.jsonl")
-# It had one key with the .pdf request, which alone was shown and decided.
+# This request shared its old key with the .pdf request. Only that one was shown and decided.
 SPREADSHEET = "refund the charge in ./q3/sales.xlsx"
 
 
@@ -57,7 +57,7 @@ def test_the_sample_keeps_its_labels_its_phrases_and_its_rate():
     assert offered() == set()
 
 
-def test_the_baseline_knows_a_test_whose_detail_is_now_masked():
+def test_the_baseline_still_matches_a_test_whose_phrase_is_masked_differently():
     (layer,) = [one for one in Project().check(only=["triggers"]).layers if one.outcomes]
     transitions = [one.transition for one in layer.outcomes if "my name is" in one.name]
     assert transitions == ["still_failing"] * 2
