@@ -1,4 +1,4 @@
-"""A shop with three skills, whose router sends two refunds to `shipping`; and git for it."""
+"""A test project (a shop) whose router sends two refund phrases to `shipping`, and git helpers."""
 
 import subprocess
 from pathlib import Path
@@ -21,7 +21,7 @@ CASES, BASELINE = Path(".trigmine/cases.jsonl"), Path(".trigmine/baseline.json")
 
 
 def open_shop(*more_rows):
-    """In the working folder."""
+    """Write the shop's three skills and its log in the working folder."""
     for skill, rival in (("refund", "shipping"), ("shipping", "refund"), ("billing", "refund")):
         negatives = [(phrase, rival) for phrase in TESTS[rival]]
         about = DESCRIPTIONS[skill]
@@ -41,7 +41,7 @@ def describe(skill, description):
 
 
 def answer(word, skill, *, write=False, **options):
-    """Place the triage card that holds this word."""
+    """In triage, answer that the card containing this word belongs to `skill`."""
     triage = Project().triage()
     triage.answer(next(c for c in triage.cards(50) if word in c.phrase), skill, **options)
     if write:
@@ -62,12 +62,12 @@ def commit():
 
 
 def in_git(text):
-    """The files that would take this text into a commit. The logs hold it anyway."""
+    """The files with this text that git would commit, except the logs, which always have it."""
     return git("grep", "--untracked", "-lF", text, "--", ":!logs").stdout.split()
 
 
 def merge_branches(theirs, ours):
-    """Do each on a branch from here, and merge. Returns the files that conflict."""
+    """Run each function on its own new branch, and merge them. Returns the files that conflict."""
     commit()
     for branch, change in (("theirs", theirs), ("ours", ours)):
         git("checkout", "-b", branch, "main")

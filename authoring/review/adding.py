@@ -1,4 +1,4 @@
-"""`add`: one phrase that a person gives, written without a review."""
+"""The `add` command: write one phrase to a fixture without a review."""
 
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path

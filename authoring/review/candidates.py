@@ -1,4 +1,4 @@
-"""What every review works from, and the candidates as a list."""
+"""The data that every review needs, and listing the candidates without a review."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from miner.text.keys import key_digest, key_of
 if TYPE_CHECKING:
     from miner.ranking.ranker import Ranker
 
-# What is left to offer after the answers so far.
+# Takes the answers so far, and returns the candidates left in each queue.
 QueueSource = Callable[[Sequence[Answer]], Mapping[Queue, Sequence[Candidate]]]
 
 
@@ -33,7 +33,7 @@ class ReviewContext:
 
     def __init__(self, workspace: Workspace, *, needs_logs: bool = True, ranks: bool = True):
         self.workspace = workspace
-        # A missing model is reported before the long work.
+        # Loaded first, so that a missing model is reported before the slow read of the logs.
         self._embedder = workspace.embedder if ranks else None
         self.traffic = workspace.traffic(required=needs_logs)
         self.card_maker = CardMaker(workspace, self.traffic)
@@ -44,7 +44,7 @@ class ReviewContext:
 
     @cached_property
     def sampled(self) -> set[str]:
-        """The key digests that `accuracy` drew. As tests, they would spoil its estimate."""
+        """The key digests that `accuracy` drew. Making them tests would bias its estimate."""
         return sampled_members(self.workspace, self.traffic)
 
     def is_sampled(self, candidate: Candidate) -> bool:
@@ -55,7 +55,7 @@ class ReviewContext:
         return self.cases.excluded_digests(skill, revisit=revisit) | self.sampled
 
     def refresh(self) -> None:
-        """Take in the fixtures as they now are on disk."""
+        """Reload the fixtures from disk, and recompute the coverage."""
         self.workspace.reload_catalog()
         self.coverage = self.workspace.coverage_of(
             self.traffic, self.workspace.catalog.expectations()
@@ -92,7 +92,7 @@ class ReviewContext:
         return [card for card in cards if key_digest(key_of(card.phrase)) not in decided]
 
     def turn_before(self, card: Card) -> str | None:
-        # One person typed it, so `min_users` rules it out.
+        # The previous turn comes from a single user, so `min_users` above 1 hides it.
         is_hidden = self.traffic.has_users and self.workspace.settings.min_users > 1
         return card.cluster.previous if card.cluster and not is_hidden else None
 
@@ -126,7 +126,7 @@ class Suggestions:
 def list_candidates(
     context: ReviewContext, skills: Sequence[Skill], *, limit: int, revisit: bool
 ) -> Suggestions:
-    """Nothing is changed or recorded."""
+    """The candidates of each skill. Nothing is changed or recorded."""
     names = [skill.id for skill in context.most_untested_first(skills)]
     decided = {name: context.excluded_digests(name, revisit=revisit) for name in names}
     with context.workspace.progress() as progress:

@@ -21,7 +21,7 @@ SOURCES_IN_LOGS = ("obs", "obs-edited")
 
 @dataclass(frozen=True, slots=True)
 class Imported:
-    """Where a trigger set holds a phrase. Its label is evidence, not an answer."""
+    """Where an imported phrase is in its trigger set. Its label there is only a hint."""
 
     file: str
     item: int
@@ -36,10 +36,10 @@ class Card:
     source: str
     original: str  # the phrase before any edit
     candidate: Candidate | None = None
-    variants: tuple[Variant, ...] = ()  # those that `min_users` lets a person see
+    variants: tuple[Variant, ...] = ()  # only the variants that `min_users` allows to be shown
     routing: Decision | None = None
     imported: Imported | None = None
-    is_quoted: bool = False  # by the skill's description
+    is_quoted: bool = False  # the skill's description quotes the phrase
 
     @property
     def cluster(self) -> Cluster | None:
@@ -47,7 +47,7 @@ class Card:
 
     @property
     def route(self) -> str | None:
-        """Where the logs say that it went."""
+        """The route that the request took in the logs."""
         return self.cluster.route if self.cluster else self.routing.route if self.routing else None
 
     @property
@@ -103,14 +103,14 @@ class Card:
 
 
 class CardMaker:
-    """Makes every card. It masks the text that a person gives, and applies `min_users`."""
+    """Makes every card. It masks the text that a person types, and applies `min_users`."""
 
     def __init__(self, workspace: Workspace, traffic: "Traffic | None") -> None:
         self._traffic, self._mask = traffic, workspace.mask
         self._min_users = workspace.settings.min_users
 
     def cards(self, candidates: Sequence[Candidate]) -> list[Card]:
-        """A candidate with no variant to show gets no card."""
+        """A card for each candidate that has a variant that may be shown."""
         cards = []
         for candidate in candidates:
             if shown := tuple(v for v in candidate.cluster.variants if v.may_show(self._min_users)):
@@ -132,7 +132,7 @@ class CardMaker:
         return replace(card, phrase=phrase, source="obs-edited" if card.cluster else card.source)
 
     def split(self, card: Card, variant: Variant) -> list[Card]:
-        """The variant as a question of its own, then the rest; each with its own counts."""
+        """A card for the variant and one for the rest of its cluster, each with its own counts."""
         assert card.candidate and self._traffic
         alone, others = self._traffic.split(card.candidate.cluster, variant)
         cards = self.cards(
@@ -146,12 +146,12 @@ class CardMaker:
         return cards
 
     def typed(self, text: str, source: str) -> Card:
-        """A phrase from outside the logs. If they hold it too, they say how it is routed."""
+        """A card for a typed or imported phrase, with its routing if the logs also hold it."""
         found = self.logged(phrase := self._mask.typed(text))
         return Card(phrase, source, phrase, routing=found.routing if found else None)
 
     def quoted(self, text: str) -> Card:
-        """A phrase that a description quotes: the author's own guess, unless a user typed it."""
+        """A card for a phrase in a description. Its source is intuition unless it is logged."""
         found = self.logged(phrase := self._mask.typed(text), "the description quotes it")
         return replace(found or Card(phrase, "intuition", phrase), is_quoted=True)
 

@@ -1,4 +1,7 @@
-"""After a merge: decisions and labels that people made unaware of one another, and that differ."""
+"""Listing and settling decisions and labels that were made independently and disagree.
+
+They usually meet when two branches are merged.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
@@ -30,7 +33,7 @@ class Side:
 
     revision: str
     decision: str
-    skill: str | None  # whose test it is about; None for a label
+    skill: str | None  # the skill whose test was decided on; None for a label
     decided_by: str | None
     decided_at: str | None
 
@@ -38,14 +41,14 @@ class Side:
 @dataclass(frozen=True, slots=True)
 class Conflict:
     phrase: str | None  # None if no pick holds it and the logs no longer do
-    sides: tuple[Side, ...]  # the latest last
-    is_in_sample: bool = False  # between labels of `accuracy`
+    sides: tuple[Side, ...]  # oldest first
+    is_in_sample: bool = False  # the conflict is between labels of an `accuracy` sample
 
 
 @dataclass(frozen=True, slots=True)
 class Conflicts:
     conflicts: tuple[Conflict, ...]
-    files: tuple[str, ...] = ()  # those that still hold git's conflict markers
+    files: tuple[str, ...] = ()  # the files that still hold git's conflict markers
 
     def to_dict(self) -> Json:
         conflicts = [
@@ -100,7 +103,7 @@ def settle(workspace: Workspace, revision: str | None) -> Settled:
 
 
 def _keep_label(workspace: Workspace, revision: str) -> bool:
-    """False if no label of a sample has that revision."""
+    """Keep the disputed sample label with this revision. Returns False if there is none."""
     samples = SampleFile.load(workspace.root, workspace.warn, warn_of_conflicts=False)
     for design, digest, answers in _disputed_labels(samples):
         for answer in answers:
@@ -112,7 +115,7 @@ def _keep_label(workspace: Workspace, revision: str) -> bool:
 
 
 def _keep_decision(workspace: Workspace, revision: str) -> list[Pick]:
-    """Returns the tests that went."""
+    """Settle a conflict in favour of this revision. Returns the tests that were removed."""
     cases = _cases(workspace)
     involved = (sides for sides in cases.conflicts() if revision in (s.revision for s in sides))
     sides = list({side for sides in involved for side in sides})
@@ -122,10 +125,10 @@ def _keep_decision(workspace: Workspace, revision: str) -> list[Pick]:
             f"No conflict has a decision {revision!r}. `trigmine settle --json` lists them."
         )
     overruled = cases.overruled_by(kept, sides)
-    standing = [case for case in cases.decisions_on(kept) if case not in overruled]
-    shared = _tests_of(standing)  # two answers can make the same test
+    remaining = [case for case in cases.decisions_on(kept) if case not in overruled]
+    shared = _tests_of(remaining)  # two answers can make the same test
     losing = [pick for row, pick in _tests_of(overruled).items() if row not in shared]
-    # The files first: if one cannot be changed, the conflict stays open.
+    # The test files change first, so that the conflict stays open if one cannot be changed.
     changed = {pick: paths for pick in losing if (paths := writing.remove(workspace, pick))}
     _forget_outcomes(workspace, list(changed))
     cases.settle(sides, kept)
@@ -134,7 +137,7 @@ def _keep_decision(workspace: Workspace, revision: str) -> list[Pick]:
 
 
 def _tests_of(cases: Sequence[Case]) -> dict[object, Pick]:
-    """The written picks, by what their file holds. A trigger set holds no target."""
+    """The written picks, keyed by the row in their file. A trigger set's rows have no target."""
     picks = (case.pick for case in cases if case.pick and case.written)
     return {
         (
@@ -155,14 +158,14 @@ def _forget_outcomes(workspace: Workspace, tests: Sequence[Pick]) -> None:
 
 
 def _stage(workspace: Workspace, paths: Sequence[Path]) -> None:
-    """So that `git commit` finishes the merge."""
+    """During a merge, stage the files so that `git commit` can finish it."""
     if paths and is_merging(workspace.root):
         for path in paths:
             stage(path)
 
 
 def _cases(workspace: Workspace) -> Cases:
-    """Only the logs can match the decisions of an earlier key version with today's."""
+    """Load the cases. The logs are read only if needed to migrate an earlier key version."""
     stored = load_cases(workspace, warn_of_conflicts=False)
     if all(case.key_version == KEY_VERSION for case in stored.all()):
         return stored

@@ -1,6 +1,6 @@
 """What every review shares: the list of picks, undo, and writing the picks to their files.
 
-Each decision is on record at once. No fixture or trigger set changes before `write`.
+Each decision is recorded immediately. No fixture or trigger set changes before `write`.
 """
 
 from __future__ import annotations
@@ -23,7 +23,7 @@ from authoring.state.case_records import Case
 from authoring.wording import shortened
 from miner.records import Expectation
 
-# How far a review has come with its cards. It must be immutable, since undo returns to it.
+# A review's progress through its cards. It must be immutable, since undo restores an earlier one.
 Position = TypeVar("Position")
 
 
@@ -32,9 +32,9 @@ class PendingWrite:
     """The picks for one file: a skill's fixture, or its trigger set."""
 
     skill: Skill
-    path: str  # as it is shown
+    path: str  # as shown to the user
     picks: tuple[Pick, ...]
-    needs: tuple[int, int] = (0, 0)  # positives and negatives, before a fixture can be created
+    needs: tuple[int, int] = (0, 0)  # positives and negatives still needed to create the fixture
 
     @property
     def is_ready(self) -> bool:
@@ -80,9 +80,9 @@ class Review(ABC, Generic[Position]):
     def __init__(self, context: ReviewContext, position: Position) -> None:
         self.context = context
         self._workspace, self._cases = context.workspace, context.cases
-        self._at = position
+        self._position = position
         self._steps: list[_Step[Position]] = []
-        self._picked: list[Case] | None = None  # until the picks of earlier runs are restored
+        self._picked: list[Case] | None = None  # None until earlier runs' picks are restored
 
     @abstractmethod
     def to_dict(self) -> Json:
@@ -90,16 +90,16 @@ class Review(ABC, Generic[Position]):
 
     @abstractmethod
     def _earlier_picks(self) -> list[Case]:
-        """Those on record and unwritten that this review takes over."""
+        """The recorded but unwritten picks that this review takes over."""
 
     @property
     def picks(self) -> list[Pick]:
-        """Those that are not written yet, of this run or an earlier one."""
+        """The picks that are not written yet, from this run or an earlier one."""
         return _picks_of(self._waiting())
 
     @property
     def new_picks(self) -> list[Pick]:
-        """Those of this run that are not written yet."""
+        """This run's picks that are not written yet."""
         return _picks_of(case for case in self._waiting() if case.run == self._cases.run)
 
     @property
@@ -109,12 +109,13 @@ class Review(ABC, Generic[Position]):
         return [*self.context.coverage.expectations, *picks]
 
     def restore(self) -> list[tuple[Pick, Violation]]:
-        """Take over the picks that earlier runs left. Returns those that now break a rule."""
+        """Take over earlier runs' unwritten picks. Returns any dropped for breaking a rule."""
         rows, dropped = self.context.coverage.expectations, []
         self._picked = []
         earlier = self._earlier_picks()
         for case, pick in zip(earlier, _picks_of(earlier), strict=True):
-            # A new mark can make a phrase too long, and nobody chose that one for a trigger set.
+            # Use the recorded length: a new mask pattern can make a phrase too long for a fixture,
+            # and nobody chose to put such a phrase in a trigger set.
             was_whole = len(case.unmasked_phrase) > MAX_PHRASE_LENGTH
             if is_among(pick, rows):
                 self._cases.append([replace(case, written=True)])
@@ -128,7 +129,7 @@ class Review(ABC, Generic[Position]):
         return dropped
 
     def undo(self) -> str | None:
-        """Take back the last step, and say what it was. Tests that are written stay."""
+        """Undo the last step and return its summary. Tests that are already written stay."""
         if not self._steps:
             return None
         self._cases.withdraw(self._steps[-1].decisions)
@@ -161,16 +162,16 @@ class Review(ABC, Generic[Position]):
         return writing.preview(self._workspace, skill, pending.picks, self._scaffold(skill))
 
     def write(self, on_written: Callable[[writing.Edit], None] | None = None) -> WriteOutcome:
-        """Picks for a skill without a fixture wait until there are enough to create one.
+        """Write the picks. For a skill without a fixture, they wait until there are enough for one.
 
-        `on_written` is told of each file at once, since the next may fail. Without it, a pick that
-        breaks a rule is a warning.
+        `on_written` is called right after each file is written, since the next write may fail.
+        Without it, a pick that breaks a rule is reported as a warning.
         """
         written = []
         for pending in filter(lambda pending: pending.is_ready, self.pending_writes()):
             skill, picks = pending.skill, pending.picks
             if pending.is_trigger_set:
-                edit = writing.write_whole(self._workspace, skill, picks)
+                edit = writing.write_trigger_set(self._workspace, skill, picks)
             else:
                 edit = writing.write(self._workspace, skill, picks, self._scaffold(skill))
             self._close([pick for pick in picks if pick not in edit.refused], edit.refused)
@@ -183,13 +184,13 @@ class Review(ABC, Generic[Position]):
         self.context.refresh()
         return WriteOutcome(tuple(written), tuple(self.pending_writes()))
 
-    def _take_step(self, summary: str, position: Position, decisions: Sequence[Case] = ()) -> None:
+    def _push_step(self, summary: str, position: Position, decisions: Sequence[Case] = ()) -> None:
         self._record(decisions)
-        self._steps.append(_Step(summary, tuple(decisions), self._at))
+        self._steps.append(_Step(summary, tuple(decisions), self._position))
         self._move(position)
 
     def _extend_step(self, decision: Case) -> None:
-        """Add to the last step, so that one undo takes back both."""
+        """Add to the last step, so that one undo reverts both."""
         self._record([decision])
         last = self._steps[-1]
         self._steps[-1] = replace(last, decisions=(*last.decisions, decision))
@@ -197,23 +198,26 @@ class Review(ABC, Generic[Position]):
     def _allow_undo_of_restored(self) -> None:
         for case, pick in zip(self._waiting(), self.picks, strict=True):
             summary = f'{pick.label} of {pick.skill}: "{pick.phrase}"'
-            self._steps.append(_Step(summary, (case,), self._at))
+            self._steps.append(_Step(summary, (case,), self._position))
 
     def _move(self, position: Position) -> None:
-        self._at = position
+        self._position = position
 
     def _skills(self) -> Iterable[Skill]:
-        """Those whose files may be written, in order."""
+        """The skills whose files may be written, in order."""
         return self._workspace.catalog.skills.values()
 
     def _scaffold(self, skill: Skill) -> str:
-        """The text of its fixture before any phrase, in case it has none."""
+        """The text of an empty fixture, used if the skill has no fixture yet."""
         return new_fixture(
             skill.id, default_confidence(skill), default_version(self._workspace, skill)
         )
 
     def _waiting(self) -> list[Case]:
-        """Earlier picks are restored on first use, since listing cards must change nothing."""
+        """The cases of the unwritten picks.
+
+        Earlier picks are restored only on first use, since listing cards must change nothing.
+        """
         if self._picked is None:
             self._warn_left_out(self.restore())
         return self._picked or []

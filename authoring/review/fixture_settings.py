@@ -10,8 +10,8 @@ from authoring.workspace import Workspace
 FIRST_VERSION = "1.0.0"
 
 
-def least_confidence(skill: Skill) -> float:
-    """A new fixture may not ask for less than the skill defers below."""
+def confidence_floor(skill: Skill) -> float:
+    """A new fixture's min_confidence may not be lower than the skill's `defer_below`."""
     return min(skill.defer_below or 0.0, 1.0)
 
 
@@ -22,8 +22,8 @@ def confidence_problem(skill: Skill, text: str) -> str | None:
         number = -1
     if not 0 <= number <= 1:
         return "Give a number from 0 to 1, such as 0.7."
-    if number < least_confidence(skill):
-        return f"At least {least_confidence(skill):g}: SKILL.md has the skill defer below that."
+    if number < confidence_floor(skill):
+        return f"At least {confidence_floor(skill):g}: SKILL.md has the skill defer below that."
     return None
 
 
@@ -32,7 +32,7 @@ def version_problem(text: str) -> str | None:
 
 
 def has_confidences(workspace: Workspace, skill: Skill) -> bool:
-    """Whether the router gives any: by its logs, or without logs by what the project declares."""
+    """Whether the router reports confidences, judging by the logs or else by project settings."""
     traffic = workspace.traffic(required=False)
     if traffic.requests:
         return traffic.has_confidences()
@@ -40,11 +40,11 @@ def has_confidences(workspace: Workspace, skill: Skill) -> bool:
 
 
 def default_confidence(skill: Skill) -> float:
-    return max(DEFAULT_MIN_CONFIDENCE, least_confidence(skill))
+    return max(DEFAULT_MIN_CONFIDENCE, confidence_floor(skill))
 
 
 def default_version(workspace: Workspace, skill: Skill) -> str:
-    """FIRST_VERSION stands in for the version of a router that has none."""
+    """The classifier_version for a new fixture; FIRST_VERSION if the project declares none."""
     fixtures = [other.fixture for other in workspace.catalog.skills.values() if other.fixture]
     in_use = Counter(fixture.classifier_version for fixture in fixtures)
     versions = (

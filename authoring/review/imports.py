@@ -1,4 +1,4 @@
-"""Planning an import, of a trigger set or of the page's marks: which phrases need a decision."""
+"""Planning the import of a trigger set or of a report's marks: which phrases need a decision."""
 
 from collections.abc import Collection, Hashable, Iterable
 from dataclasses import dataclass, replace
@@ -41,13 +41,13 @@ Offered = TypeVar("Offered")
 class _Proposal(Generic[Offered]):
     offered: Offered
     phrase: str
-    identity: Hashable  # equal for two that would ask the same question
+    identity: Hashable  # equal for two proposals that would ask the same question
     is_sampled: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class OfferedQuery:
-    item: int  # its place in the file, from 1
+    item: int  # its position in the file, from 1
     id: str | int | None
     phrase: str
     should_trigger: bool
@@ -68,7 +68,7 @@ class SetImport(JsonResult):
     skip_reasons: ClassVar = _SKIPPED_QUERIES
 
     skill: Skill = in_json(convert=lambda skill: skill.id)
-    file: str  # as the attribution names it
+    file: str  # the name that goes into a pick's attribution
     shape: str
     offered: tuple[OfferedQuery, ...] = in_json("candidates")
     skipped: dict[str, int]
@@ -103,7 +103,10 @@ ImportPlan = SetImport | MarksImport
 def _plan(
     proposals: Iterable[_Proposal[Offered] | str], decided: Collection[str], reasons: Iterable[str]
 ) -> tuple[tuple[Offered, ...], dict[str, int]]:
-    """What to offer, and the rest by reason. In `proposals`, a text is a reason to skip one."""
+    """The items to offer, and the number skipped for each reason.
+
+    A string in `proposals` is the reason why that item is skipped.
+    """
     offered: dict[Hashable, Offered] = {}
     skipped = dict.fromkeys(reasons, 0)
     for one in proposals:
@@ -162,7 +165,7 @@ def import_marks(workspace: Workspace, marks: list[Mark], *, revisit: bool) -> M
             OfferedMark(phrase, cluster.route, belongs, candidate), phrase, cluster, is_sampled
         )
 
-    proposals = map(proposal, marks, _whole_phrases(workspace, marks))
+    proposals = map(proposal, marks, _logged_phrases(workspace, marks))
     offered, skipped = _plan(proposals, decided, _SKIPPED_MARKS)
     return MarksImport(offered=offered, skipped=skipped)
 
@@ -172,14 +175,14 @@ def _identity(phrase: str) -> str:
 
 
 def _file_name(path: Path, root: Path) -> str:
-    """The folders above a file outside the project may name a person."""
+    """The path within the project, or else only the file name, since folders may name a person."""
     real = path.parent.resolve() / path.name
     name = real.relative_to(root).as_posix() if real.is_relative_to(root) else path.name
     return name.encode(errors="replace").decode()
 
 
-def _whole_phrases(workspace: Workspace, marks: list[Mark]) -> list[str]:
-    """The marked requests as the logs have them today. The page may be of an earlier release."""
+def _logged_phrases(workspace: Workspace, marks: list[Mark]) -> list[str]:
+    """The full, currently masked phrase of each mark. The page may be from an earlier release."""
 
     traffic, texts = workspace.traffic(), [mark.phrase for mark in marks]
     whole = traffic.phrases_with({mark.digest for mark in marks if mark.digest})
@@ -187,12 +190,12 @@ def _whole_phrases(workspace: Workspace, marks: list[Mark]) -> list[str]:
     found = traffic.phrases_with(set(map(key_digest, phrases))).values()
     if not (missing := [text for text, p in zip(texts, phrases, strict=True) if p not in found]):
         return phrases
-    today = current_phrases(missing, traffic)
-    return [today.get(text, phrase) for text, phrase in zip(texts, phrases, strict=True)]
+    current = current_phrases(missing, traffic)
+    return [current.get(text, phrase) for text, phrase in zip(texts, phrases, strict=True)]
 
 
 def _cluster_of(workspace: Workspace, phrase: str, route: str | None) -> Cluster | None:
-    """Led by this very phrase, and on that route if it still goes there."""
+    """A cluster with this phrase as its leader, on `route` if the phrase still goes there."""
     traffic = workspace.traffic()
     clusters = traffic.find(phrase) if traffic.requests else []
     for cluster in sorted(clusters, key=lambda cluster: cluster.route != route):

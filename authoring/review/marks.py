@@ -1,4 +1,4 @@
-"""Reading the marks that someone made in the report's page."""
+"""Reading the marks that someone made in the HTML report."""
 
 import json
 from dataclasses import dataclass, replace
@@ -10,7 +10,7 @@ from miner.errors import TrigmineError
 
 FORMAT = "trigmine-marks"
 FORMAT_VERSION = 1
-_SHAPE = "Save the marks from the page of `trigmine gaps --html`."
+_HOW_TO_SAVE = "Save the marks from the page of `trigmine gaps --html`."
 
 
 class MarksError(TrigmineError):
@@ -20,21 +20,21 @@ class MarksError(TrigmineError):
 @dataclass(frozen=True, slots=True)
 class Mark:
     phrase: str
-    route: str | None  # where it went
+    route: str | None  # the route that the request took
     belongs: str | None
     digest: str | None = None  # of the whole request, if `phrase` is an excerpt
 
 
 def read_marks(path: Path) -> list[Mark]:
-    return _marks_in(load_json(path, MarksError, _SHAPE), path)
+    return _marks_from_json(load_json(path, MarksError, _HOW_TO_SAVE), path)
 
 
-def _marks_in(document: object, source: str | Path) -> list[Mark]:
+def _marks_from_json(document: object, source: str | Path) -> list[Mark]:
     from pydantic import TypeAdapter, ValidationError  # slow to import
 
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise MarksError(
-            f"not a file of marks. {_SHAPE} For a trigger set, name its skill: "
+            f"not a file of marks. {_HOW_TO_SAVE} For a trigger set, name its skill: "
             "trigmine import SKILL FILE",
             source,
         )
@@ -50,7 +50,7 @@ def _marks_in(document: object, source: str | Path) -> list[Mark]:
         items = document.get("marks") if version == FORMAT_VERSION else None
         marks = TypeAdapter(list[Mark]).validate_python(items)
     except ValidationError as error:
-        message = f'it lacks its "version" or its list of "marks". {_SHAPE}'
+        message = f'it lacks its "version" or its list of "marks". {_HOW_TO_SAVE}'
         if place := error.errors()[0]["loc"]:
             message = (
                 f'mark {int(place[0]) + 1} needs a "phrase" as text, and "route" and "belongs" as '
@@ -69,6 +69,6 @@ def _marks_in(document: object, source: str | Path) -> list[Mark]:
 
 def parse_marks(text: str) -> list[Mark]:
     try:
-        return _marks_in(json.loads(text), "--marks")
+        return _marks_from_json(json.loads(text), "--marks")
     except (ValueError, RecursionError) as error:
         raise MarksError("--marks: not valid JSON. Copy the whole command again.") from error

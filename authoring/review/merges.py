@@ -16,12 +16,12 @@ from miner.errors import TrigmineError
 
 
 def conflicted_files(workspace: Workspace) -> dict[Path, Callable[[str], str]]:
-    """Each with what makes its resolved text."""
+    """The files with conflict markers, each with a function that resolves its text."""
     return {path: resolve for path, resolve in _resolvers(workspace) if _has_markers(path)}
 
 
 def resolve_files(workspace: Workspace) -> list[Path]:
-    """Returns those that were resolved. Any other is a warning, and is left as it is."""
+    """Resolve the conflicted files and return them. One that fails is left, with a warning."""
     resolved = []
     for path, resolve in conflicted_files(workspace).items():
         try:
@@ -39,7 +39,7 @@ def _resolvers(workspace: Workspace) -> Iterator[tuple[Path, Callable[[str], str
         cases = Cases.load(workspace.root, lambda _: None)  # the caller reads them again, and warns
         return keep_both_sides(text, path, cases.contested_phrases())
 
-    # Not the workspace's own catalog, which would warn of the conflicts that are about to go.
+    # Read separately: `workspace.catalog` would warn of the conflicts about to be resolved.
     for skill in workspace.read_catalog().skills.values():
         if skill.fixture_error:
             yield skill.fixture_path, partial(fixture, path=skill.fixture_path)
@@ -47,7 +47,7 @@ def _resolvers(workspace: Workspace) -> Iterator[tuple[Path, Callable[[str], str
             yield path, partial(merge_sets, path=path)
     baseline = workspace.root / DEFAULT_BASELINE
     yield baseline, lambda _: read_baseline_file(baseline).text()
-    # Git keeps both sides of these by itself, unless the merge was made without .gitattributes.
+    # Git merges these files by itself, unless the merge was made without .gitattributes.
     for records in sorted(baseline.parent.glob("*.jsonl")):
         yield records, _without_markers
 

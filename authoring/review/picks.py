@@ -1,4 +1,4 @@
-"""What can be said of a pick before it is written: rules, today's router, the other fixture."""
+"""Checking a pick before it is written: fixture rules, logged routing, and its counterpart."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -31,7 +31,7 @@ def is_among(pick: Pick, known: Iterable[Expectation]) -> bool:
 
 
 def router_failure(pick: Pick, min_confidence: float, traffic: "Traffic | None") -> str | None:
-    """Why this row would fail with the routing in the logs; None if it would pass or is unseen."""
+    """Why this row would fail with the routing in the logs; None if it passes or is not logged."""
     if pick.routing and (failure := _failure(pick, pick.routing, min_confidence)):
         it = "the unedited phrase" if pick.attribution.source == "obs-edited" else "it"
         return f"{it} {failure}"
@@ -39,7 +39,10 @@ def router_failure(pick: Pick, min_confidence: float, traffic: "Traffic | None")
 
 
 def _latest_failure(pick: Pick, min_confidence: float, traffic: "Traffic") -> str | None:
-    """`trigmine test` replays the newest request, which need not be like the usual one."""
+    """Why the newest request with this key would fail the row.
+
+    `trigmine test` replays that request, whose routing may differ from the most common one.
+    """
     key = key_of(pick.phrase)
     # Finding the newest scans the logs, so look only if some request would fail.
     if not any(_failure(pick, least, min_confidence) for least in traffic.least_decisions(key)):
@@ -81,7 +84,7 @@ def target_problem(skill: str, target: str, targets: Sequence[str]) -> str | Non
 
 
 def is_whole_prompt(pick: Pick) -> bool:
-    """Whether it is too long for a fixture, and so bound for the skill's trigger set."""
+    """Whether the phrase is too long for a fixture, and so goes to the skill's trigger set."""
     return len(pick.phrase) > MAX_PHRASE_LENGTH
 
 

@@ -1,4 +1,4 @@
-"""Labelling a random sample of requests. Each answer is on disk at once, and goes nowhere else."""
+"""Labelling a random sample of requests. Each answer is saved at once, in accuracy.jsonl only."""
 
 from __future__ import annotations
 
@@ -17,19 +17,19 @@ if TYPE_CHECKING:
     from miner.evidence.estimates import LabelledSample
 
 DEFAULT_SIZE = 100
-MOST_LISTED = 9  # one digit each
+MAX_LISTED_SKILLS = 9  # so that each can be chosen with one digit
 
 
 @dataclass(frozen=True)
 class SampleCard:
     phrase: str
-    route: str | None  # for programs: a person who sees it tends to agree with it
+    route: str | None  # for programs only: a person who sees the route tends to agree with it
     digest: str
     _guess: Callable[[str], tuple[str, ...]] = field(repr=False, compare=False)
 
     @property
     def guesses(self) -> tuple[str, ...]:
-        """Every skill, or the likely ones of many, in alphabetical order."""
+        """Every skill, or only the likely ones if there are many, in alphabetical order."""
         return self._guess(self.phrase)
 
 
@@ -42,7 +42,7 @@ class Sample:
         phrases: Mapping[str, str],
     ) -> None:
         self._workspace, self._file, self._design = workspace, file, design
-        self.phrases = phrases  # by digest; those that the logs still hold and that may be shown
+        self.phrases = phrases  # by digest; only phrases that are still logged and may be shown
         self._answered: list[str] = []  # in this run
 
     @property
@@ -51,7 +51,7 @@ class Sample:
 
     @property
     def left(self) -> int:
-        return len(self._open())
+        return len(self._unanswered())
 
     @cached_property
     def skills(self) -> dict[str, str]:
@@ -62,28 +62,31 @@ class Sample:
         return routes | {name: skill.description for name, skill in skills.items()}
 
     def next(self) -> SampleCard | None:
-        """The same card until it is answered or skipped. An earlier run's skips come last."""
-        if not (digests := self._open()):
+        """The current card, until it is answered or skipped. An earlier run's skips come last."""
+        if not (digests := self._unanswered()):
             return None
         draw = next(draw for draw in self._design.draws if draw.digest == digests[0])
-        usual, _ = max(draw.decisions, key=lambda pair: pair[1])
+        most_common, _ = max(draw.decisions, key=lambda pair: pair[1])
         return SampleCard(
-            self.phrases[draw.digest], usual.route, draw.digest, lambda text: self._guesses[text]
+            self.phrases[draw.digest],
+            most_common.route,
+            draw.digest,
+            lambda text: self._guesses[text],
         )
 
     def answer(self, card: SampleCard, belongs: str | None) -> None:
-        """`belongs` is a skill, or None for no skill."""
+        """Label the card. `belongs` is a skill, or None for no skill."""
         if belongs is not None and belongs not in self.skills:
             hint = did_you_mean(str(belongs), self.skills) or "Give a skill's name, or None."
             raise TrigmineError(f"There is no skill {belongs!r}. {hint.strip()}")
         self._record(card, "labelled", belongs)
 
     def skip(self, card: SampleCard) -> None:
-        """The interval widens to allow for the request being right, or wrong."""
+        """Skip the card. The interval widens, since its route could be either right or wrong."""
         self._record(card, "skipped", None)
 
     def undo(self) -> bool:
-        """Take back this run's last answer, if there is one."""
+        """Undo this run's last answer. Returns False if there is none."""
         if not self._answered:
             return False
         self._file.record(self._design, self._answered[-1], "undone", None)
@@ -100,14 +103,15 @@ class Sample:
     def _record(self, card: SampleCard, verdict: AnswerKind, belongs: str | None) -> None:
         if not isinstance(card, SampleCard) or card.digest not in self.phrases:
             raise TrigmineError("That card is not of this sample. Answer those that next() gives.")
-        # Rare phrases are the first to leave the logs, so those that have count as skips.
+        # Phrases that are no longer in the logs count as skips. They tend to be the rare ones, so
+        # ignoring them would bias the estimate.
         for digest in self.labelled.unreached():
             if digest not in self.phrases:
                 self._file.record(self._design, digest, "skipped", None)
         self._file.record(self._design, card.digest, verdict, belongs)
         self._answered.append(card.digest)
 
-    def _open(self) -> list[str]:
+    def _unanswered(self) -> list[str]:
         sample = self.labelled
         disputed = self._file.disputed(self._design)  # `settle` shows both answers
         unanswered = self.phrases.keys() - {*sample.labels, *self._answered, *disputed}
@@ -119,23 +123,24 @@ class Sample:
         from authoring.review.candidates import ReviewContext
 
         phrases = list(self.phrases.values())
-        if len(self.skills) <= MOST_LISTED:  # then no guess can sway an answer
+        if len(self.skills) <= MAX_LISTED_SKILLS:  # list all, so no guess can bias an answer
             return dict.fromkeys(phrases, tuple(sorted(self.skills)))
         if not self._workspace.skill_names:
             return dict.fromkeys(phrases, ())
         context = ReviewContext(self._workspace)
         with self._workspace.progress() as progress:
             guesses = context.ranker(progress).guesses_for(phrases)
-        # The best guess is so often the route that its place would give the route away.
+        # Sorted by name: the best guess is usually the route, so ranked order would reveal it.
         return {phrase: tuple(sorted(some)) for phrase, some in zip(phrases, guesses, strict=True)}
 
 
 def open_sample(
     workspace: Workspace, size: int | None, seed: int | None, *, latest: bool
 ) -> Sample:
-    """The sample under way for these options and logs, or else a new one.
+    """The sample in progress for these options and logs, or else a new one.
 
-    After a finished sample, a new one is drawn from the weeks since, unless `latest` asks for it.
+    If the last sample is finished and the logs have grown, a new one is drawn from the weeks since.
+    With `latest`, the finished sample is returned instead.
     """
     from miner.evidence.sampling import draw_sample, phrases_of, weeks_of
 
@@ -150,7 +155,7 @@ def open_sample(
         phrases = phrases_of(traffic, digests, settings.min_users, file.key_version(design))
         return Sample(workspace, file, design, phrases)
 
-    def is_meant(design: SampleDesign) -> bool:
+    def matches_options(design: SampleDesign) -> bool:
         in_scope = scope.items() <= design.scope.items() if latest else scope == design.scope
         return (
             in_scope
@@ -160,7 +165,7 @@ def open_sample(
             and (not design.weeks or not weeks.keys().isdisjoint(design.weeks))
         )
 
-    for design in filter(is_meant, reversed(file.designs())):
+    for design in filter(matches_options, reversed(file.designs())):
         sample = sample_of(design)
         if 2 * len(sample.phrases) <= len(design.draws):  # it was drawn from other logs
             continue
@@ -171,8 +176,8 @@ def open_sample(
         weeks = newer
         break
     size, seed = size or DEFAULT_SIZE, seed or 0
-    is_whole = weeks == weeks_of(traffic)  # then requests without a time belong too
-    first_week = None if is_whole else min(weeks.values())
+    has_all_weeks = weeks == weeks_of(traffic)  # then requests without a time are included too
+    first_week = None if has_all_weeks else min(weeks.values())
     drawn = draw_sample(traffic, size, seed, settings.min_users, first_week)
     return sample_of(
         SampleDesign(size, seed, scope, tuple(weeks), drawn.requests, drawn.hidden, drawn.draws)

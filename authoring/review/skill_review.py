@@ -17,14 +17,14 @@ from miner.evidence.coverage import Coverage
 from miner.ranking.pools import Pools
 from miner.records import Answer, Pool, Queue
 
-# Likely mistakes come first: they are what a fixture is for.
+# Likely misroutes come first, since catching them is the purpose of a fixture.
 STAGES: tuple[tuple[Queue, ...], ...] = (("missed", "suspect"), ("positive",), ("negative",))
 
 
 @dataclass(frozen=True, slots=True)
 class _Position:
     answers: tuple[Answer, ...] = ()
-    held: tuple[Card, ...] = ()  # asked before any queue: edited, split off, typed or imported
+    held: tuple[Card, ...] = ()  # edited, split, typed or imported cards; asked before any queue
     stage: int = 0
 
 
@@ -41,10 +41,10 @@ class SkillReview(Review[_Position]):
         self._queues = queues
         self._pools = Pools(context.profiles, context.traffic.personas)
         self._stages: list[list[Card]] = []
-        self._move(self._at)
+        self._move(self._position)
 
     def start_fixture(self, min_confidence: float, classifier_version: str) -> None:
-        """The settings of the fixture that `write` creates for a skill without one."""
+        """Choose the settings of the fixture that `write` creates for a skill without one."""
         self._min_confidence = min_confidence
         self._own_scaffold = new_fixture(self.skill.id, min_confidence, classifier_version)
 
@@ -59,8 +59,8 @@ class SkillReview(Review[_Position]):
 
     @property
     def card(self) -> Card | None:
-        """The question now; None when none is left."""
-        return next(iter(self._at.held or self._stages[self._at.stage]), None)
+        """The current card, or None when none is left."""
+        return next(iter(self._position.held or self._stages[self._position.stage]), None)
 
     @property
     def is_empty(self) -> bool:
@@ -69,17 +69,17 @@ class SkillReview(Review[_Position]):
 
     @property
     def stage(self) -> int:
-        return self._at.stage
+        return self._position.stage
 
     @property
     def left(self) -> list[int]:
-        """The candidates left in each stage."""
+        """The number of candidates left in each stage."""
         return [len(cards) for cards in self._stages]
 
     @property
     def given_left(self) -> int:
-        """The imported or quoted phrases that are left."""
-        return sum(not card.is_queued for card in self._at.held)
+        """The number of imported or quoted phrases that are left."""
+        return sum(not card.is_queued for card in self._position.held)
 
     def coverage_with_picks(self) -> Coverage:
         return self.context.coverage.with_added(self.picks)
@@ -119,36 +119,38 @@ class SkillReview(Review[_Position]):
             answer = Answer(card.candidate, "labelled", pick.route)
         elif card.candidate:
             answer = Answer(card.candidate, "ambiguous" if label == "ambiguous" else "rejected")
-        self._take_step(f'{label}: "{card.phrase}"', self._past(card, answer), [case])
+        self._push_step(f'{label}: "{card.phrase}"', self._position_after(card, answer), [case])
 
     def add_counterpart(self, card: Card, pick: Pick) -> None:
-        """Extend the last decision to another skill's fixture; one undo takes back both."""
+        """Extend the last decision to another skill's fixture; one undo reverts both."""
         case = self._cases.decided(self._case(card, pick.skill), pick.label, pick)
         self._extend_step(case)
 
     def skip(self, card: Card) -> None:
         answer = Answer(card.candidate, "skipped") if card.candidate else None
-        self._take_step(f'skip: "{card.phrase}"', self._past(card, answer))
+        self._push_step(f'skip: "{card.phrase}"', self._position_after(card, answer))
 
     def replace_card(self, cards: Sequence[Card], summary: str) -> None:
-        self._take_step(summary, replace(self._at, held=(*cards, *self._at.held[1:])))
+        self._push_step(summary, replace(self._position, held=(*cards, *self._position.held[1:])))
 
     def next_stage(self) -> bool:
-        """Leave this queue for later. False if no other has anything."""
-        stage = self._first_stage_from(self._at.stage + 1)
-        if stage == self._at.stage or not self._stages[stage]:
+        """Move to the next stage that has cards. Returns False if no other stage has any."""
+        stage = self._first_stage_from(self._position.stage + 1)
+        if stage == self._position.stage or not self._stages[stage]:
             return False
-        held = tuple(card for card in self._at.held if not card.is_queued)
-        self._take_step("the jump to the next queue", replace(self._at, stage=stage, held=held))
+        held = tuple(card for card in self._position.held if not card.is_queued)
+        self._push_step(
+            "the jump to the next queue", replace(self._position, stage=stage, held=held)
+        )
         return True
 
     def _earlier_picks(self) -> list[Case]:
-        """Whole prompts are left to triage, which writes the trigger sets."""
+        """The skill's unwritten picks, except prompts for trigger sets, which triage writes."""
         waiting = self._cases.unwritten(self.skill.id)
         return [case for case in waiting if len(case.unmasked_phrase) <= MAX_PHRASE_LENGTH]
 
     def _skills(self) -> list[Skill]:
-        """This skill first. The review creates no other skill's fixture."""
+        """This skill, then the others that have a fixture: the review creates none for them."""
         others = (s for s in self._workspace.catalog.skills.values() if s.id != self.skill.id)
         return [self.skill, *(other for other in others if other.fixture)]
 
@@ -158,10 +160,10 @@ class SkillReview(Review[_Position]):
     def _case(self, card: Card, skill: str) -> Case:
         return card.case(self._cases, skill, review=self.skill.id)
 
-    def _past(self, card: Card, answer: Answer | None) -> _Position:
-        held = self._at.held[1:] if card is self.card else self._at.held
-        answers = (*self._at.answers, answer) if answer else self._at.answers
-        return replace(self._at, held=held, answers=answers)
+    def _position_after(self, card: Card, answer: Answer | None) -> _Position:
+        held = self._position.held[1:] if card is self.card else self._position.held
+        answers = (*self._position.answers, answer) if answer else self._position.answers
+        return replace(self._position, held=held, answers=answers)
 
     def _move(self, position: _Position) -> None:
         queues = self._queues(position.answers)
@@ -171,7 +173,7 @@ class SkillReview(Review[_Position]):
             if len(stage) > 1:
                 candidates.sort(key=lambda candidate: -candidate.score)
             self._stages.append(self.context.card_maker.cards(candidates))
-        self._at = replace(position, stage=self._first_stage_from(position.stage))
+        self._position = replace(position, stage=self._first_stage_from(position.stage))
 
     def _first_stage_from(self, start: int) -> int:
         order = [(start + offset) % len(STAGES) for offset in range(len(STAGES))]

@@ -19,13 +19,13 @@ from miner.errors import TrigmineError, did_you_mean
 from miner.records import Answer, Candidate
 from miner.text.keys import key_of
 
-# The next so many candidates, after the answers so far.
+# Takes the answers so far and a limit, and returns the next candidates.
 _Queue = Callable[[Sequence[Answer], int], Sequence[Candidate]]
 
 
 @dataclass(frozen=True, slots=True)
 class Answered:
-    """What one answer adds to the tests, and what the rules keep out of them."""
+    """The picks that one answer adds, and the picks that the fixture rules refuse."""
 
     picks: tuple[Pick, ...]
     refused: dict[Pick, Violation]
@@ -36,7 +36,7 @@ class Answered:
 
 
 class Triage(Review[tuple[tuple[Card, Answer], ...]]):
-    """Its position is the cards that were answered, each with its answer."""
+    """The review of the whole catalog. Its position is the answered cards, with their answers."""
 
     def __init__(
         self,
@@ -58,11 +58,11 @@ class Triage(Review[tuple[tuple[Card, Answer], ...]]):
         return self._workspace.ranking
 
     def next(self) -> Card | None:
-        """The same card, until it is answered or skipped."""
+        """The current card, which stays the same until it is answered or skipped."""
         return next(iter(self.cards(1)), None)
 
     def cards(self, limit: int | None = None) -> list[Card]:
-        answers = [answer for _, answer in self._at]
+        answers = [answer for _, answer in self._position]
         return self.context.card_maker.cards(self._queue(answers, limit or self._limit))
 
     def to_dict(self) -> Json:
@@ -80,10 +80,11 @@ class Triage(Review[tuple[tuple[Card, Answer], ...]]):
     ) -> Answered:
         """Say where the card belongs; None is no skill. A misroute becomes a test of both skills.
 
-        A confirmed route only teaches, unless `keep`. So does a prompt that is too long for a
-        fixture, unless `phrase` words it anew or `whole` sends it to the trigger sets.
+        Confirming the logged route records a label for the ranking, and makes a test only with
+        `keep`. A prompt that is too long for a fixture also gets only a label, unless `phrase`
+        rewords it or `whole` sends it to the trigger sets.
         """
-        candidate, belongs = self._unanswered(card), self._known_as(skill)
+        candidate, belongs = self._require_unanswered(card), self._resolve_skill(skill)
         if phrase is not None:
             card = self.context.card_maker.edited(card, phrase)
         picks: list[Pick] = []
@@ -96,48 +97,48 @@ class Triage(Review[tuple[tuple[Card, Answer], ...]]):
         label = self._cases.decided(self._case(card, CATALOG), "belongs", belongs=belongs)
         tests = [self._cases.decided(self._case(card, p.skill), p.label, p) for p in picks]
         answer = Answer(candidate, "labelled", belongs)
-        self._answered(card, answer, label.verdict, [label, *tests])
+        self._record_answer(card, answer, label.verdict, [label, *tests])
         return Answered(tuple(picks), refused)
 
     def ambiguous(self, card: Card) -> None:
-        """No one route is right. The cluster is not offered again."""
-        answer = Answer(self._unanswered(card), "ambiguous")
+        """Record that no single route is right. The cluster is not offered again."""
+        answer = Answer(self._require_unanswered(card), "ambiguous")
         case = self._cases.decided(self._case(card, CATALOG), "ambiguous")
-        self._answered(card, answer, "ambiguous", [case])
+        self._record_answer(card, answer, "ambiguous", [case])
 
     def skip(self, card: Card) -> None:
-        """Nothing is recorded, so a later run offers it again."""
-        answer = Answer(self._unanswered(card), "skipped")
-        self._answered(card, answer, "skip", [])
+        """Skip the card. Nothing is recorded, so a later run offers it again."""
+        answer = Answer(self._require_unanswered(card), "skipped")
+        self._record_answer(card, answer, "skip", [])
 
     def tests_from(self, card: Card, belongs: str | None, *, keep: bool = False) -> list[Pick]:
         """The picks that this answer would make, before the rules are applied."""
         catalog = self._workspace.catalog
-        right, took = (catalog.skills.get(self._id(name) or "") for name in (belongs, card.route))
+        right, routed = (catalog.skills.get(self._id(name) or "") for name in (belongs, card.route))
         if belongs and not right and belongs not in self.context.traffic.routes:
             return []
         is_misroute = self._id(belongs) != self._id(card.route)
         picks = []
         if right and right.is_invocable and (is_misroute or keep):
             picks.append(card.pick(right.id, True))
-        if took and is_misroute:
-            picks.append(card.pick(took.id, False, self._id(belongs)))
+        if routed and is_misroute:
+            picks.append(card.pick(routed.id, False, self._id(belongs)))
         return picks
 
     @property
     def labelled(self) -> int:
-        """The cards of this run that were given a place."""
-        return sum(answer.verdict == "labelled" for _, answer in self._at)
+        """The number of cards that were labelled in this run."""
+        return sum(answer.verdict == "labelled" for _, answer in self._position)
 
     @property
     def answered(self) -> int:
-        return len(self._at)
+        return len(self._position)
 
     def near_misses(self, skill: str) -> list[Pick]:
-        """Requests that the person placed elsewhere, as many as the skill lacks in negatives."""
+        """Negatives from requests labelled as belonging elsewhere, as many as the skill lacks."""
         found: list[Pick] = []
         _, needed = missing_counts(skill, self.known)
-        for card, belongs in self._placed(near=skill) if needed else ():
+        for card, belongs in self._labelled_cards(near=skill) if needed else ():
             pick = card.pick(skill, False, belongs)
             is_target = belongs is None or belongs in self._workspace.catalog.skills
             is_new = not is_among(pick, [*self.known, *found])
@@ -152,7 +153,7 @@ class Triage(Review[tuple[tuple[Card, Answer], ...]]):
         for pick in self.near_misses(skill):
             case = self._cases.case_for(skill, pick.phrase, [key_of(pick.phrase)], review=skill)
             tests.append(self._cases.decided(case, pick.label, pick))
-        self._take_step(f"the negatives of {skill}", self._at, tests)
+        self._push_step(f"the negatives of {skill}", self._position, tests)
 
     def _ranked(self, revisit: bool) -> _Queue:
         if not self.context.traffic.requests:
@@ -169,35 +170,43 @@ class Triage(Review[tuple[tuple[Card, Answer], ...]]):
             return None
         return broken_rule(pick, known)
 
-    def _placed(self, near: str) -> Iterator[tuple[Card, str | None]]:
-        """Labelled cards: this run's with that skill as a guess, its others, then earlier ones."""
-        placed = [(card, one.belongs) for card, one in self._at if one.verdict == "labelled"]
+    def _labelled_cards(self, near: str) -> Iterator[tuple[Card, str | None]]:
+        """Labelled cards, each with where it belongs.
+
+        This run's cards come first, starting with any that have `near` as a guess. The cards of
+        earlier runs follow.
+        """
+        labelled = [
+            (card, one.belongs) for card, one in self._position if one.verdict == "labelled"
+        ]
         yield from sorted(
-            placed, key=lambda p: (p[0].guesses[:1] != (near,), near not in p[0].guesses)
+            labelled, key=lambda p: (p[0].guesses[:1] != (near,), near not in p[0].guesses)
         )
-        # A label holds no text, so only one whose request is still in the logs can serve.
+        # A label stores no text, so it can be used only if its request is still in the logs.
         labels = (label for label in self._cases.labels() if label.belongs != near)
-        places = {member: label.belongs for label in labels for member in label.members}
-        for phrase, member in self.context.traffic.leaders_with(places).items():
+        belongs_by_member = {member: label.belongs for label in labels for member in label.members}
+        for phrase, member in self.context.traffic.leaders_with(belongs_by_member).items():
             card = (
                 self.context.card_maker.logged(phrase) if len(phrase) <= MAX_PHRASE_LENGTH else None
             )
             if card and card.candidate and not self.context.is_sampled(card.candidate):
-                yield card, places[member]
+                yield card, belongs_by_member[member]
 
     def _earlier_picks(self) -> list[Case]:
         return self._cases.unwritten()
 
-    def _answered(self, card: Card, answer: Answer, what: str, decisions: Sequence[Case]) -> None:
-        self._take_step(f'{what}: "{card.phrase}"', (*self._at, (card, answer)), decisions)
+    def _record_answer(
+        self, card: Card, answer: Answer, what: str, decisions: Sequence[Case]
+    ) -> None:
+        self._push_step(f'{what}: "{card.phrase}"', (*self._position, (card, answer)), decisions)
 
     def _case(self, card: Card, skill: str) -> Case:
         return card.case(self._cases, skill, review=skill)
 
-    def _unanswered(self, card: Card) -> Candidate:
+    def _require_unanswered(self, card: Card) -> Candidate:
         if card.candidate is None:
             raise TrigmineError("This card is not from triage. Take one from next() or cards().")
-        if any(earlier.cluster == card.cluster for earlier, _ in self._at):
+        if any(earlier.cluster == card.cluster for earlier, _ in self._position):
             raise TrigmineError("This card has its answer. To change it, call undo() first.")
         return card.candidate
 
@@ -205,7 +214,7 @@ class Triage(Review[tuple[tuple[Card, Answer], ...]]):
         """The catalog's name for a skill, which the logs may spell without its plugin."""
         return name and (self._workspace.catalog.id_of(name) or name)
 
-    def _known_as(self, skill: str | None) -> str | None:
+    def _resolve_skill(self, skill: str | None) -> str | None:
         names = [*self._workspace.catalog.skills, *filter(None, self.context.traffic.routes)]
         if not skill or (skill == "none" and skill not in names):
             return None

@@ -1,4 +1,4 @@
-"""From picks to fixtures. The rules are checked again on the text that is about to change."""
+"""Writing picks to files. The rules are checked again on the text that is about to change."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -34,7 +34,7 @@ NEW_TRIGGER_SET = Path("evals", "trigger-evals.json")
 
 @dataclass(frozen=True, slots=True)
 class Edit:
-    """What some picks do to one fixture. Those neither added nor refused were there already."""
+    """The change that picks make to one file. A pick neither added nor refused was there before."""
 
     path: Path
     before: str
@@ -62,7 +62,10 @@ def preview(
 def write(
     workspace: Workspace, skill: Skill, picks: Sequence[Pick], scaffold: str | None = None
 ) -> Edit:
-    """A fixture that someone else created in the meantime is added to, never replaced."""
+    """Add the picks to the skill's fixture, or create it from `scaffold`.
+
+    A fixture that someone else created in the meantime is added to, never replaced.
+    """
     workspace.warn_if_installed(skill)
     if not skill.is_invocable and any(pick.is_positive for pick in picks):
         workspace.warn(f"The model may not invoke {skill.id}, so its positives can never pass.")
@@ -91,13 +94,13 @@ def write(
 
 
 def trigger_set_path(workspace: Workspace, skill: Skill) -> Path:
-    """Where prompts go that are kept whole: the skill's first trigger set, or a new one."""
+    """The file for prompts too long for a fixture: the skill's first trigger set, or a new one."""
     sets = workspace.trigger_sets(skill)
     return sets[0].path if sets else skill.folder / NEW_TRIGGER_SET
 
 
-def write_whole(workspace: Workspace, skill: Skill, picks: Sequence[Pick]) -> Edit:
-    """Add to the skill's trigger set, which has no limit of length and no least size."""
+def write_trigger_set(workspace: Workspace, skill: Skill, picks: Sequence[Pick]) -> Edit:
+    """Add picks to the skill's trigger set, which has no length limit and no minimum size."""
     workspace.warn_if_installed(skill)
     path = trigger_set_path(workspace, skill)
     if not path.exists():

@@ -14,7 +14,7 @@ def offered(**options):
     return {variant.phrase for card in cards for variant in card.variants}
 
 
-def test_no_review_offers_them(samples):
+def test_no_review_offers_sampled_requests(samples):
     before, sample = offered(), Project().accuracy(size=30)
     drawn = set(sample.phrases.values())
     assert offered() == before  # nothing is on record until the first answer

@@ -116,7 +116,7 @@ def test_a_fix_on_each_branch_stays_on_record():
 
 
 @pytest.mark.parametrize("write", [False, True], ids=["waiting", "written"])
-def test_the_tests_of_the_answer_that_lost_go(write):
+def test_the_tests_of_the_losing_answer_are_removed(write):
     before = fixture("refund").read_text()
     merge_branches(week(("kettle", "refund"), write=write), week(("kettle", "shipping")))
     assert Project().triage().pending_writes() == []
@@ -127,7 +127,7 @@ def test_the_tests_of_the_answer_that_lost_go(write):
     assert fixture("refund").read_text().removesuffix("\n## Authoring notes\n\n") == before
 
 
-def test_the_winners_picks_wait_for_the_settling_and_are_then_written():
+def test_the_winning_picks_are_written_only_after_the_conflict_is_settled():
     merge_branches(
         week(("kettle", "refund"), write=False), week(("kettle", "billing"), write=False)
     )

@@ -1,4 +1,4 @@
-"""Text enters a committed file only when a person has confirmed that very text."""
+"""Text enters a committed file only when a person has confirmed that exact text."""
 
 import resource
 import shutil
@@ -71,7 +71,7 @@ def test_a_merge_brings_back_no_discarded_pick():
 
 
 @pytest.mark.parametrize("room", [0, 100, 600, 1200])
-def test_an_answer_that_meets_a_full_disk_leaves_its_card_open(room):
+def test_a_card_stays_unanswered_if_the_disk_is_full(room):
     triage = Project().triage()
     card = next(card for card in triage.cards() if "kettle" in card.phrase)
     handler = signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
