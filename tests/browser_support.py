@@ -23,16 +23,16 @@ def chromium():
 
 @contextmanager
 def opened(browser, name):
-    """Also checks that the page loads nothing and reports no error."""
+    """Opens the file as a page, then checks that it loaded nothing else and logged no error."""
     address = Path(name).resolve().as_uri()
     context = browser.new_context(offline=True, permissions=["clipboard-read", "clipboard-write"])
     page = context.new_page()
-    requested, complaints = set(), []
+    requested, messages = set(), []
     page.on("request", lambda request: requested.add(request.url.split("#")[0]))
     for event in ("console", "pageerror"):
-        page.on(event, lambda message: complaints.append(str(message)))
+        page.on(event, lambda message: messages.append(str(message)))
     page.goto(address)
     yield page
     context.close()
     assert requested == {address}
-    assert complaints == []
+    assert messages == []

@@ -13,12 +13,12 @@ from authoring.wording import rate_text
 from miner.errors import TrigmineError
 from miner.records import Rate, Rates
 
-_MAKE_ONE = "Write one with: trigmine gaps --json > FILE"
+_HOW_TO_WRITE = "Write one with: trigmine gaps --json > FILE"
 _NO_TRAFFIC = Rate(0, 0)
 
 
 class BaselineError(TrigmineError):
-    """A baseline that cannot be read, or that measures something else."""
+    """A baseline that cannot be read, or that was made for another skill or other settings."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,10 +35,11 @@ def read_earlier_report(path: Path) -> EarlierReport:
     try:
         data = path.read_bytes()
     except OSError as error:
-        raise BaselineError(f"{error.strerror}. {_MAKE_ONE}", path) from error
+        raise BaselineError(f"{error.strerror}. {_HOW_TO_WRITE}", path) from error
     if not data.strip():
         raise BaselineError(
-            f"the baseline is empty; `>` to the same file empties it first. {_MAKE_ONE}", path
+            f"the baseline is empty; `>` to the same file empties it first. {_HOW_TO_WRITE}",
+            path,
         )
     try:
         old = json.loads(data)  # given bytes, it detects UTF-16 and byte order marks
@@ -58,7 +59,7 @@ def read_earlier_report(path: Path) -> EarlierReport:
         problem = "it has another shape"
     except ValueError as error:
         problem = str(error)
-    raise BaselineError(f"not a gap report in JSON ({problem}). {_MAKE_ONE}", path)
+    raise BaselineError(f"not a gap report in JSON ({problem}). {_HOW_TO_WRITE}", path)
 
 
 def compare(baseline: EarlierReport, report: GapReport) -> BaselineChanges:
@@ -81,9 +82,9 @@ def compare(baseline: EarlierReport, report: GapReport) -> BaselineChanges:
 
 
 def _check_scope(baseline: EarlierReport, report: GapReport) -> None:
-    then = {"skill": baseline.skill, **baseline.settings}
+    earlier = {"skill": baseline.skill, **baseline.settings}
     for name, now in {"skill": report.skill, **report.settings}.items():
-        if (old := then.get(name, now)) != now:
+        if (old := earlier.get(name, now)) != now:
             was, is_now = (f"{name} {value}" if value else f"every {name}" for value in (old, now))
             raise BaselineError(
                 f"the baseline is for {was}, and this report for {is_now}. "
@@ -106,7 +107,7 @@ def _rate(figures: Any, prefix: str = "") -> Rate:
     return Rate(requests, untested)
 
 
-# By the field of `Rates`, which is also the value of --rate.
+# Keyed by the field names of `Rates`, which are also the values of --rate.
 RATE_NAMES = {
     "all": "untested trigger rate",
     "routed": "routed untested rate",
@@ -115,7 +116,7 @@ RATE_NAMES = {
 
 
 def gate_failures(name: str, rate: Rate, most: Decimal | None, change: Change | None) -> list[str]:
-    """Why the run fails. `most` is --fail-over; `change` is given for --fail-on-increase."""
+    """A message per failed gate. `most` is --fail-over; `change` is set for --fail-on-increase."""
     if most is None and change is None:
         return []
     if not rate.requests:

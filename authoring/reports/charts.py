@@ -1,4 +1,4 @@
-"""Where the page's charts put their points and cells."""
+"""The layout of the HTML page's charts: trend points and heat map cells."""
 
 import math
 from collections.abc import Sequence
@@ -52,7 +52,10 @@ def trend_path(weekly: Sequence[Rate]) -> str:
 
 
 def heat_map(confusions: Sequence[Confusion]) -> HeatMap:
-    """The skills of the largest pairs, and every pair among them. `confusions` is largest first."""
+    """A grid of the skills in the largest confusion pairs, with a cell for each pair among them.
+
+    `confusions` must be sorted largest first.
+    """
     routes = tuple(dict.fromkeys(c.route for c in confusions))[:HEAT_MAP_SIDE]
     rivals = tuple(dict.fromkeys(c.rival for c in confusions if c.route in routes))[:HEAT_MAP_SIDE]
     cells = {
@@ -71,7 +74,7 @@ def heat_map(confusions: Sequence[Confusion]) -> HeatMap:
 
 
 def _level(requests: int, most: int) -> int:
-    # The root keeps one huge pair from washing out all the others.
+    # The square root keeps one huge pair from washing out all the others.
     return max(1, math.ceil(HEAT_LEVELS * math.sqrt(requests / max(most, 1))))
 
 

@@ -8,12 +8,12 @@ from authoring.reports.model import SOURCES, GapReport, RouteGaps, rate_figures
 from authoring.reports.sections import TitledTable, route_name
 from authoring.wording import visible
 
-# Where semicolons separate cells, a spreadsheet starts a new one after each.
+# Some locales separate cells with semicolons, so a formula can also start after a semicolon.
 _FORMULA = re.compile(r"(^|;)(?=[\s\"]*[=+\-@＝＋－＠])")
 
 
 def gaps_as_csv(report: GapReport) -> str:
-    import pandas as pd  # slow to load, and the other forms do without
+    import pandas as pd  # slow to load, and the other formats do not need it
 
     ranks = {route.skill: rank for rank, route in enumerate(report.start, 1)}
     columns = [
@@ -34,7 +34,7 @@ def gaps_as_csv(report: GapReport) -> str:
         "taken",
     ]
     rows = [_row(route, ranks.get(route.skill)) for route in report.every_route]
-    # As objects, or a column with an empty cell would turn its counts into floats.
+    # Without dtype=object, a column with an empty cell would turn its counts into floats.
     table = pd.DataFrame(rows, columns=columns, dtype=object)
     return table.to_csv(index=False, lineterminator="\n")
 
@@ -93,19 +93,19 @@ def _table(section: TitledTable) -> str:
             for row in section.rows
         ),
     ]
-    # A bar ends a cell even inside a code span.
+    # A `|` ends a cell even inside a code span.
     escaped = ([cell.replace("|", r"\|") for cell in row] for row in rows)
     return "\n".join(f"| {' | '.join(row)} |" for row in escaped)
 
 
 def _code(text: str) -> str:
-    """GitHub finds mentions, references and links after unescaping, but never inside code."""
+    """`text` as a code span. Escaping alone would not stop GitHub from linking @names or URLs."""
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     padding = " " if "`" in text else ""
     return f"{fence}{padding}{visible(text)}{padding}{fence}"
 
 
-# By the key in the JSON: the metric and its help.
+# Maps a key of the JSON report to the metric's name and help text.
 _METRICS = {
     "untested_trigger_rate": ("untested_trigger_rate", "Share of requests that no fixture covers"),
     "routed_untested_rate": ("routed_untested_rate", "Untested share of requests with a route"),
@@ -123,7 +123,7 @@ def gaps_as_prometheus(report: GapReport) -> str:
         if key != "routed_untested_rate":  # for one route it equals the untested rate
             samples = [(labels, figures[key]) for labels, figures in by_skill]
             lines += _gauge(name, f"{meaning}, by skill.", samples)
-        # Under its own name, so that a sum over skills does not count it again.
+        # The total has its own metric name, so that a sum over skills does not include it.
         if report.skill is None:
             lines += _gauge(f"overall_{name}", f"{meaning}.", [("", overall[key])])
     return "".join(f"{line}\n" for line in lines)

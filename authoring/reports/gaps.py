@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     from miner.evidence.traffic import Traffic
 
 
-def _contradicted(
+def _contradiction_objections(
     coverage: Coverage, contradictions: Iterable[Contradiction]
 ) -> Iterator[Objection]:
     expected = {(row.skill, row.phrase): row.route for row in coverage.expectations}
@@ -51,7 +51,7 @@ def _contradicted(
 def _cases(workspace: Workspace, traffic: Traffic) -> Cases:
     try:
         return load_cases(workspace, traffic)
-    except FileError as error:  # no rate depends on them
+    except FileError as error:  # only a warning: no rate depends on the cases
         workspace.warn(f"{error} Until then, ratified corrections are not counted.")
         return Cases(workspace.root)
 
@@ -65,24 +65,24 @@ def _estimates(workspace: Workspace) -> tuple[Estimate, ...]:
     return tuple(file.estimates(workspace.settings.tenant))
 
 
-def _ratified(cases: Cases, traffic: Traffic) -> Iterator[Objection]:
+def _ratified_objections(cases: Cases, traffic: Traffic) -> Iterator[Objection]:
     for case in cases.undisputed():
         if not (pick := case.pick) or not pick.routing:
             continue
         route, wanted = pick.routing.route, pick.route
-        # `→ none` on a phrase that went to a third skill corrects nothing.
+        # A `→ none` negative is a correction only if the phrase went to the fixture's own skill.
         if route == wanted or not (wanted or route == pick.skill):
             continue
         keys = [key_of(pick.phrase)]
         if pick.attribution.source == "obs-edited":
-            # Nobody typed the edited phrase, and the case knows the real ones only by digest.
+            # Nobody typed the edited phrase, and the case stores only digests of the real keys.
             members = set(case.members)
             keys = [k for k in traffic.keys_on(route) if key_digest(k) in members]
         yield from (Objection("ratified", key, route, wanted) for key in keys)
 
 
-LEAST_QUOTED_TRIGGERS = 2
-_QUICKLY_EMBEDDED = 5000  # clusters
+MIN_QUOTED_TRIGGERS = 2
+_MAX_CLUSTERS_TO_EMBED = 5000  # unless `semantic` is set
 
 
 def source_of(entry: FixtureTest) -> str:
@@ -98,7 +98,7 @@ def count_sources(skill: Skill | None) -> dict[str, int]:
 def stability(skill: Skill, contradictions: Iterable[Contradiction], has_passed: bool) -> Stability:
     quoted = len(skill.triggers)
     reasons = []
-    if quoted < LEAST_QUOTED_TRIGGERS:
+    if quoted < MIN_QUOTED_TRIGGERS:
         reasons.append("its description quotes fewer than two trigger phrases")
     if not _entries(skill):
         reasons.append("it has no fixture to run")
@@ -121,7 +121,10 @@ def build_gap_report(
     variants: int = 0,
     phrases: bool = True,
 ) -> GapReport:
-    """`skill` is a name or a path. Lists of phrases hold `limit`, and gaps `variants`, at most."""
+    """The report for the whole catalog, or for `skill`, which is a name or a path.
+
+    Each list holds at most `limit` phrases, and each gap at most `variants` variants.
+    """
     return _Builder(workspace, skill, limit if phrases else 0, variants).report()
 
 
@@ -141,8 +144,8 @@ class _Builder:
         cases = _cases(workspace, self._traffic)
         self._mistakes = self._find_mistakes(cases)
         objections = [
-            *_contradicted(self._coverage, self._contradictions),
-            *_ratified(cases, self._traffic),
+            *_contradiction_objections(self._coverage, self._contradictions),
+            *_ratified_objections(cases, self._traffic),
         ]
         self._confusions = confusions(
             self._traffic,
@@ -155,7 +158,7 @@ class _Builder:
     def _find_mistakes(self, cases: Cases) -> Mistakes:
         workspace = self._workspace
         # Embedding a large log would take longer than the rest of the report.
-        is_quick = self._traffic.cluster_count <= _QUICKLY_EMBEDDED
+        is_quick = self._traffic.cluster_count <= _MAX_CLUSTERS_TO_EMBED
         embed = workspace.embedder if is_quick or workspace.settings.semantic else None
         profiles = workspace.catalog.profiles()
         knowledge = Knowledge(self._coverage, profiles, cases.ratified(), cases.labels())
@@ -165,14 +168,14 @@ class _Builder:
     def report(self) -> GapReport:
         names = dict.fromkeys([*self._traffic.routes, *self._skills])
         described = [self._describe(name) for name in names if self._concerns(name)]
-        busy = [route for route in described if route.rates.all.requests]
-        busy.sort(key=lambda route: (-route.rates.all.untested, route.skill or ""))
+        with_traffic = [route for route in described if route.rates.all.requests]
+        with_traffic.sort(key=lambda route: (-route.rates.all.untested, route.skill or ""))
         left_out = sorted(self._traffic.left_out.items(), key=lambda item: (-item[1], item[0]))
         config = self._workspace.settings
         return GapReport(
             skill=self._only,
             rates=described[0].rates if self._only else self._coverage.overall,
-            routes=tuple(described if self._only else busy),
+            routes=tuple(described if self._only else with_traffic),
             never_fired=tuple(
                 r for r in described if r.skill in self._skills and not r.rates.all.requests
             ),
@@ -233,10 +236,10 @@ class _Builder:
         )
 
     def _has_passed(self, skill: Skill) -> bool:
-        """By the baseline, or else by replay, if the logs hold every phrase."""
+        """Whether the fixture passed in the baseline, or by replay if every phrase is logged."""
         phrases = [row.phrase for row in skill.rows]
         is_logged = self._logged_keys.issuperset(keys_of(phrases))
-        return self._recorded.has_passed(skill, by_replay=is_logged)
+        return self._baseline.has_passed(skill, by_replay=is_logged)
 
     @cached_property
     def _logged_keys(self) -> set[str]:
@@ -244,10 +247,10 @@ class _Builder:
         return {key for key, rows in self._traffic.rows_with(keys).items() if rows}
 
     @cached_property
-    def _recorded(self) -> Baseline:
+    def _baseline(self) -> Baseline:
         try:
             return default_baseline(self._workspace)
-        except FileError as error:  # no rate depends on it
+        except FileError as error:  # only a warning: no rate depends on the baseline
             self._workspace.warn(str(error))
             return Baseline()
 
@@ -268,7 +271,7 @@ class _Builder:
         return Top(tuple(shown), len(changes), sum(change.requests_after for change, _ in changes))
 
     def _untyped(self) -> Top[UntypedPhrase]:
-        """Without requests nothing can be said."""
+        """The fixture phrases that match no request. Empty if there are no requests at all."""
         rows = [row for skill in self._skills.values() for row in skill.rows]
         untyped = [
             UntypedPhrase(rows[place].skill, rows[place].phrase, source_of(rows[place]))
@@ -279,7 +282,7 @@ class _Builder:
 
 
 def _most_in_need(routes: Iterable[RouteGaps]) -> tuple[RouteGaps, ...]:
-    """An untested request is a risk; a misrouted one has already gone wrong."""
+    """The skills that need work. Likely mistakes rank above untested requests, a mere risk."""
     needy = (r for r in routes if r.next_step and (r.likely_mistakes or r.rates.all.untested))
     return tuple(sorted(needy, key=lambda r: (-r.likely_mistakes, -r.rates.all.untested, r.skill)))
 

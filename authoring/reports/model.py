@@ -1,4 +1,4 @@
-"""The coverage gap report as plain values. Every form of the report renders this one model."""
+"""The coverage gap report as plain values. Every output format renders this one model."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -58,7 +58,7 @@ class Stability(JsonRecord):
 
 @dataclass(frozen=True, slots=True)
 class Inventory:
-    """The kinds of test that a skill has, in files."""
+    """The test files that a skill has, by kind."""
 
     fixture: bool
     eval_sets: int
@@ -75,20 +75,20 @@ class RouteGaps(JsonRecord):
         convert=lambda gaps: [{"phrase": gap.phrase, "requests": gap.requests} for gap in gaps]
     )
     few_requests: bool = derived(lambda route: 0 < route.rates.all.requests < FEW_REQUESTS)
-    weekly: tuple[Rate, ...] = in_json(convert=_weekly)  # for `GapReport.weeks`
+    weekly: tuple[Rate, ...] = in_json(convert=_weekly)  # one for each of `GapReport.weeks`
     likely_mistakes: int = derived(lambda route: route.lost + route.taken)
     lost: int  # requests that probably belong here, and went elsewhere or nowhere
     taken: int  # requests on this route that probably do not belong here
     nearness: Nearness
     best_picks_cover: int  # requests in its BEST_PICKS largest uncovered clusters
-    command: str | None = None  # `next_step` as a line to run; see `GapReport.with_commands`
-    sources: Mapping[str, int]  # its fixture's phrases, by SOURCES
-    stability: Stability | None  # None outside the catalog, and where no phrase may route to it
+    command: str | None = None  # `next_step` as a command line; see `GapReport.with_commands`
+    sources: Mapping[str, int]  # the number of fixture phrases from each of SOURCES
+    stability: Stability | None  # None unless the skill is in the catalog and is invocable
     inventory: Inventory | None = None  # None outside the catalog
 
     @property
     def next_step(self) -> str | None:
-        """The command that fine-tunes it, if it is a skill that can be worked on."""
+        """The command that adds tests for this skill, or None if there is none to offer."""
         return {"present": "suggest", "missing": "init"}.get(self.fixture or "")
 
 
@@ -126,11 +126,11 @@ class Change(JsonRecord):
 
 @dataclass(frozen=True, slots=True)
 class BaselineChanges:
-    weeks: tuple[str, ...]  # the baseline's; none if its logs had no times
+    weeks: tuple[str, ...]  # the baseline's weeks; empty if its logs had no timestamps
     all: Change
     routed: Change
     recurring: Change
-    # Routes whose untested rate moved: the largest rise first, then those that came or went.
+    # Routes whose untested rate changed, largest rise first. Routes in only one report come last.
     routes: tuple[tuple[str | None, Change], ...] = in_json(
         "skills", convert=lambda routes: [{"skill": name, **to_json(c)} for name, c in routes]
     )
@@ -152,7 +152,7 @@ def _names(routes: Iterable[RouteGaps]) -> list[str | None]:
 
 @dataclass(frozen=True, kw_only=True)
 class GapReport(JsonResult):
-    skill: str | None  # the one that was asked for; everything below is then about it
+    skill: str | None  # if set, the report is limited to this skill
     rates: Rates = in_json(convert=rate_figures, inline=True)
     left_out: Mapping[str, int]  # most rows first
     contradictions: tuple[Contradiction, ...]  # most requests first; phrases are "" if hidden
@@ -162,16 +162,16 @@ class GapReport(JsonResult):
     routes_not_in_catalog: list[str | None] = derived(
         lambda report: _names(report.routes_with("not in catalog"))
     )
-    routes: tuple[RouteGaps, ...] = in_json("skills")  # those with traffic, most untested first
-    never_fired: tuple[RouteGaps, ...]  # the catalog's other skills
+    routes: tuple[RouteGaps, ...] = in_json("skills")  # routes with traffic, most untested first
+    never_fired: tuple[RouteGaps, ...]  # catalog skills with no traffic
     # Skills of the catalog that need work, most in need first.
     start: tuple[RouteGaps, ...] = in_json(convert=_names)
-    command: str | None = None  # the one to run next; see `with_commands`
-    misroutes: tuple[Misroute, ...]  # the weightiest first; those that belong to no skill last
+    command: str | None = None  # the command to run next; see `with_commands`
+    misroutes: tuple[Misroute, ...]  # by weight, highest first; "belongs to no skill" comes last
     nearness: Nearness
-    has_signal: bool  # False if there is too little to find mistakes by, so that 0 says nothing
+    has_signal: bool  # False if there is too little data to find mistakes, so 0 proves nothing
     is_sampled: bool  # the mistakes and the nearness are estimated from a sample
-    ranking: str  # what they were found by: meaning or wording
+    ranking: str  # how requests were compared to find mistakes: by meaning or by wording
     weeks: tuple[str, ...]
     weekly: tuple[Rate, ...] = in_json(convert=_weekly)
     new_phrasings: Top[Phrase] = in_json(convert=_top)  # clusters first seen in the last week
@@ -181,14 +181,14 @@ class GapReport(JsonResult):
     unrouted: Top[Phrase] = in_json(convert=_top)
     # Fixture phrases that no request in the window matches.
     untyped: Top[UntypedPhrase] = in_json(convert=_top)
-    sources: Mapping[str, int]  # fixture phrases, by SOURCES
-    # The catalog's skills that have each kind of test, and under `skills` all of them.
+    sources: Mapping[str, int]  # the number of fixture phrases from each of SOURCES
+    # For each kind of test, the catalog skills that have it. The key `skills` lists every skill.
     inventory: dict[str, list[str]] = derived(_skills_by_test)
     min_users: int  # phrases typed by fewer people are counted but not listed
     has_phrases: bool  # False for --no-phrases: the model then holds no phrase at all
-    # Those that change what a rate means, so a baseline must share them.
+    # The settings that change what a rate means. A baseline must have the same values.
     settings: Mapping[str, object] = field(default_factory=dict)
-    accuracy: tuple[Estimate, ...] = ()  # of the whole router, by sample; the latest last
+    accuracy: tuple[Estimate, ...] = ()  # the router's error rate in each sample, latest last
     baseline: BaselineChanges | None = None
 
     @property
@@ -197,19 +197,22 @@ class GapReport(JsonResult):
         return [*self.routes, *(route for route in self.never_fired if route.skill not in shown)]
 
     def with_commands(self, command_line: Callable[..., str]) -> "GapReport":
-        """`command_line` is given the words of each command, such as a step and its skill."""
+        """A copy with the `command` fields filled in.
+
+        `command_line` builds a command line from its arguments, such as "suggest" and a skill.
+        """
         report = self._with_routes(
             lambda r: replace(r, command=r.next_step and command_line(r.next_step, r.skill))
         )
         command = report.start[0].command if report.start else None
         if any(misroute.confirmed < misroute.requests for misroute in self.misroutes):
             command = command if self.skill else command_line("triage")
-        elif self.misroutes:  # all are confirmed, so what is left is to mend them
+        elif self.misroutes:  # all are confirmed, so the next step is to fix them
             command = command_line("test", *filter(None, [self.skill]))
         return replace(report, command=command)
 
     def cut_to(self, limit: int) -> "GapReport":
-        """As if it had been built with this smaller limit."""
+        """A copy with shorter lists, as if the report had been built with this smaller limit."""
         return replace(
             self._with_routes(lambda route: replace(route, gaps=route.gaps[:limit])),
             misroutes=tuple(replace(m, examples=m.examples[:limit]) for m in self.misroutes),
@@ -228,6 +231,6 @@ class GapReport(JsonResult):
         )
 
     def routes_with(self, fixture: FixtureState) -> list[RouteGaps]:
-        """Those that have traffic, busiest first."""
+        """The routes that have traffic and this fixture state, busiest first."""
         routes = [r for r in self.routes if r.fixture == fixture and r.rates.all.requests]
         return sorted(routes, key=lambda route: -route.rates.all.requests)

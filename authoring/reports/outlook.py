@@ -10,7 +10,7 @@ from authoring.wording import percent
 from miner.records import Rate
 
 Direction = Literal["better", "worse", "unclear"]
-_STANDARD_ERRORS = 3  # with fewer, a weekly report would often cry wolf
+_STANDARD_ERRORS = 3  # with fewer, a weekly report would often call noise a change
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,18 +21,23 @@ class Outlook:
 
 
 def outlook(report: GapReport) -> Outlook:
-    """Only error rates speak of routing. The untested rate speaks of the tests."""
+    """The trend in routing if there are error rates for two periods, else the trend in coverage.
+
+    The untested rate measures the tests, so it is never reported as a change in routing.
+    """
     # Two samples of one period differ by chance alone.
     if earlier := [e for e in report.accuracy if _period(e) != _period(report.accuracy[-1])]:
-        return _of_routing(earlier[-1], report.accuracy[-1])
+        return _routing_outlook(earlier[-1], report.accuracy[-1])
     if report.baseline and report.baseline.all.difference is not None:
         change = report.baseline.all
-        if found := _of_coverage(change.before, "in the baseline", change.after, "now"):
+        if found := _coverage_outlook(change.before, "in the baseline", change.after, "now"):
             return found
     if report.weekly[1:]:
         *before, last = report.weekly
         pooled = Rate(sum(rate.requests for rate in before), sum(rate.untested for rate in before))
-        if found := _of_coverage(pooled, "in the weeks before", last, f"in {report.weeks[-1]}"):
+        if found := _coverage_outlook(
+            pooled, "in the weeks before", last, f"in {report.weeks[-1]}"
+        ):
             return found
     return Outlook(
         "unclear",
@@ -42,11 +47,11 @@ def outlook(report: GapReport) -> Outlook:
 
 
 def _period(estimate: Estimate) -> str | int:
-    """Without times, only its size tells a later log from an earlier one."""
+    """Identifies the sampled period: by its dates, or by the log's size if it has no timestamps."""
     return estimate.span or estimate.requests
 
 
-def _of_routing(before: Estimate, after: Estimate) -> Outlook:
+def _routing_outlook(before: Estimate, after: Estimate) -> Outlook:
     evidence = (
         f"the error rate is {percent(after.error_rate)} in {after.span or 'the latest sample'}, "
         f"and was {percent(before.error_rate)} in {before.span or 'the one before'}"
@@ -58,7 +63,7 @@ def _of_routing(before: Estimate, after: Estimate) -> Outlook:
     return Outlook("unclear", "No clear change in routing", f"{evidence}; their intervals overlap")
 
 
-def _of_coverage(before: Rate, then: str, after: Rate, now: str) -> Outlook | None:
+def _coverage_outlook(before: Rate, then: str, after: Rate, now: str) -> Outlook | None:
     untested = before.untested + after.untested
     requests = before.requests + after.requests
     if min(before.requests, after.requests) < FEW_REQUESTS or untested == requests:

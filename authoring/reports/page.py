@@ -1,4 +1,4 @@
-"""The gap report as one page that works offline."""
+"""The gap report as one HTML page that works offline."""
 
 from __future__ import annotations
 
@@ -23,23 +23,23 @@ from miner.records import Confusion, Misroute
 from miner.text.asks import ask_of
 from miner.text.keys import key_digest
 
-MOST_BYTES = 5_000_000
+MAX_BYTES = 5_000_000
 LONGEST_PHRASE = 160
 _SCRIPTS = ("table.js", "marks.js", "panel.js")
 
 Route = str | None
-Pair = tuple[Route, Route]  # where requests went, and the route that had a claim on them
+Pair = tuple[Route, Route]  # where requests went, and the route that they may belong to
 
 
 class _Detail(NamedTuple):
-    """How much the panels hold. None is all that the report has."""
+    """How much the detail panels list. None means no limit."""
 
     rows: int | None
     variants: int | None
     weeks: int
 
 
-# All, then less until the page fits.
+# Tried in this order, until the page is under MAX_BYTES.
 _DETAILS = (
     _Detail(None, None, 26),
     _Detail(10, 3, 13),
@@ -51,7 +51,7 @@ _DETAILS = (
 
 @dataclass
 class _Mentions:
-    """What one rendering refers to, so that the page holds that and no more."""
+    """The pairs and phrases that one rendering refers to, so that the page embeds only those."""
 
     pairs: dict[Pair, None] = field(default_factory=dict)
     phrases: dict[tuple[str, Route], int] = field(default_factory=dict)
@@ -64,7 +64,10 @@ class _Mentions:
         return self.phrases.setdefault((phrase, route), len(self.phrases))
 
     def subjects(self) -> list[tuple[Route, ...]]:
-        """What a mark is about. A long request is known by its digest, so its text stays out."""
+        """The phrases that can be marked, each with its route.
+
+        A long request is given as an excerpt and a digest, to keep its full text out of the page.
+        """
         return [
             (phrase, route)
             if (short := _excerpt(phrase)) == phrase
@@ -81,7 +84,7 @@ def _skill_address(skill: Route) -> str:
     return urlencode({"skill": skill or ""}, errors="replace")
 
 
-def _without_options(*words: str) -> str:
+def _plain_command_line(*words: str) -> str:
     return shlex.join(["trigmine", *words])
 
 
@@ -90,9 +93,12 @@ def render_html(
     limit: int = 20,
     *,
     skills: Iterable[str] = (),
-    command_line: Callable[..., str] = _without_options,
+    command_line: Callable[..., str] = _plain_command_line,
 ) -> str:
-    """`limit` is the report's own. A phrase can be marked for its skills, and for `skills`."""
+    """The HTML page. `limit` is the limit that the report was built with.
+
+    The menu for marking a phrase offers the report's skills and those in `skills`.
+    """
     template = _environment().get_template("page.html")
     style, script = _asset("page.css"), "\n".join(map(_asset, _SCRIPTS))
     report = report.with_commands(command_line)
@@ -107,7 +113,7 @@ def render_html(
         "has_tests": any(report.sources.values()),
         "covers_any": report.rates.all.untested < report.rates.all.requests,
         "counts_mistakes": report.has_signal or bool(report.misroutes),
-        "recurs": sections.recurs(report),
+        "recurs": sections.mostly_recurring(report),
         "routes": {route.skill: route for route in report.every_route},
         "skills": sorted({*skills, *report.inventory["skills"]}),
         "priorities": {route.skill: rank for rank, route in enumerate(report.start, 1)},
@@ -122,7 +128,7 @@ def render_html(
     }
     for detail in _DETAILS:
         page = template.render(context, detail=detail, mentions=_Mentions())
-        if len(page.encode()) < MOST_BYTES:
+        if len(page.encode()) < MAX_BYTES:
             break
     return page
 
@@ -147,7 +153,7 @@ def _environment() -> jinja2.Environment:
         trend_path=charts.trend_path,
         week_span=week_span,
     )
-    environment.tests["moving"] = sections.moves
+    environment.tests["moving"] = sections.has_trend
     environment.globals.update(
         misroute_text=sections.misroute_text,
         misroutes_title=sections.misroutes_title,
@@ -169,7 +175,7 @@ def _template(name: str) -> str:
 
 
 def _as_text(value: object) -> object:
-    """Escaping leaves control and direction characters alone, so every value passes here too."""
+    """Makes control and text-direction characters visible, which HTML escaping does not do."""
     is_text = isinstance(value, str) and not isinstance(value, Markup)
     return visible(str(value)) if is_text else value
 

@@ -1,4 +1,4 @@
-"""The gap report's titled tables, worded once for the terminal and for Markdown."""
+"""The gap report's titled tables, shared by the terminal and Markdown output."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple, dataclass
@@ -19,22 +19,22 @@ from miner.text.asks import ask_of
 
 BARS = "·▁▂▃▄▅▆▇█"  # the first is a week with no data
 SPARK_WEEKS = 12
-_LEAST_MOVE = 0.05
-_LEAST_SPARK_SPAN = 0.2  # so that noise does not look like a trend
+_MIN_TREND_RANGE = 0.05
+_MIN_SPARK_SPAN = 0.2  # so that noise does not look like a trend
 
 
 def sparkline(weekly: Sequence[Rate], bars: str = BARS) -> str:
     fractions = [rate.fraction for rate in weekly[-SPARK_WEEKS:]]
     known = [fraction for fraction in fractions if fraction is not None]
     low, high = min(known, default=0), max(known, default=0)
-    span = max(high - low, _LEAST_SPARK_SPAN)
+    span = max(high - low, _MIN_SPARK_SPAN)
     floor = min(max((low + high - span) / 2, 0), 1 - span)
     return "".join(
         bars[0 if f is None else 1 + round((f - floor) / span * (len(bars) - 2))] for f in fractions
     )
 
 
-# `foreign` cells hold text from logs or skills, which a form must keep from being interpreted.
+# `foreign` cells hold untrusted text from logs or skills, which each output format must escape.
 CellKind = Literal["foreign", "words", "number"]
 TableColumn = tuple[str, CellKind]
 
@@ -53,7 +53,7 @@ def route_name(route: str | None) -> str:
     return "(no route)" if route is None else route
 
 
-def few(route: RouteGaps) -> str:
+def few_requests_note(route: RouteGaps) -> str:
     return " (few requests)" if route.few_requests else ""
 
 
@@ -66,13 +66,15 @@ def top_of(limit: int, count: int, noun: str = "") -> str:
     return f" (top {limit:,} of {whole})" if count > limit else ""
 
 
-_FEWEST_ROUTES = 10  # even a short report shows a small catalog whole
-_LEAST_RECURRING = 0.5  # of the requests
+_MIN_ROUTES_SHOWN = 10  # so that even a short report lists every route of a small catalog
+_MIN_RECURRING_SHARE = 0.5  # as a share of all requests
 
 
 def headline(report: GapReport, skill: str = "") -> str:
-    """`skill` is the name of the one that was asked for, made safe for the form."""
-    scope, mark = (f" of {skill}", few(report.routes[0])) if report.skill else ("", "")
+    """The report's first line. `skill` is `report.skill`, escaped for the output format."""
+    scope, mark = (
+        (f" of {skill}", few_requests_note(report.routes[0])) if report.skill else ("", "")
+    )
     return f"Untested trigger rate{scope}: {rate_text(report.rates.all)}{mark}"
 
 
@@ -84,7 +86,7 @@ def headline_facts(report: GapReport, bars: str = BARS) -> list[tuple[str, str]]
         for name, rate in parts.items()
         if rate.requests and rate.fraction != rates.all.fraction
     ]
-    if moves(report.weekly):
+    if has_trend(report.weekly):
         weeks = report.weeks[-SPARK_WEEKS:]
         trend = f"{sparkline(report.weekly, bars)} last {rate_text(report.weekly[-1])}"
         facts.append((f"{weeks[0]} to {weeks[-1]}", trend))
@@ -95,10 +97,10 @@ def headline_facts(report: GapReport, bars: str = BARS) -> list[tuple[str, str]]
     return facts
 
 
-def moves(weekly: Sequence[Rate]) -> bool:
+def has_trend(weekly: Sequence[Rate]) -> bool:
     """Whether a sparkline would be anything but flat."""
     known = [r.untested / r.requests for r in weekly[-SPARK_WEEKS:] if r.requests >= FEW_REQUESTS]
-    return max(known, default=0) - min(known, default=0) >= _LEAST_MOVE
+    return max(known, default=0) - min(known, default=0) >= _MIN_TREND_RANGE
 
 
 def no_data(report: GapReport) -> str:
@@ -129,7 +131,7 @@ def _confirmed(misroute: Misroute) -> str:
 
 
 def example_of(misroute: Misroute, length: int = _LONGEST_PHRASE) -> str:
-    """Of a long prompt, what it asks."""
+    """The first example, quoted. A long prompt is reduced to the part that makes the request."""
     return quoted(ask_of(misroute.examples[0].phrase), length) if misroute.examples else ""
 
 
@@ -163,13 +165,13 @@ def since_baseline(report: GapReport, limit: int) -> list[TitledTable]:
 
 
 def tables(report: GapReport, limit: int, bars: str = BARS) -> list[TitledTable]:
-    """All that follows the misroutes, less what has nothing to say on this log."""
+    """The tables that follow the misroutes, without those that are empty for this log."""
     has_traffic = bool(report.rates.all.requests)
     sections = [
         *since_baseline(report, limit),
         *([_error_rates(report, limit)] if len(report.accuracy) > 1 else []),
         where_to_start(report, limit),
-        _routes(report, max(limit, _FEWEST_ROUTES), bars),
+        _routes(report, max(limit, _MIN_ROUTES_SHOWN), bars),
         largest_gaps(report, limit),
         _new_phrasings(report),
         _changed_routes(report),
@@ -177,7 +179,7 @@ def tables(report: GapReport, limit: int, bars: str = BARS) -> list[TitledTable]
         _contradictions(report, limit),
         *_without_fixture(report, limit),
         _missing(report, limit),
-        # Without traffic, "not contradicted" says nothing.
+        # Without traffic, "not contradicted" proves nothing.
         *([_trust(report, limit)] if has_traffic and any(report.sources.values()) else []),
         _inventory(report, limit),
     ]
@@ -185,7 +187,7 @@ def tables(report: GapReport, limit: int, bars: str = BARS) -> list[TitledTable]
 
 
 def error_rate(report: GapReport) -> tuple[str, str, str]:
-    """The latest estimate, what it is about, and its in-skill accuracy."""
+    """Three texts on the latest estimate: its error rate, its sample and its in-skill accuracy."""
     latest = report.accuracy[-1]
     about = f"from {plural(latest.labelled, 'label')} on a random sample of {latest.about}"
     earlier = (f"{percent(e.error_rate)} in {e.span or 'a sample'}" for e in report.accuracy[-3:-1])
@@ -240,10 +242,10 @@ def _routes(report: GapReport, limit: int, bars: str) -> TitledTable:
         [route_name(r.skill) + (" *" if r.few_requests else "") for r in shown],
         _aligned([route.rates.all for route in shown]),
     ]
-    if recurs(report):
+    if mostly_recurring(report):
         columns.append(("recurring", "number"))
         cells.append(_aligned([route.rates.recurring for route in shown]))
-    if any(moves(route.weekly) for route in shown):
+    if any(has_trend(route.weekly) for route in shown):
         columns.append(("by week", "words"))
         cells.append([sparkline(route.weekly, bars) for route in shown])
     has_few = any(route.few_requests for route in shown)
@@ -255,14 +257,14 @@ def _routes(report: GapReport, limit: int, bars: str) -> TitledTable:
     )
 
 
-def recurs(report: GapReport) -> bool:
-    """Where nearly every phrase is typed once, it is no news that one is new, or never typed."""
-    return report.rates.recurring.requests > _LEAST_RECURRING * report.rates.all.requests
+def mostly_recurring(report: GapReport) -> bool:
+    """Whether most requests recur. If not, lists of new or never-typed phrases are just noise."""
+    return report.rates.recurring.requests > _MIN_RECURRING_SHARE * report.rates.all.requests
 
 
 def largest_gaps(report: GapReport, limit: int) -> TitledTable:
     gaps = [(gap, route.skill) for route in report.routes for gap in route.gaps]
-    # Of phrases typed once none is the largest, but one skill's are few enough to be worth a look.
+    # Phrases typed once all tie, so they are listed only for a single skill, where there are few.
     gaps = [(gap, skill) for gap, skill in gaps if gap.requests > 1 or report.skill]
     gaps.sort(key=lambda pair: -pair[0].requests)
     rows = [(f"{g.requests:,}", route_name(skill), quoted(g.phrase)) for g, skill in gaps[:limit]]
@@ -302,7 +304,7 @@ _FIXTURE_HEADINGS: dict[FixtureState, str] = {
 
 
 def _new_phrasings(report: GapReport) -> TitledTable:
-    new = report.new_phrasings if recurs(report) else Top[Phrase]((), 0)
+    new = report.new_phrasings if mostly_recurring(report) else Top[Phrase]((), 0)
     rows = [(f"{p.requests:,}", route_name(p.route), quoted(p.phrase)) for p in new.items]
     week = report.weeks[-1] if report.weeks else ""
     return TitledTable(
@@ -335,11 +337,11 @@ def _confusions(report: GapReport, limit: int) -> TitledTable:
     return TitledTable(
         f"Who takes requests from whom{top_of(limit, len(report.confusions), 'pair')}",
         [("requests", "number"), ("route over rival", "foreign"), ("chief sign", "words")],
-        [(f"{c.requests:,}", pair(c), _chief_sign(c)) for c in report.confusions[:limit]],
+        [(f"{c.requests:,}", pair(c), _main_sign(c)) for c in report.confusions[:limit]],
     )
 
 
-def _chief_sign(confusion: Confusion) -> str:
+def _main_sign(confusion: Confusion) -> str:
     signs = {
         "ratified": confusion.ratified_corrections,
         "contradicted": confusion.contradictions,
@@ -384,13 +386,13 @@ def _missing(report: GapReport, limit: int) -> TitledTable:
         ),
         (
             f"{plural(len(idle), 'skill')} that never fired",
-            # With no traffic at all, every skill is idle and none is to blame.
+            # With no traffic at all, every skill is idle, which says nothing about the skills.
             len(idle) if report.rates.all.requests else 0,
             [route_name(route.skill) for route in idle[:limit]],
         ),
         (
             f"{plural(untyped.count, 'fixture phrase')} nobody typed",
-            untyped.count if recurs(report) else 0,
+            untyped.count if mostly_recurring(report) else 0,
             [quoted(p.phrase) + ("" if report.skill else f" ({p.skill})") for p in untyped.items],
         ),
     ]
@@ -422,7 +424,7 @@ def _inventory(report: GapReport, limit: int) -> TitledTable:
     for kind, label in TEST_KINDS.items():
         having = inventory[kind]
         lacking = [name for name in every if name not in having]
-        # The shorter list says more.
+        # Name the skills with this kind of test or those without it, whichever are fewer.
         word, names = ("not ", lacking) if len(lacking) < len(having) else ("", having)
         listed = f"{word}{first_names(names, limit)}" if names else ""
         rows.append((label, f"{len(having):,} of {len(every):,}", listed))

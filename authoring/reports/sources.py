@@ -1,4 +1,4 @@
-"""The account of what was read: every row is a request, was used for one, or has a reason."""
+"""The `logs` report. Each log row is a request, adds to one, or is left out with a reason."""
 
 import difflib
 from dataclasses import asdict, dataclass, replace
@@ -13,7 +13,7 @@ from miner.window import day_name
 class UnknownRoute:
     route: str
     requests: int
-    nearest: str | None  # the skill that it may be another name for
+    nearest: str | None  # the skill with the closest name, of which the route may be an alias
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,7 +21,7 @@ class LogReport:
     sources: tuple[Source, ...]
     requests: int
     left_out: dict[str, int]
-    unknown_routes: tuple[UnknownRoute, ...]  # those in no catalog, most requests first
+    unknown_routes: tuple[UnknownRoute, ...]  # routes not in the catalog, most requests first
 
     @property
     def rows(self) -> int:

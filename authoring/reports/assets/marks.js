@@ -3,25 +3,25 @@
 const { phrases, skills, importCommand } = JSON.parse(byId("data").textContent);
 const STORAGE_KEY = `trigmine-marks ${location.pathname}`;
 const LONGEST_COMMAND = 100_000; // bytes; Linux refuses an argument of 128 KiB
-const subjects = new WeakMap(); // of each menu, the phrase and route that it marks
+const subjects = new WeakMap(); // maps each menu to the phrase and route that it marks
 let marks = [];
 let cleared = [];
-let isKept = true;
+let canStore = true;
 
 const isName = (name) => name === null || typeof name === "string";
 const isMark = (mark) => typeof mark?.phrase === "string" && [mark.route, mark.belongs].every(isName);
-// Of a long request, `phrase` is an excerpt, and `digest` stands for the whole.
+// For a long request, `phrase` is an excerpt, and `digest` identifies the full text.
 const isAbout = (subject) => (mark) => ["phrase", "route", "digest"].every((key) => mark[key] === subject[key]);
 const marksFile = () => ({ format: "trigmine-marks", version: 1, marks });
 
-// The joiners stay: emoji and Persian need them.
+// Zero-width joiners and non-joiners are not escaped: emoji and Persian need them.
 const HIDDEN = /(?![\u200c\u200d])[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}]/gu;
 const escaped = (text) =>
   text.replace(/[^]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
 const visible = (text) => text.replace(HIDDEN, escaped);
 
 function marksCommand() {
-  // With no quote of its own and no doubled backslash, single quotes hold it in any Unix shell.
+  // Quotes and doubled backslashes become \u escapes, so single-quoting works in any Unix shell.
   const text = JSON.stringify(marksFile()).replace(/\\\\|'/g, (found) => escaped(found[0]));
   return `${importCommand} --marks '${visible(text)}'`;
 }
@@ -29,10 +29,10 @@ function marksCommand() {
 function loadMarks() {
   try {
     const stored = localStorage.getItem(STORAGE_KEY);
-    if (isKept) marks = JSON.parse(stored ?? "[]").filter(isMark);
+    if (canStore) marks = JSON.parse(stored ?? "[]").filter(isMark);
   } catch (error) {
-    // Sandboxed viewers withhold the storage. Any other error is a damaged entry.
-    if (error instanceof DOMException) isKept = false;
+    // Sandboxed viewers block localStorage. Any other error means a corrupt entry.
+    if (error instanceof DOMException) canStore = false;
   }
 }
 
@@ -41,7 +41,7 @@ function setMarks(changed) {
   try {
     localStorage.setItem(STORAGE_KEY, JSON.stringify(marks));
   } catch {
-    isKept = false;
+    canStore = false;
   }
   showMarks();
 }
@@ -70,7 +70,7 @@ function addMenus(part) {
     const [phrase, route, digest] = phrases[menu.dataset.phrase];
     fillMenu(menu, { phrase, route, digest }, skills[menu.dataset.likely]);
   }
-  // A mark that is taken back keeps its row for now, so that a slip can be undone.
+  // A removed mark keeps its row until the panel is reopened, so that a misclick can be undone.
   for (const mark of part.querySelector("#marked") ? marks : []) {
     const row = byId("marked-row").content.cloneNode(true);
     row.querySelector("q").textContent = visible(mark.phrase);
@@ -98,7 +98,7 @@ function showMarks() {
   byId("marks-command").querySelector("code").textContent = fits ? command : "";
   byId("marks-command").hidden = !fits;
   byId("too-long").hidden = fits;
-  byId("not-kept").hidden = isKept;
+  byId("not-kept").hidden = canStore;
   byId("no-marks").hidden = marks.length > 0;
   byId("restore").hidden = !cleared.length;
   byId("apply").hidden = !marks.length;
@@ -127,7 +127,7 @@ document.addEventListener("click", ({ target }) => {
   if (target.id === "restore") setMarks(cleared);
 });
 
-// Another tab may change the marks, also while this page waits in the Back button's cache.
+// Another tab may change the marks, even while this page is in the back/forward cache.
 for (const event of ["storage", "pageshow"]) {
   addEventListener(event, () => {
     loadMarks();

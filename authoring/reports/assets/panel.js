@@ -1,4 +1,4 @@
-// The panel. The address says what it shows, so that links, Back and Forward work.
+// The detail panel. The URL fragment selects its content, so that links, Back and Forward work.
 
 const dialog = document.querySelector("dialog");
 const plainAddress = (hash) => new URLSearchParams(hash.replace(/^#/, "")).toString();
@@ -8,7 +8,7 @@ const panels = new Map(
     template,
   ]),
 );
-let depth = 0; // how many steps back the report itself is
+let depth = 0; // the number of history entries back to the report with no panel open
 
 function panelAt(hash) {
   const address = plainAddress(hash);
@@ -45,7 +45,7 @@ async function copyCommand(button) {
   try {
     await navigator.clipboard.writeText(code.textContent);
   } catch {
-    // Sandboxed viewers, such as those of CI artifacts, withhold the clipboard.
+    // Sandboxed viewers, such as those of CI artifacts, block the clipboard.
     getSelection().selectAllChildren(code);
     outcome = "Selected";
   }
@@ -70,8 +70,8 @@ document.addEventListener("click", (event) => {
   if (event.target.matches("[data-copy]")) copyCommand(event.target);
 });
 
-// The dialog itself is the target only on its backdrop. A drag across the edge ends in a click
-// on it too, so both ends must be outside.
+// A click on the backdrop targets the dialog itself. So does a drag across the dialog's edge,
+// so close only if both the press and the release were on the backdrop.
 let isOutside = false;
 dialog.addEventListener("pointerdown", ({ target }) => (isOutside = target === dialog));
 dialog.addEventListener("pointerup", ({ target }) => (isOutside &&= target === dialog));
@@ -80,7 +80,7 @@ dialog.addEventListener("click", ({ target }) => {
 });
 dialog.addEventListener("close", () => {
   if (dialog.open || !panelAt(location.hash)) return;
-  // Browsers keep only so many steps.
+  // Browsers limit the length of the history, so the report's own entry may be gone.
   if (depth < history.length) history.go(-depth);
   else dropAddress();
   depth = 0;
@@ -88,7 +88,7 @@ dialog.addEventListener("close", () => {
 addEventListener("popstate", followAddress);
 
 if (panelAt(location.hash) && !history.state) {
-  // Someone sent this link. Put the report behind the panel, for Back to return to.
+  // The page was opened from a link to a panel. Add a history entry so that Back shows the report.
   const { hash } = location;
   dropAddress();
   openPanel(hash);

@@ -50,7 +50,7 @@ byId("all").addEventListener("click", () => {
   const before = place();
   showsAll = !showsAll;
   filterRows();
-  // Rows that go from above the button would leave the reader far below the table.
+  // Hiding rows above the button would leave the reader far below the table, so scroll with it.
   if (!showsAll) scrollBy(0, place() - before);
 });
 filterRows();

@@ -27,9 +27,10 @@ AWKWARD = [
 @pytest.fixture
 def awkward():
     write_skill("skills", "idle", positives=["Never typed <b>@here</b>"])
-    doubt = {"confidence": 0.6, "runners_up": [("idle", 0.55)]}
+    close_call = {"confidence": 0.6, "runners_up": [("idle", 0.55)]}
     rows = [
-        obs_row(text, f"{text.replace('@', '+')} {n}", **doubt) for n, text in enumerate(AWKWARD)
+        obs_row(text, f"{text.replace('@', '+')} {n}", **close_call)
+        for n, text in enumerate(AWKWARD)
     ]
     write_log("logs/obs.jsonl", [*rows, *({**row, "request_id": None} for row in rows)])
 
@@ -39,7 +40,7 @@ def samples_of(*args):
     return {(s.name, s.labels.get("skill")): s.value for f in families for s in f.samples}
 
 
-def test_markdown_keeps_foreign_text_inside_code_spans(awkward):
+def test_markdown_keeps_untrusted_text_inside_code_spans(awkward):
     Path("old.json").write_text(json.dumps(run_json("gaps", "--since", "2030-01-01")))
     text = run_cli("gaps", "--markdown", "--baseline", "old.json").stdout
     tokens = MarkdownIt().enable(["table", "strikethrough"]).parse(text)
@@ -76,14 +77,14 @@ def test_prometheus_labels_survive_and_no_data_has_no_sample(awkward):
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_no_form_holds_an_escape_or_fails_without_data(awkward, form):
+def test_no_format_holds_a_terminal_escape_or_fails_without_data(awkward, form):
     assert "\x1b" not in run_cli("gaps", *form).stdout
     empty = run_cli("gaps", *form, "--since", "2030-01-01")
     assert empty.exit_code == 0
     assert "%" not in empty.stdout
 
 
-def test_the_forms_agree_on_the_samples(samples):
+def test_the_formats_agree_on_the_samples(samples):
     rates = {
         r["skill"] or "(no route)": r["untested_trigger_rate"] for r in run_json("gaps")["skills"]
     }
@@ -94,13 +95,13 @@ def test_the_forms_agree_on_the_samples(samples):
     } == rates
 
 
-def test_no_phrases_leaves_none_in_any_form(samples):
+def test_no_phrases_hides_phrases_in_every_format(samples):
     workspace = Workspace()
     phrases = {
         *column(workspace.traffic(), "phrase"),
         *(row.phrase for row in workspace.catalog.expectations()),
     }
-    phrases = {phrase for phrase in phrases if " " in phrase}  # one word may be the report's own
+    phrases = {phrase for phrase in phrases if " " in phrase}  # the report itself may use a word
 
     def leaked(*options):
         text = "".join(run_cli("gaps", *form, *options).stdout for form in FORMS)
@@ -114,7 +115,7 @@ def test_no_phrases_leaves_none_in_any_form(samples):
     assert run_json("gaps", "--no-phrases")["untested"] == run_json("gaps")["untested"]
 
 
-def test_the_page_accompanies_a_form_and_a_failed_gate_without_changing_stdout():
+def test_html_is_written_with_another_format_and_a_failed_gate_without_changing_stdout():
     write_skill("skills", "task-author")
     write_log("logs/obs.jsonl", obs_rows(2, "Plan the sprint"))
     result = run_cli("gaps", "--json", "--html", "out/page.html", "--fail-over", "0")

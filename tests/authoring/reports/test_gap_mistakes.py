@@ -7,7 +7,7 @@ from tests.miner.ranking.test_ranker import MISSED, USUAL
 from tests.support import obs_row, obs_rows, run_cli, run_json, write_log, write_skill
 
 PAIR = ("task-audit", "task-author")
-CHATTER = ["what is the weather like", "good morning", "thanks a lot", "who won the match"]
+SMALL_TALK = ["what is the weather like", "good morning", "thanks a lot", "who won the match"]
 
 
 @pytest.fixture
@@ -15,7 +15,7 @@ def rows():
     for skill, phrases in USUAL.items():
         write_skill("skills", skill, positives=phrases[:3], negatives=[])
     found = [obs_row(phrase, route) for route, phrases in USUAL.items() for phrase in phrases]
-    found += [obs_row(phrase, None) for phrase in CHATTER]
+    found += [obs_row(phrase, None) for phrase in SMALL_TALK]
     found += obs_rows(2, MISSED, "task-audit", confidence=0.6, runners_up=[("task-author", 0.59)])
     write_log("logs/obs.jsonl", found)
     return found
@@ -91,16 +91,16 @@ def test_a_misroute_whose_latest_requests_go_right_is_no_longer_listed(rows):
 
 
 def test_the_traffic_is_split_by_its_nearest_test(rows):
-    astray = obs_rows(3, "issue a vat invoice for our biggest customer", "task-audit")
-    write_log("logs/obs.jsonl", [*rows, *astray])
+    misrouted = obs_rows(3, "issue a vat invoice for our biggest customer", "task-audit")
+    write_log("logs/obs.jsonl", [*rows, *misrouted])
     near = run_json("gaps")["nearness"]
     assert sum(near.values()) == len(rows) + 3
     assert near["agreeing"] >= 9
     assert near["disagreeing"] == 3
-    assert near["far"] >= len(CHATTER)
+    assert near["far"] >= len(SMALL_TALK)
 
 
-def test_too_small_a_log_gives_no_sign_rather_than_no_mistakes():
+def test_a_tiny_log_is_reported_as_too_little_data_not_as_no_mistakes():
     write_skill("skills", "task-author")
     write_log("logs/obs.jsonl", [obs_row("Plan the sprint")])
     text = run_cli("gaps", "--all").stdout
@@ -108,8 +108,8 @@ def test_too_small_a_log_gives_no_sign_rather_than_no_mistakes():
     assert "task-author  no sign" in text
 
 
-def test_a_log_of_unique_phrases_gets_no_section_that_says_nothing(rows):
-    later = [obs_row(f"{phrase} again", None, time="2026-05-20T09:00:00") for phrase in CHATTER]
+def test_a_log_of_unique_phrases_gets_no_uninformative_section(rows):
+    later = [obs_row(f"{phrase} again", None, time="2026-05-20T09:00:00") for phrase in SMALL_TALK]
     write_log("logs/obs.jsonl", [*rows[-6:], *later])
     text = run_cli("gaps", "--all").stdout
     assert "Requests that no fixture covers" in text

@@ -45,7 +45,7 @@ def test_a_phrase_that_moved_is_a_change_and_is_not_new():
     assert report_of(rows, "notes").changed_routes.count == 0
 
 
-def test_a_phrase_that_always_wavered_did_not_change_route():
+def test_a_phrase_whose_route_always_varied_is_not_a_route_change():
     cases = [(route, week) for route in ("author", "audit") for week in (W19, W21)]
     rows = [row for route, week in cases for row in obs_rows(3, "Plan it", route, **week)]
     assert report_of(rows).changed_routes.count == 0

@@ -49,7 +49,7 @@ def test_counts_only_page_quotes_nothing(samples):
     assert '"phrases": []' in hidden
 
 
-def test_counts_stand_beside_the_rate_and_thin_data_is_marked(small):
+def test_counts_are_shown_beside_the_rate_and_few_requests_are_flagged(small):
     page = render_html(small)
     assert "3 of 4 requests are untested" in page
     assert '>task-author</a> <span class="tag warn">few requests' in page
@@ -62,7 +62,7 @@ def test_no_traffic_reads_no_data(small):
     assert '<p class="headline">no data</p>' in render_html(report)
 
 
-def test_without_traffic_no_skill_is_blamed_or_called_stable(small):
+def test_without_traffic_no_skill_is_called_idle_or_stable(small):
     write_skill("skills", "quoted", description='For "a b" and "c d".', positives=["a b"])
     page = render_html(Project(tenant="nobody").gaps(limit=20))
     assert "never fired" not in page
@@ -169,7 +169,7 @@ def test_the_outlook_claims_no_more_than_the_evidence(small, evidence, verdict):
     assert f"{verdict}:" in words(render_html(report))
 
 
-def test_unique_prompts_without_tests_get_no_section_that_says_nothing():
+def test_unique_prompts_without_tests_get_no_uninformative_section():
     write_skill("skills", "task-author")
     prompts = {"04": "what is the weather like", "11": "good morning", "18": "who won the match"}
     rows = [obs_row(text, None, time=f"2026-05-{day}T09:00:00") for day, text in prompts.items()]
@@ -181,7 +181,7 @@ def test_unique_prompts_without_tests_get_no_section_that_says_nothing():
     assert 'class="spark"' not in page
 
 
-def test_a_list_that_stops_short_names_the_option_that_gives_the_rest():
+def test_a_truncated_list_names_the_option_that_gives_the_rest():
     write_skill("skills", "task-author")
     write_log("logs/a.jsonl", [obs_row(letter * 9) for letter in "abcdefghijklmnopqrstuv"])
 
@@ -195,7 +195,7 @@ def test_a_list_that_stops_short_names_the_option_that_gives_the_rest():
     assert "22 requests not listed. To list the phrases" in text("--no-phrases")
 
 
-def test_shared_forms_hold_no_absolute_path(small, tmp_path):
+def test_shareable_formats_hold_no_absolute_path(small, tmp_path):
     places = ["--logs", tmp_path / "logs", "--skills", tmp_path / "skills"]
     skill = tmp_path / "skills" / "task-author"
     markdown = run_cli("gaps", skill, *places, "--markdown", "--html", "page.html").stdout
