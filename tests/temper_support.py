@@ -50,9 +50,9 @@ def revision(nodes=NODES):
 
 
 class ScriptedApi(ThreadingHTTPServer):
-    """`script` maps a role to its replies, of which the last repeats.
+    """A fake model API. `script` maps a role to its replies, and the last reply repeats.
 
-    A reply is an object, a text, (status, headers, body), or a function that returns one.
+    A reply is an object, a string, (status, headers, body), or a function that returns one.
     """
 
     def __init__(self):
@@ -66,7 +66,7 @@ class ScriptedApi(ThreadingHTTPServer):
         return [request["prompt"] for request in self.requests if request["role"] == role]
 
     def handle_error(self, *_):
-        """A killed client leaves its reply unread."""
+        """Ignores errors, which are expected when a test kills the client before the reply."""
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -89,4 +89,4 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(reply[2].encode())
 
     def log_message(self, *_):
-        """The terminal belongs to the command under test."""
+        """Logs nothing, to keep the output of the command under test clean."""

@@ -1,4 +1,4 @@
-"""Which skills would gain from a tree. The model scores them; the verdict is a rule."""
+"""Finds the skills that would gain from a tree. A model scores them; a rule gives the verdict."""
 
 from pathlib import Path
 from statistics import fmean
@@ -12,7 +12,7 @@ from authoring.workspace import Workspace
 from miner.errors import ModelError, TrigmineError
 
 _VERDICTS = ("temper", "bound features", "skip")  # in the table's order
-_HALFWAY = 5
+_MIN_SCORE = 5  # out of 10
 
 
 def audit_skills(
@@ -42,7 +42,7 @@ def audit_skills(
 
 def _row(skill: str, judged: Judgement, requests: int | None) -> AuditRow:
     bounded = fmean([feature.is_bounded for feature in judged.features] or [0])
-    if judged.decisiveness < _HALFWAY or max(judged.combinatorics, judged.stakes) < _HALFWAY:
+    if judged.decisiveness < _MIN_SCORE or max(judged.combinatorics, judged.stakes) < _MIN_SCORE:
         verdict = "skip"
     else:
         verdict = "temper" if bounded >= 0.5 else "bound features"

@@ -1,4 +1,4 @@
-"""What is wrong with a tree, found without a model: by probing it, and by running its cases."""
+"""Checks a tree without a model, by trying generated inputs and by running its cases."""
 
 import ast
 from collections.abc import Iterator, Sequence
@@ -11,7 +11,7 @@ from authoring.json_output import Json
 from authoring.temper.conditions import ConditionError, Values
 from authoring.temper.decisions import TreeFile, decisions_in, find_subject
 from authoring.temper.options import Match
-from authoring.temper.probes import ConditionResult, Probes, Wish, names_in, result_of
+from authoring.temper.probes import ConditionResult, InputPredicate, Probes, names_in, result_of
 from authoring.temper.results import BehaviourChange, TreeCheck, TreeFinding, TreeReport
 from authoring.temper.trees import Tree, TreeCase, json_of
 from authoring.wording import shortened
@@ -36,7 +36,7 @@ def check_target(
 def check_skills(
     workspace: Workspace, skill: str | Path | None = None, match: Match | None = None
 ) -> TreeReport:
-    """The trees of one skill or of all; there may be none. An unreadable file is a finding."""
+    """Checks the trees, if any, of one skill or of all. An unreadable file becomes a finding."""
     checks: list[TreeCheck] = []
     for one in workspace.catalog.skills.values() if skill is None else [workspace.skill(skill)]:
         try:
@@ -52,8 +52,8 @@ def check_skills(
 
 def check_decision(workspace: Workspace, decision: TreeFile) -> TreeCheck:
     tree, cases = decision.tree, decision.cases()
-    if findings := refusals(tree):
-        scored = [case.but(tree_prediction=None, agrees=None) for case in cases]
+    if findings := refused_conditions(tree):
+        scored = [case.updated(tree_prediction=None, agrees=None) for case in cases]
     else:
         scored = [tree.scored(case) for case in cases]
         findings = findings_in(tree, cases)
@@ -68,7 +68,7 @@ def check_decision(workspace: Workspace, decision: TreeFile) -> TreeCheck:
     return TreeCheck(workspace.show_path(decision.path), tree.fn_name, tuple(findings), tuple(rows))
 
 
-def refusals(tree: Tree) -> list[TreeFinding]:
+def refused_conditions(tree: Tree) -> list[TreeFinding]:
     findings = []
     for number, node in enumerate(tree.nodes, 1):
         try:
@@ -81,7 +81,7 @@ def refusals(tree: Tree) -> list[TreeFinding]:
 
 
 def require_allowed(decision: TreeFile) -> None:
-    if refused := refusals(decision.tree):
+    if refused := refused_conditions(decision.tree):
         raise FileError(f"{refused[0]}. Rewrite it. Nothing was changed.", decision.path)
 
 
@@ -112,7 +112,7 @@ def _node_findings(tree: Tree, cases: Sequence[TreeCase]) -> Iterator[TreeFindin
         yield TreeFinding("no_nodes", None, "it has no nodes, so it decides nothing", "warning")
     for index, node in enumerate(tree.nodes):
         number = index + 1
-        # Not in the cases: a proposal may hold a value of the wrong type.
+        # The cases are not searched: a proposed case may hold a value of the wrong type.
         crash = probes.search(_reaching(conditions, index, "raises"), in_cases=False)
         if crash.found is not None:
             read = {k: v for k, v in crash.found.items() if k in names_in(conditions[index])}
@@ -137,15 +137,15 @@ def _node_findings(tree: Tree, cases: Sequence[TreeCase]) -> Iterator[TreeFindin
             yield TreeFinding("redundant", number, message, "warning")
 
 
-def witnesses(tree: Tree) -> list[Json]:
-    """An input for each node that can be reached, and the input that says nothing."""
+def covering_inputs(tree: Tree) -> list[Json]:
+    """An input for each node that can be reached, plus the empty input."""
     probes, conditions = Probes([tree]), tree.conditions()
     searches = (probes.search(_reaching(conditions, i, True)) for i in range(len(conditions)))
     return [*(search.found for search in searches if search.found), {}]
 
 
 def behaviour_changes(old: Tree, new: Tree, cases: Sequence[TreeCase]) -> Iterator[BehaviourChange]:
-    """Each case that is decided anew, and an input for any other change of outcome."""
+    """Each case whose outcome changed, then an example input for each other change of outcome."""
     shown = set()
     for case in cases:
         if (before := old.predict(case.input)) != (after := new.predict(case.input)):
@@ -166,19 +166,27 @@ def behaviour_changes(old: Tree, new: Tree, cases: Sequence[TreeCase]) -> Iterat
             yield BehaviourChange(found, old.predict(found), new.predict(found))
 
 
-def _reaching(conditions: list[ast.expr], index: int, result: ConditionResult) -> list[Wish]:
-    """Nodes on the same features come first, since they end a hopeless search soonest."""
+def _reaching(
+    conditions: list[ast.expr], index: int, result: ConditionResult
+) -> list[InputPredicate]:
+    """Predicates for an input that reaches node `index` and makes its condition give `result`.
+
+    Earlier nodes that read the same features are tested first, as they prune the search soonest.
+    """
     own = names_in(conditions[index])
     earlier = sorted(conditions[:index], key=lambda other: own.isdisjoint(names_in(other)))
 
-    def passing(condition: ast.expr) -> Wish:
+    def falls_through(condition: ast.expr) -> InputPredicate:
         return lambda values: result_of(condition, values) is not True
 
-    return [lambda values: result_of(conditions[index], values) == result, *map(passing, earlier)]
+    return [
+        lambda values: result_of(conditions[index], values) == result,
+        *map(falls_through, earlier),
+    ]
 
 
-def _other_than(outcome: str, tree: Tree, start: int) -> Wish:
-    """That the nodes from `start` on give another outcome. One that raises is passed by."""
+def _other_than(outcome: str, tree: Tree, start: int) -> InputPredicate:
+    """A predicate: the nodes from `start` on give another outcome. Any that raises is skipped."""
     rest = list(zip(tree.nodes, tree.conditions(), strict=True))[start:]
 
     def differs(values: Values) -> bool:

@@ -1,4 +1,4 @@
-"""A node's condition: the syntax that is allowed, and its value. No condition is run as code."""
+"""Parses node conditions against an allow-list and interprets them. None is passed to `eval`."""
 
 import ast
 import math
@@ -8,15 +8,15 @@ from collections import ChainMap
 from collections.abc import Callable, Collection, Iterator, MutableMapping
 from typing import Any
 
-LONGEST = 10_000
-_DEEPEST = 50
+MAX_LENGTH = 10_000
+_MAX_DEPTH = 50
 _LARGEST_NUMBER = 10**100
 _LARGEST_EXPONENT = 4
 _LARGEST_RANGE_END = 1000
-_MOST_GROWTH = 1000  # of a text, by all the `replace` calls of one condition
+_MAX_GROWTH = 1000  # the factor by which a condition's `replace` calls may lengthen a string
 
 Values = MutableMapping[str, Any]
-# What a sound expression can raise on an unexpected value.
+# What an allowed expression can raise on an unexpected value.
 CRASHES = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 
 _TYPES = {
@@ -62,17 +62,20 @@ _PLAIN_SYNTAX = (
     *(ast.BoolOp, ast.And, ast.Or, ast.UnaryOp, ast.BinOp, ast.Compare, ast.IfExp),
     *(ast.Subscript, ast.Slice, ast.Load, *_COLLECTIONS, *_OPERATORS),
 )
-_ON_NUMBERS_ONLY = (ast.Mult, ast.Mod, ast.Pow)  # on a text, these can fill the memory
+_ON_NUMBERS_ONLY = (ast.Mult, ast.Mod, ast.Pow)  # on a string, these can exhaust memory
 
 
 class ConditionError(ValueError):
-    """Why a condition is outside the allow-list."""
+    """A condition is outside the allow-list. The message says why."""
 
 
 def parse(source: str, features: Collection[str]) -> ast.expr:
-    """The limits hold by the syntax alone, since exported code runs without this module."""
-    if len(source) > LONGEST:
-        raise ConditionError(f"it is longer than {LONGEST:,} characters")
+    """The condition's syntax tree. Raises ConditionError if the condition is not allowed.
+
+    The limits are enforced on the syntax, since exported code runs without this module.
+    """
+    if len(source) > MAX_LENGTH:
+        raise ConditionError(f"it is longer than {MAX_LENGTH:,} characters")
     try:
         with warnings.catch_warnings(action="ignore"):
             condition = ast.parse(source.strip(), mode="eval").body
@@ -80,31 +83,38 @@ def parse(source: str, features: Collection[str]) -> ast.expr:
         raise ConditionError("it is not one Python expression") from error
     if isinstance(condition, ast.Tuple):
         raise ConditionError("it is not one Python expression")
-    _admit(condition, frozenset(features), 0)
+    _validate(condition, frozenset(features), 0)
     growth = (
         len(str(ast.literal_eval(call.args[1]))) + (not ast.literal_eval(call.args[0])) or 1
         for call in ast.walk(condition)
-        if isinstance(call, ast.Call) and called(call) == "replace"
+        if isinstance(call, ast.Call) and callee_name(call) == "replace"
     )
-    if math.prod(growth) > _MOST_GROWTH:
+    if math.prod(growth) > _MAX_GROWTH:
         raise ConditionError("its `replace` calls can make a text too long")
     return condition
 
 
-def called(call: ast.Call) -> str:
+def callee_name(call: ast.Call) -> str:
     """The name of the function or method."""
     return call.func.attr if isinstance(call.func, ast.Attribute) else ast.unparse(call.func)
 
 
-def sources_of(value: ast.AST) -> Iterator[ast.AST]:
+def type_sources(value: ast.AST) -> Iterator[ast.AST]:
     """The parts whose type `value` may take on: in `(a or 0) + len(b)`, `a` and `0`, not `b`."""
     match value:
         case ast.Compare() | ast.UnaryOp(op=ast.Not()):
             return
-        case ast.Call() if called(value) in ("all", "any", "bool", "count", "isinstance", "len"):
+        case ast.Call() if callee_name(value) in (
+            "all",
+            "any",
+            "bool",
+            "count",
+            "isinstance",
+            "len",
+        ):
             return
         case ast.Call(func=ast.Name(id="float"), args=[ast.Constant(value=str())]):
-            return  # "inf" is no text that a feature is compared with
+            return  # the "inf" of float("inf") is not a string that a feature is compared with
         case ast.IfExp():
             parts: list[ast.AST] = [value.body, value.orelse]
         case ast.Call(func=ast.Name()):
@@ -117,11 +127,11 @@ def sources_of(value: ast.AST) -> Iterator[ast.AST]:
             parts = [*ast.iter_child_nodes(value)]
     yield value
     for part in parts:
-        yield from sources_of(part)
+        yield from type_sources(part)
 
 
-def _admit(node: ast.AST, names: frozenset[str], depth: int) -> None:
-    if depth > _DEEPEST:
+def _validate(node: ast.AST, names: frozenset[str], depth: int) -> None:
+    if depth > _MAX_DEPTH:
         raise ConditionError("it is nested too deeply")
     parts: list[ast.AST] = [*ast.iter_child_nodes(node)]
     match node:
@@ -142,7 +152,7 @@ def _admit(node: ast.AST, names: frozenset[str], depth: int) -> None:
         ) if name not in names and isinstance(loop.target, ast.Name) and not loop.is_async:
             if sum(isinstance(part, ast.comprehension) for part in ast.walk(node)) > 1:
                 raise ConditionError("it has a loop inside a loop")
-            _admit(loop.iter, names, depth + 1)
+            _validate(loop.iter, names, depth + 1)
             names, parts = names | {loop.target.id}, [item, *loop.ifs]
         case ast.Call(keywords=[]):
             parts = _parts_of_call(node, names)
@@ -153,8 +163,8 @@ def _admit(node: ast.AST, names: frozenset[str], depth: int) -> None:
         case _:
             raise ConditionError(f"its syntax ({type(node).__name__}) is not allowed")
     for part in parts:
-        _admit(part, names, depth + 1)
-    _admit_operands(node)
+        _validate(part, names, depth + 1)
+    _validate_operands(node)
 
 
 def _parts_of_call(call: ast.Call, names: frozenset[str]) -> list[ast.AST]:
@@ -181,7 +191,7 @@ def _parts_of_call(call: ast.Call, names: frozenset[str]) -> list[ast.AST]:
     raise ConditionError(f"this call of `{name}` is not allowed")
 
 
-def _admit_operands(node: ast.AST) -> None:
+def _validate_operands(node: ast.AST) -> None:
     if isinstance(node, ast.Compare):
         for test, right in zip(node.ops, node.comparators, strict=True):
             is_singleton = ast.unparse(right) in ("None", "True", "False")
@@ -203,10 +213,10 @@ def _can_be_number(value: ast.expr) -> bool:
             return all(map(_can_be_number, value.values))
         case ast.IfExp(body=one, orelse=other) | ast.BinOp(left=one, right=other):
             return _can_be_number(one) and _can_be_number(other)
-        case ast.Call() if called(value) in ("max", "min"):
+        case ast.Call() if callee_name(value) in ("max", "min"):
             return all(map(_can_be_number, value.args))
         case ast.Call():
-            return called(value) not in TEXT_METHODS | {"list", "sorted", "str", "tuple"}
+            return callee_name(value) not in TEXT_METHODS | {"list", "sorted", "str", "tuple"}
     return type(value) not in _COLLECTIONS
 
 
@@ -271,7 +281,7 @@ def _call(call: ast.Call, values: Values) -> Any:
         case ast.Name(id="isinstance"), [value, kinds]:
             return isinstance(evaluate(value, values), evaluate(kinds, _TYPES))
         case _:
-            function = FUNCTIONS[called(call)]
+            function = FUNCTIONS[callee_name(call)]
     return function(*[evaluate(argument, values) for argument in call.args])
 
 

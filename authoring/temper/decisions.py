@@ -27,8 +27,8 @@ from miner.errors import TrigmineError
 
 OWN_FOLDER = "temper"
 ORIGINAL = Path("assets", "original.md")  # the prose that an export replaced
-# A skill that was exported onto itself has a tree twice, and the first place wins.
-_PLACES = (OWN_FOLDER, ".", "output", "assets")
+# A skill exported into its own folder has two copies of a tree. The first folder here wins.
+_TREE_FOLDERS = (OWN_FOLDER, ".", "output", "assets")
 _SPEC_SHAPE = 'A spec lists its trees, as in {"decisions": [{"tree": "route.tree.json"}]}.'
 
 
@@ -36,15 +36,15 @@ _SPEC_SHAPE = 'A spec lists its trees, as in {"decisions": [{"tree": "route.tree
 class TreeFile:
     tree: Tree
     path: Path
-    cases_path: Path  # it may not be there yet
-    are_cases_named: bool = False  # by the user, who then means those alone
+    cases_path: Path  # the file may not exist yet
+    are_cases_named: bool = False  # the user named the file with --cases, so only it is read
     ratified: tuple[TreeCase, ...] = ()  # from a spec
 
     def cases(self) -> list[TreeCase]:
         if self.are_cases_named:
             return read_examples(self.cases_path)
         stored = read_cases(self.cases_path) if os.path.lexists(self.cases_path) else []
-        examples = (case.but(status="proposed") for case in self.tree.proposed_examples)
+        examples = (case.updated(status="proposed") for case in self.tree.proposed_examples)
         return merged(stored, [*self.ratified, *examples])
 
     def write_cases(self, cases: Iterable[TreeCase]) -> None:
@@ -77,7 +77,9 @@ class _Spec(BaseModel):
 
 def tree_files(folder: Path) -> list[Path]:
     patterns = ("tree.json", "[!.]*.tree.json")
-    return [p for place in _PLACES for one in patterns for p in sorted((folder / place).glob(one))]
+    return [
+        p for place in _TREE_FOLDERS for one in patterns for p in sorted((folder / place).glob(one))
+    ]
 
 
 def decision_at(path: Path, tree: Tree | None = None, module: str | None = None) -> TreeFile:
@@ -85,7 +87,7 @@ def decision_at(path: Path, tree: Tree | None = None, module: str | None = None)
     stem = path.name.removesuffix(".json").removesuffix("tree").rstrip(".")
     own = f"{stem}.validation.jsonl".lstrip(".")
     names = (own, f"{module or tree.fn_name}.validation.jsonl")
-    found = (path.parent / place / name for place in _PLACES[1:] for name in names)
+    found = (path.parent / place / name for place in _TREE_FOLDERS[1:] for name in names)
     return TreeFile(tree, path, next(filter(os.path.lexists, found), path.with_name(own)))
 
 
@@ -104,9 +106,11 @@ def find_subject(
     """`target` is a skill, a tree's file, a folder of trees, or a spec.json that lists several."""
     path = workspace.locate(target)
     if path.suffix.lower() == ".json":
-        found = _read_spec(path) if _is_spec(path) else _beside([decision_at(path)], path.parent)
+        found = (
+            _read_spec(path) if _is_spec(path) else _subject_in([decision_at(path)], path.parent)
+        )
     elif str(target) not in workspace.skill_names and tree_files(path):
-        found = _beside(decisions_in(path), path)
+        found = _subject_in(decisions_in(path), path)
     else:
         skill = workspace.skill(target)
         found = Subject(decisions_in(skill.folder), skill, prose_path(skill.folder))
@@ -146,9 +150,9 @@ def _in_calling_order(decisions: Iterable[TreeFile]) -> list[TreeFile]:
         ) from error
 
 
-def _beside(decisions: list[TreeFile], folder: Path) -> Subject:
+def _subject_in(decisions: list[TreeFile], folder: Path) -> Subject:
     folder = Path(os.path.abspath(folder))  # noqa: PTH100 (`resolve` would rename a symlink)
-    if folder.name in _PLACES and (folder.parent / SKILL_FILE).is_file():
+    if folder.name in _TREE_FOLDERS and (folder.parent / SKILL_FILE).is_file():
         folder = folder.parent
     skill = load_skill(folder)
     return Subject(decisions, skill if skill.block else None, prose_path(folder))
@@ -172,9 +176,9 @@ def _read_spec(path: Path) -> Subject:
     for entry, decision in pairs:
         consumes = [functions.get(name, name) for name in entry.consumes] or decision.tree.consumes
         steps = spec.generative_steps or decision.tree.generative_steps
-        tree = decision.tree.but(consumes=consumes, generative_steps=steps)
+        tree = decision.tree.updated(consumes=consumes, generative_steps=steps)
         ratified = read_examples(path.parent / entry.ratified) if entry.ratified else ()
         decisions.append(replace(decision, tree=tree, ratified=tuple(ratified)))
     original = path.parent / (spec.original_skill or "")
     folder = original.parent if original.name.lower() == SKILL_FILE.lower() else path.parent
-    return replace(_beside(_in_calling_order(decisions), folder), description=spec.description)
+    return replace(_subject_in(_in_calling_order(decisions), folder), description=spec.description)

@@ -14,7 +14,7 @@ from authoring.files import read_text
 from authoring.json_output import Json
 from authoring.outputs import Overwrite, require_consent
 from authoring.routers.language_model import LanguageModel
-from authoring.temper.check import check_decision, require_allowed, witnesses
+from authoring.temper.check import check_decision, covering_inputs, require_allowed
 from authoring.temper.decisions import ORIGINAL, Subject, TreeFile
 from authoring.temper.probes import Probes
 from authoring.temper.results import TemperedSkill
@@ -34,7 +34,7 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     keep_trailing_newline=True,
 )
-# In code, a text is either a `literal` or a `line` after a `#`, and so cannot become code.
+# Python templates insert text only as a `literal` or as a `line` in a comment, so it cannot run.
 _TEMPLATES.filters |= {"literal": repr, "line": lambda text: visible(" ".join(str(text).split()))}
 
 
@@ -46,7 +46,7 @@ def export_skill(
     weaver: LanguageModel | None,
 ) -> TemperedSkill:
     skill, decisions = subject.skill, subject.decisions
-    title = skill.id.rpartition(":")[2] if skill else output.resolve().name  # without its plugin
+    title = skill.id.rpartition(":")[2] if skill else output.resolve().name  # no plugin prefix
     folder = output if output.resolve().name == title else output / title
     if skill and skill.folder.resolve() in folder.resolve().parents:
         raise TrigmineError(f"{output} is inside the skill itself. Name a folder outside it.")
@@ -90,13 +90,13 @@ def export_skill(
 
     contents: dict[str, bytes | None] = {name: path.read_bytes() for name, path in copies.items()}
     contents |= {name: text.encode() if text else None for name, text in written.items()}
-    _require_room(folder, contents, overwrite)
+    _confirm_overwrite(folder, contents, overwrite)
     if weaver and subject.prose_path:
         weaver.require_consent(1, "to rewrite the prose")
         woven = weaver.ask(Weaving, weaver_prompt(read_text(subject.prose_path), contract))
         body = "\n\n".join(filter(None, map(str.strip, (woven.before, contract, woven.after))))
         contents[SKILL_FILE] = f"{frontmatter}\n{body}\n".encode()
-    for name, data in contents.items():  # SKILL.md is last: the original is safe by then
+    for name, data in contents.items():  # SKILL.md is last, after its original has been copied
         if data is None:
             (folder / name).unlink(missing_ok=True)
         elif not (folder / name).is_file() or (folder / name).read_bytes() != data:
@@ -127,7 +127,7 @@ def schema_of(tree: Tree, cases: list[TreeCase]) -> Json:
 def _decision_files(
     decision: TreeFile, cases: list[TreeCase], schema: Json
 ) -> dict[str, str | None]:
-    """None stands for a file that must not be left from an earlier export."""
+    """One tree's files, by path. None means: delete the file if an earlier export left it."""
     tree, name = decision.tree, decision.tree.fn_name
     argument = "features"
     while argument in tree.features:
@@ -136,11 +136,11 @@ def _decision_files(
         "function.py",
         tree=tree,
         argument=argument,
-        # Not the clock: a second export must find nothing to replace.
+        # Not the current time, so that a second export writes the same bytes.
         generated_at=tree.generated_at or timestamp(decision.path.stat().st_mtime),
         nodes=zip(tree.nodes, map(ast.unparse, tree.conditions()), strict=True),
     )
-    inputs = [*(case.input for case in cases), *witnesses(tree)]
+    inputs = [*(case.input for case in cases), *covering_inputs(tree)]
     locked = [(one, outcome) for one in inputs if (outcome := tree.predict(one)) is not None]
     ratified = [(case.input, case.expected) for case in cases if case.status == "ratified"]
     label = LABEL if tree.outcome_match == "label" else None
@@ -152,7 +152,7 @@ def _decision_files(
         ),
         f"scripts/test_{name}_ratified.py": ratified_test if ratified else None,
         f"assets/{name}.schema.json": json_of(schema, indent=2) + "\n",
-        f"assets/{name}.tree.json": tree_text(tree.but(unfinished_run=None)),
+        f"assets/{name}.tree.json": tree_text(tree.updated(unfinished_run=None)),
         f"assets/{name}.validation.jsonl": cases_text(cases),
     }
 
@@ -162,7 +162,7 @@ def timestamp(seconds: float | None = None) -> str:
 
 
 def _frontmatter(workspace: Workspace, subject: Subject, folder: Path) -> str:
-    """A skill's own is kept as it is, so that the skill fires as before."""
+    """The export's frontmatter. An existing one is kept unchanged, so the skill fires as before."""
     if subject.skill and subject.skill.block:
         return f"---\n{subject.skill.block.source}---\n".replace("\r\n", "\n")
     typed = folder.resolve().name
@@ -171,12 +171,12 @@ def _frontmatter(workspace: Workspace, subject: Subject, folder: Path) -> str:
         workspace.warn(f"{typed} is not a skill's name. For lint to pass, rename it to {name}.")
     topics = ", ".join(decision.tree.fn_name.replace("_", " ") for decision in subject.decisions)
     description = json_of(visible(subject.description or f"Decides by fixed rules: {topics}."))
-    # A draft, since it has no fixture: trigger phrases come from people.
+    # Marked as a draft because it has no fixture, and trigger phrases must come from people.
     return f'---\nname: "{name}"\ndescription: {description}\nmetadata:\n  status: draft\n---\n'
 
 
 def _refuse_clashes(skill: Path, decision: TreeFile, names: Iterable[str]) -> None:
-    """The skill's own files must not give way to generated ones of the same name."""
+    """Raises if a generated file would replace one of the skill's own files."""
     scripts = (path for path in skill.glob("scripts/*.py") if path.is_file())
     exported = {path.stem for path in scripts if path.read_bytes().startswith(_GENERATED)}
     sources = (decision.path.resolve(), decision.cases_path.resolve())
@@ -189,9 +189,11 @@ def _refuse_clashes(skill: Path, decision: TreeFile, names: Iterable[str]) -> No
         )
 
 
-def _require_room(folder: Path, contents: dict[str, bytes | None], overwrite: Overwrite) -> None:
-    there = (name for name in sorted(contents) if (folder / name).exists())
-    if changed := [name for name in there if (folder / name).read_bytes() != contents[name]]:
+def _confirm_overwrite(
+    folder: Path, contents: dict[str, bytes | None], overwrite: Overwrite
+) -> None:
+    existing = (name for name in sorted(contents) if (folder / name).exists())
+    if changed := [name for name in existing if (folder / name).read_bytes() != contents[name]]:
         action = f"replace {plural(len(changed), 'file')} in {folder} ({', '.join(changed)})"
         require_consent(overwrite, action)
 

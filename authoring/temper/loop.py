@@ -16,7 +16,7 @@ from authoring.temper.check import (
     behaviour_changes,
     check_decision,
     findings_in,
-    refusals,
+    refused_conditions,
     require_allowed,
 )
 from authoring.temper.conditions import FUNCTIONS
@@ -43,12 +43,12 @@ from authoring.wording import plural
 from authoring.workspace import Workspace
 from miner.errors import ModelError, TrigmineError
 
-ROUNDS_TO_EARN_A_BRANCH = 2
+TRIAL_ROUNDS = 2  # an added feature or outcome is reverted if still unused after this many rounds
 
 
 @dataclass(frozen=True, slots=True)
 class Brief:
-    """What the user asks of a run."""
+    """The user's options for a run."""
 
     profile: str
     rounds: int | None
@@ -60,10 +60,10 @@ class Brief:
 
 
 class Loop:
-    """The files on disk are its whole state, so a run that was killed goes on where it was."""
+    """One `temper run`. All its state is saved to files, so a killed run can resume."""
 
     _progress: RunState
-    _decision: TreeFile  # where the files are
+    _decision: TreeFile  # the paths of the tree and its cases
     _tree: Tree
 
     def __init__(
@@ -93,7 +93,7 @@ class Loop:
         answer: Gate = "continue"
         while answer == "continue" and not self._ending():
             try:
-                rounds.append(played := self._play())
+                rounds.append(finished := self._run_round())
             except ModelError as error:
                 raise ModelError(
                     f"{error}\n{plural(progress.round, 'finished round')} and the cases are kept "
@@ -101,16 +101,16 @@ class Loop:
                     "command to go on."
                 ) from error
             if on_round:
-                on_round(played)
+                on_round(finished)
             if gate and self._profile.is_gated and not self._ending():
-                answer = gate(played)
+                answer = gate(finished)
         before = Tree.model_validate(progress.before) if progress.before else None
         if answer == "abort":
             self._abort(before)
             return TemperRun(progress.run_id, answer, self._model.calls, tuple(rounds), None, None)
         ending = self._ending() or "stop"
-        self._settle_trials(progress.round)
-        self._tree = self._tree.but(unfinished_run=None, generated_at=timestamp())
+        self._resolve_trials(progress.round)
+        self._tree = self._tree.updated(unfinished_run=None, generated_at=timestamp())
         self._save()
         decision = replace(self._decision, tree=self._tree)
         changes = tuple(behaviour_changes(before, self._tree, decision.cases())) if before else None
@@ -134,7 +134,7 @@ class Loop:
         self._progress = resumed or RunState(run_id=timestamp(), before=before)
         self._decision = start or self._draft()
         tree = _with_features(self._decision.tree.matching(brief.match), self._given_features)
-        self._tree = tree.but(
+        self._tree = tree.updated(
             model=self._model.name,
             profile=brief.profile,
             outcome_set=tree.outcomes,
@@ -160,34 +160,36 @@ class Loop:
             generative_steps=draft.generative_steps,
         )
         tree = _with_features(tree, [*self._given_features, *draft.features])
-        refused = {finding.node: finding for finding in refusals(tree)}
+        refused = {finding.node: finding for finding in refused_conditions(tree)}
         self._progress.objections = [f"Left out: {f.message}" for f in refused.values()]
-        tree = tree.but(
+        tree = tree.updated(
             outcome_set=tree.outcomes,
             nodes=[node for n, node in enumerate(tree.nodes, 1) if n not in refused],
             consumes=[name for name in tree.features if name in self._existing],
         )
         return decision_at(self._skill.folder / OWN_FOLDER / f"{tree.fn_name}.tree.json", tree)
 
-    def _play(self) -> Round:
+    def _run_round(self) -> Round:
         progress = self._progress
         number = progress.round + 1
         critiques = self._critiques(number)
-        changes = [*self._grow(critiques, number)]
+        changes = [*self._add_proposals(critiques, number)]
         tree, cases = self._tree, self._decision.cases()
-        told = [*map(str, findings_in(tree, cases)), *progress.objections]
+        problems = [*map(str, findings_in(tree, cases)), *progress.objections]
         with self._workspace.progress() as show:
             show(f"Round {number}: the arbiter rules", None)
-            prompt = roles.arbiter_prompt(self._prose, tree, cases, critiques, told)
+            prompt = roles.arbiter_prompt(self._prose, tree, cases, critiques, problems)
             arbitration = self._model.ask(roles.Arbitration, prompt)
         revised = _revised(tree, arbitration)
         objections = [*_objections(tree, revised, cases)]
-        nodes = [node.but(rounds_survived=(node.rounds_survived or 0) + 1) for node in tree.nodes]
+        nodes = [
+            node.updated(rounds_survived=(node.rounds_survived or 0) + 1) for node in tree.nodes
+        ]
         rulings = [ruling.model_dump() for ruling in arbitration.rulings]
         log = ({"round": number, **ruling, "adopted": not objections} for ruling in rulings)
-        adopted = tree.but(nodes=nodes) if objections else revised
-        self._tree = adopted.but(arbitrage_log=[*tree.arbitrage_log, *log])
-        changes += self._settle_trials(number - ROUNDS_TO_EARN_A_BRANCH)
+        adopted = tree.updated(nodes=nodes) if objections else revised
+        self._tree = adopted.updated(arbitrage_log=[*tree.arbitrage_log, *log])
+        changes += self._resolve_trials(number - TRIAL_ROUNDS)
 
         score = fmean(critique.score for critique in critiques.values())
         has_improved = score > progress.best_score or bool(changes)
@@ -212,7 +214,7 @@ class Loop:
         )
 
     def _critiques(self, number: int) -> dict[str, roles.Critique]:
-        """The attackers' cases are saved at once, even if another critic failed."""
+        """Asks every critic. The attackers' cases are saved even if another critic failed."""
         panel, cases = self._profile.panel, self._decision.cases()
         prompts = [roles.critic_prompt(one, self._prose, self._tree, cases) for one in panel]
         with self._workspace.progress() as show:
@@ -235,34 +237,37 @@ class Loop:
                 raise reply
         return critiques
 
-    def _grow(self, critiques: dict[str, roles.Critique], number: int) -> Iterator[str]:
-        """What was reverted is not tried again, or a critic could keep a run going for ever."""
+    def _add_proposals(self, critiques: dict[str, roles.Critique], number: int) -> Iterator[str]:
+        """Adds the features and outcomes that critics proposed, and yields a line about each.
 
-        def is_taken(kind: Literal["feature", "outcome"], name: str, why: str) -> bool:
+        A reverted addition is not tried again, or a critic could keep a run going for ever.
+        """
+
+        def start_trial(kind: Literal["feature", "outcome"], name: str, why: str) -> bool:
             tree = self._tree
             tried = [one.name for one in tree.growth if one.kind == kind]
             if name in (*tried, *(tree.features if kind == "feature" else tree.outcomes)):
                 return False
             trial = Growth(kind=kind, name=name, why=why, round=number, status="on trial")
-            self._tree = tree.but(growth=[*tree.growth, trial])
+            self._tree = tree.updated(growth=[*tree.growth, trial])
             return True
 
         if critique := critiques.get("schema_critic"):
             for feature in critique.proposed_features:
-                # A feature with a function's name would get the conditions that call it refused.
-                if feature.name not in FUNCTIONS and is_taken(
+                # A feature named like a function would shadow it, and calls to it would be refused.
+                if feature.name not in FUNCTIONS and start_trial(
                     "feature", feature.name, feature.meaning
                 ):
                     self._tree = _with_features(self._tree, [feature])
                     yield f"added the feature {feature.name}"
         if critique := critiques.get("outcome_critic"):
             for one in critique.proposed_outcomes:
-                if is_taken("outcome", one.outcome, one.why):
-                    self._tree = self._tree.but(outcome_set=[*self._tree.outcomes, one.outcome])
+                if start_trial("outcome", one.outcome, one.why):
+                    self._tree = self._tree.updated(outcome_set=[*self._tree.outcomes, one.outcome])
                     yield f"added the outcome {one.outcome}"
 
-    def _settle_trials(self, added_by: int) -> list[str]:
-        """Keeps or reverts what was added in that round or before."""
+    def _resolve_trials(self, added_by: int) -> list[str]:
+        """Keeps each addition made up to round `added_by` if the tree uses it; reverts the rest."""
         tree = self._tree
         read = {name for condition in tree.conditions() for name in names_in(condition)}
         used = {"feature": read, "outcome": set(tree.used_outcomes)}
@@ -270,7 +275,7 @@ class Loop:
         for trial in due:
             trial.status = "kept" if trial.name in used[trial.kind] else "reverted"
         gone = [(trial.kind, trial.name) for trial in due if trial.status == "reverted"]
-        self._tree = tree.but(
+        self._tree = tree.updated(
             features=[name for name in tree.features if ("feature", name) not in gone],
             feature_schema=[f for f in tree.feature_schema if ("feature", f.name) not in gone],
             outcome_set=[name for name in tree.outcomes if ("outcome", name) not in gone],
@@ -283,13 +288,13 @@ class Loop:
         return "round_cap" if self._progress.round >= self._cap else None
 
     def _save(self, found: Sequence[TreeCase] = ()) -> None:
-        """The cases are read afresh, since a person may be ratifying them meanwhile."""
+        """Writes both files. The cases are reread first, since a person may be ratifying them."""
         cases = merged(self._decision.cases(), found)
         self._decision.write_cases(map(self._tree.scored, cases))
         write_file(self._decision.path, tree_text(self._tree))
 
     def _abort(self, before: Tree | None) -> None:
-        """The tree is as it was. The cases stay, as proposals for the next run."""
+        """Restores the earlier tree, or deletes a new one. The cases stay for the next run."""
         if before:
             self._tree = before
             self._save()
@@ -302,29 +307,32 @@ def _with_features(tree: Tree, features: Sequence[Feature]) -> Tree:
     for feature in features:
         schema.setdefault(feature.name, feature)
     names = list(dict.fromkeys([*tree.features, *schema]))
-    return tree.but(features=names, feature_schema=list(schema.values()))
+    return tree.updated(features=names, feature_schema=list(schema.values()))
 
 
 def _revised(tree: Tree, arbitration: roles.Arbitration) -> Tree:
-    """A node that keeps its condition keeps its age, its sources and its unknown keys."""
+    """The arbiter's version of the tree.
+
+    A node with an unchanged condition keeps its `rounds_survived`, sources and unknown keys.
+    """
     known = {ast.dump(tree.condition_of(node)): node for node in tree.nodes}
     nodes = [Node(**node.model_dump(), rounds_survived=0) for node in arbitration.nodes]
-    revised = tree.but(nodes=nodes, default_outcome=arbitration.default_outcome)
-    for index, node in enumerate([] if refusals(revised) else nodes):
+    revised = tree.updated(nodes=nodes, default_outcome=arbitration.default_outcome)
+    for index, node in enumerate([] if refused_conditions(revised) else nodes):
         if old := known.get(ast.dump(tree.condition_of(node))):
             noted = old if node.outcome == old.outcome else node
-            nodes[index] = old.but(
+            nodes[index] = old.updated(
                 outcome=node.outcome,
                 rounds_survived=(old.rounds_survived or 0) + 1,
                 sources=list(dict.fromkeys([*noted.sources, *node.sources])),
                 critic_note=node.critic_note or noted.critic_note,
                 gray_zone=noted.gray_zone if node.gray_zone is None else node.gray_zone or None,
             )
-    return revised.but(nodes=nodes)
+    return revised.updated(nodes=nodes)
 
 
 def _objections(tree: Tree, revised: Tree, cases: Sequence[TreeCase]) -> Iterator[str]:
-    if refused := refusals(revised):
+    if refused := refused_conditions(revised):
         yield from (finding.message for finding in refused)
         return
     allowed = {*tree.outcomes, *(case.expected for case in cases if case.status == "ratified")}

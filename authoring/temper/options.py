@@ -10,7 +10,7 @@ Gate = Literal["continue", "stop", "abort"]
 @dataclass(frozen=True, slots=True)
 class Profile:
     rounds: int
-    quiet_rounds: int  # so many without improvement end the run
+    quiet_rounds: int  # the run ends after this many rounds in a row without improvement
     is_gated: bool
     panel: tuple[str, ...]
 

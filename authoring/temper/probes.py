@@ -1,4 +1,4 @@
-"""The values worth trying for each feature, and a search among them for an input."""
+"""Test values for each feature, and a search among them for an input that meets predicates."""
 
 import ast
 from collections import defaultdict
@@ -8,18 +8,25 @@ from itertools import combinations, pairwise, permutations
 from typing import Any, Literal
 
 from authoring.json_output import Json
-from authoring.temper.conditions import CRASHES, TEXT_METHODS, Values, called, evaluate, sources_of
+from authoring.temper.conditions import (
+    CRASHES,
+    TEXT_METHODS,
+    Values,
+    callee_name,
+    evaluate,
+    type_sources,
+)
 from authoring.temper.trees import Tree, TreeCase
 
-_MOST_STEPS = 30_000  # of one search
-_MOST_COMBINED = 8  # constants of a feature that are also tried in pairs
+_MAX_STEPS = 30_000  # per search
+_MAX_COMBINED = 8  # how many of a feature's constants are also tried in pairs
 _LONGEST_PROBE = 10_000
-_TIDYING = ("strip", "lower", "upper", "casefold")
+_NORMALISING_METHODS = ("strip", "lower", "upper", "casefold")
 _ON_COLLECTIONS = ("all", "any", "max", "min", "set", "sorted", "sum")
 _TYPE_OF = {bool: "boolean", int: "number", float: "number", str: "string", list: "array"}
 
 ConditionResult = Literal[True, False, "raises"]
-Wish = Callable[[Values], bool]
+InputPredicate = Callable[[Values], bool]
 
 
 class _UnsetError(Exception):
@@ -49,7 +56,7 @@ def names_in(condition: ast.AST) -> set[str]:
 
 
 class Probes:
-    """None, and the values on and beside each boundary that the trees' conditions draw."""
+    """The values to try for each feature: None, and those at and near each condition's boundary."""
 
     def __init__(self, trees: Sequence[Tree], cases: Sequence[TreeCase] = ()) -> None:
         features = dict.fromkeys(name for tree in trees for name in tree.features)
@@ -58,10 +65,11 @@ class Probes:
         hints, constants, lengths = _usage(conditions)
         tests = [(test, names_in(test) & features.keys()) for c in conditions for test in _tests(c)]
         self.types: dict[str, list[str]] = {}
-        self.texts: dict[str, list[str]] = {}  # those that each feature is compared with
+        self.texts: dict[str, list[str]] = {}  # the strings that each feature is compared with
         self.values: dict[str, list[Any]] = {}
         self.cases = [{name: case.input.get(name) for name in features} for case in cases]
-        # Only of features that are tested alone, against constants, do the probes leave no gap.
+        # The probes are exhaustive only for a feature that is tested alone, against constants.
+        # For the features in this set, they may miss an input.
         self.inexact = {
             name for test, names in tests if len(names) > 1 or not _is_plain(test) for name in names
         }
@@ -69,7 +77,7 @@ class Probes:
             seen = [case[name] for case in self.cases if type(case[name]) in _TYPE_OF]
             if hints[name] and bool in map(type, constants[name]):  # as in `str(flag).lower()`
                 hints[name].add("boolean")
-            if not hints[name] and {*map(type, seen)} == {list}:  # `"a" in x` also fits a text
+            if not hints[name] and {*map(type, seen)} == {list}:  # `"a" in x` also fits a string
                 hints[name].add("array")
             self.types[name] = sorted(
                 ({declared[name].type} if name in declared else hints[name])
@@ -81,7 +89,7 @@ class Probes:
             tried: list[Any] = [None]
             for kind in self.types[name]:
                 if kind == "string" and "number" in self.types[name] and not hints[name]:
-                    # Beside numbers, a text such as "unknown" stands for a missing one.
+                    # In a numeric feature, a string such as "unknown" means a missing number.
                     tried += [value for value in known if isinstance(value, str)]
                     continue
                 tried += _values_of(kind, known, name in self.inexact)
@@ -89,40 +97,40 @@ class Probes:
                     long = ["x" * (n + more) for n in lengths[name] for more in (0, 1)]
                     tried += long if kind == "string" else map(list, long)
             own = [(test, names) for test, names in tests if name in names]
-            if all(len(names) == 1 for _, names in own):  # one value stands for all that act alike
+            if all(len(names) == 1 for _, names in own):  # keep one value per set of test results
                 results = [tuple(result_of(test, {name: v}) for test, _ in own) for v in tried]
                 alike = dict(zip(reversed(results), reversed(tried), strict=True))
                 tried = [alike[result] for result in dict.fromkeys(results)]
             self.values[name] = tried
 
-    def search(self, wishes: Sequence[Wish], *, in_cases: bool = True) -> Search:
-        """An input that meets every wish. A feature is varied only once a wish has read it."""
+    def search(self, predicates: Sequence[InputPredicate], *, in_cases: bool = True) -> Search:
+        """Finds an input that meets every predicate. Only the features they read are varied."""
         for case in self.cases if in_cases else ():
-            if all(wish(case) for wish in wishes):
+            if all(predicate(case) for predicate in predicates):
                 return Search(case)
         steps = 0
-        stack = [(_Partial(), list(wishes))]
-        while stack and steps < _MOST_STEPS:
+        stack = [(_Partial(), list(predicates))]
+        while stack and steps < _MAX_STEPS:
             values, pending = stack.pop()
-            undecided: list[tuple[Wish, str]] = []
-            for wish in pending:
+            undecided: list[tuple[InputPredicate, str]] = []
+            for predicate in pending:
                 steps += 1
                 try:
-                    if not wish(values):
+                    if not predicate(values):
                         break
                 except _UnsetError as unset:
-                    undecided.append((wish, unset.args[0]))
+                    undecided.append((predicate, unset.args[0]))
             else:
                 if not undecided:
                     return Search(dict(values))
-                feature, left = undecided[0][1], [wish for wish, _ in undecided]
+                feature, left = undecided[0][1], [predicate for predicate, _ in undecided]
                 choices = reversed(self.values[feature])
                 stack += [(_Partial({**values, feature: value}), left) for value in choices]
         return Search(None, is_complete=not stack)
 
 
 def _tests(condition: ast.expr) -> Iterator[ast.expr]:
-    """What `and`, `or` and `not` join."""
+    """The individual tests that a condition combines with `and`, `or` and `not`."""
     match condition:
         case ast.BoolOp():
             for operand in condition.values:
@@ -138,19 +146,19 @@ def _is_plain(test: ast.expr) -> bool:
         match part:
             case ast.BinOp() | ast.Subscript():
                 return False
-            case ast.Call() if called(part) not in _TIDYING or part.args:
+            case ast.Call() if callee_name(part) not in _NORMALISING_METHODS or part.args:
                 return False
             case ast.Compare(ops=[ast.In() | ast.NotIn()], comparators=[whole]):
                 if not isinstance(whole, ast.Tuple | ast.List | ast.Set) or names_in(whole):
                     return False
             case ast.Compare() if not isinstance(part.ops[0], ast.Eq | ast.NotEq):
                 if any(isinstance(value, str) for value in _constants(ast.walk(part))):
-                    return False  # texts in order, such as dates
+                    return False  # an ordering comparison of strings, such as dates
     return True
 
 
 def _lists_in(whole: ast.expr) -> list[ast.expr]:
-    """`a` of `a or []`, but not of `a.split()` or `(a, b)`."""
+    """The names used as lists: `a` in `a or []`, but not in `a.split()` or `(a, b)`."""
     choices = whole.values if isinstance(whole, ast.BoolOp) else [whole]
     return [choice for choice in choices if isinstance(choice, ast.Name)]
 
@@ -167,29 +175,31 @@ def _constants(parts: Iterable[ast.AST]) -> list[Any]:
 def _usage(
     conditions: list[ast.expr],
 ) -> tuple[dict[str, set[str]], dict[str, list[Any]], dict[str, list[int]]]:
-    """For each feature: the types that its use demands, and the constants and lengths it meets."""
+    """For each feature: the types its use implies, and the constants and lengths compared to it."""
     lengths: dict[str, list[int]] = defaultdict(list)
     hints: dict[str, set[str]] = defaultdict(set)
     constants: dict[str, list[Any]] = defaultdict(list)
 
-    def note(holders: list[ast.expr], met: list[Any], kind: str | None = None) -> None:
-        for part in (part for holder in holders for part in sources_of(holder)):
+    def note(holders: list[ast.expr], compared: list[Any], kind: str | None = None) -> None:
+        for part in (part for holder in holders for part in type_sources(holder)):
             if isinstance(part, ast.Name):
-                constants[part.id] += met
+                constants[part.id] += compared
                 hints[part.id] |= {kind} if kind else set()
 
     for part in (part for condition in conditions for part in ast.walk(condition)):
         match part:
             case ast.Compare():
                 sides = [part.left, *part.comparators]
-                met = _constants(source for side in sides for source in sources_of(side))
+                compared = _constants(source for side in sides for source in type_sources(side))
                 is_ordered = isinstance(part.ops[0], ast.Lt | ast.LtE | ast.Gt | ast.GtE)
                 is_within = isinstance(part.ops[0], ast.In | ast.NotIn)
-                note(sides, met or ([1] if is_ordered else ["a"] if is_within else []))
+                note(sides, compared or ([1] if is_ordered else ["a"] if is_within else []))
                 for inner in (inner for side in sides for inner in ast.walk(side)):
-                    if isinstance(inner, ast.Call) and called(inner) == "len":
+                    if isinstance(inner, ast.Call) and callee_name(inner) == "len":
                         for name in names_in(inner):
-                            lengths[name] += [int(min(n, _LONGEST_PROBE)) for n in _numbers(met)]
+                            lengths[name] += [
+                                int(min(n, _LONGEST_PROBE)) for n in _numbers(compared)
+                            ]
             case ast.Call(func=ast.Attribute(value=owner, attr=name)) if name in TEXT_METHODS:
                 note([owner], _constants(ast.walk(part)), "string")
             case ast.Call(func=ast.Attribute(value=owner, attr=name)):
@@ -226,7 +236,7 @@ def _values_of(kind: str, constants: list[Any], is_inexact: bool) -> list[Any]:
         numbers = _numbers(constants)
         edges = {0, *numbers, *(-number for number in numbers)}
         if is_inexact:
-            for a, b in permutations(numbers[:_MOST_COMBINED], 2):
+            for a, b in permutations(numbers[:_MAX_COMBINED], 2):
                 edges |= {a + b, a - b, a * b, a / (b or 1)}
             edges |= {1, 1000, 1_000_000}
         near = {int(edge) + step for edge in edges for step in (-1, 0, 1)}
@@ -234,7 +244,7 @@ def _values_of(kind: str, constants: list[Any], is_inexact: bool) -> list[Any]:
         numbers = [*near, *(sorted((edges | between) - near) if kind == "number" else ())]
         return sorted(numbers, key=lambda n: (n < 0, n != int(n), abs(n)))
     texts = _texts(constants)
-    groups = [*combinations(texts[:_MOST_COMBINED], 2), texts] if is_inexact else []
+    groups = [*combinations(texts[:_MAX_COMBINED], 2), texts] if is_inexact else []
     if kind == "array":
         is_numeric = _numbers(constants) and not texts
         items = _values_of("number", constants, False) if is_numeric else [*texts, "other"]

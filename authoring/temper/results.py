@@ -14,7 +14,7 @@ class TreeFinding:
     node: int | None  # counted from 1
     message: str
     severity: Severity = "error"
-    # The tree's or the case's own text. A baseline knows a finding by this and its code.
+    # Text quoted from the tree or the case. A baseline identifies a finding by this and its code.
     evidence: str = not_in_json("")
 
     def __str__(self) -> str:
@@ -58,7 +58,7 @@ class TreeReport:
 @dataclass(frozen=True)
 class TemperedSkill(JsonResult):
     folder: Path
-    files: tuple[str, ...]  # inside the folder
+    files: tuple[str, ...]  # relative to `folder`
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +69,7 @@ class Round:
     changes: tuple[str, ...]  # to the features and outcomes
     objections: tuple[str, ...]  # why the revision was not adopted
     tree: Json
-    findings: tuple[str, ...]  # of that tree; the next round's arbiter is told them
+    findings: tuple[str, ...]  # problems in `tree`, which are passed to the next round's arbiter
     cases: int
     quiet_rounds: int
 
@@ -90,7 +90,7 @@ class TemperRun:
     run_id: str
     ending: Literal["plateau", "round_cap", "stop", "abort"]
     calls: int
-    rounds: tuple[Round, ...]  # without those before a resumption
+    rounds: tuple[Round, ...]  # for a resumed run, only the rounds since it resumed
     check: TreeCheck | None  # None after an abort
     behaviour_changes: tuple[BehaviourChange, ...] | None  # None without an earlier tree
 
@@ -119,4 +119,4 @@ class AuditRow:
 @dataclass(frozen=True)
 class TemperAudit(JsonResult):
     skills: tuple[AuditRow, ...]  # the best to temper first
-    unjudged: tuple[str, ...]  # after the model failed
+    unjudged: tuple[str, ...]  # the skills for which the model call failed

@@ -1,4 +1,4 @@
-"""What the model is told in each of its roles, and the shape of each reply."""
+"""The prompt for each of the model's roles, and the schema of each reply."""
 
 from collections.abc import Sequence
 from typing import Any, Literal
@@ -10,7 +10,7 @@ from authoring.temper.conditions import TEXT_METHODS
 from authoring.temper.options import ATTACKERS
 from authoring.temper.trees import Feature, FunctionName, Node, Tree, TreeCase, json_of
 
-_MOST_CASES_SHOWN = 50
+_MAX_CASES_SHOWN = 50
 _ANGLES = {
     "literalist": "Read each feature and condition to the letter, and find where the letter and "
     "the skill's meaning part ways.",
@@ -140,7 +140,7 @@ def critic_prompt(persona: str, prose: str, tree: Tree, cases: Sequence[TreeCase
             " For each flaw, add to proposed_tests a value for every feature, with the outcome "
             "that you think right. A person will rule on these."
         )
-    return _prompt(task, skill=prose, **_exhibits(tree, cases))
+    return _prompt(task, skill=prose, **_tree_sections(tree, cases))
 
 
 def arbiter_prompt(
@@ -159,9 +159,9 @@ def arbiter_prompt(
         "from running the tree: mend them."
     )
     said = {name: one.model_dump(exclude_defaults=True) for name, one in critiques.items()}
-    exhibits = _exhibits(tree, cases)
+    sections = _tree_sections(tree, cases)
     return _prompt(
-        f"{task}\n{_TREE_RULES}", skill=prose, **exhibits, critics=said, findings=findings
+        f"{task}\n{_TREE_RULES}", skill=prose, **sections, critics=said, findings=findings
     )
 
 
@@ -193,11 +193,11 @@ def numbered(constraints: Sequence[str]) -> dict[str, str]:
 
 
 def ratified_in(cases: Sequence[TreeCase]) -> list[Json]:
-    ratified = [case for case in cases if case.status == "ratified"][-_MOST_CASES_SHOWN:]
+    ratified = [case for case in cases if case.status == "ratified"][-_MAX_CASES_SHOWN:]
     return [{"input": case.input, "expected": case.expected} for case in ratified]
 
 
-def _exhibits(tree: Tree, cases: Sequence[TreeCase]) -> Json:
+def _tree_sections(tree: Tree, cases: Sequence[TreeCase]) -> Json:
     declared = {one.name: one.model_dump(exclude_defaults=True) for one in tree.feature_schema}
     return {
         "features": [declared.get(name, {"name": name}) for name in tree.features],

@@ -1,4 +1,4 @@
-"""A person's rulings on a tree's cases. Nothing else ratifies one."""
+"""The review in which a person ratifies or rejects a tree's cases. A model never ratifies one."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from authoring.json_output import Json, with_schema
 from miner.errors import TrigmineError
 
-if TYPE_CHECKING:  # `import trigmine` gives this class, and should not wait for pydantic
+if TYPE_CHECKING:  # `import trigmine` loads this module, and pydantic is slow to import
     from pathlib import Path
 
     from authoring.temper.decisions import TreeFile
@@ -29,7 +29,7 @@ def sign_offs(workspace: Workspace, target: str | Path, *, revisit: bool) -> Sig
 
 
 class SignOff:
-    """Answers are kept in memory until `write`."""
+    """The review of one tree's cases. Answers are kept in memory until `write`."""
 
     def __init__(self, decision: TreeFile, schema: Json, *, revisit: bool) -> None:
         self.decision = decision
@@ -40,7 +40,7 @@ class SignOff:
         self._answers: list[tuple[TreeCase, TreeCase | None]] = []
 
     def next(self) -> TreeCase | None:
-        """Those that the tree disagrees with come first."""
+        """The next unanswered case. Cases that the tree disagrees with come first."""
         answered = {case.key for case, _ in self._answers}
         return next((case for case in self.cases if case.key not in answered), None)
 
@@ -49,14 +49,14 @@ class SignOff:
         return len(self._answers)
 
     def ratify(self, case: TreeCase, expected: str | None = None) -> None:
-        """With its own label, or with `expected`."""
+        """Ratifies the case with `expected` as its label, or else with the label it has."""
         if not (label := expected or case.expected):
             raise TrigmineError("This case has no label. Give the outcome that it should have.")
-        self._answers.append((case, case.but(expected=label, status="ratified")))
+        self._answers.append((case, case.updated(expected=label, status="ratified")))
 
     def reject(self, case: TreeCase) -> None:
-        """It stays on record, so that it is not proposed again, and gates nothing."""
-        self._answers.append((case, case.but(status="resolved")))
+        """Rejects the case. It is kept so that it is not proposed again, but fails no check."""
+        self._answers.append((case, case.updated(status="resolved")))
 
     def skip(self, case: TreeCase) -> None:
         self._answers.append((case, None))
@@ -65,12 +65,14 @@ class SignOff:
         del self._answers[-1:]
 
     def write(self) -> int:
-        """How many rulings were saved. The file is read afresh: a run may have added to it."""
+        """Saves the rulings and returns their count. Rereads the file, as a run may add cases."""
         ruled = {case.key: ruling for case, ruling in self._answers if ruling}
         cases = self.decision.cases()
         for index, case in enumerate(cases):
             if one := ruled.get(case.key):
-                cases[index] = self.tree.scored(case.but(expected=one.expected, status=one.status))
+                cases[index] = self.tree.scored(
+                    case.updated(expected=one.expected, status=one.status)
+                )
         if ruled:
             self.decision.write_cases(cases)
         return len(ruled)
@@ -90,7 +92,7 @@ class SignOff:
 
 
 class SignOffs(list[SignOff]):
-    """One for each tree."""
+    """One `SignOff` for each tree."""
 
     def to_dict(self) -> Json:
         return with_schema({"decisions": [sign_off.to_dict() for sign_off in self]})

@@ -10,7 +10,7 @@ from authoring.git import git
 from authoring.temper.decisions import OWN_FOLDER
 from authoring.wording import first_names
 
-_BUILT = {".git", ".venv", ".pytest_cache", "node_modules", "__pycache__"}
+_TOOL_FOLDERS = {".git", ".venv", ".pytest_cache", "node_modules", "__pycache__"}
 # Settings and credentials, whether or not anybody told git to ignore them.
 _PRIVATE = re.compile(
     r"(?!.*\.(?:example|sample|template)$)"
@@ -20,11 +20,14 @@ _PRIVATE = re.compile(
 _HARMLESS_HIDDEN = re.compile(
     r"\.git(?:ignore|attributes|keep)|\..*-plugin|\..*\.(?:example|sample)"
 )
-_MOST_NAMED = 5
+_MAX_NAMES_SHOWN = 5
 
 
 def files_to_copy(skill: Path, warn: Callable[[str], None]) -> dict[str, Path]:
-    """By their place in the skill. Not the working trees, nor what a link leads to outside it."""
+    """The files to export, keyed by their path relative to the skill.
+
+    Leaves out private files, the skill's `temper` folder and links that point outside the skill.
+    """
     found = {
         path.relative_to(skill).as_posix(): path
         for path in sorted(skill.rglob("*"))
@@ -34,9 +37,9 @@ def files_to_copy(skill: Path, warn: Callable[[str], None]) -> dict[str, Path]:
         name: path
         for name, path in found.items()
         if name.split("/")[0] not in (OWN_FOLDER, SKILL_FILE, SKILL_FILE.lower())
-        and _BUILT.isdisjoint(name.split("/"))
+        and _TOOL_FOLDERS.isdisjoint(name.split("/"))
     }
-    tracked, ignored = _listed(skill), _ignored(skill)
+    tracked, ignored = _git_files(skill), _ignored(skill)
 
     def is_private(name: str) -> bool:
         parts = name.split("/")
@@ -44,7 +47,7 @@ def files_to_copy(skill: Path, warn: Callable[[str], None]) -> dict[str, Path]:
         is_suspect = is_hidden or name in ignored or bool(_PRIVATE.fullmatch(parts[-1]))
         return is_suspect and name not in tracked
 
-    # A link is as private as what it leads to.
+    # A link to a private file is private too.
     private = [
         name
         for name, path in wanted.items()
@@ -53,7 +56,7 @@ def files_to_copy(skill: Path, warn: Callable[[str], None]) -> dict[str, Path]:
     if private:
         warn(
             f"Left out of the export, as hidden, private or ignored by git: "
-            f"{first_names(private, _MOST_NAMED)}. "
+            f"{first_names(private, _MAX_NAMES_SHOWN)}. "
             "Such a file is exported only if git tracks it."
         )
     return {name: path for name, path in wanted.items() if name not in private}
@@ -61,15 +64,15 @@ def files_to_copy(skill: Path, warn: Callable[[str], None]) -> dict[str, Path]:
 
 def _ignored(skill: Path) -> set[str]:
     options = ("--others", "--ignored", "--exclude-standard")
-    ignored = _listed(skill, *options)
+    ignored = _git_files(skill, *options)
     if ignored and SKILL_FILE not in ignored:
         return ignored
-    # Outside a repository, or where it ignores the whole skill, the skill's own .gitignore holds.
+    # With no repository, or one that ignores the whole skill, use the skill's own .gitignore.
     with tempfile.TemporaryDirectory() as empty:
         git(skill, "init", "--quiet", "--bare", empty)
-        return _listed(skill, *options, repository=(f"--git-dir={empty}", "--work-tree=."))
+        return _git_files(skill, *options, repository=(f"--git-dir={empty}", "--work-tree=."))
 
 
-def _listed(skill: Path, *options: str, repository: tuple[str, ...] = ()) -> set[str]:
+def _git_files(skill: Path, *options: str, repository: tuple[str, ...] = ()) -> set[str]:
     names = git(skill, *repository, "ls-files", "-z", *options) or ""
     return set(filter(None, names.split("\0")))

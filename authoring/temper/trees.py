@@ -1,4 +1,4 @@
-"""A tree and its cases, as tree.json and validation.jsonl hold them. Unknown keys survive."""
+"""A tree and its cases, as tree.json and validation.jsonl hold them. Unknown keys are kept."""
 
 import ast
 import json
@@ -30,12 +30,12 @@ from authoring.temper.options import Match
 from authoring.validation import validated
 from miner.errors import TrigmineError
 
-MOST_NODES = 500
-MOST_FEATURES = 200
+MAX_NODES = 500
+MAX_FEATURES = 200
 _TREE_SHAPE = "A tree is an object with fn_name, features, default_outcome and nodes."
 _CASE_SHAPE = 'A case is one line, as in {"input": {"hour": 9}, "expected": "free"}.'
 _SCHEMA_SHAPE = 'A schema is as in {"properties": {"hour": {"type": "integer"}}}.'
-_parsed = lru_cache(maxsize=4 * MOST_NODES)(parse)
+_parsed = lru_cache(maxsize=4 * MAX_NODES)(parse)
 
 
 def _python_name(name: str) -> str:
@@ -55,10 +55,10 @@ def _as_list(value: object) -> object:
     return [value] if isinstance(value, str) else value or []
 
 
-# A server that holds its model to a schema then cannot be given a name with spaces.
-_AS_ASKED = WithJsonSchema({"type": "string", "pattern": "^[a-z][a-z0-9_]{1,39}$"})
-Name = Annotated[str, AfterValidator(_python_name), _AS_ASKED]
-FunctionName = Annotated[str, AfterValidator(_function_name), _AS_ASKED]
+# With this pattern, a server that enforces the reply schema cannot return a name with spaces.
+_NAME_SCHEMA = WithJsonSchema({"type": "string", "pattern": "^[a-z][a-z0-9_]{1,39}$"})
+Name = Annotated[str, AfterValidator(_python_name), _NAME_SCHEMA]
+FunctionName = Annotated[str, AfterValidator(_function_name), _NAME_SCHEMA]
 Texts = Annotated[list[str], BeforeValidator(_as_list)]
 FeatureType = Literal["string", "number", "integer", "boolean", "array"]
 
@@ -77,7 +77,7 @@ class Stored(BaseModel):
             built._order = tuple(data)
         return built
 
-    def but(self, **changes: object) -> Self:
+    def updated(self, **changes: object) -> Self:
         return self.model_copy(update=changes)
 
     def to_dict(self) -> Json:
@@ -89,7 +89,7 @@ class Feature(BaseModel):
     name: Name
     type: FeatureType
     meaning: str = ""
-    values: list[str] = []  # all that it can be, where those are few
+    values: list[str] = []  # every possible value, if there are only a few
 
 
 class _Property(BaseModel):
@@ -136,7 +136,7 @@ class TreeCase(Stored):
 
     @property
     def key(self) -> str:
-        """A missing feature is None to a tree, and 9.0 is 9."""
+        """Identifies the input. As in a tree, a missing feature equals None and 9.0 equals 9."""
         given = {name: value for name, value in self.input.items() if value is not None}
         whole = {name: int(v) for name, v in given.items() if type(v) is float and v.is_integer()}
         return json.dumps(given | whole, sort_keys=True)
@@ -165,9 +165,9 @@ class RunState(BaseModel):
 
 class Tree(Stored):
     fn_name: FunctionName = "decide"
-    features: list[Name] = Field(default=[], max_length=MOST_FEATURES)
+    features: list[Name] = Field(default=[], max_length=MAX_FEATURES)
     default_outcome: str
-    nodes: list[Node] = Field(max_length=MOST_NODES)
+    nodes: list[Node] = Field(max_length=MAX_NODES)
     model: str | None = None
     profile: str | None = None
     generated_at: str | None = None
@@ -200,7 +200,7 @@ class Tree(Stored):
         return _parsed(node.condition, tuple(self.features))
 
     def conditions(self) -> list[ast.expr]:
-        """Raises RefusedError."""
+        """Each node's parsed condition. Raises ConditionError if one is not allowed."""
         return [self.condition_of(node) for node in self.nodes]
 
     def decide(self, values: Mapping[str, Any]) -> str | Exception:
@@ -215,11 +215,11 @@ class Tree(Stored):
         return self.default_outcome
 
     def predict(self, values: Mapping[str, Any]) -> str | None:
-        """None if a condition raises."""
+        """The outcome, or None if a condition raises."""
         return outcome if isinstance(outcome := self.decide(values), str) else None
 
     def agrees(self, case: TreeCase) -> bool | None:
-        """None for a case without a label."""
+        """Whether the tree gives the expected outcome. None for a case without a label."""
         if not case.expected:
             return None
         predicted = self.predict(case.input)
@@ -228,13 +228,13 @@ class Tree(Stored):
         return predicted == case.expected
 
     def scored(self, case: TreeCase) -> TreeCase:
-        return case.but(tree_prediction=self.predict(case.input), agrees=self.agrees(case))
+        return case.updated(tree_prediction=self.predict(case.input), agrees=self.agrees(case))
 
     def matching(self, match: Match | None) -> Self:
-        """None leaves it as the tree's file says."""
+        """The tree with `outcome_match` set to `match`. None keeps the value from its file."""
         if match not in (None, *get_args(Match)):
             raise TrigmineError(f"match is {match!r}. Use exact or label.")
-        return self.but(outcome_match=match) if match else self
+        return self.updated(outcome_match=match) if match else self
 
 
 LABEL = r"\w[\w-]*|$"
@@ -250,7 +250,7 @@ def read_tree(path: Path) -> Tree:
 
 
 def read_cases(path: Path) -> list[TreeCase]:
-    """From JSON lines, or from one JSON list."""
+    """Reads cases from JSON lines, or from one JSON list."""
     text = read_text(path)
     if text.lstrip().startswith("["):
         rows = load_json(path, FileError, _CASE_SHAPE)
@@ -271,9 +271,15 @@ def read_cases(path: Path) -> list[TreeCase]:
 
 
 def read_examples(path: Path) -> list[TreeCase]:
-    """A run gives each case a status, so a label without one in a named file is a person's."""
+    """Reads cases from a file that the user named.
+
+    A labelled case with no status counts as ratified: a run always writes a status, so a person
+    must have written that case.
+    """
     return [
-        one if "status" in one.model_fields_set or not one.expected else one.but(status="ratified")
+        one
+        if "status" in one.model_fields_set or not one.expected
+        else one.updated(status="ratified")
         for one in read_cases(path)
     ]
 
@@ -294,7 +300,11 @@ def read_schema(path: Path) -> list[Feature]:
 
 
 def merged(cases: Iterable[TreeCase], found: Iterable[TreeCase]) -> list[TreeCase]:
-    """The first case with an input keeps its label and status. Later ones add their source."""
+    """`cases`, plus the cases in `found` that have a new input.
+
+    A duplicate only adds its source to the first case with that input. The exception is a
+    ratified duplicate of a case that is not ratified, which replaces its label and status.
+    """
     result = list(cases)
     places = {case.key: index for index, case in reversed(list(enumerate(result)))}
     for case in found:
@@ -302,14 +312,14 @@ def merged(cases: Iterable[TreeCase], found: Iterable[TreeCase]) -> list[TreeCas
         if index == len(result):
             result.append(case)
         elif case.status == "ratified" != result[index].status:
-            result[index] = result[index].but(expected=case.expected, status=case.status)
+            result[index] = result[index].updated(expected=case.expected, status=case.status)
         elif new := [one for one in case.sources if one not in result[index].sources]:
-            result[index] = result[index].but(source=";".join([*result[index].sources, *new]))
+            result[index] = result[index].updated(source=";".join([*result[index].sources, *new]))
     return result
 
 
 def json_of(value: object, indent: int | None = None) -> str:
-    """Half a surrogate pair, which UTF-8 cannot hold, stays an escape."""
+    """JSON with non-ASCII text unescaped, except lone surrogates, which UTF-8 cannot encode."""
     text = json.dumps(value, indent=indent, ensure_ascii=False)
     return text.encode(errors="backslashreplace").decode()
 

@@ -78,7 +78,7 @@ def outcome(calculate, *arguments):
 
 
 @pytest.mark.parametrize("source", SOUND)
-def test_a_sound_condition_has_the_value_that_python_gives(source):
+def test_an_allowed_condition_has_the_value_that_python_gives(source):
     condition = parse(source, ["s", "n", "tags"])
     texts, numbers = (None, "", "tea", " Tea ", "rice", "tea-pot"), (None, 0, 2, 2.5, 13, True)
     for s, n, tags in itertools.product(texts, numbers, (None, [], ["a", "bc"])):

@@ -89,7 +89,7 @@ def test_the_arbiter_sees_critics_and_findings_but_no_defence(api, run, saved):
     assert [(one["round"], one["decision"]) for one in saved()["arbitrage_log"]] == [(1, "kept")]
 
 
-def test_what_earns_a_branch_is_kept(api, run, saved):
+def test_an_added_feature_or_outcome_is_kept_if_a_node_uses_it(api, run, saved):
     api.script |= {"schema_critic": [WANTS_FEATURE], "outcome_critic": [WANTS_OUTCOME]}
     api.script["arbiter"] = [revision(SENIOR)]
     assert not run("standard").rounds[0].objections
@@ -97,7 +97,7 @@ def test_what_earns_a_branch_is_kept(api, run, saved):
     assert "is_senior" in saved()["features"]
 
 
-def test_what_earns_none_in_two_rounds_is_reverted_for_good(api, run, saved):
+def test_an_addition_unused_for_two_rounds_is_reverted_and_not_retried(api, run, saved):
     api.script |= {"schema_critic": [WANTS_FEATURE], "outcome_critic": [WANTS_OUTCOME]}
     rounds = run("standard").rounds
     assert ["is_senior" in one.tree["features"] for one in rounds] == [True] * 2 + [False] * 4
@@ -107,7 +107,7 @@ def test_what_earns_none_in_two_rounds_is_reverted_for_good(api, run, saved):
     assert "reverted" in run_cli("temper", "review", "fares").stdout
 
 
-def test_each_persona_keeps_to_its_part(api, run, saved, cases):
+def test_proposals_outside_a_personas_role_are_ignored(api, run, saved, cases):
     api.script["edge_case_hunter"] = [WANTS_FEATURE | WANTS_OUTCOME]
     for persona in ("schema_critic", "outcome_critic", "overengineering_critic"):
         api.script[persona] = [proposing("child", age=3)]
@@ -190,14 +190,14 @@ def test_a_schema_examples_and_a_second_decision_can_be_given(api, run, trees, t
         run()
 
 
-def test_a_run_can_guard_first_words_and_the_tree_remembers_it(api, run, trees):
+def test_a_run_can_match_by_label_and_the_tree_stores_that_setting(api, run, trees):
     write_tree(trees, cases=[case("Child fare", age=3)])
     api.script["arbiter"] = [revision(NODES[:1])]
     assert "breaks ratified case 1" in run(rounds=1, match="label").rounds[0].objections[0]
     assert Project().temper_check().passed
 
 
-def test_no_feature_is_added_that_would_hide_a_function(api, run, trees, saved):
+def test_no_feature_is_added_that_would_shadow_a_function(api, run, trees, saved):
     write_tree(trees, [*NODES, ("round(age) > 70", "ask")])
     api.script["schema_critic"] = [
         critique(proposed_features=[{"name": "round", "type": "number"}])
@@ -235,7 +235,7 @@ def test_a_killed_run_resumes_and_loses_nothing(api, run, saved, cases):
 @pytest.mark.parametrize(
     ("profile", "cost"), [("standard", "121 calls for 20"), ("audit-grade", "401 calls for 50")]
 )
-def test_no_call_is_made_without_a_yes(api, trees, profile, cost):
+def test_no_call_is_made_without_confirmation(api, trees, profile, cost):
     result = run_cli("temper", "run", "fares", "--api", api.url, "--profile", profile)
     assert (result.exit_code, api.requests, trees.exists()) == (2, [], False)
     assert f"at most {cost} rounds" in result.stderr
@@ -276,7 +276,7 @@ def test_a_bad_reply_is_asked_for_once_more_with_the_error(api, run, saved):
     assert saved()["unfinished_run"]["round"] == 1
 
 
-def test_a_429_is_waited_out_for_as_long_as_it_says(api, run, monkeypatch):
+def test_a_429_is_retried_after_its_retry_after_unless_that_is_too_long(api, run, monkeypatch):
     api.script["proposer"].insert(0, (429, {"Retry-After": "0.01"}, ""))
     api.script["arbiter"] = [(429, {"Retry-After": "86400"}, "quota")]
     with pytest.raises(ModelError, match=r"HTTP 429.*quota"):

@@ -27,7 +27,7 @@ def typing(trees, monkeypatch):
     return typing
 
 
-def test_one_key_a_case_disagreements_first(typing, trees):
+def test_each_case_takes_one_key_and_disagreements_come_first(typing, trees):
     result = typing("ruto\rrsy", "review", "fares")
     rows = read_rows(trees / "fare.validation.jsonl")
     assert [(row["expected"], row["status"]) for row in rows] == [

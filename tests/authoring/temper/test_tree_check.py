@@ -15,7 +15,7 @@ def findings(nodes, cases=ADULT, **fields):
 
 
 @pytest.mark.parametrize("name", ["parking", "ticket_routing"])
-def test_the_originals_trees_give_their_recorded_predictions(name):
+def test_the_reference_trees_give_their_recorded_predictions(name):
     if not (folder := SHARED / "data/trees" / name).is_dir():
         pytest.skip("needs ../shared")
     report = run_json("temper", "check", folder / "tree.json")
@@ -98,7 +98,7 @@ def test_only_ratified_cases_gate_and_a_crash_fails():
     assert findings(NODES, [wrong]) == [("none_ratified", None, "warning")]
 
 
-def test_an_empty_set_is_never_silent():
+def test_an_empty_set_of_cases_is_always_reported():
     path = write_tree(".", cases=[])
     assert "warning: it has no cases" in run_cli("temper", "check", path).stdout
     assert run_cli("temper", "check", path, "--cases", "fare.validation.jsonl").exit_code == 1
@@ -114,7 +114,7 @@ def test_label_compares_first_words_only():
     assert run_cli("temper", "check", path, "--match", "label").exit_code == 1
 
 
-def test_a_named_file_of_labels_without_a_status_gates(tmp_path):
+def test_labels_without_a_status_in_a_named_file_count_as_ratified(tmp_path):
     rows = [{"input": {"age": 30}, "expected": "child"}, {"input": {"age": 3}}]
     (tmp_path / "mine.json").write_text(json.dumps(rows))
     report = Project().temper_check(write_tree(".", cases=rows), cases="mine.json")

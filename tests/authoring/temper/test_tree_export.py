@@ -27,7 +27,7 @@ def run_pytest(folder):
 
 
 @pytest.mark.parametrize("name", ["parking", "ticket_routing"])
-def test_the_originals_trees_give_their_recorded_predictions(name):
+def test_the_reference_trees_give_their_recorded_predictions(name):
     if not (source := SHARED / "data/trees" / name).is_dir():
         pytest.skip("needs ../shared")
     folder, rows = export(source / "tree.json"), read_rows(source / "validation.jsonl")
@@ -117,7 +117,7 @@ def test_a_refused_tree_is_not_exported():
     assert (result.exit_code, Path("out").exists()) == (2, False)
 
 
-def test_the_users_skill_is_replaced_only_with_a_yes_and_its_prose_is_kept(trees):
+def test_the_users_skill_is_replaced_only_after_confirmation_and_its_prose_is_kept(trees):
     write_tree(trees)
     page = trees.parent / "SKILL.md"
     original = page.read_text()
@@ -140,7 +140,7 @@ def test_decisions_chain_through_consumes(trees):
     assert "goes in a circle" in run_cli("temper", "export", "fares", "-o", "other").stderr
 
 
-def test_the_originals_spec_and_proposed_examples():
+def test_a_spec_and_proposed_examples_in_the_reference_format():
     write_tree(".", name="bus")
     write_tree(".", NODES, proposed_examples=[case("child", age=3)])
     decisions = [
@@ -178,7 +178,7 @@ def test_a_tree_that_fails_a_ratified_case_is_not_exported():
     "name", ["scripts/fare.py", "scripts/test_fare_ratified.py", "assets/original.md"]
 )
 @pytest.mark.parametrize("output", ["out", "skills"])
-def test_a_file_of_the_skill_never_gives_way_to_a_generated_one(trees, name, output):
+def test_a_generated_file_never_replaces_one_of_the_skills_own(trees, name, output):
     write_tree(trees)
     (own := trees.parent / name).parent.mkdir()
     own.write_text("my own")
