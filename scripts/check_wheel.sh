@@ -8,7 +8,7 @@ checkout=$(cd "$(dirname "$0")/.." && pwd)
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
-# From a copy: a stale build/ or egg-info in the checkout would hide a file left out of the wheel.
+# Build from a copy: a stale build/ or egg-info would hide that a file is missing from the wheel.
 mkdir "$scratch/source" "$scratch/home"
 for name in trigmine authoring miner sample_logs pyproject.toml README.md; do
   if [ -e "$checkout/$name" ]; then cp -R "$checkout/$name" "$scratch/source"; fi

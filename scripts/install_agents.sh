@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the named agent CLIs, at the versions they were tried at, for `make test-agents`.
+# Installs the named agent CLIs, at the versions they were tested with, for `make test-agents`.
 set -euo pipefail
 [ $# -gt 0 ] || { echo "usage: $0 claude|gemini|opencode|codex|copilot..." >&2; exit 2; }
 

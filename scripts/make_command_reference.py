@@ -15,7 +15,7 @@ INTRODUCTION = """# Commands
 <!-- Written by `make docs` from the commands' help. Edit that, not this page. -->
 
 Options follow the command. Many have a default in [trigmine.yaml](formats.md#trigmineyaml)."""
-# Each group is this option, and every other that the very same commands take.
+# Each group holds the option named here, plus every option taken by exactly the same commands.
 SHARED = {
     "Project options": "--skills DIR",
     "Log options": "--logs PATH",
@@ -23,7 +23,7 @@ SHARED = {
     "Router options": "--timeout SECONDS",
     "Model options": "--api URL",
 }
-# Markdown would take a flag's dashes, a URL or a tag's brackets for its own.
+# Flags, URLs and <tags> go in code spans, or Markdown would interpret them.
 _LITERAL = re.compile(r"`[^`]*`|((?<!\w)--[a-z][a-z-]*|https?://|<\w+>)")
 
 Row = tuple[str, str]  # an option, and what it does
@@ -45,7 +45,7 @@ def prose(text: str) -> str:
 
 
 def row(option: click.Option) -> Row:
-    """Not click's own help record, whose wording changes between its versions."""
+    """An option's label and help. Avoids click's `get_help_record`, which varies by version."""
     label, does = ", ".join([*option.opts, *option.secondary_opts]), prose(option.help or "")
     if isinstance(option.type, click.Choice) and not option.metavar:
         label += " " + "|".join(option.type.choices)
@@ -75,14 +75,16 @@ def paragraphs(command: click.Command) -> Iterator[str]:
 
 
 def shared_groups(options: dict[str, list[Row]]) -> dict[str, list[Row]]:
-    takers: dict[Row, set[str]] = {}
+    commands_with: dict[Row, set[str]] = {}
     for name, own in options.items():
         for option in own:
-            takers.setdefault(option, set()).add(name)
+            commands_with.setdefault(option, set()).add(name)
     groups = {}
     for title, label in SHARED.items():
-        names = max((names for option, names in takers.items() if option[0] == label), key=len)
-        groups[title] = [option for option in takers if takers[option] == names]
+        names = max(
+            (names for option, names in commands_with.items() if option[0] == label), key=len
+        )
+        groups[title] = [option for option in commands_with if commands_with[option] == names]
     return groups
 
 

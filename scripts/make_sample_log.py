@@ -70,8 +70,8 @@ def as_typed(phrase: str, rng: Random) -> str:
         word = rng.choice(words)
         at = rng.randrange(word.start() + 1, word.end() - 1)
         first, second = phrase[at], phrase[at + 1]
-        slip = rng.choice([second + first, second, first + first + second])
-        phrase = phrase[:at] + slip + phrase[at + 2 :]
+        typo = rng.choice([second + first, second, first + first + second])
+        phrase = phrase[:at] + typo + phrase[at + 2 :]
     capitalised = phrase[0].upper() + phrase[1:]
     lowered = phrase if "[REDACTED" in phrase else phrase.lower()
     phrase = rng.choices([phrase, lowered, capitalised], [70, 20, 10])[0]
@@ -97,8 +97,10 @@ def decide(group: Group, template: str, query: str, skills: Row) -> Row:
     # A group that names its rivals is a confusable one: the winner is weaker, the runner-up nearer.
     confusable = group.how == "sure" and bool(group.rivals)
     best = stable.uniform(*((0.73, 0.8) if confusable else BEST_SCORE[group.how])) + jitter
-    usual = skills[group.route]["rivals"]
-    rivals = group.rivals or stable.sample(usual, stable.randint(1, min(2, len(usual))))
+    default_rivals = skills[group.route]["rivals"]
+    rivals = group.rivals or stable.sample(
+        default_rivals, stable.randint(1, min(2, len(default_rivals)))
+    )
     closeness = (0.15, 0.55) if group.how == "sure" and not confusable else (0.85, 0.96)
     second = best * stable.uniform(*closeness)
     ranked = [group.route, *rivals]
