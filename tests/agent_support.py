@@ -30,7 +30,7 @@ _ORDINARY = {name: shutil.which(name) for name in ("sh", "env", "git", "tmux", "
 
 @dataclass(frozen=True)
 class Reply:
-    skills: str | tuple[str, ...] = ()  # those that are not installed in the workspace are skipped
+    skills: str | tuple[str, ...] = ()  # any that the workspace does not have are skipped
     text: str = "Done."
     text_without: str | None = None  # said in place of `text` when none of `skills` is installed
     fault: str | None = None  # hang, crash, garbage, cut, failed_load or flood
@@ -60,10 +60,13 @@ class FakeAgent:
         return [call["phrase"] for call in self.calls]
 
 
-def install_fake_agent(folder, monkeypatch, agent, script=None, *, blind_to=(), personal=()):
-    """Its listing of skills leaves out `blind_to`, and places `personal` in the home folder.
+def install_fake_agent(
+    folder, monkeypatch, agent, script=None, *, blind_to=(), personal=(), version="1.2.3"
+):
+    """Put a fake `agent` CLI on PATH, which answers as `script` says.
 
-    Several agents may share a `folder`. Installing one again clears its record of calls.
+    Its list of skills leaves out `blind_to`, and places `personal` in the home folder. Several
+    agents may share a `folder`. Installing one again clears its record of calls.
     """
     programs = Path(folder).absolute() / "fake-agents"
     programs.mkdir(parents=True, exist_ok=True)
@@ -71,7 +74,8 @@ def install_fake_agent(folder, monkeypatch, agent, script=None, *, blind_to=(), 
     log.unlink(missing_ok=True)
     replies = {phrase: _replies(value) for phrase, value in (script or {}).items()}
     settings = {"agent": agent, "script": replies, "log": str(log), "default": asdict(Reply())}
-    plan.write_text(json.dumps(settings | {"blind_to": [*blind_to], "personal": [*personal]}))
+    settings |= {"blind_to": [*blind_to], "personal": [*personal], "version": version}
+    plan.write_text(json.dumps(settings))
     command = shlex.join([sys.executable, "-IS", str(_PROGRAM), str(plan)])
     (programs / agent).write_text(f'#!/bin/sh\nexec {command} "$@"\n')
     (programs / agent).chmod(0o755)

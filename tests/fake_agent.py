@@ -99,7 +99,7 @@ def resumed_session(arguments):
 
 
 def start_child():
-    """In a session of its own, as an agent's shell commands are."""
+    """Start a child process in its own session, as agents do for shell commands."""
     command = [sys.executable, "-IS", "-c", "import time; time.sleep(120)"]
     return os.posix_spawn(sys.executable, command, {}, setsid=True)
 
@@ -147,7 +147,7 @@ def main(plan_file, *arguments):
     plan = json.loads(Path(plan_file).read_text())
     agent = plan["agent"]
     if "--version" in arguments:
-        return print(f"{agent} 1.2.3")
+        return print(f"{agent} {plan['version']}")
     found = sorted(Path.cwd().glob(f"{PLACES.get(agent, '.agents/skills')}/*/SKILL.md"))
     paths = {path.parent.name: path for path in found if path.parent.name not in plan["blind_to"]}
     stdin = sys.stdin.buffer.read().decode()

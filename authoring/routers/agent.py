@@ -1,4 +1,4 @@
-"""An agent CLI as a router: check it, make the runs that are missing, and write them down."""
+"""An agent CLI as a router: check the CLI, make the missing runs, and record their results."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -26,7 +26,7 @@ from miner.errors import TrigmineError
 from miner.query import Progress, no_progress
 from miner.records import Decision
 
-# Told the agent's name and its runs by phrase, also after an error or Ctrl-C.
+# Called with the agent's name and its runs by phrase, even after an error or Ctrl-C.
 SaveRuns = Callable[[str, Mapping[str, AgentRuns]], None]
 
 
@@ -42,7 +42,7 @@ class AgentRouter:
         tested: Sequence[Skill],
         save: SaveRuns,
     ) -> None:
-        """Raises unless the CLI is there and sees the `tested` skills. Makes no run."""
+        """Raises unless the CLI is installed and lists the `tested` skills. Makes no run."""
         self.name = agent
         self._workspace, self._options = workspace, options
         self._save = save
@@ -65,7 +65,7 @@ class AgentRouter:
         self._new_session = partial(AgentSession, agent, catalog, settings)
         self._timeout = timeout
         self._sessions, self._recording = SessionGroup(), Lock()
-        self._error: str | None = None  # of the run that failed twice; none starts after it
+        self._error: str | None = None  # from a run that failed twice; no run starts after that
         self._progress: Progress = no_progress
 
     @property
@@ -82,9 +82,9 @@ class AgentRouter:
         )
 
     def ask(self, phrases: Sequence[str]) -> list[RouterAnswer]:
-        """`phrases` are among those it was made for. Results are written however this ends."""
+        """`phrases` must be among the constructor's. Results are saved even after an exception."""
         if self._options.fresh:
-            self._journal.forget()
+            self._journal.delete()
         try:
             with self._workspace.progress() as self._progress:
                 self._report_progress()
@@ -100,12 +100,16 @@ class AgentRouter:
         return [self._answer(runs[phrase]) for phrase in phrases]
 
     def finish(self) -> None:
-        """Called once every router has run, so that Ctrl-C in a later one loses nothing here."""
+        """Delete the journal if every run was made.
+
+        Called only after all routers have run, so that Ctrl-C in a later router does not lose this
+        one's runs.
+        """
         if not self.missing:
-            self._journal.forget()
+            self._journal.delete()
 
     def _make_missing_runs(self) -> None:
-        """However this ends, no process is left running."""
+        """No process is left running, even after an error or Ctrl-C."""
         workers = [self._run] * self._options.jobs
         try:
             for _, call in run_calls(list(self.missing), workers, should_stop=lambda: self._error):
@@ -114,14 +118,14 @@ class AgentRouter:
             self._sessions.stop()
 
     def _run(self, slot: Slot) -> str | None:
-        """A run that ends in an error is made once more. Returns the second error, if any."""
+        """Make one run, and retry it once after an error. Returns the second error, if any."""
         return self._attempt(slot) and self._attempt(slot)
 
     def _attempt(self, slot: Slot) -> str | None:
         try:
             with self._sessions.open(self._new_session()) as session:
                 turn = session.send(self._slots[slot], self._timeout)
-                # Inside the session, so that `stop` waits until a finished run is on record.
+                # Inside the session, so that `stop` waits until a finished run is recorded.
                 with self._recording:
                     if turn.status == "ok":
                         self._record(slot, tuple(dict.fromkeys(turn.skills)))
@@ -158,7 +162,7 @@ class AgentRouter:
         if runs.status == "cli_error":
             error = f"a run of {self.name} failed twice: {self._error}"
             return RouterAnswer(error=error, runs=runs)
-        return RouterAnswer(Decision(runs.usual_skills), runs=runs)
+        return RouterAnswer(Decision(runs.majority_skills), runs=runs)
 
 
 @contextmanager
@@ -170,7 +174,10 @@ def agent_routers(
     tested: Sequence[Skill] = (),
     save: SaveRuns = lambda agent, runs: None,
 ) -> Iterator[list[AgentRouter]]:
-    """Their runs are kept for resuming until the block ends without an exception."""
+    """Yield a router for each agent, once the user has agreed to the cost.
+
+    The runs stay in the journal, for resuming, until the block ends without an exception.
+    """
     routers = [AgentRouter(agent, workspace, phrases, options, tested, save) for agent in agents]
     if count := sum(len(router.missing) for router in routers):
         plans = tuple(router.plan for router in routers)

@@ -1,4 +1,4 @@
-"""What a router says about a phrase, and what every router must offer."""
+"""A router's answer for a phrase, and the interface that every router implements."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -9,7 +9,7 @@ from authoring.json_output import in_json
 from miner.errors import TrigmineError
 from miner.records import Decision
 
-MOST_ANSWER_BYTES = 1_000_000
+MAX_ANSWER_BYTES = 1_000_000
 FIELDS = ("skill_id", "confidence", "classifier_version", "error")
 
 Fired = tuple[str, ...]  # every skill that fired in one run
@@ -17,16 +17,16 @@ RunsStatus = Literal["unavailable", "cli_error", "interrupted"]
 
 
 class RouterError(TrigmineError):
-    """A router that cannot be set up, so that no phrase can be put to it."""
+    """A router cannot be set up, so no phrase can be sent to it."""
 
 
 @dataclass(frozen=True, slots=True)
 class RunTally:
-    """How often one skill fired, under the names that other tools' results files use."""
+    """How often one skill fired. The field names match other tools' results files."""
 
     runs: tuple[bool | None, ...]  # None for a run that timed out
     trigger_count: int
-    total_runs: int  # those that were answered
+    total_runs: int  # answered runs only
     status: RunsStatus | None = in_json(optional=True)
 
 
@@ -35,15 +35,15 @@ class AgentRuns:
     """What an agent did with one phrase, each time that it was asked."""
 
     routes: tuple[Fired | None, ...]  # None for a run that timed out
-    status: RunsStatus | None = None  # why they give no verdict
+    status: RunsStatus | None = None  # why the runs give no verdict
 
     @property
     def answered(self) -> list[Fired]:
         return [route for route in self.routes if route is not None]
 
     @property
-    def usual_skills(self) -> Fired:
-        """Those that fired in more than half of the answered runs."""
+    def majority_skills(self) -> Fired:
+        """The skills that fired in more than half of the answered runs."""
         counts = Counter(skill for route in self.answered for skill in route)
         return tuple(name for name, runs in counts.most_common() if 2 * runs > len(self.answered))
 
@@ -65,18 +65,18 @@ class RouterAnswer:
 class Router(Protocol):
     @property
     def name(self) -> str:
-        """Safe to show."""
+        """The router's name. It contains no credentials, so it is safe to show."""
 
     @property
     def takes_unmasked(self) -> bool:
-        """Whether it is the user's own code, which is asked exactly what a fixture says."""
+        """Whether the router is the user's own code, which gets fixture phrases unmasked."""
 
     def ask(self, phrases: Sequence[str]) -> list[RouterAnswer]:
-        """One answer a phrase, in order. Nothing that it started is left running."""
+        """One answer per phrase, in order. Nothing that the call started is left running."""
 
 
 def fields_of(result: object) -> dict[str, Any]:
-    """The fields that a result has, as keys or as attributes."""
+    """The `FIELDS` that a result has, as keys or as attributes."""
     if isinstance(result, Mapping):
         fields = {name: result[name] for name in FIELDS if name in result}
     else:
@@ -88,31 +88,31 @@ def fields_of(result: object) -> dict[str, Any]:
 
 
 def read_answer(result: object) -> RouterAnswer:
-    """Anything short of a whole decision is an error: it must not pass as "no route"."""
+    """Parse a router's result. An incomplete one is an error, so it cannot pass as "no route"."""
     fields = fields_of(result)
     if fields.get("error"):
         return RouterAnswer(error=f"the router reported: {fields['error']}")
-    if fault := _fault(fields):
-        return RouterAnswer(error=f"the answer {fault}")
+    if problem := _problem_with(fields):
+        return RouterAnswer(error=f"the answer {problem}")
     confidence, version = fields["confidence"], fields.get("classifier_version")
     decision = _decision(fields["skill_id"], None if confidence is None else float(confidence))
     return RouterAnswer(decision, version=version if isinstance(version, str) else None)
 
 
 def read_name(skill: str | None) -> RouterAnswer:
-    """An answer that is only a skill's name, or None for no route."""
+    """Parse an answer that is only a skill's name, or None for no route."""
     if skill is None or _is_name(skill):
         return RouterAnswer(_decision(skill, None))
     return RouterAnswer(error="the answer is neither a skill's name nor None")
 
 
 def _decision(skill: str | None, confidence: float | None) -> Decision:
-    # Not at the top: a Python router's process imports this module beside the user's code.
+    # Imported here because a Python router's process loads this module beside the user's code.
     from authoring.fixtures.outline import is_writable_target
     from authoring.masking import masked_name
 
     name = (skill or "none").strip()
-    # As a fixture's target is read: without its version, and masked.
+    # Normalised like a fixture's target: the version is dropped and the name is masked.
     name = masked_name(name if is_writable_target(name) else name.partition("@")[0].strip())
     return Decision(() if name == "none" else (name,), confidence)
 
@@ -121,7 +121,7 @@ def describe_exception(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}".removesuffix(": ")
 
 
-def _fault(fields: dict[str, Any]) -> str | None:
+def _problem_with(fields: dict[str, Any]) -> str | None:
     if missing := [name for name in ("skill_id", "confidence") if name not in fields]:
         return f"has no {' and no '.join(missing)}"
     skill, confidence = fields["skill_id"], fields["confidence"]
@@ -136,5 +136,8 @@ def _fault(fields: dict[str, Any]) -> str | None:
 
 
 def _is_name(skill: object) -> bool:
-    """One word. A model's "I cannot tell" is no other skill, and must not pass a negative."""
+    """Whether `skill` is a single word, apart from any `@version`.
+
+    A model's "I cannot tell" must not count as another skill, which would pass a negative test.
+    """
     return isinstance(skill, str) and len(skill.partition("@")[0].split()) == 1

@@ -1,4 +1,4 @@
-"""Putting many phrases to a live router, and giving up on one that is down."""
+"""Sending many phrases to a live router, and giving up if the router is down."""
 
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
@@ -11,7 +11,7 @@ from authoring.workspace import ProgressFactory
 from miner.query import no_progress
 
 # Without a limit, a router that is down would cost a whole timeout for each of 2,000 phrases.
-MOST_UNANSWERED_IN_A_ROW = 5
+MAX_UNANSWERED_IN_A_ROW = 5
 AskOne = Callable[[str], RouterAnswer]
 
 
@@ -21,7 +21,9 @@ class NoAnswerError(Exception):
 
 @dataclass(frozen=True, slots=True)
 class Pace:
-    jobs: int = 1  # phrases under way at once
+    """How many phrases to send at once, and where to report progress."""
+
+    jobs: int = 1
     progress: ProgressFactory = lambda: nullcontext(no_progress)
 
 
@@ -35,14 +37,14 @@ def asking_step(router: str, phrases: int) -> str:
 def ask_each(
     router: str, phrases: Sequence[str], askers: Sequence[AskOne], new_progress: ProgressFactory
 ) -> list[RouterAnswer]:
-    """Each asker has one phrase at a time. A single asker is called in this thread."""
+    """Each asker handles one phrase at a time. A single asker is called in this thread."""
     answers: dict[int, RouterAnswer] = {}
     unanswered = 0  # in a row
     step = asking_step(router, len(phrases))
     calls = run_calls(
         phrases,
         askers,
-        should_stop=lambda: unanswered >= MOST_UNANSWERED_IN_A_ROW,
+        should_stop=lambda: unanswered >= MAX_UNANSWERED_IN_A_ROW,
         in_this_thread=len(askers) == 1,
     )
     with new_progress() as progress:
@@ -59,7 +61,10 @@ def ask_each(
 
 
 def within(seconds: float, work: Callable[[], Returned]) -> Returned:
-    """The result of `work`, or NoAnswerError. Late work is left behind, and its result dropped."""
+    """Return the result of `work`, or raise NoAnswerError after `seconds`.
+
+    Work that times out keeps running in its thread, and its result is dropped.
+    """
     try:
         return start_call(work).result(seconds)
     except TimeoutError:

@@ -1,4 +1,4 @@
-"""From what the user names to a router. A new kind is a `Router` and a row in `KINDS`."""
+"""Building the router that the user names. A new kind needs a `Router` and an entry in `KINDS`."""
 
 from __future__ import annotations
 
@@ -28,19 +28,19 @@ DEFAULT_TIMEOUT = 30.0
 
 @dataclass(frozen=True, slots=True)
 class RouterContext:
-    """What a router is made from, besides the parts of its name."""
+    """Everything needed to build a router, apart from the spec that names it."""
 
     workspace: Workspace
     folder: Path  # where a program runs
     timeout: float  # for one phrase
     pace: Pace
     is_configured: bool = False  # named by trigmine.yaml, not by the caller
-    descriptions: Mapping[str, str] | None = None  # for replay, if not the usual baseline's
+    descriptions: Mapping[str, str] | None = None  # for replay; None uses the default baseline's
 
     def open_folder(self) -> AbstractContextManager[Path]:
         return folder_with(self.workspace.candidate_files, self.workspace.root, self.folder)
 
-    def permit(self, action: str, value: object) -> None:
+    def require_permission(self, action: str, value: object) -> None:
         if self.is_configured:
             self.workspace.permissions.require("router", action, value)
 
@@ -55,22 +55,22 @@ def _command_router(context: RouterContext, text: str) -> Router:
         raise RouterError(f"The router's command: {error}. Check its quotes.") from error
     if not words or "\0" in text:
         raise RouterError("The router names no command. Write it as in 'cmd:node router.js'.")
-    # A person has to see all that would run. A CI log must not show its secrets.
+    # A user who is asked for permission must see the whole command. A CI log gets it masked.
     shown = text.strip() if context.workspace.permissions.can_ask else BUILT_IN_MASK(text.strip())
-    context.permit(f"runs the command: {shown}", words)
-    # Arguments may hold credentials, so the name has none.
+    context.require_permission(f"runs the command: {shown}", words)
+    # Arguments may hold credentials, so the name leaves them out.
     name = f"cmd:{Path(words[0]).name}"
     return CommandRouter(name, words, context.open_folder, context.timeout, context.pace)
 
 
 def _python_router(context: RouterContext, module: str, function: str) -> Router:
-    """A function in a process of its own, where it can be ended, and print what it likes."""
+    """Run the function in a subprocess, where it can be killed and its printing does no harm."""
     # -P: the project's own modules must not shadow those that the worker needs.
     command = [sys.executable, "-P", "-m", "authoring.routers.python_worker", module, function]
     name = f"python:{module}:{function}"
-    context.permit(f"runs the Python code {module}:{function}", name)
+    context.require_permission(f"runs the Python code {module}:{function}", name)
     return CommandRouter(
-        name, command, context.open_folder, context.timeout, context.pace, greets=True
+        name, command, context.open_folder, context.timeout, context.pace, has_handshake=True
     )
 
 
@@ -79,13 +79,15 @@ def _web_router(context: RouterContext, address: str) -> Router:
 
     router = WebRouter(address, context.timeout, context.pace)
     sent = f"phrases and {TOKEN_VARIABLE}" if router.sends_token else "phrases"
-    # A person has to see where they would go. A CI log must not show a token.
+    # A user who is asked for permission must see the path too. A CI log must not show it,
+    # because it may contain a token.
     place = router.server + (router.path if context.workspace.permissions.can_ask else "")
-    context.permit(f"sends {sent} to {place}", (address, sent))
+    context.require_permission(f"sends {sent} to {place}", (address, sent))
     return router
 
 
-# As help shows it: the pattern of what a user writes, and what makes the router from its groups.
+# Each key is the form shown in help. Its value is a regex for the spec, and a function that builds
+# the router from the regex's groups.
 KINDS: dict[str, tuple[str, Callable[..., Router]]] = {
     "replay": ("replay", lambda context: ReplayRouter(context.workspace, context.descriptions)),
     "python:MODULE:FUNCTION": ("python:([^:]+):(.+)", _python_router),
@@ -96,7 +98,7 @@ ROUTER_FORMS = f"{', '.join(KINDS)}, or an agent: {', '.join(AGENTS)}"
 
 
 def make_router(spec: RouterSpec, context: RouterContext) -> Router:
-    """Any but an agent."""
+    """Build any router except an agent, whose runs need the user's consent."""
     if callable(spec):
         return FunctionRouter(with_descriptions(spec, context.workspace), pace=context.pace)
     if spec in AGENTS:
@@ -106,7 +108,7 @@ def make_router(spec: RouterSpec, context: RouterContext) -> Router:
     for pattern, make in KINDS.values():
         if parts := re.fullmatch(pattern, spec, re.DOTALL):
             return make(context, *parts.groups())
-    # The text is not repeated: it may be a mistyped URL with a password.
+    # The message does not quote the spec: it may be a mistyped URL with a password.
     raise RouterError(f"That is not a router. Write {ROUTER_FORMS}.")
 
 
@@ -116,7 +118,11 @@ def choose_routers(
     timeout: float | None = None,
     jobs: int = 1,
 ) -> tuple[list[RouterSpec], RouterContext]:
-    """Those given, else those of trigmine.yaml, which run in that file's folder, else replay."""
+    """The router specs to use, and their context.
+
+    The specs are the `given` ones, else those in trigmine.yaml, else replay. Routers from
+    trigmine.yaml run in that file's folder.
+    """
     settings = workspace.settings
     named = [given] if isinstance(given, str) or callable(given) else list(given)
     specs: list[RouterSpec] = []
@@ -131,17 +137,17 @@ def choose_routers(
 def ask_router(
     workspace: Workspace, given: RouterSpec | None, phrases: Iterable[str], options: RunOptions
 ) -> dict[str, RouterAnswer]:
-    """What one router says about each phrase. Without one, it is the first of trigmine.yaml."""
+    """One router's answer for each phrase. The default is the first router in trigmine.yaml."""
     (spec, *_), context = choose_routers(workspace, given or (), options.timeout, options.jobs)
     distinct = list(dict.fromkeys(phrases))
     if spec not in AGENTS:
         return dict(zip(distinct, catalog_router(spec, context).ask(distinct), strict=True))
     from authoring.routers.agent import agent_routers
 
-    late = RouterAnswer(error="every run timed out")
+    timed_out = RouterAnswer(error="every run timed out")
     with agent_routers([str(spec)], workspace, distinct, options) as (agent,):
         return {
-            phrase: late if answer.runs and answer.runs.status == "unavailable" else answer
+            phrase: timed_out if answer.runs and answer.runs.status == "unavailable" else answer
             for phrase, answer in zip(distinct, agent.ask(distinct), strict=True)
         }
 
@@ -158,7 +164,7 @@ def catalog_router(spec: RouterSpec, context: RouterContext) -> Router:
 
 @dataclass(frozen=True, slots=True)
 class CatalogRouter:
-    """A router whose answers are masked, and call each skill of the catalog by its id."""
+    """Wraps a router to mask its answers and replace skill names with their catalog ids."""
 
     router: Router
     catalog: Catalog

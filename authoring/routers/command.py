@@ -9,27 +9,27 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from authoring.routers.answers import MOST_ANSWER_BYTES, RouterAnswer, RouterError, read_answer
+from authoring.routers.answers import MAX_ANSWER_BYTES, RouterAnswer, RouterError, read_answer
 from authoring.routers.asking import ONE_BY_ONE, NoAnswerError, Pace, ask_each, within
 from authoring.routers.processes import end_process_tree, start_process_tree
 
 _GRACE_SECONDS = 1
 
 
-class _OutOfStepError(Exception):
-    """Output after which the next line cannot be trusted to answer the next phrase."""
+class _OutOfSyncError(Exception):
+    """The output broke the protocol, so the next line may not answer the next phrase."""
 
 
 @dataclass(frozen=True)
 class CommandRouter:
-    """A process for each job serves the phrases."""
+    """Starts one process per job, and shares the phrases among the processes."""
 
     name: str
     command: Sequence[str]
     open_folder: Callable[[], AbstractContextManager[Path]]  # where it runs
     timeout: float
     pace: Pace = ONE_BY_ONE
-    greets: bool = False  # its first line says whether its function could be imported
+    has_handshake: bool = False  # the first line says whether the function could be imported
     takes_unmasked = True
 
     def ask(self, phrases: Sequence[str]) -> list[RouterAnswer]:
@@ -43,7 +43,7 @@ class CommandRouter:
 
 
 class _Program:
-    """One process of a router. After a fault a new one starts, with new pipes."""
+    """One process of a router. After a failure it is restarted, with new pipes."""
 
     def __init__(self, router: CommandRouter, folder: Path) -> None:
         self._router, self._folder = router, folder
@@ -58,8 +58,8 @@ class _Program:
             process = self._process or self._start()
             reply = self._exchange(process, {"id": self._asked, "phrase": phrase})
             if reply.get("id", self._asked) != self._asked:
-                raise _OutOfStepError("the answer has the id of another phrase")
-        except _OutOfStepError as error:
+                raise _OutOfSyncError("the answer has the id of another phrase")
+        except _OutOfSyncError as error:
             self._stop()
             return RouterAnswer(error=str(error))
         except NoAnswerError:
@@ -83,13 +83,13 @@ class _Program:
                 process = self._process = start_process_tree(router.command, self._folder)
             except OSError as error:
                 raise self._cannot_start(f"{error.strerror}. Check the program's path") from error
-        if router.greets and (cause := self._exchange(process, None).get("error")):
+        if router.has_handshake and (cause := self._exchange(process, None).get("error")):
             self._stop()
             raise self._cannot_start(f"{cause}. Check that it imports from {self._folder}")
         return process
 
     def _cannot_start(self, cause: str) -> Exception:
-        # A restart that fails must not cost the answers that are already in.
+        # A failed restart must not discard the answers already received.
         if self._asked > 1:
             return NoAnswerError(f"the router cannot be started again: {cause}")
         return RouterError(f"The router {self._router.name} cannot be started: {cause}.")
@@ -108,7 +108,7 @@ class _Program:
         except (ValueError, RecursionError):
             reply = None
         if not isinstance(reply, dict):
-            raise _OutOfStepError("the answer is not one JSON object on one line (log to stderr)")
+            raise _OutOfSyncError("the answer is not one JSON object on one line (log to stderr)")
         return reply
 
 
@@ -118,8 +118,8 @@ def _write_and_read(process: subprocess.Popen[bytes], request: dict[str, object]
     while unsent:
         unsent = unsent[process.stdin.write(unsent) :]
     output = b""
-    while not output.lstrip(b"\r\n").endswith(b"\n") and len(output) < MOST_ANSWER_BYTES:
-        if not (chunk := process.stdout.read(MOST_ANSWER_BYTES)):
+    while not output.lstrip(b"\r\n").endswith(b"\n") and len(output) < MAX_ANSWER_BYTES:
+        if not (chunk := process.stdout.read(MAX_ANSWER_BYTES)):
             raise EOFError
         output += chunk
     return output

@@ -14,10 +14,10 @@ Classify = Callable[[str], object]
 
 @dataclass(frozen=True)
 class FunctionRouter:
-    """With one job it is called in this thread, so that mocks, breakpoints and timeouts work."""
+    """With one job the function runs in this thread, so mocks, breakpoints and timeouts work."""
 
     function: Classify
-    takes_names: bool = True  # a bare name, or None, is a whole answer
+    takes_names: bool = True  # a bare skill name, or None, counts as a complete answer
     pace: Pace = ONE_BY_ONE
     name: str = "classify"
     takes_unmasked = True

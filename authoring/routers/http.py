@@ -20,11 +20,11 @@ _KEPT_HEADERS = ("content-type", "retry-after")
 
 
 class RequestFailedError(Exception):
-    """Names only the kind of failure, since httpx's message may quote the request or the reply."""
+    """Holds only the error's type name, since httpx's message may quote the request or reply."""
 
 
 class JsonClient:
-    """Threads may share one. `error_type` is raised if the proxy or TLS settings are unusable."""
+    """Thread-safe. Raises `error_type` if the proxy or TLS settings are unusable."""
 
     def __init__(
         self,
@@ -43,19 +43,19 @@ class JsonClient:
     def close(self) -> None:
         self._client.close()
 
-    def post(self, document: object, most_bytes: float = math.inf) -> httpx.Response:
-        """Reading stops soon after `most_bytes`, so a longer body is not complete."""
+    def post(self, document: object, max_bytes: float = math.inf) -> httpx.Response:
+        """Reading stops soon after `max_bytes`, so a longer body is truncated."""
         try:
-            return self._retries.send(lambda: self._post_once(json.dumps(document), most_bytes))
+            return self._retries.send(lambda: self._post_once(json.dumps(document), max_bytes))
         except httpx.HTTPError as error:
             raise RequestFailedError(type(error).__name__) from None
 
-    def _post_once(self, content: str, most_bytes: float) -> httpx.Response:
+    def _post_once(self, content: str, max_bytes: float) -> httpx.Response:
         body = bytearray()
         with self._client.stream("POST", self._url, content=content) as reply:
             for chunk in reply.iter_bytes():
                 body += chunk
-                if len(body) > most_bytes:
+                if len(body) > max_bytes:
                     break
         headers = {name: reply.headers[name] for name in _KEPT_HEADERS if name in reply.headers}
         return httpx.Response(reply.status_code, headers=headers, content=bytes(body))

@@ -12,13 +12,14 @@ from authoring.files import FileError, append_lines, read_lines
 from authoring.routers.answers import Fired
 from miner.store.cache import cache_home
 
-Slot = tuple[int, int]  # which phrase, and which of its runs
-# Tests and their results say nothing to an agent, and the results change with every run.
-_NOT_THE_SKILL = {"acceptance", "evals", "node_modules", "__pycache__", ".git"}
+Slot = tuple[int, int]  # the phrase's index, and the run's index for that phrase
+# Left out of the digest: tests and their results do not affect the agent, and the results change
+# with every run.
+_IGNORED_FOLDERS = {"acceptance", "evals", "node_modules", "__pycache__", ".git"}
 
 
 class Journal:
-    """One line a run, in the cache folder. It holds no phrase, only a digest of the set-up."""
+    """A cache file with one line per run. It stores no phrases, only a digest of the set-up."""
 
     def __init__(self, agent: str, subjects: Sequence[str], setup: object, timeout: float) -> None:
         name = _digest([agent, subjects])
@@ -31,7 +32,7 @@ class Journal:
         with suppress(FileError):
             lines = list(read_lines(self._path))
         for line in lines:
-            with suppress(ValueError, TypeError):  # a line that a kill cut short
+            with suppress(ValueError, TypeError):  # partly written when the process was killed
                 setup, phrase, run, route, timeout = json.loads(line)
                 # A run that timed out may finish under a longer limit.
                 if setup == self._setup and (route is not None or timeout >= self._timeout):
@@ -49,13 +50,13 @@ class Journal:
                 "Set TRIGMINE_CACHE_DIR to a folder that you can write to."
             )
 
-    def forget(self) -> None:
+    def delete(self) -> None:
         with suppress(OSError):
             self._path.unlink()
 
 
 def contents_of(skills: Iterable[Skill]) -> list[object]:
-    """Changes whenever a file of one of the skills does."""
+    """A fingerprint of the skills, which changes whenever one of their files does."""
     return [[skill.id, skill.candidate_text, list(_file_digests(skill.folder))] for skill in skills]
 
 
@@ -63,11 +64,11 @@ def _file_digests(top: Path) -> Iterator[tuple[str, str]]:
     seen: set[Path] = set()
     for folder, children, names in os.walk(top, followlinks=True):
         real = Path(folder).resolve()
-        if any(other.is_relative_to(real) for other in seen):  # a link that leads back up
+        if any(other.is_relative_to(real) for other in seen):  # avoid symlink cycles
             children.clear()
             continue
         seen.add(real)
-        children[:] = sorted(set(children) - _NOT_THE_SKILL)
+        children[:] = sorted(set(children) - _IGNORED_FOLDERS)
         for path in filter(os.path.isfile, sorted(Path(folder, name) for name in names)):
             with suppress(OSError), path.open("rb") as file:
                 yield str(path.relative_to(top)), hashlib.file_digest(file, "sha256").hexdigest()

@@ -27,7 +27,7 @@ _FENCED = re.compile(r"```(?:json)?\s*(\{.*\})\s*```", re.DOTALL)
 
 
 class LanguageModel(ABC):
-    """Use it in a `with` block, which ends the calls that are still under way."""
+    """Use it in a `with` block. Leaving the block ends any calls that are still running."""
 
     def __init__(self, name: str, options: ModelOptions) -> None:
         self.name = name
@@ -70,7 +70,7 @@ class LanguageModel(ABC):
         )
 
     def ask_each(self, shape: type[Shape], prompts: Sequence[str]) -> list[Shape | ModelError]:
-        """In parallel. After a failure no more are begun, and those under way are waited for."""
+        """Send the prompts in parallel. After a failure, running calls finish but none starts."""
         replies: dict[int, Shape | ModelError] = {}
         failures: list[ModelError] = []
         workers = [partial(self.ask, shape)] * self._options.jobs
@@ -94,7 +94,7 @@ class AgentModel(LanguageModel):
         self._settings = settings_for(workspace, agent, options.get("model"))
         self._sessions = SessionGroup()
         super().__init__(" via ".join(filter(None, (self._settings.model, agent))), options)
-        with AgentSession(agent, (), self._settings):  # a missing CLI is reported before the cost
+        with AgentSession(agent, (), self._settings):  # report a missing CLI before asking to pay
             pass
 
     def __exit__(self, *_: object) -> None:
@@ -156,17 +156,17 @@ class ApiModel(LanguageModel):
         with suppress(ValueError, LookupError, TypeError):
             if response.is_success:
                 return str(response.json()["choices"][0]["message"]["content"] or "")
-        said = response.text.replace(self._key, "***") if self._key else response.text
+        body = response.text.replace(self._key, "***") if self._key else response.text
         advice = f"Check the URL, --model, and the key in {KEY_VARIABLE}."
         raise ModelError(
             f"{self.name} answered HTTP {response.status_code} without a completion: "
-            f"{shortened(' '.join(self._mask(said).split()), 300) or 'no message'}. "
+            f"{shortened(' '.join(self._mask(body).split()), 300) or 'no message'}. "
             + ("Try later, or with fewer --jobs." if response.status_code in TOO_BUSY else advice)
         )
 
 
 def api_key_for(url: httpx.URL) -> str:
-    """OPENAI_API_KEY is in many a shell for other programs, so it goes to OpenAI alone."""
+    """OPENAI_API_KEY is often set for other programs, so it is only ever sent to OpenAI."""
     is_openai = (url.scheme, url.host, url.port) == ("https", "api.openai.com", None)
     names = (KEY_VARIABLE, "OPENAI_API_KEY") if is_openai else (KEY_VARIABLE,)
     return next(filter(None, (os.environ.get(name, "").strip() for name in names)), "")
@@ -182,7 +182,7 @@ def open_model(workspace: Workspace, options: ModelOptions) -> LanguageModel:
 
 
 def _object_in(text: str) -> str:
-    """An agent cannot be held to JSON, and may put words or a code fence around it."""
+    """Extract the JSON object. An agent CLI may put prose or a code fence around it."""
     if not text.lstrip().startswith("{") and (fenced := _FENCED.search(text)):
         return fenced[1]
     return text[text.find("{") : text.rfind("}") + 1] or text

@@ -1,4 +1,4 @@
-"""How runs are to be made. Those of an agent cost money, so none is made without a yes."""
+"""Options for runs and model calls. An agent's runs cost money, so they need consent."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -33,15 +33,17 @@ class RunOptions:
     yes: Consent
     timeout: float | None = None  # for one phrase; by default, the router's own
     jobs: int = 1
-    fresh: bool = False  # reuse no run of a command that did not finish
+    fresh: bool = False  # do not resume the runs of an unfinished command
     tmux: bool = False
-    on_run: Callable[[str], None] | None = None  # told of each run of a phrase, from any thread
+    on_run: Callable[[str], None] | None = None  # gets a line per finished run, from any thread
 
     def __post_init__(self) -> None:
         limits = {"runs": MOST_RUNS, "jobs": MOST_JOBS, "timeout": LONGEST_TIMEOUT}
-        for name, most in limits.items():
-            if (value := getattr(self, name)) is not None and not 0 < value <= most:
-                raise TrigmineError(f"{name} is {value}. Give a number above 0 and at most {most}.")
+        for name, limit in limits.items():
+            if (value := getattr(self, name)) is not None and not 0 < value <= limit:
+                raise TrigmineError(
+                    f"{name} is {value}. Give a number above 0 and at most {limit}."
+                )
 
     def require_consent(self, cost: Cost) -> None:
         if (self.yes(cost) if callable(self.yes) else self.yes) is not True:
@@ -52,7 +54,7 @@ class RunOptions:
 
 
 class ModelOptions(TypedDict, total=False):
-    """One of `router`, an agent CLI, and `api`, the URL of an OpenAI-compatible server."""
+    """Give either `router` (an agent CLI) or `api` (the URL of an OpenAI-compatible server)."""
 
     router: str | None
     api: str | None

@@ -1,4 +1,4 @@
-"""The one pool of calls: for the phrases of a router, an agent's runs and a model's prompts."""
+"""The thread pool used for a router's phrases, an agent's runs and a model's prompts."""
 
 import threading
 from collections import deque
@@ -20,10 +20,11 @@ def run_calls(
     should_stop: Callable[[], object],
     in_this_thread: bool = False,
 ) -> Iterator[tuple[int, Future[Returned]]]:
-    """Call a worker on each argument, and yield the argument's index and the call as it ends.
+    """Call a worker on each argument, and yield the argument's index and future as each call ends.
 
-    A worker has one call at a time. While `should_stop()` holds no call starts, and those under
-    way are waited for. After an exception they are not: the caller has to end what they started.
+    A worker handles one call at a time. While `should_stop()` is true no new call starts, and
+    running calls are waited for. After an exception they are not waited for, so the caller has to
+    stop whatever they started.
     """
     waiting, idle = deque(enumerate(arguments)), list(workers)
     busy: dict[Future[Returned], tuple[int, Callable[[Argument], Returned]]] = {}
@@ -37,7 +38,7 @@ def run_calls(
         if not busy:
             return
         try:
-            # In short waits: Ctrl-C does not end a long one on every system.
+            # Polls, because on some systems Ctrl-C does not interrupt a long wait.
             call = ended.get(timeout=_POLL_SECONDS)
         except Empty:
             continue
@@ -52,7 +53,7 @@ def start_call(work: Callable[[], Returned], *, in_this_thread: bool = False) ->
     def run() -> None:
         try:
             call.set_result(work())
-        except BaseException as error:  # raised again by whoever takes the result
+        except BaseException as error:  # re-raised by `call.result()`
             call.set_exception(error)
 
     if in_this_thread:

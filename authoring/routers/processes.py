@@ -1,4 +1,4 @@
-"""Starting a program so that it, and all that it started, can be ended."""
+"""Starting a program so that it can be killed together with all its descendants."""
 
 import os
 import signal
@@ -27,13 +27,13 @@ class ProgramOutput:
     ending: Ending
     code: int
     stdout: bytes
-    stderr: str  # its end only
+    stderr: str  # only the last `_STDERR_BYTES`
 
 
 def start_process_tree(
     command: Sequence[str], folder: Path, **options: Any
 ) -> subprocess.Popen[bytes]:
-    """No shell, and unbuffered pipes to stdin and stdout unless `options` for Popen differ."""
+    """Start without a shell. stdin and stdout are unbuffered pipes, unless `options` override."""
     pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
     return subprocess.Popen(command, cwd=folder, start_new_session=True, **(pipes | options))
 
@@ -42,7 +42,7 @@ def end_process_tree(process: subprocess.Popen[bytes], grace: float = 0) -> int:
     """Close stdin, give the program `grace` seconds, kill what is left. Returns its exit code."""
     import psutil
 
-    # Listed first: once their parent is gone, those outside its group cannot be traced.
+    # Listed first: once the parent exits, descendants outside its process group cannot be found.
     descendants = []
     if process.returncode is None:
         with suppress(psutil.Error):
@@ -80,7 +80,10 @@ def run_process_tree(
     timeout: float,
     cancelled: Event,
 ) -> ProgramOutput:
-    """Run a program to its end, or to a limit. Nothing that it started is left running."""
+    """Run a program until it exits, times out, prints too much or is cancelled.
+
+    Nothing that it started is left running.
+    """
     # Files, not pipes: a child that outlives the program cannot keep us waiting, and nothing is
     # lost when the program exits before its pipe has drained.
     with (

@@ -9,13 +9,16 @@ from pathlib import Path
 from authoring.routers.agents.scratch import NOT_COPIED
 from authoring.routers.answers import RouterError
 
-# Logs and models are linked instead, so that the copy is quick.
+# Larger files, such as logs and models, are symlinked instead, so that the copy is quick.
 _LARGEST_COPIED_BYTES = 2**20
 
 
 @contextmanager
 def folder_with(files: Mapping[Path, str], project: Path, folder: Path) -> Iterator[Path]:
-    """Where `folder` is in a copy of the project that has these files; without any, `folder`."""
+    """Yield the path of `folder` in a temporary copy of the project, with `files` replaced.
+
+    With no files to replace, nothing is copied and `folder` itself is yielded.
+    """
     if not files:
         yield folder
         return
@@ -48,7 +51,7 @@ def _copy(
         elif path.is_symlink():
             try:
                 copied.symlink_to(in_copy(path))
-            except RouterError:  # it leads out of the project
+            except RouterError:  # the link points outside the project
                 copied.symlink_to(path.resolve())
         elif path.name == ".git":  # git commands in the copy must not change the real repository
             continue

@@ -21,7 +21,7 @@ def serve(module: str, function: str) -> None:
     sys.stdout = sys.stderr
 
     def reply(fields: dict[str, Any]) -> None:
-        # What JSON cannot hold becomes a list, which is nonsense in any field.
+        # A value that JSON cannot encode becomes a list, which is not valid in any field.
         line = json.dumps(fields, default=lambda value: [type(value).__name__])
         replies.write(f"{line}\n".encode())
         replies.flush()
@@ -38,7 +38,7 @@ def serve(module: str, function: str) -> None:
 
 
 def call(classify: Callable[[str], object], phrase: str) -> dict[str, Any] | str | None:
-    """The fields of the function's result or of its failure, or the bare name that it gave."""
+    """Call `classify`. Returns its result's fields, its bare name or None, or an error field."""
     try:
         result = classify(phrase)
         if inspect.iscoroutine(result):

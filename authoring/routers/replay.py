@@ -1,4 +1,4 @@
-"""The router that answers from the logs, and the changes that it cannot judge."""
+"""The router that answers from the logs, and detection of changes that logs cannot judge."""
 
 from collections.abc import Collection, Mapping, Sequence
 
@@ -11,11 +11,11 @@ from authoring.wording import first_names
 from authoring.workspace import Workspace
 from miner.errors import NoLogsError
 
-_MOST_NAMED = 3
+_MAX_NAMED = 3
 
 
 class ReplayRouter:
-    """`descriptions` are digests of what was tested before; by default those of the baseline."""
+    """`descriptions` holds digests of the descriptions last tested; by default, the baseline's."""
 
     name = "replay"
     takes_unmasked = False
@@ -40,7 +40,7 @@ class ReplayRouter:
         changed = changed_skills(
             workspace, default_baseline(workspace).descriptions if tested is None else tested
         )
-        # A new description can move any skill's requests, so older ones say nothing any more.
+        # A changed description can reroute any skill's requests, so earlier requests are ignored.
         since = max((skill.path.stat().st_mtime_ns for skill in changed), default=None)
         keys = keys_of(phrases)
         tests = [test for test in workspace.catalog.expectations() if test.route]
@@ -54,7 +54,7 @@ class ReplayRouter:
 
 
 def changed_skills(workspace: Workspace, tested: Mapping[str, str]) -> list[Skill]:
-    """Those whose description is not the one that was tested or, if none was, committed."""
+    """The skills whose description differs from the tested one or, failing that, from HEAD."""
     skills = workspace.catalog.skills.values() if workspace.skill_names else ()
     own = [skill for skill in skills if not skill.is_installed and skill.path.exists()]
     edited = changed_files(workspace.root) if any(s.id not in tested for s in own) else set()
@@ -69,7 +69,7 @@ def changed_skills(workspace: Workspace, tested: Mapping[str, str]) -> list[Skil
 
 
 def _is_tested(skill: Skill, asked: Collection[str], seen: Collection[str]) -> bool:
-    """By one of its own phrases, if any was asked."""
+    """Whether the logs answered one of the skill's positives, or any phrase if none was asked."""
     own = [row.phrase for row in skill.rows if row.is_positive and row.phrase in asked]
     return any(phrase in seen for phrase in own or asked)
 
@@ -83,6 +83,6 @@ def _no_verdict(skills: Sequence[str], workspace: Workspace) -> str:
             "--router claude."
         )
     return (
-        f"No verdict: the description of {first_names(skills, _MOST_NAMED)} has changed, and "
+        f"No verdict: the description of {first_names(skills, _MAX_NAMED)} has changed, and "
         f"replay has no newer requests to judge it by. {advice}"
     )

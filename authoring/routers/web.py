@@ -12,13 +12,13 @@ from urllib.parse import quote
 import httpx
 
 from authoring.masking import BUILT_IN_MASK
-from authoring.routers.answers import MOST_ANSWER_BYTES, RouterAnswer, RouterError, read_answer
+from authoring.routers.answers import MAX_ANSWER_BYTES, RouterAnswer, RouterError, read_answer
 from authoring.routers.asking import ONE_BY_ONE, NoAnswerError, Pace, ask_each, within
 from authoring.routers.http import JsonClient, RequestFailedError
 
 TOKEN_VARIABLE = "TRIGMINE_ROUTER_TOKEN"
 _SECRET_PARAMETER = re.compile("key|token|secret|pass|auth|sig|code", re.IGNORECASE)
-_SHORTEST_TELLING_SECRET = 8  # a shorter one may be part of a skill's name by chance
+_MIN_SECRET_LENGTH = 8  # a shorter one may be part of a skill's name by chance
 
 
 class WebRouter:
@@ -31,7 +31,7 @@ class WebRouter:
         # The name goes into the baseline, and any part of a path or query may be a token.
         self.name = BUILT_IN_MASK(self.server)
         parts = (*url.path.split("/"), *url.params.values())
-        self._url_parts = [part for part in parts if len(part) >= _SHORTEST_TELLING_SECRET]
+        self._url_parts = [part for part in parts if len(part) >= _MIN_SECRET_LENGTH]
         self._url, self._timeout, self._pace = url.copy_with(userinfo=b""), timeout, pace
         token = os.environ.get(TOKEN_VARIABLE, "").strip()
         if not (token.isascii() and token.isprintable()):
@@ -45,7 +45,7 @@ class WebRouter:
         self._secrets = sorted(spellings - {""}, key=lambda secret: (-len(secret), secret))
 
     def ask(self, phrases: Sequence[str]) -> list[RouterAnswer]:
-        # httpx limits each read, which a trickle of bytes never reaches; `within` limits the whole.
+        # httpx's timeout is per read, so a slow trickle never hits it. `within` limits the total.
         client = JsonClient(self._url, self._authorization, self._timeout + 1, RouterError)
 
         def ask_one(phrase: str) -> RouterAnswer:
@@ -55,22 +55,22 @@ class WebRouter:
             return ask_each(self.name, phrases, [ask_one] * self._pace.jobs, self._pace.progress)
 
     def _scrubbed(self, answer: RouterAnswer) -> RouterAnswer:
-        """A server may echo the credentials in any field."""
+        """Keep credentials out of the answer, since a server may echo them in any field."""
         skills = answer.decision.skills if answer.decision else ()
         echoed = "\n".join([*skills, answer.version or ""])
         for secret in self._secrets:
-            if len(secret) >= _SHORTEST_TELLING_SECRET and secret in echoed:
+            if len(secret) >= _MIN_SECRET_LENGTH and secret in echoed:
                 return RouterAnswer(error="the answer repeats the credentials")
             if answer.error:
                 answer = replace(answer, error=answer.error.replace(secret, "***"))
-        for part in self._url_parts:  # only in an error, since one may be a skill's name too
+        for part in self._url_parts:  # only in errors, since a part may also be a skill's name
             answer = replace(answer, error=answer.error and answer.error.replace(part, "***"))
         return answer
 
 
 def _parse(address: str) -> httpx.URL:
 
-    # Never quotes the address: in one that does not parse, any part may be the password.
+    # The error never quotes the address: if it does not parse, any part may be the password.
     refusal = RouterError(
         "The router is not a URL like http://localhost:8000/classify. Percent-encode its "
         f"password, or put a bearer token in {TOKEN_VARIABLE}."
@@ -79,21 +79,21 @@ def _parse(address: str) -> httpx.URL:
         url = httpx.URL(address)
     except (httpx.InvalidURL, ValueError):
         raise refusal from None
-    has_stray_at = address.count("@") > bool(url.userinfo)
-    if not url.host or has_stray_at or (url.port or 0) > 65535:
+    has_extra_at = address.count("@") > bool(url.userinfo)
+    if not url.host or has_extra_at or (url.port or 0) > 65535:
         raise refusal
     return url
 
 
 def _post(client: JsonClient, phrase: str) -> RouterAnswer:
     try:
-        reply = client.post({"phrase": phrase}, MOST_ANSWER_BYTES)
+        reply = client.post({"phrase": phrase}, MAX_ANSWER_BYTES)
     except RequestFailedError as kind:
         raise NoAnswerError(f"the request failed ({kind})") from None
     if not reply.is_success:
         return RouterAnswer(error=f"the router answered HTTP {reply.status_code}")
-    if len(reply.content) > MOST_ANSWER_BYTES:
-        return RouterAnswer(error=f"the answer is over {MOST_ANSWER_BYTES:,} bytes")
+    if len(reply.content) > MAX_ANSWER_BYTES:
+        return RouterAnswer(error=f"the answer is over {MAX_ANSWER_BYTES:,} bytes")
     try:
         return read_answer(json.loads(reply.content))
     except (ValueError, RecursionError):

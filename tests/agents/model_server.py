@@ -64,4 +64,4 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(payload)
 
     def log_message(self, *_):
-        """The terminal belongs to the command under test."""
+        """Log nothing, since the command under test is using the terminal."""

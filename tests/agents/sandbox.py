@@ -15,7 +15,7 @@ KEY = "not-a-real-key"
 
 
 def user_files(url):
-    """What a user who runs their own model would keep in their home folder."""
+    """The settings files that a user with a self-hosted model would have in their home folder."""
     gemini = {
         "security": {"auth": {"selectedType": "gemini-api-key"}},
         "model": {"name": MODEL},

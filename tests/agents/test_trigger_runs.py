@@ -29,7 +29,7 @@ def results_of(agent, project):
 
 
 def sandbox_processes():
-    """Told by their network namespace, which even an orphan keeps."""
+    """The sandbox's processes, found by network namespace, which even an orphan keeps."""
     ours, found = Path("/proc/self/ns/net").readlink(), set()
     for pid in psutil.pids():
         with suppress(OSError):

@@ -4,13 +4,13 @@ import json
 import re
 from pathlib import Path
 
-from authoring.routers.agents.driver import Driver, Listed, Stream, read_settings
+from authoring.routers.agents.driver import Driver, ListedSkill, Stream, read_settings
 from authoring.routers.agents.screens import FOOTER, RULE_LINE, ScreenLayout
 from miner.agents import AGENTS
 from miner.logs.json_lines import JsonObject, object_at, objects_at, parse_object, text_at, text_of
 
 _HOME = AGENTS["claude"].home
-_MOST_TURNS = 8  # each round of tools uses one
+_MAX_TURNS = 8  # each round of tool calls uses one turn
 # The user's settings are not loaded, but a login may depend on these.
 _KEPT_SETTINGS = ("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "model")
 
@@ -30,7 +30,7 @@ class Claude(Driver):
 
     def headless(self, session_id: str) -> list[str]:
         return [
-            *("--print", "--output-format=stream-json", "--verbose", f"--max-turns={_MOST_TURNS}"),
+            *("--print", "--output-format=stream-json", "--verbose", f"--max-turns={_MAX_TURNS}"),
             *([] if self.resumable else ["--no-session-persistence"]),
             *([f"--resume={session_id}"] if session_id else []),
             *self.interactive(),
@@ -64,13 +64,13 @@ class Claude(Driver):
     def _settings_file(self) -> Path:
         return self.private / "settings.json"
 
-    def read_listing(self, output: str) -> list[Listed]:
+    def read_listing(self, output: str) -> list[ListedSkill]:
         for row in map(parse_object, output.split("\n")):
             if row and row.get("subtype") == "init" and isinstance(row.get("skills"), list):
-                return [Listed(str(name)) for name in row["skills"]]
+                return [ListedSkill(str(name)) for name in row["skills"]]
         raise ValueError("no init event")
 
-    def warnings(self, wanted: list[Listed]) -> list[str]:
+    def warnings(self, wanted: list[ListedSkill]) -> list[str]:
         personal = (_HOME.path / "skills" / skill.name for skill in wanted)
         return [
             f"{path} overrides the project's {path.name} in your own claude sessions. "
@@ -82,7 +82,7 @@ class Claude(Driver):
     @staticmethod
     def read_row(stream: Stream, row: JsonObject) -> None:
         stream.session_id = text_at(row, "session_id") or stream.session_id
-        if row.get("parent_tool_use_id"):  # a subagent's
+        if row.get("parent_tool_use_id"):  # a row from a subagent
             return
         if row.get("type") == "result":
             stream.finished = True

@@ -4,7 +4,7 @@ import json
 import re
 import tomllib
 
-from authoring.routers.agents.driver import Driver, Listed, Stream, listed_objects
+from authoring.routers.agents.driver import Driver, ListedSkill, Stream, listed_objects
 from authoring.routers.agents.screens import FOOTER, RULE_LINE, ScreenLayout
 from miner.agents import AGENTS
 from miner.logs.json_lines import JsonObject, object_at, text_at, text_of
@@ -13,8 +13,8 @@ from miner.logs.json_lines import JsonObject, object_at, text_at, text_of
 _FEATURES_OFF = (
     *("hooks", "apps", "plugins", "browser_use", "computer_use", "image_generation"),
     *("multi_agent", "memories", "skill_mcp_dependency_install"),
-    "omit_skill_descriptions",  # with it, no edit of a description could change a result
-    "daemon_auto_start",  # a server and its updater, which would outlive the run
+    "omit_skill_descriptions",  # if on, editing a description could never change a result
+    "daemon_auto_start",  # starts a server and its updater, which would outlive the run
 )
 _TOOLS = ("shell_tool", "unified_exec", "view_image", "goals")
 _SETTINGS = (
@@ -62,16 +62,18 @@ class Codex(Driver):
         settings = (*_SETTINGS, *tools, f"mcp_servers={{{servers}}}", trust)
         return [f"--config={setting}" for setting in settings]
 
-    def read_listing(self, output: str) -> list[Listed]:
+    def read_listing(self, output: str) -> list[ListedSkill]:
         prompt = "\n".join(text_of(item.get("content")) for item in listed_objects(output))
         roots = dict(_ROOT.findall(prompt))
         listed = []
         for name, description, path in _LISTED.findall(prompt):
             root, slash, rest = path.partition("/")
-            listed.append(Listed(name, roots.get(root, root) + slash + rest, bool(description)))
+            listed.append(
+                ListedSkill(name, roots.get(root, root) + slash + rest, bool(description))
+            )
         return listed
 
-    def warnings(self, wanted: list[Listed]) -> list[str]:
+    def warnings(self, wanted: list[ListedSkill]) -> list[str]:
         if all(skill.is_described for skill in wanted):
             return []
         return [

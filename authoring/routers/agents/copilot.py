@@ -3,7 +3,13 @@
 import json
 from pathlib import Path
 
-from authoring.routers.agents.driver import Driver, Listed, Stream, listed_objects, read_settings
+from authoring.routers.agents.driver import (
+    Driver,
+    ListedSkill,
+    Stream,
+    listed_objects,
+    read_settings,
+)
 from authoring.routers.agents.screens import FOOTER, RULE_LINE, ScreenLayout
 from miner.agents import AGENTS
 from miner.logs.json_lines import JsonObject, object_at, text_at
@@ -44,9 +50,9 @@ class Copilot(Driver):
         settings = self.folder / ".github" / "copilot" / "settings.json"
         return {settings: json.dumps({"disableAllHooks": True})}
 
-    def read_listing(self, output: str) -> list[Listed]:
+    def read_listing(self, output: str) -> list[ListedSkill]:
         rows = (row for row in listed_objects(output) if row.get("enabled", True))
-        return [Listed(text_at(row, "name"), text_at(row, "path")) for row in rows]
+        return [ListedSkill(text_at(row, "name"), text_at(row, "path")) for row in rows]
 
     @staticmethod
     def read_row(stream: Stream, row: JsonObject) -> None:
@@ -54,7 +60,7 @@ class Copilot(Driver):
         call_id = text_at(data, "toolCallId")
         match row.get("type"):
             case "assistant.message":
-                stream.failure = ""  # it got past the error
+                stream.failure = ""  # the CLI recovered from any earlier error
                 stream.messages.append(text_at(data, "content"))
             case "tool.execution_start":
                 stream.call(text_at(data, "toolName"), data.get("arguments"), call_id)

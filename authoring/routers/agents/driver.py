@@ -16,13 +16,15 @@ from miner.logs.transcripts.activation import Activations, effect_of
 
 
 class Stream:
+    """What has been parsed so far from the JSON lines of one headless turn."""
+
     def __init__(self, agent: str) -> None:
         self.session_id = ""
         self.messages: list[str] = []
         self.finished = False  # the event that closes a turn was seen
         self.out_of_turns = False
         self.failure = ""  # as the CLI reported it
-        self.damage = ""
+        self.parse_error = ""
         self.failed_loads: dict[str, str] = {}  # skill: why
         self._agent = agent
         self._activations = Activations(agent)
@@ -34,9 +36,11 @@ class Stream:
             if (row := parse_object(line)) is not None:
                 started = True
                 read_row(self, row)
-            # Launchers print notices before the stream; anything later may be a lost activation.
+            # Launchers print notices before the stream. A bad line later on may hide an activation.
             elif line.strip() and (started or line.lstrip().startswith(b"{")):
-                self.damage = self.damage or f"line {number} of its output is not a JSON object"
+                self.parse_error = (
+                    self.parse_error or f"line {number} of its output is not a JSON object"
+                )
 
     def call(self, tool: str, arguments: object, call_id: str) -> None:
         if effect := effect_of(self._agent, tool, arguments):
@@ -62,7 +66,7 @@ _JSON_EXTRAS = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/|,(?=\s*[}\]])
 
 
 @dataclass(frozen=True, slots=True)
-class Listed:
+class ListedSkill:
     """A skill that the CLI says it can offer to the model."""
 
     name: str
@@ -76,7 +80,7 @@ class Driver(ABC):
     private: Path
     model: str | None
     resumable: bool
-    has_tools: bool = True  # those that load a skill; without them the model can only reply
+    has_tools: bool = True  # tools that load a skill; without them the model can only reply
 
     screen: ClassVar[ScreenLayout]  # for --tmux
     # Where, inside a phrase, the CLI would see a file to include or a skill to load.
@@ -89,35 +93,38 @@ class Driver(ABC):
 
     @abstractmethod
     def interactive(self) -> list[str]:
-        """Arguments for the CLI's own screen, as restricted as a headless turn."""
+        """Arguments for the interactive UI, with the same restrictions as a headless turn."""
 
     @abstractmethod
     def listing(self) -> list[str]:
         """Arguments that make the CLI list its skills without asking a model."""
 
     @abstractmethod
-    def read_listing(self, output: str) -> list[Listed]:
-        """Raises ValueError if the output is no listing."""
+    def read_listing(self, output: str) -> list[ListedSkill]:
+        """Parse the output of `listing`. Raises ValueError if it is not a list of skills."""
 
     @staticmethod
     @abstractmethod
     def read_row(stream: Stream, row: JsonObject) -> None:
-        """Tell `stream` what one row of a headless turn says."""
+        """Update `stream` from one JSON row of a headless turn."""
 
     def environment(self) -> dict[str, str]:
-        """What to add to the user's own."""
+        """Variables to add to the user's environment."""
         return {}
 
     def files(self) -> dict[Path, str]:
-        """Settings to write before the first run."""
+        """Settings files to write before the first run, as text by path."""
         return {}
 
-    def warnings(self, wanted: list[Listed]) -> list[str]:
-        """What is peculiar to this CLI and would make its results mislead."""
+    def warnings(self, wanted: list[ListedSkill]) -> list[str]:
+        """Warnings about quirks of this CLI that could make its results misleading."""
         return []
 
-    def guard(self, phrase: str) -> str:
-        """The phrase as plain words. Most phrases need no change."""
+    def escape(self, phrase: str) -> str:
+        """Escape commands and mentions, so that the CLI treats the phrase as plain text.
+
+        Most phrases need no change.
+        """
         phrase = _LEADING_COMMAND.sub(WORD_JOINER, phrase)
         return self.mention.sub(WORD_JOINER, phrase) if self.mention else phrase
 
@@ -131,13 +138,13 @@ def read_settings(path: Path) -> JsonObject:
         text = path.read_text(encoding="utf-8", errors="replace")
     except OSError:
         return {}
-    for _ in range(2):  # a comment can stand between a comma and its closing bracket
+    for _ in range(2):  # a comment can come between a comma and its closing bracket
         text = _JSON_EXTRAS.sub(lambda found: found[1] or "", text)
     return parse_object(text) or {}
 
 
 def listed_objects(output: str) -> list[JsonObject]:
-    """The objects of a JSON list, which notices may precede."""
+    """The objects of the JSON list in `output`. Notices may come before the list."""
     start = re.search(r"^\[\s*[{\]]", output, re.MULTILINE)
     document = parse_object(f'{{"items": {output[start.start() :]}}}') if start else None
     if document is None:

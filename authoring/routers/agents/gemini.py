@@ -4,12 +4,12 @@ import json
 import re
 from pathlib import Path
 
-from authoring.routers.agents.driver import Driver, Listed, Stream
+from authoring.routers.agents.driver import Driver, ListedSkill, Stream
 from authoring.routers.agents.screens import RULE_LINE, ScreenLayout
 from miner.logs.json_lines import JsonObject, object_at, text_at
 
 # Headless runs deny `activate_skill` unless told otherwise. Everything else is denied by rule,
-# since leaving plan mode, which the model may do unasked, approves every tool that is not.
+# because the model may leave plan mode by itself, which approves every tool that is not denied.
 _DENY_ALL = """\
 [[rule]]
 toolName = "*"
@@ -24,7 +24,7 @@ priority = 999
 """
 _SETTINGS = {
     "hooksConfig": {"enabled": False},
-    "mcp": {"allowed": ["none"]},  # `skills list` starts the servers, and has no flag against it
+    "mcp": {"allowed": ["none"]},  # `skills list` starts the servers, and has no flag to stop that
     "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
 }
 _LISTED = re.compile(r"^(\S.*?) \[Enabled\].*?^ +Location: +([^\r\n]+)", re.DOTALL | re.MULTILINE)
@@ -67,12 +67,12 @@ class Gemini(Driver):
 
     @property
     def _policy_file(self) -> Path:
-        return self.private / "policy.toml"  # one inside the workspace is ignored
+        return self.private / "policy.toml"  # a policy inside the workspace is ignored
 
-    def read_listing(self, output: str) -> list[Listed]:
+    def read_listing(self, output: str) -> list[ListedSkill]:
         entries = re.split(r"\n(?=\S.* \[(?:En|Dis)abled\])", output)
         found = filter(None, map(_LISTED.match, entries))
-        return [Listed(entry[1], entry[2]) for entry in found]
+        return [ListedSkill(entry[1], entry[2]) for entry in found]
 
     @staticmethod
     def read_row(stream: Stream, row: JsonObject) -> None:

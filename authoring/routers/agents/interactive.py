@@ -16,7 +16,7 @@ from miner.errors import TrigmineError
 
 # Tall, because a full-screen program keeps no scrollback.
 _ROWS = 500
-_PATIENCE_SECONDS = 20
+_TMUX_TIMEOUT_SECONDS = 20
 _SETTINGS = """\
 set -g remain-on-exit on
 set -g history-limit 50000
@@ -27,7 +27,7 @@ _LAUNCHER = ("/bin/sh", "-c", 'cd "$1" && shift && exec "$@"', "sh")
 
 
 class TmuxError(TrigmineError):
-    """tmux is missing, or did not do as told."""
+    """tmux is missing, or a tmux command failed."""
 
 
 def find_tmux() -> str:
@@ -44,22 +44,22 @@ class Pane:
         self._private = private
 
     def screen(self) -> str:
-        """With the scrollback, and with lines that the terminal wrapped joined again."""
-        lines = self.tell("capture-pane", "-p", "-J", "-S", "-").split("\n")
+        """The pane's text, including scrollback, with wrapped lines joined again."""
+        lines = self.run_tmux("capture-pane", "-p", "-J", "-S", "-").split("\n")
         return "\n".join(line.rstrip() for line in lines).strip("\n")
 
     def has_ended(self) -> bool:
-        return self.tell("display-message", "-p", "#{pane_dead}").strip() == "1"
+        return self.run_tmux("display-message", "-p", "#{pane_dead}").strip() == "1"
 
     def paste(self, text: str) -> None:
-        """As a bracketed paste, so that nothing in it is a key's name or an Enter."""
-        self.tell("load-buffer", "-", text=text)
-        self.tell("paste-buffer", "-d", "-p", "-r")
+        """Send `text` as a bracketed paste, so that none of it is read as a key name or Enter."""
+        self.run_tmux("load-buffer", "-", text=text)
+        self.run_tmux("paste-buffer", "-d", "-p", "-r")
 
     def press(self, key: str) -> None:
-        self.tell("send-keys", key)
+        self.run_tmux("send-keys", key)
 
-    def tell(self, *words: str, text: str = "") -> str:
+    def run_tmux(self, *words: str, text: str = "") -> str:
         # To tmux, a final semicolon ends the command.
         escaped = [word[:-1] + r"\;" if word.endswith(";") else word for word in words]
         try:
@@ -71,7 +71,7 @@ class Pane:
                 capture_output=True,
                 encoding="utf-8",
                 errors="replace",
-                timeout=_PATIENCE_SECONDS,
+                timeout=_TMUX_TIMEOUT_SECONDS,
             )
         except subprocess.TimeoutExpired as error:
             raise TmuxError(f"tmux did not answer {words[0]}. Try again.") from error
@@ -91,23 +91,23 @@ def open_pane(
         private = Path(name)
         (private / "settings").write_text(_SETTINGS, encoding="utf-8")
         pane = Pane(private, environment)
-        # In the foreground (-D), the server and all under it stay in a tree that we can end.
+        # In the foreground (-D), the server and its children stay in a process tree we can kill.
         quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
         server = start_process_tree([*pane.command, "-D"], private, env=pane.environment, **quiet)
         try:
             _await_server(pane, server)
             size = ("-x", str(columns), "-y", str(_ROWS))
-            pane.tell("new-session", "-d", *size, "--", *_LAUNCHER, str(folder), *command)
+            pane.run_tmux("new-session", "-d", *size, "--", *_LAUNCHER, str(folder), *command)
             yield pane
         finally:
             end_process_tree(server)
 
 
 def _await_server(pane: Pane, server: subprocess.Popen[bytes]) -> None:
-    deadline = time.monotonic() + _PATIENCE_SECONDS
+    deadline = time.monotonic() + _TMUX_TIMEOUT_SECONDS
     while True:
         try:
-            pane.tell("show-options", "-s")
+            pane.run_tmux("show-options", "-s")
             return
         except TmuxError:
             if server.poll() is not None or time.monotonic() > deadline:
@@ -116,16 +116,17 @@ def _await_server(pane: Pane, server: subprocess.Popen[bytes]) -> None:
 
 
 START_SECONDS = 90.0
-SETTLE_SECONDS = 1.5  # longer than a tick of any CLI's clock
-_LOOKS_PER_SETTLE = 6
-_MOST_TRUST_KEYS = 4
-# Typed first, these run a command or the shell, or open a menu. `@` attaches a file anywhere.
-# The drivers' guard is not relied on for these, since an input box may drop invisible characters.
+SETTLE_SECONDS = 1.5  # longer than one tick of any CLI's on-screen timer
+_POLLS_PER_SETTLE = 6
+_MAX_TRUST_KEYS = 4
+# At the start of a prompt, these characters run a command or the shell, or open a menu. `@`
+# attaches a file anywhere in the prompt.
+# `Driver.escape` is not relied on here, since an input box may drop invisible characters.
 NOT_A_MESSAGE = re.compile(r"\A[/!#$&?]|(?<!\S)@\S|\\\Z")
 
 
 class _NoReplyError(Exception):
-    """Why the step has no reply."""
+    """The step got no reply. The message says why."""
 
 
 class _OutOfTimeError(_NoReplyError):
@@ -133,15 +134,15 @@ class _OutOfTimeError(_NoReplyError):
 
 
 class Conversation:
-    def __init__(self, pane: Pane, layout: ScreenLayout, guard: Callable[[str], str]) -> None:
+    def __init__(self, pane: Pane, layout: ScreenLayout, escape: Callable[[str], str]) -> None:
         self._pane = pane
-        self._guard = guard
+        self._escape = escape
         self._layout = layout
         self._screen = Screen("", layout)
         self._has_started = False
 
     def send(self, prompt: str, timeout: float) -> AgentTurn:
-        """The turn names no skills, and is not masked yet. Its error ends with the screen."""
+        """The returned turn lists no skills and is not masked. An error includes the screen."""
         try:
             if not self._has_started:
                 self._start()
@@ -150,24 +151,27 @@ class Conversation:
             self._type(prompt, deadline)
             return AgentTurn("ok", (), self._await_reply(before, deadline), None)
         except (_NoReplyError, TmuxError) as problem:
-            is_late = self._has_started and isinstance(problem, _OutOfTimeError)
+            timed_out = self._has_started and isinstance(problem, _OutOfTimeError)
             shown = re.sub(r"(\W)\1{8,}", r"\1\1\1", self._screen.text)
             error = f"{problem} The screen:\n{shown}"
-            return AgentTurn("timeout" if is_late else "error", (), "", error)
+            return AgentTurn("timeout" if timed_out else "error", (), "", error)
 
     def _start(self) -> None:
-        """Trusts the scratch workspace. Any other first-run choice is the user's to make."""
+        """Wait for the input box, accepting the prompt to trust the scratch workspace.
+
+        Any other first-run question is an error, because the user has to answer it.
+        """
         keys: list[str] = []
         answered = None
         deadline = time.monotonic() + START_SECONDS
-        for screen in self._still_screens(deadline, "No input box appeared.", only_input=True):
+        for screen in self._stable_screens(deadline, "No input box appeared.", only_input=True):
             if screen.input_box:
                 self._has_started = True
                 return
             key = screen.key_to_trust()
             if key and ("Enter" in keys or screen.text == answered):
-                continue  # the CLI is still taking the answer in
-            if key and len(keys) < _MOST_TRUST_KEYS:
+                continue  # the CLI is still processing the last key
+            if key and len(keys) < _MAX_TRUST_KEYS:
                 self._pane.press(key)
                 keys.append(key)
                 answered = screen.text
@@ -177,17 +181,17 @@ class Conversation:
                 )
 
     def _type(self, prompt: str, deadline: float) -> None:
-        """Enter is pressed only in an input box that took the paste: it would answer a dialog."""
+        """Press Enter only once the input box shows the paste, or it might answer a dialog."""
         empty = self._screen.input_box
-        self._pane.paste(self._guard(prompt))
-        late = "The input box did not take the prompt."
-        for screen in self._still_screens(deadline, late, only_input=True):
+        self._pane.paste(self._escape(prompt))
+        timeout_message = "The input box did not take the prompt."
+        for screen in self._stable_screens(deadline, timeout_message, only_input=True):
             if screen.input_box not in (None, empty):
                 self._pane.press("Enter")
                 return
 
     def _await_reply(self, before: Screen, deadline: float) -> str:
-        screens = self._still_screens(deadline, "No reply settled in time.")
+        screens = self._stable_screens(deadline, "No reply settled in time.")
         while True:
             screen = next(screens)
             if screen.chosen_option:
@@ -198,10 +202,13 @@ class Conversation:
                 if reply := screen.reply_since(before):
                     return reply
 
-    def _still_screens(
-        self, deadline: float, late: str, *, only_input: bool = False
+    def _stable_screens(
+        self, deadline: float, timeout_message: str, *, only_input: bool = False
     ) -> Iterator[Screen]:
-        """The screen, whenever it has stood still. `only_input` overlooks an animated logo."""
+        """Yield the screen whenever it has been unchanged for `SETTLE_SECONDS`.
+
+        With `only_input`, only the input box is compared, so an animated logo is ignored.
+        """
         last, since = None, time.monotonic()
         while True:
             has_ended = self._pane.has_ended()
@@ -215,8 +222,8 @@ class Conversation:
             elif now - since >= SETTLE_SECONDS:
                 yield screen
             if now > deadline:
-                raise _OutOfTimeError(late)
-            time.sleep(SETTLE_SECONDS / _LOOKS_PER_SETTLE)
+                raise _OutOfTimeError(timeout_message)
+            time.sleep(SETTLE_SECONDS / _POLLS_PER_SETTLE)
 
 
 @contextmanager
@@ -225,5 +232,5 @@ def interactive_conversation(session: AgentSession) -> Iterator[Callable[[str, f
     command, environment = session.interactive_command()
     layout = session.driver.screen
     with open_pane(command, session.folder, environment, layout.columns) as pane:
-        conversation = Conversation(pane, layout, session.driver.guard)
+        conversation = Conversation(pane, layout, session.driver.escape)
         yield lambda prompt, timeout: session.masked(conversation.send(prompt, timeout))

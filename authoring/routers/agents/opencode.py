@@ -4,12 +4,19 @@ import json
 import os
 from pathlib import Path
 
-from authoring.routers.agents.driver import Driver, Listed, Stream, listed_objects, read_settings
+from authoring.routers.agents.driver import (
+    Driver,
+    ListedSkill,
+    Stream,
+    listed_objects,
+    read_settings,
+)
 from authoring.routers.agents.screens import FOOTER, ScreenLayout
 from miner.agents import AGENTS
 from miner.logs.json_lines import JsonObject, object_at, text_at
 
-_AGENT = "trigmine"  # one of our own, since the user's rules for an agent beat the general ones
+# We define our own OpenCode agent, because the user's per-agent rules override the global ones.
+_AGENT = "trigmine"
 
 
 class OpenCode(Driver):
@@ -56,9 +63,9 @@ class OpenCode(Driver):
     def _permission(self) -> dict[str, str]:
         return {"*": "deny", "skill": "allow" if self.has_tools else "deny"}  # the last match wins
 
-    def read_listing(self, output: str) -> list[Listed]:
+    def read_listing(self, output: str) -> list[ListedSkill]:
         rows = listed_objects(output)
-        return [Listed(text_at(row, "name"), text_at(row, "location")) for row in rows]
+        return [ListedSkill(text_at(row, "name"), text_at(row, "location")) for row in rows]
 
     @staticmethod
     def read_row(stream: Stream, row: JsonObject) -> None:

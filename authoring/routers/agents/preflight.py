@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from authoring.catalog.skills import SKILL_FILE, Skill
-from authoring.routers.agents.driver import Listed
+from authoring.routers.agents.driver import ListedSkill
 from authoring.routers.agents.session import AgentSession, AgentSettings
 from miner.agents import AGENTS
 from miner.errors import TrigmineError
@@ -28,13 +28,13 @@ def check_agent(
         version = _VERSION.search(_ask(session, ["--version"]))
         listed = _list_skills(session)
         warnings: list[str] = []
-        seen: list[Listed] = []
+        seen: list[ListedSkill] = []
         for skill in wanted:
             entries = [entry for entry in listed if entry.name in (skill.id, skill.declared_name)]
             if not entries:
                 raise _not_seen(agent, skill)
             seen += entries
-            warnings += _rivals(session, skill, entries)
+            warnings += _duplicate_warnings(session, skill, entries)
             if not skill.is_invocable:
                 warnings.append(
                     f"{skill.id} is closed to the model, as by disable-model-invocation, so in the "
@@ -44,7 +44,7 @@ def check_agent(
     return Preflight(version[0] if version else "unknown", tuple(warnings))
 
 
-def _list_skills(session: AgentSession) -> list[Listed]:
+def _list_skills(session: AgentSession) -> list[ListedSkill]:
     driver = session.driver
     output = _ask(session, driver.listing(), driver.listing_input)
     try:
@@ -62,15 +62,17 @@ def _ask(session: AgentSession, arguments: list[str], stdin: str = "") -> str:
     if output.ending == "exited" and not output.code:
         return stdout
     what = f"exited with {output.code}" if output.ending == "exited" else "did not finish"
-    said = session.excerpt(output.stderr or stdout) or "no message"
+    message = session.excerpt(output.stderr or stdout) or "no message"
     raise TrigmineError(
-        f"{session.agent} {what} while its set-up was checked: {said}. "
+        f"{session.agent} {what} while its set-up was checked: {message}. "
         f"Run `{session.agent}` yourself, and check that it is up to date and logged in."
     )
 
 
-def _rivals(session: AgentSession, skill: Skill, entries: list[Listed]) -> list[str]:
-    """Skills of the same name from outside the workspace."""
+def _duplicate_warnings(
+    session: AgentSession, skill: Skill, entries: list[ListedSkill]
+) -> list[str]:
+    """Warnings about skills with the same name that the CLI loads from outside the workspace."""
     others = [e for e in entries if e.path and session.folder.name not in Path(e.path).parts]
     effect = "overrides" if len(others) == len(entries) else "competes with"
     return [

@@ -10,14 +10,14 @@ from authoring.catalog.skills import FIXTURE_FILE, SKILL_FILE, Skill, is_skill
 from miner.agents import SCRATCH_PREFIX
 from miner.errors import TrigmineError
 
-_ANSWER_FOLDERS = {FIXTURE_FILE.parent.name, "evals"}
+_TEST_FOLDERS = {FIXTURE_FILE.parent.name, "evals"}
 NOT_COPIED = {".git", ".venv", "node_modules", "__pycache__"}
 _DATA_SUFFIXES = {".json", ".jsonl", ".yaml", ".yml", ".csv"}
 _BYTES_SNIFFED = 64 * 1024
 
 
 class Scratch:
-    """`folder` is the agent's; `private`, beside it, holds its policy and state."""
+    """The agent works in `folder`. Its parent, `private`, holds the CLI's policy and state."""
 
     def __init__(self) -> None:
         try:
@@ -27,7 +27,7 @@ class Scratch:
         except OSError as error:
             raise _not_written(error) from error
         self.private = Path(self._root.name).resolve()
-        # Agents file their transcripts under this name, which is how the readers leave them out.
+        # Agents save transcripts under this folder's name, which lets the log readers skip them.
         self.folder = self.private / self.private.name
 
     def fill(self, skills: Sequence[Skill], place: str, files: Mapping[Path, str]) -> None:
@@ -51,7 +51,10 @@ class Scratch:
 
 
 def _start_repository(git: Path) -> None:
-    """Agents look for skills and instructions in parent folders, up to a repository's root."""
+    """Create an empty git repository, so that the agent looks no further up.
+
+    Agents look for skills and instructions in parent folders, up to a repository's root.
+    """
     for name in ("objects", "refs"):
         (git / name).mkdir(parents=True)
     (git / "HEAD").write_bytes(b"ref: refs/heads/main\n")
@@ -62,7 +65,7 @@ def _copy(source: Path, target: Path, above: tuple[Path, ...] = ()) -> None:
     inside = (*above, source.resolve())
     target.mkdir(parents=True)
     for path in source.iterdir():
-        if path.name in NOT_COPIED or _gives_answers(path):
+        if path.name in NOT_COPIED or _reveals_test_answers(path):
             continue
         if path.is_file():
             shutil.copy(path, target / path.name)
@@ -72,9 +75,9 @@ def _copy(source: Path, target: Path, above: tuple[Path, ...] = ()) -> None:
                 _copy(path, target / path.name, inside)
 
 
-def _gives_answers(path: Path) -> bool:
+def _reveals_test_answers(path: Path) -> bool:
     if path.is_dir():
-        return path.name in _ANSWER_FOLDERS
+        return path.name in _TEST_FOLDERS
     if path.suffix.lower() in _DATA_SUFFIXES and path.is_file():
         with path.open("rb") as file:
             return b"should_trigger" in file.read(_BYTES_SNIFFED)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 RULE_LINE = r"─{20,}"
 FOOTER = r"(?:\n.*){0,6}\Z"
 _WRAP_MARGIN = 12  # the columns that a CLI may leave free to the right of its text
-# `Skill(pdf)`, or a heading with the call's result hung under it.
+# `Skill(pdf)`, or a heading with the call's result indented under it.
 _TOOL_CALL = re.compile(r"[\w:.-]+\(.*\)(?:\n|\Z)|.*\n\s*[⎿└│] ")
 _CHOSEN = re.compile(r"^[ │]*(?:[❯›●] \d\. |❯ (?=Yes|No))(.*)", re.MULTILINE)
 _TRUST_QUESTION = re.compile(r"Trust this folder\?|Do you trust the (files|contents)")
@@ -22,7 +22,7 @@ class ScreenLayout:
     message: str  # the start of an agent's message
     busy: str
     failure: str
-    note: str = "(?!)"  # a line of the CLI's own that is indented like a message
+    note: str = "(?!)"  # a status line from the CLI that is indented like a message
     columns: int = 400  # wide, so that few lines are wrapped
 
 
@@ -42,28 +42,31 @@ class Screen:
 
     @property
     def chosen_option(self) -> str | None:
-        """The highlighted answer, if a dialog stands in place of the input box."""
+        """The highlighted answer, if a dialog has replaced the input box."""
         options = [] if self.input_box else _CHOSEN.findall(self.text)
         return options[-1].rstrip(" │") if options else None
 
     def key_to_trust(self) -> str | None:
-        """The next key towards trusting this one folder, if that is the question."""
+        """The next key to press to trust this folder, or None if no trust dialog is shown."""
         if (option := self.chosen_option) and _TRUST_QUESTION.search(self.text):
             return "Enter" if _TRUST_ANSWER.match(option) else "Down"
         return None
 
     def exchange_since(self, earlier: "Screen") -> str:
-        """The newest prompt and all below it; empty if it was there already."""
+        """The newest prompt and the text below it, or "" if `earlier` already had that prompt."""
         if not self._exchanges:
             return ""
-        # As many as before, but another last prompt: the oldest has left the screen.
+        # The count stays the same if the oldest prompt scrolled off, so compare the last ones too.
         is_new = len(self._exchanges) > len(earlier._exchanges) or (
             _opening(self._exchanges[-1]) != _opening(earlier._exchanges[-1])
         )
         return self._exchanges[-1] if is_new else ""
 
     def has_failed_since(self, earlier: "Screen") -> bool:
-        """A refused tool call is drawn as an error too, but the agent goes on to reply."""
+        """Whether the newest exchange shows an error with no message after it.
+
+        A refused tool call is drawn as an error too, but the agent goes on to reply.
+        """
         failure = f"(?:{self._layout.failure}).*"
         *before, after = re.split(failure, self.exchange_since(earlier), flags=re.MULTILINE)
         return bool(before) and not self._messages(after)
@@ -89,7 +92,7 @@ class Screen:
         return "\n\n".join(text for text in texts if not _TOOL_CALL.match(text))
 
     def _unwrapped(self, lines: list[str]) -> str:
-        """A line break that only the screen's width made would hide a phrase from `contains`."""
+        """Rejoin wrapped lines, whose breaks would hide a phrase from a `contains` assertion."""
         text, room = "", self._layout.columns - _WRAP_MARGIN
         for above, line in zip(["", *lines], lines, strict=False):
             was_full = above and line.strip() and len(above) + len(line.split()[0]) >= room

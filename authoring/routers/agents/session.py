@@ -99,7 +99,7 @@ class AgentSession:
         self._scratch.remove()
 
     def send(self, phrase: str, timeout: float) -> AgentTurn:
-        """One whole turn. In a resumable session, a later call continues the conversation."""
+        """Run one turn. In a resumable session, a later call continues the conversation."""
         return self.masked(self._unmasked_turn(phrase, timeout))
 
     def masked(self, turn: AgentTurn) -> AgentTurn:
@@ -114,7 +114,7 @@ class AgentSession:
             return AgentTurn("error", (), "", f"{self.agent}: the run was cancelled")
         arguments = self.driver.headless(self._session_id)
         try:
-            output = self.run(arguments, self.driver.guard(phrase), timeout)
+            output = self.run(arguments, self.driver.escape(phrase), timeout)
         except TrigmineError as error:
             return AgentTurn("error", (), "", str(error))
         stream = Stream(self.agent)
@@ -125,24 +125,24 @@ class AgentSession:
         if output.ending == "timeout":
             reason = f"{self.agent}: no answer within {timeout:g} s"
             return AgentTurn("timeout", skills, stream.text, reason)
-        if fault := self._fault(output, stream) or self._failed_load(stream, skills):
-            return AgentTurn("error", skills, stream.text, f"{self.agent}: {fault}")
-        if stream.out_of_turns and not skills:  # it might yet have chosen one
+        if problem := self._error_of(output, stream) or self._failed_load(stream, skills):
+            return AgentTurn("error", skills, stream.text, f"{self.agent}: {problem}")
+        if stream.out_of_turns and not skills:  # with more turns it might have chosen one
             return AgentTurn("timeout", (), stream.text, f"{self.agent}: ran out of turns")
         return AgentTurn("ok", skills, stream.text, None)
 
     def cancel(self) -> None:
         """End the running turn's process tree, and refuse later turns."""
         self._cancelled.set()
-        with self._busy:  # held until the tree is gone
+        with self._busy:  # held until the process tree has ended
             pass
 
     def interactive_command(self) -> tuple[list[str], dict[str, str]]:
-        """Arguments and the whole environment. Pass what is typed through `driver.guard`."""
+        """The command and its full environment. Pass typed text through `driver.escape`."""
         return [self._program, *self.driver.interactive()], self._environment()
 
     def run(self, arguments: Sequence[str], stdin: str, timeout: float) -> ProgramOutput:
-        """The CLI in this workspace, with any arguments."""
+        """Run the CLI in this workspace, with any arguments."""
         command, environment = [self._program, *arguments], self._environment()
         try:
             with self._busy:
@@ -156,7 +156,7 @@ class AgentSession:
             ) from error
 
     def excerpt(self, output: str) -> str:
-        """The end of what the CLI said, as one masked line that is safe to print."""
+        """The end of the CLI's output, as one masked line that is safe to print."""
         plain = _STACK_FRAME.sub("", _COLOUR.sub("", output))
         masked = self._settings.mask(plain)
         line = " ".join("".join(c if c.isprintable() else " " for c in masked).split())
@@ -171,7 +171,7 @@ class AgentSession:
             return name
         return next((skill.id for skill in self._skills if skill.declared_name == name), name)
 
-    def _fault(self, output: ProgramOutput, stream: Stream) -> str | None:
+    def _error_of(self, output: ProgramOutput, stream: Stream) -> str | None:
         if output.ending == "cancelled":
             return "the run was cancelled"
         if output.ending == "flooded":
@@ -180,12 +180,15 @@ class AgentSession:
             return self.excerpt(stream.failure)
         if output.code and not stream.out_of_turns:
             return f"exited with {output.code}: {self.excerpt(output.stderr) or 'no message'}"
-        if stream.damage:
-            return stream.damage
+        if stream.parse_error:
+            return stream.parse_error
         return None if stream.finished else "its output ended before the turn did"
 
     def _failed_load(self, stream: Stream, loaded: tuple[str, ...]) -> str | None:
-        """A wrong guess at a name is forgiven if the model went on to load a skill."""
+        """An error message if a skill failed to load.
+
+        Trying a name that is not installed is no error if the model also loaded a skill.
+        """
         installed = {skill.id for skill in self._skills}
         for name, reason in stream.failed_loads.items():
             skill = self._id_of(name)
@@ -228,7 +231,7 @@ class SessionGroup:
     def stop(self) -> None:
         """On return, no process is running and no scratch workspace is left."""
         while not self.is_stopped or self._open:
-            with suppress(KeyboardInterrupt):  # a second Ctrl-C must not leave one behind
+            with suppress(KeyboardInterrupt):  # a second Ctrl-C must not leave a session running
                 with self._lock:
                     self.is_stopped = True
                     sessions = list(self._open)

@@ -1,19 +1,17 @@
 import json
 import signal
 import subprocess
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from authoring.routers import agent as agent_router
 from tests.agent_support import CRASH, HANG, install_fake_agent, is_gone, wait_until
 from tests.support import TRIGMINE, run_cli, write_skill
 
 TEST = ("test", "pdf", "--router", "claude", "--yes", "--runs", "1")
 
 
-def test_ctrl_c_ends_every_tree_and_only_missing_runs_follow(tmp_path, monkeypatch):
+def test_ctrl_c_kills_all_processes_and_a_rerun_makes_only_missing_runs(tmp_path, monkeypatch):
     write_skill("skills", "pdf", positives=["a", "b", "c", "d"])
     fake = install_fake_agent(tmp_path, monkeypatch, "claude", {"a": "pdf", "*": HANG})
     with subprocess.Popen(
@@ -43,12 +41,8 @@ def test_runs_are_reused_only_for_the_same_set_up(tmp_path, monkeypatch, change)
         write_skill("skills", "xlsx", description="Also handles PDFs")
     if change == "phrases":
         write_skill("skills", "pdf", positives=["a", "c"])
-    if change == "version":
-        check = agent_router.check_agent
-        monkeypatch.setattr(
-            agent_router, "check_agent", lambda *a: replace(check(*a), version="99.0")
-        )
-    fake = install_fake_agent(tmp_path, monkeypatch, "claude", {"*": "pdf"})
+    upgrade = {"version": "99.0"} if change == "version" else {}
+    fake = install_fake_agent(tmp_path, monkeypatch, "claude", {"*": "pdf"}, **upgrade)
     options = {"model": ["--model", "other"], "fresh": ["--fresh"]}.get(change, [])
     assert run_cli(*TEST, *options).exit_code == 0
     assert ("a" in fake.phrases) == (change != "nothing")

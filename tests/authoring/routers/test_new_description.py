@@ -54,12 +54,12 @@ def test_a_program_runs_in_a_copy_of_the_project(views):
     assert route(views[0], "python:router:route") is None
 
 
-def test_an_agent_gets_it_in_its_scratch_workspace(views, tmp_path, monkeypatch):
+def test_an_agent_gets_the_new_description_in_its_scratch_workspace(views, tmp_path, monkeypatch):
     install_fake_agent(tmp_path, monkeypatch, "claude")
     with AgentSession("claude", list(views[1].catalog.skills.values())) as session:
         assert load_skill(session.folder / ".claude/skills/pdf").description == NEW
 
 
-def test_replay_refuses_to_judge_it(views):
+def test_replay_refuses_to_judge_a_new_description(views):
     with pytest.raises(RouterError, match="cannot judge a new description"):
         route(views[1], "replay")

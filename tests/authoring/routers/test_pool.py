@@ -1,4 +1,4 @@
-"""Any phrases to any router, several at once."""
+"""Sending phrases to each kind of router, several at once."""
 
 import threading
 from contextlib import nullcontext
@@ -14,7 +14,7 @@ from tests.agent_support import install_fake_agent
 from tests.support import write_skill
 
 # No process answers until both have a phrase.
-MEETING = """
+BARRIER_ROUTER = """
 import pathlib, time
 def classify(phrase):
     pathlib.Path(f"{phrase}.here").touch()
@@ -30,12 +30,12 @@ def routes(router, phrases, *, yes=False, jobs=2, **more):
     return {phrase: answer.error or answer.decision.route for phrase, answer in answers.items()}
 
 
-def test_a_function_has_two_phrases_at_once_and_each_only_once():
-    meeting, asked, shares = threading.Barrier(2, timeout=30), [], []
+def test_a_function_gets_two_phrases_at_once_and_each_only_once():
+    barrier, asked, shares = threading.Barrier(2, timeout=30), [], []
 
     def classify(phrase):
         asked.append(phrase)
-        meeting.wait()
+        barrier.wait()
         return phrase.upper()
 
     def progress():
@@ -46,16 +46,16 @@ def test_a_function_has_two_phrases_at_once_and_each_only_once():
 
 
 def test_a_python_router_has_a_process_for_each_job():
-    Path("meeting.py").write_text(MEETING)
+    Path("meeting.py").write_text(BARRIER_ROUTER)
     assert routes("python:meeting:classify", "abc") == {"a": "a", "b": "b", "c": "c"}
 
 
-def test_a_router_that_cannot_start_is_a_wrong_call_with_any_jobs():
+def test_a_router_that_cannot_start_raises_with_several_jobs_too():
     with pytest.raises(TrigmineError, match="cannot be started"):
         routes("cmd:./absent", "abc")
 
 
-def test_an_agent_is_asked_only_after_a_yes(tmp_path, monkeypatch):
+def test_an_agent_is_asked_only_after_consent(tmp_path, monkeypatch):
     folder = write_skill("skills", "pdf")
     fake = install_fake_agent(tmp_path, monkeypatch, "claude", {"merge": "pdf"})
     with pytest.raises(TrigmineError, match="make 2 runs"):

@@ -28,9 +28,9 @@ for line in sys.stdin:
         time.sleep(0.7)
     if phrase == "crash":
         sys.exit(3)
-    if phrase == "chatter":
+    if phrase == "noise":
         print("thinking", flush=True)
-    number = -1 if phrase == "stray" else request["id"]
+    number = -1 if phrase == "wrong_id" else request["id"]
     answer = {"skill_id": phrase, "confidence": 1} | ({} if phrase == "late" else {"id": number})
     if " " in phrase:
         answer |= {"skill_id": None, "classifier_version": phrase}
@@ -57,8 +57,8 @@ def test_a_phrase_arrives_as_it_was_typed():
     assert ask(phrase)[0].version == phrase
 
 
-def test_a_fault_costs_only_its_own_phrase():
-    answers = ask("chatter", "a", "crash", "b", "stray", "c")
+def test_a_router_failure_affects_only_its_own_phrase():
+    answers = ask("noise", "a", "crash", "b", "wrong_id", "c")
     assert [answer.decision and answer.decision.route for answer in answers] == [
         None,
         "a",
@@ -126,7 +126,7 @@ def test_a_function_may_print_raise_or_hang():
         ("python:json", "not a router"),
     ],
 )
-def test_an_unusable_router_is_a_wrong_call(router, cause):
+def test_an_unusable_router_is_a_usage_error(router, cause):
     write_skill("skills", "me", positives=["a"])
     result = run_cli("test", "--router", router)
     assert (result.exit_code, cause in result.stderr) == (2, True)
@@ -145,6 +145,7 @@ def test_configured_routers_run_beside_the_config(monkeypatch):
 @pytest.mark.skipif(sys.platform == "win32", reason="Popen has no such lock there")
 def test_a_program_is_ended_even_if_ctrl_c_left_popen_locked():
     process = start_process_tree([sys.executable, "-c", "input()"], Path.cwd())
-    with process._waitpid_lock:  # where Ctrl-C lands cannot be chosen, so its effect is set up
+    # A test cannot time Ctrl-C to land inside `wait`, so it holds the lock that this leaves held.
+    with process._waitpid_lock:
         assert end_process_tree(process) == -9
     assert process.wait() == -9

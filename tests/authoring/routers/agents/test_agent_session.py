@@ -66,7 +66,7 @@ def test_parallel_sessions_share_nothing(install, skills, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("agent", "guarded"),
+    ("agent", "escaped"),
     [
         ("claude", "^/pdf ^@a.txt $pdf $5 a@b.co"),
         ("gemini", "^/pdf @^a.txt $pdf $5 a@^b.co"),
@@ -75,9 +75,9 @@ def test_parallel_sessions_share_nothing(install, skills, monkeypatch):
         ("copilot", "^/pdf @a.txt $pdf $5 a@b.co"),
     ],
 )
-def test_phrases_go_by_stdin_as_plain_words(agent, guarded, install, skills):
+def test_phrases_are_escaped_and_sent_on_stdin(agent, escaped, install, skills):
     fake = install(agent)
-    sent = [guarded, "^ !ls", "--help; `id` and/or café!"]
+    sent = [escaped, "^ !ls", "--help; `id` and/or café!"]
     with AgentSession(agent, skills) as session:
         for phrase in sent:
             assert session.send(phrase.replace("^", ""), 30).status == "ok"
@@ -143,7 +143,7 @@ def test_the_model_comes_from_the_option_or_the_config(install, tmp_path):
 
 
 @every_agent
-def test_preflight_needs_the_wanted_skills_and_no_turn(agent, install, skills):
+def test_preflight_requires_the_wanted_skills_and_makes_no_model_call(agent, install, skills):
     fake = install(agent, blind_to=["xlsx"])
     found = check_agent(agent, skills, skills[:1], AgentSettings())
     assert (found.version, fake.calls) == ("1.2.3", [])

@@ -48,7 +48,7 @@ def test_captured_stream_gives_the_models_choice_and_resumes(agent, run, tmp_pat
 
 
 @every_agent
-def test_a_cut_stream_is_an_error(agent, play):
+def test_a_truncated_stream_is_an_error(agent, play):
     whole = captured(agent).rstrip()
     for cut in ("", whole[:-20], whole.rpartition("\n")[0]):
         assert play(agent, Reply(raw=cut)).status == "error"
@@ -64,7 +64,7 @@ def test_a_cut_stream_is_an_error(agent, play):
     ],
     ids=["crash", "garbage", "failed_load"],
 )
-def test_a_fault_is_never_no_skill(agent, reply, reason, play):
+def test_a_cli_failure_is_an_error_rather_than_no_skill(agent, reply, reason, play):
     turn = play(agent, reply)
     assert turn.status == "error"
     assert reason in turn.error

@@ -45,7 +45,7 @@ def test_a_prompt_arrives_as_text_and_only_its_reply_comes_back():
         ("none", "ask", "asked for a permission", "Run it?"),
     ],
 )
-def test_what_is_no_reply_is_an_error_with_the_screen(dialog, prompt, cause, shown):
+def test_a_turn_without_a_reply_is_an_error_that_shows_the_screen(dialog, prompt, cause, shown):
     with conversation(dialog) as talk:
         turn = talk.send(prompt, 30)
     assert (turn.status, turn.text) == ("error", "")
@@ -53,7 +53,7 @@ def test_what_is_no_reply_is_an_error_with_the_screen(dialog, prompt, cause, sho
     assert not Path("approved").exists()
 
 
-def test_a_still_but_busy_screen_times_out_and_ctrl_c_leaves_no_process():
+def test_an_unchanging_but_busy_screen_times_out_and_ctrl_c_leaves_no_process():
     with suppress(KeyboardInterrupt), conversation() as talk:
         turn = talk.send("hang", 1.5)
         pids = [int(pid) for pid in Path("pids").read_text().split()]
@@ -63,7 +63,7 @@ def test_a_still_but_busy_screen_times_out_and_ctrl_c_leaves_no_process():
 
 
 @pytest.mark.parametrize("prompt", ["!ls", "/clear", "read @notes.txt", "one\\"])
-def test_a_prompt_that_the_screen_would_obey_is_refused(prompt):
+def test_a_prompt_that_the_cli_would_take_as_a_command_is_refused(prompt):
     steps = tuple(Step("", "", 1, (), text) for text in ("mail ann@example.com a/b!", prompt))
     with pytest.raises(ScenarioError, match=r"s\.json: step 2"):
         check_typeable([Scenario(Path("s.json"), "s", steps)])
