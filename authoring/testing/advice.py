@@ -1,4 +1,4 @@
-"""What a person needs in order to mend a skill's failing tests. No description is written."""
+"""Hints for fixing a skill's failing tests. Nothing here writes a new description."""
 
 import re
 import string
@@ -14,9 +14,10 @@ from miner.records import match_of
 from miner.text.keys import key_of
 from miner.text.masking import has_mask
 
-_MOST_RIVALS = 3
-_MOST_WORDS = 12
-_GUESSED = ("intuition", "guide")  # a description should fit what users type
+_MAX_RIVALS = 3
+_MAX_WORDS = 12
+# Phrases from these sources are ignored, because a description should fit what users really type.
+_INVENTED_SOURCES = ("intuition", "guide")
 _PUNCTUATION = f"{string.punctuation}“”‘’«»¿¡…。，！？"
 _ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|es|e|s)$")
 _FUNCTION_WORDS = """a about after again all also am an and any are as at be been before but by can
@@ -34,9 +35,10 @@ class Advice:
 
 
 def advice_for(run: SuiteRun, workspace: Workspace) -> tuple[Advice, ...]:
-    """The skill, then its rivals: each description, and the words that it lacks.
+    """Advice for the skill, then for the skills it competes with in its failing tests.
 
-    Those are the words of the failing real phrases that should have gone to it.
+    Each entry has a skill's description and the words missing from it. The words come from the
+    failing real phrases that should have gone to that skill.
     """
     failing = [row for row in run.rows if row.verdict == "fail"]
     if not failing:
@@ -45,13 +47,13 @@ def advice_for(run: SuiteRun, workspace: Workspace) -> tuple[Advice, ...]:
     involved = (name for row in failing for name in {row.expected.route, row.routed_to})
     rivals = Counter(filter(None, (match_of(name, skills) for name in involved)))
     del rivals[own.id]
-    closest = sorted(rivals, key=lambda name: (-rivals[name], name))[:_MOST_RIVALS]
+    closest = sorted(rivals, key=lambda name: (-rivals[name], name))[:_MAX_RIVALS]
 
     def described(skill: Skill) -> Advice:
         wanted = [row for row in failing if match_of(row.expected.route, [skill.id])]
         phrases = [row.expected.phrase for row in wanted if _may_be_real(row)]
         text = skill.masked_description
-        return Advice(skill.id, text, tuple(_lacking(text, phrases)))
+        return Advice(skill.id, text, tuple(_missing_words(text, phrases)))
 
     return tuple(described(skill) for skill in (own, *map(skills.__getitem__, closest)))
 
@@ -66,22 +68,22 @@ def advice_lines(advice: Sequence[Advice]) -> Iterator[str]:
 
 def _may_be_real(row: JudgedRow) -> bool:
     note = row.expected.attribution if isinstance(row.expected, FixtureTest) else None
-    return not (note and note.source in _GUESSED)
+    return not (note and note.source in _INVENTED_SOURCES)
 
 
-def _lacking(description: str, phrases: Sequence[str]) -> list[str]:
-    """Those in most phrases first."""
+def _missing_words(description: str, phrases: Sequence[str]) -> list[str]:
+    """The words of `phrases` that the description lacks, those in the most phrases first."""
     known = _words(f"{description} {_FUNCTION_WORDS}")
     uses, spelling = Counter[str](), dict[str, str]()
     for phrase in phrases:
         words = {stem: word for stem, word in _words(phrase).items() if stem not in known}
         uses.update(words.keys())
         spelling = words | spelling
-    return [spelling[stem] for stem, _ in uses.most_common(_MOST_WORDS)]
+    return [spelling[stem] for stem, _ in uses.most_common(_MAX_WORDS)]
 
 
 def _words(text: str) -> dict[str, str]:
-    """By stem. Masks, addresses and identifiers are not words."""
+    """The words of `text`, keyed by stem. Masks, URLs and identifiers are left out."""
     pieces = (piece for piece in text.split() if not has_mask(piece) and "://" not in piece)
     parts = (part for piece in pieces for part in re.split(r"[-/,.;:!?()]", piece))
     words = (part.strip(_PUNCTUATION).lower() for part in parts)

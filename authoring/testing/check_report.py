@@ -19,7 +19,7 @@ from authoring.wording import visible
 LayerName = Literal["lint", "triggers", "trees", "scenarios", "comparison"]
 BaselineState = Literal["absent", "current", "behind", "updated"]
 
-_LISTED = 30  # in the summary; GitHub drops a summary of over 1 MiB
+_MAX_LISTED = 30  # in the summary; GitHub drops a summary of over 1 MiB
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +54,7 @@ class CheckReport:
 
     @property
     def passed(self) -> bool:
-        """An update accepts what broke."""
+        """True if no layer failed, or if the baseline was updated, which accepts the failures."""
         has_broken = any(layer.status == "failed" for layer in self.layers)
         return self.baseline_state == "updated" or not (has_broken or self.error)
 
@@ -94,18 +94,19 @@ class CheckReport:
         return with_schema({"passed": self.passed, "baseline": baseline, "layers": layers})
 
     def markdown(self) -> str:
-        """Phrases are only ever inside code, where GitHub finds no links or mentions."""
+        """Phrases appear only in code blocks, where GitHub makes no links or @mentions of them."""
         lines = [
             f"## trigmine check\n\n**{self.verdict}**\n",
             "| Layer | Result | |",
             "|---|---|---|",
         ]
         for name, status, figures in self.rows():
-            cell = re.sub(r"[\\`*_\[\]<>|&]", r"\\\g<0>", visible(figures))  # a router's name
+            # Escaped, because the figures may include a router's name.
+            cell = re.sub(r"[\\`*_\[\]<>|&]", r"\\\g<0>", visible(figures))
             lines.append(f"| {name} | {status} | {cell} |")
         for layer in self.layers:
             text = layer.note.split("\n") if layer.status == "error" else []
-            text += transition_lines(layer.outcomes, CHANGES, _LISTED)
+            text += transition_lines(layer.outcomes, CHANGES, _MAX_LISTED)
             if text:
                 code = "\n".join(f"    {visible(line)}".rstrip() for line in text)
                 lines.append(f"\n### {layer.name}\n\n{code.rstrip()}")
@@ -117,9 +118,9 @@ class CheckReport:
     def _junit_suites(self) -> Iterator[JUnitSuite]:
         for layer in self.layers:
             suite = JUnitSuite(layer.name)
-            has_rivals = len({outcome.router for outcome in layer.outcomes}) > 1
+            has_several_routers = len({outcome.router for outcome in layer.outcomes}) > 1
             for outcome in layer.outcomes:
-                name = outcome.title + (f" [{outcome.router}]" if has_rivals else "")
+                name = outcome.title + (f" [{outcome.router}]" if has_several_routers else "")
                 suite.add_outcome(name, outcome)
             if not layer.outcomes:
                 tag = {"passed": None, "error": "error"}.get(layer.status, "skipped")

@@ -15,11 +15,11 @@ from authoring.testing.scenario_runs import ScenarioPlan
 from authoring.testing.scenario_selection import choose_scenarios
 from authoring.workspace import Workspace
 
-Worth = Literal["valuable", "marginal", "redundant", "harmful"]
+ComparisonVerdict = Literal["valuable", "marginal", "redundant", "harmful"]
 _Z = 1.959964  # 95%
 
 
-def verdict_for(difference: Fraction | float) -> Worth:
+def verdict_for(difference: Fraction | float) -> ComparisonVerdict:
     if difference > Fraction(10, 100):
         return "valuable"
     if difference >= Fraction(1, 100):
@@ -86,17 +86,21 @@ class SkillEffect:
 def _effect(pairs: Sequence[tuple[ScenarioRun, ScenarioRun]]) -> SkillEffect | None:
     """Each pair is one scenario with and without the skill. None if no pair was completed.
 
-    A run that was cut short takes its partner with it, so both sides answer the same assertions.
+    If either run was cut short the pair is dropped, so both sides cover the same assertions.
     """
-    whole = [pair for pair in pairs if all(run.is_complete for run in pair)]
-    if not whole:
+    complete = [pair for pair in pairs if all(run.is_complete for run in pair)]
+    if not complete:
         return None
-    sides = (PassRate(tuple(map(_text_counts, runs))) for runs in zip(*whole, strict=True))
+    sides = (PassRate(tuple(map(_text_counts, runs))) for runs in zip(*complete, strict=True))
     return SkillEffect(*sides)
 
 
 def _text_counts(run: ScenarioRun) -> tuple[int, int]:
-    """An absent skill cannot fire, so assertions on skills would make every skill look valuable."""
+    """The number of text assertions that passed, and their total.
+
+    Assertions on skills are left out: an absent skill cannot fire, so they would make every skill
+    look valuable.
+    """
     passed = sum(
         assertion.outcome == "passed" and assertion.type in TEXT_TYPES
         for step in run.steps
@@ -114,7 +118,7 @@ class ComparedSide:
     assertions: int
     compared_runs: int
     cut_short: int
-    skill_fired: int | None  # None where the screen does not tell
+    skill_fired: int | None  # None with --tmux, which cannot tell which skill fired
     runs: tuple[ScenarioRun, ...] = in_json(
         convert=lambda runs: [{"scenario": run.scenario.name, **to_json(run)} for run in runs]
     )
@@ -123,7 +127,7 @@ class ComparedSide:
 @dataclass(frozen=True, slots=True, kw_only=True)
 class AgentComparison:
     agent: AgentSetup = in_json(inline=True)
-    verdict: Worth | None = None
+    verdict: ComparisonVerdict | None = None
     conclusive: bool = False
     difference: float | None = None
     interval: tuple[float, float] | None = None
@@ -152,14 +156,16 @@ def compare_skill(
     agents: str | Sequence[str],
     options: RunOptions,
 ) -> ComparisonReport:
-    """It passes if every agent gives a verdict, and none is sure that the skill does harm."""
+    """The report passes if every agent gives a verdict, and none is conclusively "harmful"."""
     tested = workspace.skill(skill)
     scenarios = _comparable(choose_scenarios(workspace, files or [skill]), workspace)
     catalog = list(workspace.catalog.skills.values())
     others = [other for other in catalog if other.id != tested.id]
     plan = ScenarioPlan(workspace, scenarios, [catalog, others], options)
-    routers = tuple(_comparison(tested.id, *each) for each in plan.carry_out(agents, [tested]))
-    return plan.conclude(ComparisonReport(tested.id, all(r.passed for r in routers), routers))
+    routers = tuple(_comparison(tested.id, *each) for each in plan.execute(agents, [tested]))
+    return plan.raise_if_interrupted(
+        ComparisonReport(tested.id, all(r.passed for r in routers), routers)
+    )
 
 
 def _comparable(scenarios: list[Scenario], workspace: Workspace) -> list[Scenario]:
@@ -172,7 +178,7 @@ def _comparable(scenarios: list[Scenario], workspace: Workspace) -> list[Scenari
 
 
 def _comparison(skill: str, agent: AgentSetup, runs: Sequence[ScenarioRun]) -> AgentComparison:
-    """`runs` alternates between a run with the skill and its partner without."""
+    """`runs` alternates between a run with the skill and the matching run without it."""
     present, absent = runs[::2], runs[1::2]
     pairs = list(zip(present, absent, strict=False))
     has_leaked = any(without.fired(skill) for _, without in pairs)

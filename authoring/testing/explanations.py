@@ -32,9 +32,9 @@ def counts_text(row: RowResult) -> str:
     if not (row.agent and row.classifier_result):
         return ""
     tally = row.agent.tally
-    late = f", {count} timed out" if (count := row.agent.routes.count(None)) else ""
+    timeouts = f", {count} timed out" if (count := row.agent.routes.count(None)) else ""
     total = plural(tally.total_runs, "run")
-    return f"{row.agent.passing_runs} of {total} passed, fired in {tally.trigger_count}{late}"
+    return f"{row.agent.passing_runs} of {total} passed, fired in {tally.trigger_count}{timeouts}"
 
 
 def score_lines(scores: AgentScores | None) -> list[str]:

@@ -38,7 +38,7 @@ class Export:
 
     format: str
     rows: dict[str, list[ExportedRow]]  # by skill
-    is_one_skill: bool  # it was asked for by name
+    is_one_skill: bool  # one skill was requested by name, not the whole catalog
 
     @property
     def text(self) -> str:
@@ -73,9 +73,9 @@ def export_fixtures(
     rows = {s.id: _rows_of(s) for s in _skills(workspace, name)}
     if side:
         rows = {s: _split(own, share or DEFAULT_SHARE, workspace)[side] for s, own in rows.items()}
-        if thin := [s for s, own in rows.items() if len({row.is_positive for row in own}) < 2]:
+        if one_sided := [s for s, own in rows.items() if len({row.is_positive for row in own}) < 2]:
             workspace.warn(
-                f"The {side} side lacks positives or negatives for {', '.join(thin)}. "
+                f"The {side} side lacks positives or negatives for {', '.join(one_sided)}. "
                 "Add phrases that are unlike the others."
             )
     return Export(to, rows, is_one_skill=name is not None)
@@ -84,7 +84,7 @@ def export_fixtures(
 def _skills(workspace: Workspace, name: str | Path | None) -> list[Skill]:
     skills = list(workspace.catalog.skills.values()) if name is None else [workspace.skill(name)]
     for skill in skills:
-        if skill.fixture_error:  # an export without it would pass for complete
+        if skill.fixture_error:  # an export that skipped this skill would look complete
             raise TrigmineError.of(skill.fixture_error.with_note("Nothing was exported."))
     empty = [skill.id for skill in skills if not skill.expectations()]
     if len(empty) == len(skills):
@@ -96,11 +96,11 @@ def _skills(workspace: Workspace, name: str | Path | None) -> list[Skill]:
 
 
 def _rows_of(skill: Skill) -> list[ExportedRow]:
-    """In the fixture's order. Phrases that masking makes equal are one row."""
+    """The skill's rows in fixture order. Phrases that are equal after masking become one row."""
     rows: dict[str, ExportedRow] = {}
     for row in skill.expectations():
         phrase = as_written(row.phrase)
-        # Of the masked phrase: a digest of a short secret could be reversed by guessing.
+        # Hash the masked phrase, since the hash of a short secret could be brute-forced.
         digest = hashlib.sha256(phrase.encode()).hexdigest()[:10]
         row_id = f"{skill.id}-{'pos' if row.is_positive else 'neg'}-{digest}"
         rows.setdefault(
@@ -120,9 +120,9 @@ _HEADER = "# Add a provider that reports skill calls: under `providers`, or with
 # promptfoo renders each variable as a Nunjucks template, loads one that starts with a scheme such
 # as `file://` or `package:`, and drops a final line break.
 _INSTRUCTION = re.compile(r"\{[{%#]|[}%#]\}|^\s*[\w+.-]+:\S|^\s*package:|\n\Z")
-# Inside a Nunjucks string a backslash keeps the next character, and parts `{` from `{`.
-# `env` is parted too: a template that mentions it is rendered on loading and then a second time,
-# which would send the provider an environment variable.
+# Inside a Nunjucks string a backslash escapes the next character, and so breaks up `{{`.
+# `env` is broken up too: a template that mentions it is rendered on loading and then a second
+# time, which would send the provider an environment variable.
 _SPECIAL = re.compile(r'[\\"{}%#:]|(?<=en)v')
 
 
@@ -157,7 +157,7 @@ def _test(row: ExportedRow) -> dict[str, object]:
 
 
 class _Quoted(str):
-    """YAML versions disagree about which bare words are text: `1e3`, `0o7`."""
+    """A string that is always quoted: YAML versions disagree on whether `1e3` or `0o7` is text."""
 
 
 class _Dumper(yaml.SafeDumper):
@@ -172,27 +172,32 @@ _Dumper.add_representer(
 def _split(
     rows: Sequence[ExportedRow], share: float, workspace: Workspace
 ) -> dict[str, list[ExportedRow]]:
-    """`share` goes to validation. Similar phrases follow the one that was dealt first."""
+    """Split the rows so that about `share` of the positives and negatives go to validation.
+
+    Similar phrases form a group that stays on one side, chosen by the group's lowest position.
+    """
     from miner.text.keys import keys_of
     from miner.text.similar import Similarity
 
     similarity = Similarity(workspace.settings.similarity, workspace.skill_names)
     keys = keys_of([row.phrase for row in rows])
-    dealt = Counter[bool]()
-    turns: dict[int, int] = {}  # of the rows that are unlike the earlier ones of their label
+    counts = Counter[bool]()
+    # A row's position among the positives, or among the negatives. A row that is similar to an
+    # earlier one of the same kind gets no position.
+    positions: dict[int, int] = {}
     groups: list[set[int]] = []
     for index, row in enumerate(rows):
         alike = {other for other in range(index) if similarity.similar(keys[index], keys[other])}
         if all(rows[other].is_positive != row.is_positive for other in alike):
-            turns[index] = dealt[row.is_positive]
-            dealt[row.is_positive] += 1
+            positions[index] = counts[row.is_positive]
+            counts[row.is_positive] += 1
         joined = {index}.union(*(group for group in groups if group & alike))
         groups = [*(group for group in groups if not group & alike), joined]
 
     held_out: set[int] = set()
     for group in groups:
-        turn = min(turns[index] for index in group if index in turns)
-        if int((turn + 1) * share + 0.5) > int(turn * share + 0.5):
+        position = min(positions[index] for index in group if index in positions)
+        if int((position + 1) * share + 0.5) > int(position * share + 0.5):
             held_out |= group
     return {
         "train": [row for index, row in enumerate(rows) if index not in held_out],

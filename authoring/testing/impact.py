@@ -1,4 +1,4 @@
-"""Logged requests put to another router: which would move, and whether it does better."""
+"""Sending logged requests to another router: which change route, and whether it does better."""
 
 from __future__ import annotations
 
@@ -30,14 +30,14 @@ class Move:
     requests: int  # in its cluster
     before: str | None
     after: str | None
-    effect: MoveEffect | None  # None where no label or fixture says
-    rows: tuple[int, ...] = not_in_json()  # of its cluster, within one `Traffic`
+    effect: MoveEffect | None  # None if no label or fixture decides it
+    rows: tuple[int, ...] = not_in_json()  # its cluster's rows, within one `Traffic`
 
 
 @dataclass(frozen=True)
 class Impact(JsonResult):
     asked: int  # clusters
-    clusters: int  # that could have been asked
+    clusters: int  # all the clusters that could have been asked
     moved: tuple[Move, ...]  # most used first
     errors: Mapping[str, int]  # phrases without an answer, by cause; they are not moves
 
@@ -46,7 +46,10 @@ class Impact(JsonResult):
         return [move for move in self.moved if move.effect is None]
 
     def by_pair(self) -> list[list[Move]]:
-        """The pairs with harm come first, and then the busiest; so do the moves of each."""
+        """The moves grouped by old and new route.
+
+        Groups, and the moves within each, are sorted by harmful moves and then by requests.
+        """
 
         def urgency(moves: Sequence[Move]) -> tuple[int, int]:
             return -sum(m.effect == "harm" for m in moves), -sum(m.requests for m in moves)
@@ -59,7 +62,10 @@ class Impact(JsonResult):
 
 @dataclass(frozen=True, slots=True)
 class RouterComparison:
-    """The log and another router on the sample. It names no phrase, so none can be tuned to."""
+    """The logged routes and another router's, compared on the labelled sample.
+
+    It holds no phrases, so that nobody can tune a router to the sample.
+    """
 
     estimate: Estimate  # of the log
     compared: int  # labelled phrases that the router answered
@@ -67,7 +73,7 @@ class RouterComparison:
     after: Accuracy
     difference: Difference
     in_fixtures: int  # compared phrases that a fixture holds: the router may be tuned to them
-    outside_fixtures: Difference  # with no credit for mending those
+    outside_fixtures: Difference  # gives no credit for fixing phrases that a fixture holds
     errors: Mapping[str, int]  # labelled phrases without an answer, by cause
 
     def to_dict(self) -> Json:
@@ -111,7 +117,7 @@ def find_impact(
 
 
 def candidates_of(workspace: Workspace, impact: Impact) -> list[Candidate]:
-    """The moves that no label or fixture speaks of, with the new route as the guess."""
+    """Candidates for the moves that no label or fixture decides. The new route is the guess."""
     clusters = workspace.traffic().describe([move.rows for move in impact.unlabelled])
     return [
         Candidate(
@@ -133,7 +139,7 @@ def compare_on_sample(
     estimate: Estimate,
     options: RunOptions,
 ) -> RouterComparison:
-    """`phrases` are the sample's, by digest."""
+    """`phrases` maps each digest in the sample to its phrase."""
     if not sample.labels:
         raise TrigmineError(
             "No sample of these logs has labels yet. Label one in a terminal: trigmine accuracy"
@@ -161,7 +167,7 @@ def compare_on_sample(
 def _decide(
     workspace: Workspace, router: RouterSpec | None, phrases: Iterable[str], options: RunOptions
 ) -> tuple[dict[str, Decision], dict[str, int]]:
-    """The router's decisions, with skills named as the logs' are, and its errors by cause."""
+    """The router's decisions, with skills named as in the logs, and its error counts by cause."""
     from miner.store.rollup import skills_by_spelling
 
     if choose_routers(workspace, router or ())[0][0] == "replay":
@@ -186,7 +192,7 @@ def _decide(
 
 
 def _fixture_rows(workspace: Workspace) -> dict[str, list[Expectation]]:
-    """By key."""
+    """The catalog's fixture rows, grouped by key."""
     rows, by_key = workspace.catalog.expectations(), defaultdict(list)
     for row, key in zip(rows, keys_of([row.phrase for row in rows]), strict=True):
         by_key[key].append(row)
@@ -196,7 +202,10 @@ def _fixture_rows(workspace: Workspace) -> dict[str, list[Expectation]]:
 def _judge(
     workspace: Workspace,
 ) -> Callable[[Sequence[str], Decision, Decision], MoveEffect | None]:
-    """What a move does, by the first of a cluster's keys that a case or a fixture speaks of."""
+    """A function that gives a move's effect.
+
+    It judges by the first of the cluster's keys that has a label or a fixture row.
+    """
     rows, cases = _fixture_rows(workspace), load_cases(workspace, workspace.traffic())
     labels = {member: label.belongs for label in cases.labels() for member in label.members}
     ambiguous = {m for case in cases.all() if case.label == "ambiguous" for m in case.members}
@@ -211,14 +220,15 @@ def _judge(
             if key in rows or key_digest(key) in labels:
                 effect = _EFFECTS.get((passes(key, before), passes(key, after)))
                 # Tests that only say "not here" cannot tell whether another skill is right.
-                is_placed = key_digest(key) in labels or any(row.route for row in rows[key])
-                return None if effect == "gain" and after.skills and not is_placed else effect
+                has_route = key_digest(key) in labels or any(row.route for row in rows[key])
+                return None if effect == "gain" and after.skills and not has_route else effect
         return None if ambiguous.isdisjoint(map(key_digest, keys)) else "ambiguous"
 
     return effect_of
 
 
-# By whether it passed before, and after. Both pass a `→ none` that is about a third skill.
+# Keyed by (passed before, passed after). (True, True) has no effect: it happens when the only test
+# is a `→ none` negative of a third skill.
 _EFFECTS: dict[tuple[bool, bool], MoveEffect] = {
     (True, False): "harm",
     (False, True): "gain",

@@ -43,7 +43,11 @@ def fixture_suite(skill: Skill) -> Suite:
 
 
 def catalog_suites(catalog: Catalog, *, strict: bool = False) -> list[Suite]:
-    """A router answers by name, so a hidden skill's fixture cannot be run. `strict` fails it."""
+    """A suite for each skill that has a fixture.
+
+    A router answers with a name, so the fixture of a skill hidden by a duplicate name cannot be
+    run. With `strict` that is an error, unless it is a copy of the fixture that is run.
+    """
     suites = [fixture_suite(skill) for skill in catalog.skills.values() if has_fixture(skill)]
     for skill in filter(has_fixture, catalog.hidden if strict else ()):
         used = catalog.skills[skill.id].fixture
@@ -79,14 +83,14 @@ def set_suite(skill: Skill, found: TriggerSet) -> Suite:
 
 
 def joined(first: Suite, second: Suite) -> Suite:
-    """A set that was exported from the fixture adds nothing to it."""
+    """Merge two suites, skipping rows that `first` has, as in a set exported from its fixture."""
     held = {(row.phrase, row.is_positive) for row in first.rows}
     more = (row for row in second.rows if (row.phrase, row.is_positive) not in held)
     return replace(first, rows=(*first.rows, *more), error=first.error or second.error)
 
 
 def phrases_of(suites: Iterable[Suite]) -> list[str]:
-    """Each once, however many skills share it."""
+    """The distinct phrases of the suites. A phrase that several skills share appears once."""
     return list(dict.fromkeys(row.phrase for suite in suites for row in suite.rows))
 
 
@@ -108,23 +112,24 @@ class JudgedRow:
     expected: SuiteRow
     answer: RouterAnswer
     verdict: RowVerdict
-    reason: str | None = None  # on a pass, it is a warning
-    passing_runs: int = 0  # of an agent
+    reason: str | None = None  # on a pass, this is a warning
+    passing_runs: int = 0  # only for an agent
 
     @property
     def was_picked_as_misroute(self) -> bool:
-        """Its note shows that it failed when it was picked from the logs."""
+        """Whether the row's note shows that it already failed when it was picked from the logs."""
         note = self.expected.attribution if isinstance(self.expected, FixtureTest) else None
         if not (note and note.route and note.source.startswith("obs")):
             return False
         logged = Decision(() if note.route == "none" else (note.route,))
-        # A note has no confidence: one that fails on its logged route failed there then too.
+        # A note records no confidence, so a row that fails on its logged route is taken to have
+        # failed when it was picked too.
         fails_as_logged = self.verdict == "fail" and self.routed_to == logged.route
         return fails_as_logged or failure_of(self.expected, logged) is not None
 
     @property
     def routed_to(self) -> str | None:
-        """Of several skills, the expected one if it is among them."""
+        """The chosen skill. If several fired, it is the expected one when that is among them."""
         decision = self.answer.decision or Decision()
         return match_of(self.expected.route, decision.skills) or decision.route
 
@@ -178,8 +183,8 @@ class SuiteRun:
 
     @property
     def failures(self) -> list[JudgedRow]:
-        spared = ("pass",) if self.strict else ("pass", "unknown", "unavailable")
-        return [row for row in self.rows if row.verdict not in spared]
+        tolerated = ("pass",) if self.strict else ("pass", "unknown", "unavailable")
+        return [row for row in self.rows if row.verdict not in tolerated]
 
     @property
     def failed(self) -> bool:
@@ -212,7 +217,7 @@ class RouterRun:
 
     @property
     def cli_error(self) -> str | None:
-        """Why an agent's runs stopped. Unlike a failure, it counts for drafts too."""
+        """Why an agent's runs stopped. Unlike a failed test, this fails the run even for drafts."""
         answers = (row.answer for row in self.rows)
         return next((answer.error for answer in answers if answer.runs and answer.error), None)
 
@@ -230,7 +235,7 @@ def run_suites(
     version: str | None = None,
     default_version: str | None = None,
 ) -> RouterRun:
-    """The router's version is `version`, else what it answers, else `default_version`."""
+    """The router's version is `version`, else the one it reports, else `default_version`."""
     ordered = sorted(suites, key=lambda suite: suite.skill.id)
 
     def sent(row: SuiteRow) -> str:
@@ -259,7 +264,7 @@ def _warnings(skill: Skill, versions: set[str]) -> Iterator[Diagnostic]:
         hint = " If it passes, `trigmine test --sweep` records that." if is_major else ""
         message = f"written for classifier_version {written_for}, but run on {', '.join(others)}."
         yield Diagnostic("other_classifier_version", message + hint)
-    # A misspelt heading drops its whole list, and the other half would pass unremarked.
+    # A misspelt heading drops its whole list, and the other half would pass without a warning.
     if not (skill.fixture.positives and skill.fixture.negatives):
         kind = "negative" if skill.fixture.positives else "positive"
         message = f"no {kind}s were found, so none was tested. Add some, or check their heading."

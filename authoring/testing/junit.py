@@ -9,7 +9,7 @@ from authoring.state.outcomes import Outcome
 from authoring.wording import visible
 
 _COUNTED = {"failures": "failure", "errors": "error", "skipped": "skipped"}
-_NOT_CHARACTERS = re.compile(r"[\ufffe\uffff]")  # XML forbids them, though terminals do not mind
+_NOT_CHARACTERS = re.compile(r"[\ufffe\uffff]")  # XML forbids them, though terminals accept them
 
 
 class JUnitSuite:

@@ -24,7 +24,7 @@ _BRACKETS = str.maketrans("[]", "()")
 
 
 class TriggerTests:
-    """The phrases that pytest selected are put to the router together, when the first one runs."""
+    """The pytest plugin. All selected phrases go to the router when the first test runs."""
 
     def __init__(self, config: pytest.Config) -> None:
         option, here = config.option, config.invocation_params.dir
@@ -63,7 +63,7 @@ class TriggerTests:
     def pytest_make_collect_report(
         self, collector: pytest.Collector
     ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
-        """pytest alone would miss `.claude/skills`, and all that is outside `testpaths`."""
+        """Add the fixture files: pytest would miss `.claude/skills` and all outside `testpaths`."""
         report = yield
         if isinstance(collector, pytest.Session) and not self._are_named:
             files = (PhraseFile.from_parent(collector, path=p, tests=self) for p in self.rows)
@@ -80,7 +80,7 @@ class TriggerTests:
             terminalreporter.line(f"trigmine: {visible(warning)}", yellow=True)
 
     def outcomes_of(self, test: "PhraseTest") -> list[Outcome]:
-        """One for each router."""
+        """The test's outcome for each router."""
         if self._outcomes is None and self._error is None:
             try:
                 self._outcomes = self._run(
@@ -122,7 +122,7 @@ class PhraseFile(pytest.File):
         seen = Counter[str]()
         for suite, row in self._tests.rows[self.path]:
             phrase = row.phrase if row else WHOLE_FILE
-            # pytest reads `::` and `[` in a test's id as its own marks.
+            # `::` and `[` have a special meaning in a pytest node id.
             name = visible(shortened(phrase, _LONGEST_NAME)).replace("::", ":").translate(_BRACKETS)
             seen[name] += 1
             name += f" ({seen[name]})" if seen[name] > 1 else ""
@@ -152,7 +152,7 @@ class PhraseTest(pytest.Item):
             pytest.skip(outcomes[0].reason)
 
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
-        """A traceback says nothing here, and making one is most of the time of an xfail."""
+        """Omit the traceback, which is useless here and takes most of an xfail's time."""
         if isinstance(excinfo.value, pytest.fail.Exception):
             return excinfo.value.msg
         return super().repr_failure(excinfo, style)

@@ -16,7 +16,7 @@ from authoring.testing.junit import JUnitSuite, add_output, junit_xml
 from authoring.testing.trigger_results import RouterResult, SkillResult, router_result, skill_result
 from authoring.workspace import Workspace
 
-_MOST_REPEATS = 3  # of one warning
+_MAX_REPEATS = 3  # a warning that applies to more fixtures than this is shown only once
 _TRANSITIONS_IN_JSON: tuple[Transition, ...] = (
     "fixed",
     "broken",
@@ -52,7 +52,10 @@ class TriggerReport(JsonResult):
         return self.baseline is not None
 
     def against(self, baseline: Baseline) -> "TriggerReport":
-        """It passes unless something broke, or a router gave no verdicts."""
+        """The report compared with a baseline.
+
+        It passes unless something broke, or a router gave no verdicts.
+        """
         outcomes = baseline.compare("triggers", self.outcomes)
         passed = not any(o.blocks for o in outcomes) and not any(r.problem for r in self.routers)
         changes = {
@@ -90,9 +93,9 @@ def build_report(
     swept: list[str] | None,
     workspace: Workspace,
 ) -> TriggerReport:
-    """Also warns of whatever makes the verdicts less reliable."""
+    """Build the report, and warn of anything that makes its verdicts less reliable."""
     names = [run.router for run in runs]
-    # Two commands with one program have one name.
+    # Two commands that run the same program have the same name, so they are numbered.
     labels = [f"{name} #{n}" if names.count(name) > 1 else name for n, name in enumerate(names, 1)]
     labelled = list(zip(labels, runs, strict=True))
     skills = [skill_result(own, label, workspace) for label, run in labelled for own in run.suites]
@@ -145,7 +148,7 @@ def _warnings(report: TriggerReport) -> Iterator[str]:
             if not (is_swept and warning.code == "other_classifier_version"):
                 paths[warning].append(skill.path)
     for warning, own in paths.items():  # a new classifier concerns every fixture at once
-        places = own if len(own) <= _MOST_REPEATS else [f"{own[0]} and {len(own) - 1:,} more"]
+        places = own if len(own) <= _MAX_REPEATS else [f"{own[0]} and {len(own) - 1:,} more"]
         yield from (f"{place}: {warning}" for place in places)
     for skill in report.skills:
         if skill.failed and not skill.is_production and not is_stopped:

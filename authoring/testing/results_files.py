@@ -14,7 +14,7 @@ from authoring.testing.judging import Suite
 
 
 def check_writable(path: Path) -> None:
-    """Better known before the runs are paid for."""
+    """Raise if the results cannot be written, so that this is known before runs are paid for."""
     nearest = next(folder for folder in path.absolute().parents if os.path.lexists(folder))
     is_taken = path.exists() and not (path.is_file() and os.access(path, os.W_OK))
     if is_taken or not (nearest.is_dir() and os.access(nearest, os.W_OK)):
@@ -43,5 +43,5 @@ def write_results(suite: Suite, agent: str, runs: Mapping[str, AgentRuns]) -> No
         tally = runs[row.phrase].tally(row.skill)
         results.append(_QueryResult(query_id, row.phrase, row.is_positive, tally))
     if (path := suite.results_path(agent)).is_symlink():
-        path.unlink()  # a link that came with a skill must not aim the results at another file
+        path.unlink()  # a symlink shipped with a skill must not redirect the write to another file
     write_file(path, json.dumps(to_json({"cli": agent, "results": results}), indent=2) + "\n")

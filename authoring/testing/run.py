@@ -92,7 +92,10 @@ def run_tests(
 def choose_suites(
     workspace: Workspace, skill: str | Path | None, *, strict: bool = False, every_set: bool = False
 ) -> list[Suite]:
-    """Fixtures, each joined by its skill's evals/evals.json, or by all its trigger sets."""
+    """A suite for each skill: its fixture, merged with its evals/evals.json.
+
+    With `every_set`, all the skill's trigger sets are merged in.
+    """
     if skill is None:
         workspace.warn_of_duplicate_names()
         skills = list(workspace.catalog.skills.values())
@@ -109,17 +112,17 @@ def choose_suites(
 
 
 def _set_suites(workspace: Workspace, skill: Skill, every_set: bool) -> Iterator[Suite]:
-    usual = skill.folder / DEFAULT_TRIGGER_SET
-    if not (every_set or usual.exists()):
+    default = skill.folder / DEFAULT_TRIGGER_SET
+    if not (every_set or default.exists()):
         return
     sets, refusals = find_sets(skill, workspace.root)
     if not every_set:
         workspace.warn(*refusals.values())
     for found in sets:
-        if found.queries and (every_set or found.path == usual):
+        if found.queries and (every_set or found.path == default):
             yield _set_suite(workspace, skill, found)
     if every_set:  # a gate must not pass because a broken set was left out
-        yield from (Suite(skill, usual, (), refusal) for refusal in refusals.values())
+        yield from (Suite(skill, default, (), refusal) for refusal in refusals.values())
 
 
 def _set_suite(workspace: Workspace, skill: Skill, found: TriggerSet) -> Suite:
@@ -134,7 +137,7 @@ def _set_suite(workspace: Workspace, skill: Skill, found: TriggerSet) -> Suite:
 def suites_to_test(
     workspace: Workspace, skill: str | Path | None, evals: str | Path | None, strict: bool
 ) -> tuple[list[Suite], list[str]]:
-    """What `test` runs, and the skills that it passes over for want of a fixture."""
+    """The suites that `test` runs, and the skills that it skips because they have no fixture."""
     if evals:
         found = read_trigger_set(workspace.locate(evals), mask=workspace.mask)
         if not (name := skill or found.skill_name):

@@ -6,7 +6,7 @@ from typing import Literal
 from authoring.catalog.scenarios import Scenario
 from authoring.json_output import JsonRecord, JsonResult, derived, in_json, not_in_json
 
-# "unchecked": the screen does not tell which skill fired. "unanswered": there was no whole reply.
+# "unchecked": the screen does not tell which skill fired. "unanswered": no complete reply came.
 AssertionOutcome = Literal["passed", "failed", "unchecked", "unanswered"]
 # "not_run": an earlier step ended the conversation.
 StepStatus = Literal["passed", "failed", "unchecked", "timeout", "error", "not_run"]
@@ -65,7 +65,7 @@ class ScenarioRun(JsonRecord):
 class ScenarioResult:
     name: str
     path: str
-    passed: bool  # in most of its planned runs
+    passed: bool  # in more than half of its planned runs
     passed_runs: int
     runs: tuple[ScenarioRun, ...]
 
@@ -94,7 +94,7 @@ class ScenarioReport(JsonResult):
 
 
 class RunsInterrupted(KeyboardInterrupt):
-    """Ctrl-C, with the report on the runs that were finished, and paid for, before it."""
+    """Raised on Ctrl-C. It carries the report on the runs already finished and paid for."""
 
     def __init__(self, report: JsonResult) -> None:
         super().__init__()

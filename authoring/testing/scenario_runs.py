@@ -1,4 +1,4 @@
-"""Running scenarios: checked and counted first, then one conversation a run."""
+"""Running scenarios: check the agents and confirm the cost, then hold one conversation per run."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -29,13 +29,13 @@ from authoring.testing.scenario_selection import choose_scenarios, skills_tested
 from authoring.wording import plural
 from authoring.workspace import Workspace
 
-_ERRORS_IN_A_ROW = 2  # then the CLI is taken to be out of order, as with a spent quota
+_ERRORS_IN_A_ROW = 2  # after this many, assume the CLI is broken or out of quota
 Report = TypeVar("Report", bound=JsonResult)
 Send = Callable[[str, float], AgentTurn]
 
 
 class ScenarioPlan:
-    """`catalogs` holds the whole catalog and, for a comparison, the same without one skill."""
+    """`catalogs` holds the whole catalog and, for a comparison, a copy without the tested skill."""
 
     def __init__(
         self,
@@ -49,7 +49,7 @@ class ScenarioPlan:
             check_typeable(scenarios)
         self._workspace, self._catalog, self._options = workspace, catalogs[0], options
         self._was_interrupted = False
-        # Round by round, so that a model's drift or an early stop favours no scenario or side.
+        # Interleaved, so that a model's drift or an early stop favours no scenario or side.
         self._order = [
             (scenario, skills)
             for _ in range(options.runs)
@@ -57,10 +57,10 @@ class ScenarioPlan:
             for skills in catalogs
         ]
 
-    def carry_out(
+    def execute(
         self, agents: str | Sequence[str], wanted: Sequence[Skill]
     ) -> list[tuple[AgentSetup, list[ScenarioRun]]]:
-        """The set-up and the runs for each agent, whose CLI must see the `wanted` skills."""
+        """Make the runs, and return each agent's set-up and runs. Each CLI must list `wanted`."""
         names = [agents] if isinstance(agents, str) else list(dict.fromkeys(agents))
         if not names:
             raise ScenarioError("No agent was named, so nothing was run. Name one as the router.")
@@ -78,7 +78,7 @@ class ScenarioPlan:
             self._was_interrupted = True
         return [(replace(a, finished=len(runs) == len(self._order)), runs) for a, runs in results]
 
-    def conclude(self, report: Report) -> Report:
+    def raise_if_interrupted(self, report: Report) -> Report:
         if self._was_interrupted:
             raise RunsInterrupted(report)
         return report
@@ -164,7 +164,7 @@ def run_scenarios(
     agents: str | Sequence[str],
     options: RunOptions,
 ) -> ScenarioReport:
-    """A scenario passes if most of its planned runs do."""
+    """A scenario passes if more than half of its planned runs do."""
     scenarios = choose_scenarios(workspace, targets)
     plan = ScenarioPlan(workspace, scenarios, [list(workspace.catalog.skills.values())], options)
 
@@ -177,10 +177,10 @@ def run_scenarios(
 
     routers = tuple(
         AgentScenarios(agent=agent, scenarios=tuple(result_of(one, runs) for one in scenarios))
-        for agent, runs in plan.carry_out(agents, skills_tested(workspace, scenarios))
+        for agent, runs in plan.execute(agents, skills_tested(workspace, scenarios))
     )
     passed = all(scenario.passed for router in routers for scenario in router.scenarios)
-    return plan.conclude(ScenarioReport(passed, routers))
+    return plan.raise_if_interrupted(ScenarioReport(passed, routers))
 
 
 def check_typeable(scenarios: Sequence[Scenario]) -> None:

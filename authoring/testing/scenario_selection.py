@@ -24,7 +24,7 @@ def scenario_files(workspace: Workspace) -> list[Path]:
 
 
 def choose_scenarios(workspace: Workspace, targets: Sequence[str | Path]) -> list[Scenario]:
-    """Those of each skill or file named; with none named, all in the project."""
+    """The scenarios of each skill or file in `targets`; by default, all in the project."""
     named = [path for target in targets for path in _files_for(workspace, str(target))]
     if not (paths := named or scenario_files(workspace)):
         raise ScenarioError(
@@ -47,7 +47,7 @@ def choose_scenarios(workspace: Workspace, targets: Sequence[str | Path]) -> lis
 
 
 def skills_tested(workspace: Workspace, scenarios: Sequence[Scenario]) -> list[Skill]:
-    """Those that own one of the scenarios, or that an assertion expects to fire."""
+    """The skills that own one of the scenarios, or that an assertion expects to fire."""
     skills = workspace.catalog.skills
     paths = {workspace.locate(scenario.path).resolve() for scenario in scenarios}
     steps = (step for scenario in scenarios for step in scenario.steps)
@@ -66,8 +66,8 @@ def _files_for(workspace: Workspace, target: str) -> list[Path]:
     skill = workspace.skill(target)
     if paths := scenarios_of(skill, workspace.root, workspace.catalog.skills):
         return paths
-    usual = workspace.root / PROJECT_SCENARIOS / f"{file_stem(skill.id)}-workflow.json"
+    default = workspace.root / PROJECT_SCENARIOS / f"{file_stem(skill.id)}-workflow.json"
     raise ScenarioError(
-        f"{skill.id} has no scenarios. Write {workspace.show_path(usual)}, or a file in "
+        f"{skill.id} has no scenarios. Write {workspace.show_path(default)}, or a file in "
         f"{workspace.show_path(skill.folder / OWN_SCENARIOS)}."
     )

@@ -50,14 +50,14 @@ class RowResult:
     passed: bool
     failed: bool
     verdict: RowVerdict
-    reason: str | None  # on a pass, it is a warning
+    reason: str | None  # on a pass, this is a warning
     source: str | None
     evidence: Evidence
     line: int | None  # in the fixture
     code: str | None
     min_confidence: float
     picked_as_misroute: bool
-    # Where a trigger set holds it.
+    # For a row of a trigger set: its item number and the set's file.
     item: int | None = in_json(optional=True)
     path: str | None = in_json(optional=True)
     agent: RowRuns | None = in_json(inline=True)
@@ -86,7 +86,7 @@ class Miss:
 
 @dataclass(frozen=True, slots=True)
 class AgentScores:
-    """Counted in phrases with a verdict. A tie counts against the skill, on either side."""
+    """Counts of phrases with a verdict. A tie counts against the skill, positive or negative."""
 
     precision: float | None
     recall: float | None
@@ -147,7 +147,7 @@ class RouterResult:
 
     @property
     def problem(self) -> str | None:
-        """Why its run cannot pass, whatever the verdicts."""
+        """Why the router's run cannot pass, whatever the verdicts."""
         return self.cli_error or (None if self.tested else "nothing was tested")
 
 

@@ -85,7 +85,7 @@ def test_a_second_crash_stops_that_cli_even_for_a_draft(tmp_path, monkeypatch):
     assert ElementTree.parse("out.xml").getroot().get("errors") == "1"
 
 
-def test_a_shared_phrase_runs_once_and_silence_is_doubted(tmp_path, monkeypatch):
+def test_a_shared_phrase_runs_once_and_nothing_firing_gives_a_warning(tmp_path, monkeypatch):
     write_skill("skills", "pdf", positives=["merge"])
     write_skill("skills", "xlsx", negatives=[("merge", "pdf")])
     fake = install_fake_agent(tmp_path, monkeypatch, "claude")

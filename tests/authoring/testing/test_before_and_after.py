@@ -12,7 +12,7 @@ from trigmine import Project, TrigmineError
 FIXTURE = Path("skills/me/acceptance/TRIGGER_TESTS.md")
 
 
-def keep(report):
+def save_baseline(report):
     Path("old.json").write_text(json.dumps(report.to_dict()))
 
 
@@ -21,21 +21,21 @@ def note(phrase, facts):
         file.write(f'\n## Authoring notes\n\n- "{phrase}" — {facts}\n')
 
 
-def since(router):
+def changes_with(router):
     report = Project().test(router=router, baseline="old.json")
     lists = report.to_dict()["baseline"]
     return report.passed, {k: [e["phrase"] for e in found] for k, found in lists.items() if found}
 
 
-def test_an_equal_count_of_failures_hides_no_break():
+def test_a_break_is_reported_even_if_the_failure_count_is_unchanged():
     write_skill("skills", "me", positives=["a", "b", "c", "d"])
-    keep(Project().test(router={"a": "me", "d": "me"}.get))
+    save_baseline(Project().test(router={"a": "me", "d": "me"}.get))
     write_skill("skills", "me", positives=["d", "c", "b", "a"])
-    assert since({"b": "me", "d": "me"}.get) == (
+    assert changes_with({"b": "me", "d": "me"}.get) == (
         False,
         {"fixed": ["b"], "broken": ["a"], "still_failing": ["c"]},
     )
-    assert since({"a": "me", "d": "me"}.get) == (True, {"still_failing": ["c", "b"]})
+    assert changes_with({"a": "me", "d": "me"}.get) == (True, {"still_failing": ["c", "b"]})
 
 
 @pytest.mark.parametrize(
@@ -51,19 +51,22 @@ def test_an_equal_count_of_failures_hides_no_break():
 )
 def test_a_new_failure_is_known_only_if_it_was_picked_as_one(facts, answer, transition):
     write_skill("skills", "me", positives=["a"])
-    keep(Project().test(router=lambda _: "me"))
+    save_baseline(Project().test(router=lambda _: "me"))
     write_skill("skills", "me", positives=["a", "new"])
     note("new", facts)
-    assert since({"a": "me", "new": answer}.get) == (transition != "broken", {transition: ["new"]})
+    assert changes_with({"a": "me", "new": answer}.get) == (
+        transition != "broken",
+        {transition: ["new"]},
+    )
 
 
 def test_a_replayed_baseline_serves_a_live_router_and_junit_stays_green():
     write_skill("skills", "me", positives=["a", "b", "unseen"])
     write_log("logs/obs.jsonl", [obs_row("a", "you"), obs_row("b", "you")])
-    keep(Project().test())
+    save_baseline(Project().test())
     transitions = {"fixed": ["a"], "still_failing": ["b"]}
-    assert since({"a": "me", "unseen": "me"}.get) == (True, transitions)
-    assert since({"a": "me"}.get) == (False, transitions | {"failing": ["unseen"]})
+    assert changes_with({"a": "me", "unseen": "me"}.get) == (True, transitions)
+    assert changes_with({"a": "me"}.get) == (False, transitions | {"failing": ["unseen"]})
     result = run_cli("test", "--baseline", "old.json", "--junit", "out.xml")
     assert (result.exit_code, "2 still failing" in result.stdout) == (0, True)
     root = ElementTree.parse("out.xml").getroot()
@@ -72,8 +75,8 @@ def test_a_replayed_baseline_serves_a_live_router_and_junit_stays_green():
 
 def test_a_router_that_stays_down_does_not_pass():
     write_skill("skills", "me", positives=["a"])
-    keep(Project().test(router=lambda _: 1 / 0))
-    assert not since(lambda _: 1 / 0)[0]
+    save_baseline(Project().test(router=lambda _: 1 / 0))
+    assert not changes_with(lambda _: 1 / 0)[0]
 
 
 @pytest.mark.parametrize("command", ["test", "lint", "check"])
@@ -88,7 +91,7 @@ def test_a_router_that_stays_down_does_not_pass():
         '{"schema": 1, "version": 2, "outcomes": []}',
     ],
 )
-def test_a_file_that_is_no_baseline_is_refused(command, text):
+def test_a_file_that_is_not_a_baseline_is_refused(command, text):
     write_skill("skills", "me", positives=["a"])
     Path("old.json").write_text(text)
     result = run_cli(command, "--baseline", "old.json")
@@ -112,7 +115,7 @@ def test_lint_findings_are_known_wherever_they_move(monkeypatch):
     assert "something elsa" in result.stdout
 
 
-def test_the_baseline_of_check_makes_no_old_warning_new():
+def test_old_warnings_stay_known_with_the_baseline_of_check():
     write_skill("skills", "me", positives=["plan the work"])
     Project().check(only="lint", update_baseline=True)
     report = Project().lint(baseline=".trigmine/baseline.json")
@@ -121,7 +124,7 @@ def test_the_baseline_of_check_makes_no_old_warning_new():
     assert len(transitions["still_failing"]) == report.count("error") > 0
 
 
-def test_a_failing_skill_shows_descriptions_and_lacking_words_once():
+def test_a_failing_skill_shows_descriptions_and_missing_words_once():
     positives = ["Split the epic into tickets", "tickets for PRD-7, mail a@b.org", "guess work"]
     write_skill(
         "skills",
@@ -144,7 +147,7 @@ def test_a_failing_skill_shows_descriptions_and_lacking_words_once():
 
 
 @pytest.mark.parametrize("fixture", [["a"], None])
-def test_the_usual_trigger_set_runs_unasked(fixture):
+def test_the_default_trigger_set_runs_without_being_named(fixture):
     evals = write_skill("skills", "me", positives=fixture) / "evals" / "evals.json"
     evals.parent.mkdir()
     evals.write_text(json.dumps([{"query": query, "should_trigger": True} for query in "ab"]))

@@ -52,7 +52,7 @@ def test_the_split_is_stratified_and_holds_as_phrases_are_added():
     assert "Write up these tickets" in side("validation", *more)
 
 
-def test_promptfoo_gets_assertions_and_no_instructions():
+def test_promptfoo_gets_assertions_and_escaped_phrases():
     tests = export("--to", "promptfoo", positives=["file://a {{env.B}}"])["tests"]
     assert tests[0]["vars"] == {"request": r'{{ "file\://a \{\{en\v.B\}\}" }}'}
     assert tests[2]["assert"] == [

@@ -66,7 +66,7 @@ def test_verdicts(section, bullet, answer, lenient, strict):
         ),
     ],
 )
-def test_nonsense_is_an_error(result):
+def test_a_malformed_answer_is_an_error(result):
     assert read_answer(result).error
 
 

@@ -90,7 +90,7 @@ def test_reruns_give_the_same_bytes(samples):
     assert run_cli("test", "--json").stdout == run_cli("test", "--json", "--no-cache").stdout
 
 
-def test_a_fixture_hidden_by_a_namesake_warns_and_fails_strictly_unless_it_is_a_copy():
+def test_a_fixture_hidden_by_a_duplicate_name_warns_and_fails_strictly_unless_it_is_a_copy():
     write_log("logs/obs.jsonl", [obs_row("plan", "me")])
     write_skill("skills", "me", positives=["plan"])
     write_skill("skills/copy", "me", positives=["plan"])

@@ -1,4 +1,4 @@
-"""Tests, scenarios and exports as a program asks for them."""
+"""Tests, scenarios and exports through the Python API."""
 
 import json
 import threading
@@ -16,7 +16,7 @@ SCENARIO = {"steps": [{"prompt": "merge", "assertions": [{"type": "contains", "p
 
 @pytest.fixture
 def project(tmp_path):
-    """Away from the working folder."""
+    """A project outside the working folder."""
     write_skill("app/skills", "pdf", positives=["merge"], negatives=[("hi", None)])
     write_log("app/logs/obs.jsonl", [obs_row("merge", "pdf"), obs_row("hi", None)])
     Path("app/s.json").write_text(json.dumps(SCENARIO))
@@ -63,7 +63,7 @@ def test_a_report_is_what_the_command_prints(project, monkeypatch):
     assert report == run_json("test")
 
 
-def test_agents_need_a_yes_and_nothing_is_printed(project, tmp_path, monkeypatch, capfd):
+def test_agents_need_consent_and_nothing_is_printed(project, tmp_path, monkeypatch, capfd):
     script = {"merge": Reply("pdf", "Yes.", text_without="No.")}
     fake = install_fake_agent(tmp_path, monkeypatch, "claude", script)
     operations = [

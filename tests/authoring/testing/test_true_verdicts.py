@@ -1,4 +1,4 @@
-"""A verdict rests on a test that was really run, and calls each change what it is."""
+"""Verdicts come only from tests that really ran, and each change is classified correctly."""
 
 import json
 import os
@@ -43,7 +43,7 @@ def test_replay_gives_no_verdict_on_a_changed_description(record, skill):
     assert Project().test(router=right).passed
 
 
-def test_an_earlier_json_is_a_record_too():
+def test_an_earlier_json_report_also_reveals_a_changed_description():
     Path("old.json").write_text(run_cli("test", "--json").stdout)
     describe("refund", BREAD)
     assert run_cli("test", "--baseline", "old.json").exit_code == 2
@@ -91,14 +91,14 @@ def crashing(phrase):
     return right(phrase)
 
 
-def test_a_baseline_takes_no_run_with_a_missing_answer():
+def test_a_run_with_a_missing_answer_is_not_saved_as_a_baseline():
     report = Project().check(router=crashing, update_baseline=True)
     assert (report.passed, BASELINE.exists()) == (False, False)
     assert "no answer for 2 tests" in report.error
 
 
 @pytest.mark.parametrize("verdict", ["error", "unknown"])
-def test_a_missing_answer_on_record_excuses_no_failure(verdict):
+def test_a_missing_answer_in_the_baseline_does_not_excuse_a_failure(verdict):
     Project().check(router=right, update_baseline=True)
     BASELINE.write_text(BASELINE.read_text().replace('"pass"', f'"{verdict}"'))
     for router in (crashing, lambda phrase: "billing"):
