@@ -1,4 +1,4 @@
-"""The disposable cache. Files appear whole or not at all, and go when their logs change."""
+"""The disposable cache. Its files are written atomically, and deleted when their logs change."""
 
 import os
 import time
@@ -15,8 +15,8 @@ import xxhash
 
 from miner.drafts import temporary_folder
 from miner.logs.discover import LogFile
-from miner.store.runs import Run, changing_register, entries_in, remove
-from miner.store.seals import checksum, read_sealed, write_sealed
+from miner.store.checksums import checksum, read_checksummed, write_checksummed
+from miner.store.runs import Run, editing_register, entries_in, remove
 
 _KEEP_SECONDS = 14 * 86_400
 _KEEP_BYTES = 2 * 2**30
@@ -35,20 +35,26 @@ def cache_home() -> Path:
     return platformdirs.user_cache_path("trigmine")
 
 
-def _lasting_folder() -> Path:
-    """A sub-folder of our own, as deleting must never meet the user's files."""
+def _persistent_folder() -> Path:
+    """A sub-folder that only trigmine uses, so that cleaning it never deletes the user's files."""
     return cache_home() / "mined"
 
 
 def forget_changed_logs() -> None:
-    """For a run that opens no lasting `Cache`, which would do this itself."""
-    with suppress(OSError), changing_register(_lasting_folder()) as register:
+    """Deletes what was cached from logs that have changed.
+
+    Opening a `Cache` with `lasting=True` does this too, so only other runs need to call it.
+    """
+    with suppress(OSError), editing_register(_persistent_folder()) as register:
         register.drop_changed(())
 
 
 @cache
 def _code_version() -> str:
-    """Results of other code, or of another DuckDB (its hashes may differ), are never reused."""
+    """A digest of the installed miner and DuckDB, so that results of other versions go unused.
+
+    DuckDB is included because its hash function may differ between versions.
+    """
     duckdb = find_spec("duckdb")
     files = sorted(Path(__file__).parents[1].rglob("*.py"))
     files += [Path(duckdb.origin)] if duckdb and duckdb.origin else []
@@ -57,47 +63,55 @@ def _code_version() -> str:
 
 @dataclass(frozen=True, slots=True)
 class TableFile:
-    """A Parquet file of the cache. DuckDB would not notice a changed byte in it."""
+    """A cached Parquet file and its checksum, since DuckDB would not notice a changed byte."""
 
     path: Path
-    seal: str
+    checksum: str
 
     @classmethod
-    def sealed(cls, path: Path) -> Self:
+    def with_checksum(cls, path: Path) -> Self:
         file = cls(path, checksum(path))
-        file._mark_intact(path.stat().st_size)
+        file._record_verified(path.stat().st_size)
         return file
 
     def is_intact(self) -> bool:
-        """Hashes the file only if it was written to since it was last found whole."""
+        """Whether the file is undamaged. It is hashed only if written to since the last check."""
         try:
             info = self.path.stat()
-            is_marked = info.st_mtime_ns % 10**9 == self._mark(info.st_size)
-            if not is_marked and checksum(self.path) != self.seal:
+            is_verified = info.st_mtime_ns % 10**9 == self._verified_nanoseconds(info.st_size)
+            if not is_verified and checksum(self.path) != self.checksum:
                 return False
-            self._mark_intact(info.st_size)
+            self._record_verified(info.st_size)
         except OSError:
             return False
         return True
 
-    def _mark_intact(self, size: int) -> None:
-        """The modified time's seconds keep it from being pruned; any write undoes the fraction."""
-        moment = int(time.time() - 1) * 10**9 + self._mark(size)
+    def _record_verified(self, size: int) -> None:
+        """Records in the file's modified time that its checksum was verified.
+
+        The seconds are the current time, which keeps the file from being pruned. The nanoseconds
+        are derived from the checksum and the size, and any later write replaces them.
+        """
+        moment = int(time.time() - 1) * 10**9 + self._verified_nanoseconds(size)
         os.utime(self.path, ns=(moment, moment))
 
-    def _mark(self, size: int) -> int:
-        return (int(self.seal, 16) + size) % 10**9
+    def _verified_nanoseconds(self, size: int) -> int:
+        return (int(self.checksum, 16) + size) % 10**9
 
 
 class Cache:
-    """Where a method is given a `log`, the entry is of that file alone, and outlives the others."""
+    """Cached results and tables for a group of log files.
+
+    Where a method is given a `log`, the entry belongs to that one file, and survives changes to the
+    other logs of the group.
+    """
 
     def __init__(
         self, files: Sequence[LogFile] = (), name: str = "", *, lasting: bool = True
     ) -> None:
-        """What is kept may come only from `files`. Runs with one `name` share their results."""
+        """Entries must be derived only from `files`. Runs with the same `name` share results."""
         self.warnings: list[str] = []
-        self.folder = _lasting_folder()
+        self.folder = _persistent_folder()
         if lasting:
             try:
                 self._open(files, name)
@@ -116,7 +130,7 @@ class Cache:
     def _open(self, files: Sequence[LogFile], name: str) -> None:
         self.folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.folder.mkdir(mode=0o700, exist_ok=True)
-        with changing_register(self.folder) as register:
+        with editing_register(self.folder) as register:
             register.drop_changed(files)
             self._tag, self._log_tags = register.add(name, files)
             run = Run(self.folder, {self._tag, *self._log_tags.values()})
@@ -126,7 +140,7 @@ class Cache:
 
     @property
     def scratch(self) -> Path:
-        """For this run's temporary files. The user may delete the cache at any time."""
+        """The folder for this run's temporary files, recreated if the user deleted the cache."""
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._scratch.mkdir(parents=True, exist_ok=True)
         return self._scratch
@@ -136,23 +150,26 @@ class Cache:
         return self.folder / f"{tag}-{digest(_code_version(), key)}{suffix}"
 
     def may_use(self, table: TableFile, log: LogFile) -> bool:
-        """A table that the log shares with another group's logs can go during this run."""
+        """Whether the table belongs to this log or this group, and so is kept during this run.
+
+        A table that the log shares with the logs of another group could be deleted at any time.
+        """
         return table.path.name.startswith((self._tag, self._log_tags[log.path]))
 
     def has(self, key: str, log: LogFile | None = None) -> bool:
         return self.path(key, ".result", log).exists()
 
     def load(self, key: str, log: LogFile | None = None) -> Any:
-        """None if absent or damaged."""
+        """The saved value, or None if it is missing or damaged."""
         path = self.path(key, ".result", log)
         with suppress(OSError):
             os.utime(path)
-        return read_sealed(path)
+        return read_checksummed(path)
 
     def save(self, key: str, value: object, log: LogFile | None = None) -> None:
-        # A full disk costs the next run its head start, and nothing else.
+        # If the disk is full, the only harm is that the next run computes the value again.
         with suppress(OSError):
-            write_sealed(self.path(key, ".result", log), value)
+            write_checksummed(self.path(key, ".result", log), value)
 
     def prune(self) -> None:
         """Drop what has not been used for two weeks, and the oldest files of a large cache."""

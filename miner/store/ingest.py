@@ -1,4 +1,4 @@
-"""Taking all of a query's files into the cache, and offering their requests as parts."""
+"""Reads all of a query's log files into the cache, and returns SQL that selects their requests."""
 
 import json
 import os
@@ -30,41 +30,46 @@ from miner.logs.formats import adapter_named
 from miner.logs.sql import file_list, identifier, literal, text_list
 from miner.query import LogQuery, Progress, ReadOptions
 from miner.store.cache import Cache, digest
+from miner.store.checksums import checksum
 from miner.store.ingester import Ingested, Ingester
-from miner.store.seals import checksum
 from miner.store.segments import Segment, stored_columns
 from miner.text.masking import Masker
 
 _COLUMNS = ", ".join(identifier(name) for name in REQUEST_COLUMNS if name != "reason")
-# One over the limit on a phrase is enough to refuse it, and keeps every line of events short.
+# Strings are cut to one character over the limit for a phrase. A phrase that is too long is still
+# rejected, and every line of the temporary events file stays short.
 _MOST_CHARACTERS = MAX_PHRASE_CHARACTERS + 1
-# Among more segments than this, the small ones make one part: a query costs more than their rows.
+# With more segments than this, those under `_FEW_ROWS` are merged into one row set, since a query
+# for each would cost more than reading their rows.
 _MANY_SEGMENTS = 16
 _FEW_ROWS = 20_000
-# Files are taken a bundle at a time, which bounds the room that their copies need.
+# Files are read in bundles of limited size, which bounds the disk space for temporary copies.
 _BUNDLE_BYTES = 16 * 2**20
-_BUNDLE_FILES = 1000
-_WORTH_A_PROCESS = 100 * 2**20  # bytes of transcripts that take as long to read as one to start
+BUNDLE_FILES = 1000
+# Reading this many bytes of transcripts takes about as long as starting a worker process.
+BYTES_PER_WORKER = 100 * 2**20
 
 _Bundle = tuple[LogFile, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class Part:
+class RowSet:
+    """A set of request rows that is queried, and whose counts are cached, as one unit."""
+
     name: str  # changes when its rows do
     rows: int
-    scan: str  # a SELECT of the request columns, less `reason`, and `LogFile.source`
+    scan: str  # a SELECT of the request columns except `reason`, plus `LogFile.source`
 
 
 @dataclass(frozen=True, slots=True)
-class Intake:
+class IngestResult:
     logs: list[Ingested]  # one for each file, in order
-    parts: list[Part]  # every usable row, once; at least one part
+    row_sets: list[RowSet]  # together they hold every usable row once; never empty
 
 
 def ingest_all(
     db: Database, files: Sequence[LogFile], query: LogQuery, cache: Cache, progress: Progress
-) -> Intake:
+) -> IngestResult:
     ingester, masker = Ingester(db, cache, query.reading), Masker(query.mask_patterns)
     logs: dict[LogFile, Ingested] = {}
     bundles, total, done = list(_bundles(files)), sum(file.size for file in files), 0
@@ -75,26 +80,26 @@ def ingest_all(
             if ahead and bundle in ahead and not ahead[bundle].cancel():
                 wait([ahead[bundle]])
             for file, log in zip(bundle, ingester.ingest(bundle), strict=True):
-                if log.problem and masker.has_own_match(log.problem):  # it may quote the file
+                if log.problem and masker.has_own_match(log.problem):  # it may quote log text
                     log = replace(log, problem=masker.mask(log.problem))
                 logs[file] = log
                 done += file.size
                 # DuckDB already reads a table on every core.
                 if ahead is None and log.is_read and not log.is_table:
-                    new = [later for later in bundles[number:] if not ingester.has_met(later[0])]
-                    helping = _reading_ahead(new, cache, query.reading, threads_of(db))
-                    ahead = stack.enter_context(helping)
-    parts = _table_parts(cache, logs)
+                    new = [later for later in bundles[number:] if not ingester.has_cached(later[0])]
+                    workers = _reading_ahead(new, cache, query.reading, threads_of(db))
+                    ahead = stack.enter_context(workers)
+    row_sets = _table_row_sets(cache, logs)
     _join_across_files(list(logs.values()), query.reading)
-    if not parts or any(log.reading.records for log in logs.values()):
-        parts.append(_event_part(db, cache, logs))
-    return Intake(list(logs.values()), parts)
+    if not row_sets or any(log.reading.records for log in logs.values()):
+        row_sets.append(_event_row_set(db, cache, logs))
+    return IngestResult(list(logs.values()), row_sets)
 
 
 def _bundles(files: Sequence[LogFile]) -> Iterator[_Bundle]:
     start = size = 0
     for end, file in enumerate(files):
-        if end > start and (size + file.size > _BUNDLE_BYTES or end - start == _BUNDLE_FILES):
+        if end > start and (size + file.size > _BUNDLE_BYTES or end - start == BUNDLE_FILES):
             yield tuple(files[start:end])
             start, size = end, 0
         size += file.size
@@ -106,21 +111,21 @@ def _bundles(files: Sequence[LogFile]) -> Iterator[_Bundle]:
 def _reading_ahead(
     bundles: Sequence[_Bundle], cache: Cache, options: ReadOptions, cores: int
 ) -> Iterator[dict[_Bundle, Future[None]]]:
-    """Other processes fill the cache from the last bundle backwards, while the run reads forwards.
+    """Starts workers that cache bundles from the last backwards, while the caller reads forwards.
 
-    Whatever they did not finish, or failed at, the run reads itself.
+    The main process itself reads any bundle that the workers did not finish or failed on.
     """
     size = sum(file.size for bundle in bundles for file in bundle)
     futures = {}
     with ExitStack() as stack:
-        if workers := min(cores - 1, len(bundles), size // _WORTH_A_PROCESS):
+        if workers := min(cores - 1, len(bundles), size // BYTES_PER_WORKER):
             from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
             from multiprocessing import get_context
 
-            # A daemon may have no children, and some hosts have no semaphores.
-            unable = (OSError, BrokenExecutor, AssertionError, NotImplementedError)
-            with _spawning_only_ours(), suppress(*unable):
-                pool = ProcessPoolExecutor(workers, get_context("spawn"), _follow_parent)
+            # A daemon process may not start child processes, and some hosts have no semaphores.
+            cannot_spawn = (OSError, BrokenExecutor, AssertionError, NotImplementedError)
+            with _isolated_spawning(), suppress(*cannot_spawn):
+                pool = ProcessPoolExecutor(workers, get_context("spawn"), _init_worker)
                 stack.callback(pool.shutdown, cancel_futures=True)
                 for bundle in reversed(bundles):
                     futures[bundle] = pool.submit(_fill_cache, bundle, cache, options)
@@ -128,8 +133,8 @@ def _reading_ahead(
 
 
 @contextmanager
-def _spawning_only_ours() -> Iterator[None]:
-    """A new process would run the caller's script again, and import from the working folder."""
+def _isolated_spawning() -> Iterator[None]:
+    """Keeps new processes from rerunning the caller's script or importing from the cwd."""
     main, safe_path = sys.modules["__main__"], os.environ.get("PYTHONSAFEPATH")
     sys.modules["__main__"], os.environ["PYTHONSAFEPATH"] = ModuleType("__main__"), safe_path or "1"
     try:
@@ -140,8 +145,8 @@ def _spawning_only_ours() -> Iterator[None]:
             del os.environ["PYTHONSAFEPATH"]
 
 
-def _follow_parent() -> None:
-    """The run answers Ctrl-C for its workers, and they end even if it is killed."""
+def _init_worker() -> None:
+    """Makes a worker ignore Ctrl-C, which its parent handles, and exit if the parent dies."""
     from multiprocessing import parent_process
 
     def end_with_parent() -> None:
@@ -160,16 +165,20 @@ def _fill_cache(bundle: _Bundle, cache: Cache, options: ReadOptions) -> None:
     Ingester(_connect_once(cache.scratch), cache, options).ingest(bundle)
 
 
-def _table_parts(cache: Cache, logs: dict[LogFile, Ingested]) -> list[Part]:
+def _table_row_sets(cache: Cache, logs: dict[LogFile, Ingested]) -> list[RowSet]:
     segments = [(file.source, s) for file, log in logs.items() for s in log.segments]
     least = _FEW_ROWS if len(segments) > _MANY_SEGMENTS else 0
     groups = [[(source, segment)] for source, segment in segments if segment.rows >= least]
     groups.append([(source, segment) for source, segment in segments if segment.rows < least])
-    return [_table_part(cache, group) for group in groups if group]
+    return [_table_row_set(cache, group) for group in groups if group]
 
 
-def _table_part(cache: Cache, segments: Sequence[tuple[str, Segment]]) -> Part:
-    """A stored file may also hold rows of logs that have changed since, or are not asked for."""
+def _table_row_set(cache: Cache, segments: Sequence[tuple[str, Segment]]) -> RowSet:
+    """The rows of these segments, each given with its log's source.
+
+    They are selected by `place`, since a stored file may also hold rows of logs that have changed
+    since or are not in this query.
+    """
     files = {file: n for n, file in enumerate(dict.fromkeys(s.file for _, s in segments))}
     paths = file_list(file.path for file in files)
     stored = f"read_parquet({paths}, hive_partitioning = false) WHERE reason IS NULL"
@@ -181,13 +190,16 @@ def _table_part(cache: Cache, segments: Sequence[tuple[str, Segment]]) -> Part:
         sources = text_list(source for source, _ in segments)
         rows = f"""source FROM (SELECT *, concat(file_index, ' ', place) AS key FROM {stored})
             JOIN (SELECT unnest({wanted}) AS key, unnest({sources}) AS source) USING (key)"""
-    # By path, since an append may repeat an earlier one byte for byte.
+    # Named by path and not by checksum, since two appends to a log may have identical bytes.
     name = digest([(source, segment.file.path, segment.place) for source, segment in segments])
-    return Part(name, sum(segment.rows for _, segment in segments), f"SELECT {_COLUMNS}, {rows}")
+    return RowSet(name, sum(segment.rows for _, segment in segments), f"SELECT {_COLUMNS}, {rows}")
 
 
-def _event_part(db: Database, cache: Cache, logs: dict[LogFile, Ingested]) -> Part:
-    """The requests that Python put together. Those that are unusable are counted in their log."""
+def _event_row_set(db: Database, cache: Cache, logs: dict[LogFile, Ingested]) -> RowSet:
+    """The requests that event adapters assembled in Python, loaded into the table `events`.
+
+    Unusable requests are added to the `left_out` counts of their log.
+    """
     readings = {file.source: log.reading for file, log in logs.items() if log.reading.records}
     with TemporaryDirectory(prefix="trigmine-", dir=cache.scratch) as scratch:
         path = Path(scratch, "events.jsonl")
@@ -213,7 +225,7 @@ def _event_part(db: Database, cache: Cache, logs: dict[LogFile, Ingested]) -> Pa
             left_out[place][reason] += count
         else:
             usable += count
-    return Part(name, usable, f"SELECT {_COLUMNS}, source FROM events WHERE reason IS NULL")
+    return RowSet(name, usable, f"SELECT {_COLUMNS}, source FROM events WHERE reason IS NULL")
 
 
 def _join_across_files(logs: Sequence[Ingested], options: ReadOptions) -> None:

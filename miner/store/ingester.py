@@ -1,4 +1,4 @@
-"""Bringing what the cache holds of each log file up to date, reading only what changed."""
+"""Brings the cached contents of each log file up to date, reading only what changed."""
 
 import os
 from collections import Counter, defaultdict
@@ -22,9 +22,9 @@ from miner.store.cache import Cache, digest
 from miner.store.segments import Segment, write_segments
 
 _CHUNK = 2**20
-# Every segment is one more file to open, so a log that grew this often is read afresh.
+# Every segment is one more file to open, so a log that grew this often is reread in full.
 _MOST_SEGMENTS = 64
-# Each append takes a query. If more small tables than this grew, one query reads them all afresh.
+# Each append takes a query. If more small tables than this grew, one query rereads them in full.
 _MOST_APPENDS = 8
 
 _Tables = Sequence[tuple[LogFile, Content]]
@@ -39,9 +39,9 @@ class Ingested:
     segments: tuple[Segment, ...] = ()
     problem: str | None = None
     size: int = 0
-    may_grow: bool = False  # lines appended to those `size` bytes can be read alone
+    is_appendable: bool = False  # lines added after the first `size` bytes can be read alone
     reading: Reading = field(default_factory=Reading)  # of an EventAdapter, which has no segments
-    is_incomplete: bool = False  # all or a part of what may be a log could not be read
+    is_incomplete: bool = False  # the file may be a log, and some or all of it was unreadable
 
     @property
     def is_read(self) -> bool:
@@ -71,11 +71,15 @@ class Ingester:
         self._db = db
         self._cache = cache
 
-    def has_met(self, file: LogFile) -> bool:
+    def has_cached(self, file: LogFile) -> bool:
         return self._cache.has(self._key(file), file)
 
     def ingest(self, files: Sequence[LogFile]) -> list[Ingested]:
-        """Tables that are alike are read together, so `files` is one large file or small ones."""
+        """The up-to-date cache entry of each file, in order.
+
+        Tables with the same layout are read in one query, so `files` should be either one large
+        file or several small ones.
+        """
         logs = self._load(files)
         stale = [file for file in files if file not in logs or logs[file].stamp != file.stamp]
         known = {file: logs.pop(file) for file in stale if file in logs}
@@ -83,7 +87,7 @@ class Ingester:
             known = {file: log for file, log in known.items() if not log.is_table}
         if stale:
             with self._emptied_scratch():
-                logs |= self._as_found(stale, known)
+                logs |= self._read_as_stamped(stale, known)
         for file in stale:
             if logs[file].format != "unknown":
                 self._cache.save(self._key(file), logs[file], file)
@@ -99,7 +103,7 @@ class Ingester:
 
     @cached_property
     def _scratch(self) -> Path:
-        """One for all files: removing a folder can take as long as reading a transcript."""
+        """One folder for all files, since removing one can take as long as reading a transcript."""
         return temporary_folder(self._cache.scratch)
 
     @contextmanager
@@ -113,27 +117,33 @@ class Ingester:
     def _load(self, files: Sequence[LogFile]) -> dict[LogFile, Ingested]:
         logs = {file: log for file in files if (log := self._cache.load(self._key(file), file))}
         stored = {segment.file for log in logs.values() for segment in log.segments}
-        lost = {table for table in stored if not table.is_intact()}
+        damaged = {table for table in stored if not table.is_intact()}
         return {
             file: log
             for file, log in logs.items()
-            if all(s.file not in lost and self._cache.may_use(s.file, file) for s in log.segments)
+            if all(
+                s.file not in damaged and self._cache.may_use(s.file, file) for s in log.segments
+            )
         }
 
-    def _as_found(
+    def _read_as_stamped(
         self, files: Sequence[LogFile], known: dict[LogFile, Ingested]
     ) -> dict[LogFile, Ingested]:
-        """Each file as its stamp describes it. Raises `LogError` if that state is gone."""
+        """Reads each file as it was when its `stamp` was taken, ignoring lines added since.
+
+        Raises `LogError` if a file has changed in any other way.
+        """
         try:
             logs = {f: log for f in known if (log := self._append(f, known[f]))}
             rest = [file for file in files if file not in logs]
             copied = {file for file in rest if file.has_grown()}
             logs |= self._read(rest, copied)
-            # In a file that was written to meanwhile, where the scan ended is unknown.
-            late = [file for file in rest if file not in copied and file.has_grown()]
-            return logs | self._read(late, {*late})
+            # If a file grew during the scan, it is unknown where the scan ended: reread a copy.
+            grew_meanwhile = [file for file in rest if file not in copied and file.has_grown()]
+            return logs | self._read(grew_meanwhile, {*grew_meanwhile})
         finally:
-            # Also after an error: a file that changes under a reader can cause any.
+            # `has_grown` raises if a file was rewritten. Check after an error too, since a file
+            # that changes while it is read can cause any kind of error.
             for file in files:
                 file.has_grown()
 
@@ -144,7 +154,7 @@ class Ingester:
             content = None
             try:
                 _refuse_unless_regular(file.path)
-                path = _part(file, 0, self._scratch).path if file in to_copy else file.path
+                path = _copy_from(file, 0, self._scratch).path if file in to_copy else file.path
                 content = open_content(path, self._scratch, self._options.encoding, file.path)
                 if content.is_blank:
                     logs[file] = _ingested(file, "empty", content, content.problem)
@@ -166,7 +176,10 @@ class Ingester:
         return replace(_ingested(file, adapter.name, content, problem), reading=reading)
 
     def _read_tables(self, adapter: TableAdapter, tables: _Tables) -> dict[LogFile, Ingested]:
-        """Together if they can be; a file that is unlike the others, or faulty, ends up alone."""
+        """Reads the tables in one query if possible, and otherwise splits them and tries again.
+
+        A file that differs from the others, or cannot be read, ends up being read alone.
+        """
         try:
             return dict(self._read_together(adapter, tables))
         except UnlikeError as error:
@@ -186,9 +199,12 @@ class Ingester:
     ) -> Iterator[tuple[LogFile, Ingested]]:
         written = self._write(adapter, tables)
         for (file, _), (segment, content) in zip(tables, written, strict=True):
-            may_grow = adapter.line_by_line and content.is_verbatim
+            is_appendable = adapter.line_by_line and content.is_verbatim
             log = _ingested(file, adapter.name, content, _problem_of([segment], content.problem))
-            yield file, replace(log, segments=(segment,), size=file.size, may_grow=may_grow)
+            yield (
+                file,
+                replace(log, segments=(segment,), size=file.size, is_appendable=is_appendable),
+            )
 
     def _write(
         self, adapter: TableAdapter, tables: _Tables, earlier: Segment | None = None
@@ -200,15 +216,19 @@ class Ingester:
         return write_segments(path, adapter, batch)
 
     def _append(self, file: LogFile, known: Ingested) -> Ingested | None:
-        """None if the new bytes change how the known ones read. The cache has checked those."""
-        if not (known.may_grow and file.edges):
+        """`known` plus the lines appended since, or None if the whole file must be read again.
+
+        That is needed if the new bytes change how the earlier ones are parsed. The cache has
+        already checked that the earlier bytes are unchanged.
+        """
+        if not (known.is_appendable and file.edges):
             return None
         if file.size < known.size or len(known.segments) >= _MOST_SEGMENTS:
             return None
         try:
             grown = self._with_new_lines(file, known) if file.size > known.size else known
         except (UnreadableError, OSError):
-            return None  # a full reading words it with the right line numbers
+            return None  # a full read reports the error with the right line numbers
         return grown and replace(grown, stamp=file.stamp, size=file.size)
 
     def _with_new_lines(self, file: LogFile, known: Ingested) -> Ingested | None:
@@ -225,14 +245,14 @@ class Ingester:
                 return None
             start = known.size
         elif unfinished.strip():
-            last = _without_last_broken_line(last)  # it is read again, with its other half
+            last = _without_last_broken_line(last)  # that line is read again, with its ending
         header = adapter.header(whole, self._options) if adapter.header else b""
-        part = _part(file, start, self._scratch, header)
-        refuse_filler(part.path)
-        with part.path.open("rb") as new:
+        copy = _copy_from(file, start, self._scratch, header)
+        refuse_filler(copy.path)
+        with copy.path.open("rb") as new:
             if any(map(may_need_repair, iter(lambda: new.read(_CHUNK) + new.readline(), b""))):
                 return None  # the encoding is judged on the whole file
-        ((added, _),) = self._write(adapter, [(file, part)], last)
+        ((added, _),) = self._write(adapter, [(file, copy)], last)
         if (added.mapping, added.warnings) != (last.mapping, last.warnings):
             return None
         if added.first_bad_line:
@@ -262,15 +282,15 @@ def _unreadable(
         if error.filename != str(file.path):
             raise error
         step = "Check that it is there and readable"
-        if os.path.islink(file.path):  # noqa: PTH114 (`Path` raises in a closed folder)
+        if os.path.islink(file.path):  # noqa: PTH114 (`Path` raises without folder access)
             step = "Mend or remove this link"
         problem = f"{error.strerror}. {step}"
     elif content and content.problem:  # the likelier cause
         problem = f"{content.problem}. Also: {error}"
     else:
         problem = str(error)
-    is_stray = isinstance(error, NotALogError) and not (content and content.is_cut_off)
-    return Ingested(file.stamp, "unknown", problem=problem, is_incomplete=not is_stray)
+    is_unrelated_file = isinstance(error, NotALogError) and not (content and content.is_cut_off)
+    return Ingested(file.stamp, "unknown", problem=problem, is_incomplete=not is_unrelated_file)
 
 
 def _problem_of(segments: Sequence[Segment], of_content: str | None = None) -> str | None:
@@ -287,7 +307,7 @@ def _without_last_broken_line(segment: Segment) -> Segment:
 
 
 def _around_last_line(path: Path, end: int) -> tuple[int, bytes, bytes]:
-    """Where the line open at `end` starts, its bytes so far, and the byte that follows."""
+    """For the line that is unfinished at `end`: its offset, its bytes so far, and the next byte."""
     with path.open("rb") as file:
         start = end
         while start:
@@ -301,11 +321,12 @@ def _around_last_line(path: Path, end: int) -> tuple[int, bytes, bytes]:
         return start, file.read(end - start), file.read(1)
 
 
-def _part(file: LogFile, start: int, scratch: Path, header: bytes = b"") -> Content:
-    part = scratch / f"part-{os.urandom(8).hex()}"
-    with file.path.open("rb") as source, part.open("wb") as target:
+def _copy_from(file: LogFile, start: int, scratch: Path, header: bytes = b"") -> Content:
+    """A temporary copy of the file's bytes from `start` to `file.size`, after `header`."""
+    copy = scratch / f"part-{os.urandom(8).hex()}"
+    with file.path.open("rb") as source, copy.open("wb") as target:
         target.write(header)
         source.seek(start)
         while chunk := source.read(min(_CHUNK, file.size - source.tell())):
             target.write(chunk)
-    return Content(part, file.path, scratch=scratch)
+    return Content(copy, file.path, scratch=scratch)

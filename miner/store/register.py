@@ -1,8 +1,9 @@
-"""Which logs the cache was filled from, and whether they still hold all that they held.
+"""Records which logs the cache was filled from, and detects those whose old content has changed.
 
-Each log has a random tag, and so has each group of logs that a command read together. The name of
-a cached file starts with the tag of what it was made from. A log that only grows keeps its tag.
-After any other change it loses it, as do its groups, and their files are then deleted.
+Each log has a random tag, and so has each group of logs that a command read together. The name of a
+cached file starts with the tag of the log or group that it was made from. A log that is only
+appended to keeps its tag. After any other change, the log and its groups lose their tags, and the
+cached files with those tags are deleted.
 """
 
 import os
@@ -11,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from miner.logs.discover import LogFile
-from miner.store.seals import checksums, read_sealed, write_sealed
+from miner.store.checksums import checksums, read_checksummed, write_checksummed
 
 TAG_LENGTH = 16
 
@@ -31,18 +32,18 @@ class _Group(NamedTuple):
 
 class Register:
     def __init__(self, folder: Path) -> None:
-        # Other versions share the folder, so another layout of this file needs another name.
+        # Other versions of trigmine share the folder, so rename this file if its format changes.
         self._path = folder / "register"
         self._logs: dict[str, _Log]
         self._groups: dict[str, _Group]
-        self._logs, self._groups = read_sealed(self._path) or ({}, {})
+        self._logs, self._groups = read_checksummed(self._path) or ({}, {})
         self._saved = dict(self._logs), dict(self._groups)
 
     def tags(self) -> set[str]:
         return {log.tag for log in self._logs.values()} | {g.tag for g in self._groups.values()}
 
     def drop_unused(self, used: set[str]) -> None:
-        """A log of which nothing is cached need not be watched."""
+        """Stops tracking the logs and groups that have nothing cached under the tags `used`."""
         self._groups = {name: group for name, group in self._groups.items() if group.tag in used}
         grouped = {path for group in self._groups.values() for path in group.paths}
         self._logs = {p: log for p, log in self._logs.items() if p in grouped or log.tag in used}
@@ -57,7 +58,7 @@ class Register:
         self._groups = {n: g for n, g in self._groups.items() if self._logs.keys() >= g.paths}
 
     def add(self, name: str, files: Sequence[LogFile]) -> tuple[str, dict[Path, str]]:
-        """The group's tag, and that of each of its files."""
+        """Registers the files as the group `name`. Returns the group's tag and each file's tag."""
         for file in files:
             if str(file.path) not in self._logs:
                 (checksum,) = _checksums(file, file.size)
@@ -70,9 +71,10 @@ class Register:
     def save(self) -> None:
         if (self._logs, self._groups) != self._saved:
             try:
-                write_sealed(self._path, (self._logs, self._groups))
+                write_checksummed(self._path, (self._logs, self._groups))
             except OSError:
-                self._path.unlink(missing_ok=True)  # it would vouch for logs that have changed
+                # The old file would keep the cached results of changed logs valid.
+                self._path.unlink(missing_ok=True)
                 raise
 
 

@@ -1,4 +1,4 @@
-"""The single requests: every log's rows, less repeats and what is outside the window."""
+"""The individual requests: every log's rows, without duplicates or rows outside the window."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
@@ -15,19 +15,19 @@ from miner.logs.sql import literal
 from miner.query import LogQuery, Progress
 from miner.records import Source
 from miner.store.cache import Cache, digest
-from miner.store.ingest import Part, ingest_all
+from miner.store.ingest import RowSet, ingest_all
 from miner.store.ingester import Ingested
-from miner.store.stray_times import first_stray_day
+from miner.store.outlier_times import first_outlier_day
 from miner.window import DAY_NS, day_name, parse_window
 
 _MOST_PROBLEMS_NAMED = 10
-_MOST_HASHES = 5_000_000  # held in memory, where DuckDB's grouping can spill
+_MOST_HASHES = 5_000_000  # hashes are held in memory, whereas DuckDB's GROUP BY can use the disk
 _EMPTY = "the file is empty. Pass --logs with another one"
 
 
 @dataclass(frozen=True, slots=True)
 class Tally:
-    """The rows of one file that were kept, or left out for one reason."""
+    """Counts for one file's kept rows, or for its rows that were left out for one reason."""
 
     rows: int = 0
     requests: int = 0
@@ -49,7 +49,11 @@ class Tally:
 
 
 class Requests:
-    """Makes the view `requests`, and `slices`: the same rows in pieces that outlive an append."""
+    """Creates the view `requests`.
+
+    `slices` has the rows as separate SELECTs, including the rows that are left out. Appending to a
+    log usually adds a slice and leaves the others unchanged, so their cached counts stay valid.
+    """
 
     def __init__(
         self,
@@ -60,39 +64,45 @@ class Requests:
         progress: Progress,
     ) -> None:
         self._db, self._files, self._query = db, files, query
-        intake = ingest_all(db, files, query, cache, progress)
-        self._logs = intake.logs
-        db.execute(f"CREATE OR REPLACE VIEW readable AS {_union([p.scan for p in intake.parts])}")
-        scans = {p.name: f"SELECT *, false AS is_repeat FROM ({p.scan})" for p in intake.parts}
+        ingested = ingest_all(db, files, query, cache, progress)
+        self._logs = ingested.logs
+        db.execute(
+            f"CREATE OR REPLACE VIEW readable AS {_union([p.scan for p in ingested.row_sets])}"
+        )
+        scans = {p.name: f"SELECT *, false AS is_repeat FROM ({p.scan})" for p in ingested.row_sets}
         index = digest("without repeats", Path.cwd(), query.paths, query.agents)
-        if repeats := self._find_repeats(intake.parts, cache.load(index) or set()):
+        if repeats := self._find_repeats(ingested.row_sets, cache.load(index) or set()):
             scans = {n + repeats: f"{s} ANTI JOIN repeated USING (id)" for n, s in scans.items()}
-            # Chosen by content, so that how the rows were split into parts cannot matter.
-            scans[digest("repeats", [part.name for part in intake.parts])] = """
+            # The duplicate to keep is chosen by content, so the split into row sets cannot matter.
+            scans[digest("repeats", [row_set.name for row_set in ingested.row_sets])] = """
                 SELECT *, row_number() OVER (PARTITION BY id ORDER BY "time", routes = '', source,
                     phrase, routes, confidence, runner_up, runner_up_confidence, hesitated, "user",
                     tenant, persona, weight, corrected_to, previous, loaded) > 1 AS is_repeat
                 FROM readable SEMI JOIN repeated USING (id)"""
         else:
-            cache.save(index, {part.name for part in intake.parts})
+            cache.save(index, {row_set.name for row_set in ingested.row_sets})
         by_day = f'SELECT "time" // {DAY_NS}, sum(weight) FROM readable WHERE "time" > 0 GROUP BY 1'
         self.by_day: dict[int, int] = dict(db.execute(by_day).fetchall())
-        self.stray_day = first_stray_day(self.by_day)
-        self._is_stray = f'"time" >= {self.stray_day * DAY_NS}' if self.stray_day else "false"
+        self.outlier_day = first_outlier_day(self.by_day)
+        self._is_outlier = f'"time" >= {self.outlier_day * DAY_NS}' if self.outlier_day else "false"
         cases = " ".join(f"WHEN {test} THEN '{reason}'" for test, reason in self._filters())
-        # By a name that changes whenever the rows do. Those that are left out have a `reason`.
-        columns = f"""* REPLACE (if({self._is_stray}, NULL, "time") AS "time"),
+        # A slice's name changes whenever its rows do. Rows that are left out have a `reason`.
+        columns = f"""* REPLACE (if({self._is_outlier}, NULL, "time") AS "time"),
             CASE {cases} END AS reason"""
         self.slices = {
             digest(name, columns): f"SELECT {columns} FROM ({scan})" for name, scan in scans.items()
         }
-        judged = _union(list(self.slices.values()))
-        db.execute(f"CREATE OR REPLACE VIEW requests AS FROM ({judged}) WHERE reason IS NULL")
+        with_reasons = _union(list(self.slices.values()))
+        db.execute(f"CREATE OR REPLACE VIEW requests AS FROM ({with_reasons}) WHERE reason IS NULL")
 
-    def _find_repeats(self, parts: Sequence[Part], checked: set[str]) -> str | None:
-        """Makes the table `repeated` and returns a digest of it. `checked` parts share no id."""
-        old = _union([part.scan for part in parts if part.name in checked])
-        new = _union([part.scan for part in parts if part.name not in checked])
+    def _find_repeats(self, row_sets: Sequence[RowSet], checked: set[str]) -> str | None:
+        """Creates the table `repeated` of duplicate ids, and returns a digest of it.
+
+        Returns None if there are no duplicates. `checked` names the row sets that are already known
+        to have none among them.
+        """
+        old = _union([row_set.scan for row_set in row_sets if row_set.name in checked])
+        new = _union([row_set.scan for row_set in row_sets if row_set.name not in checked])
         if not new or not self._may_repeat(new, old):
             return None
         self._db.execute("""
@@ -102,7 +112,7 @@ class Requests:
         return None if ids is None else str(ids)
 
     def _may_repeat(self, new: str, old: str) -> bool:
-        """Settles the usual case in half the time that grouping by id takes."""
+        """False if the new rows surely add no duplicate id. Twice as fast as grouping by id."""
         found = f"SELECT hash(id) AS h FROM ({new}) WHERE id IS NOT NULL LIMIT {_MOST_HASHES}"
         hashes = np.sort(self._db.execute(found).fetchnumpy()["h"])
         if len(hashes) == _MOST_HASHES or (hashes[1:] == hashes[:-1]).any():
@@ -116,35 +126,39 @@ class Requests:
             filters.append((f"tenant IS DISTINCT FROM {literal(tenant)}", "other_tenant"))
         start, end = parse_window(self._query.since, self._query.until)
         if start or end:
-            sound = f'SELECT max("time") FROM readable WHERE NOT ({self._is_stray})'
-            newest = one_value(self._db, sound) or 0
+            trusted_newest = f'SELECT max("time") FROM readable WHERE NOT ({self._is_outlier})'
+            newest = one_value(self._db, trusted_newest) or 0
             filters.append(('"time" IS NULL', "no_time"))
             if any(bound and bound.from_newest for bound in (start, end)):
-                filters.append((self._is_stray, "stray_time"))
+                filters.append((self._is_outlier, "stray_time"))
             filters += [(f'"time" < {start.at(newest)}', "outside_window")] if start else []
             filters += [(f'"time" >= {end.at(newest)}', "outside_window")] if end else []
         return filters
 
     def sources(self, tallies: Mapping[str, Mapping[str | None, Tally]]) -> list[Source]:
-        """`tallies` is by file and reason. Raises `LogError` if no log could be read."""
-        strays = self._stray_warnings() if self.stray_day else {}
+        """A summary of each log, given `tallies` by file and reason.
+
+        Raises `LogError` if no log could be read.
+        """
+        outliers = self._outlier_warnings() if self.outlier_day else {}
         sources, elsewhere = [], defaultdict(list)
         for file, log in zip(self._files, self._logs, strict=True):
-            source = _source(file, log, tallies.get(file.source, {}), strays.get(file.source))
+            source = _source(file, log, tallies.get(file.source, {}), outliers.get(file.source))
             if file.is_named or log.reading.is_in_project is not False or log.is_incomplete:
                 sources.append(source)
             else:
                 elsewhere[log.format].append(source)
         sources += map(_of_other_projects, elsewhere.values())
-        # A transcript may rightly hold no request, such as one of a headless run.
+        # A transcript may validly hold no request, such as the transcript of a headless run.
         if sources and not tallies and all(log.is_table or not log.is_read for log in self._logs):
             causes = [f"{source.path}: {source.problem or _EMPTY}." for source in sources]
             raise LogError("\n".join(causes[:_MOST_PROBLEMS_NAMED]))
         return sources
 
-    def _stray_warnings(self) -> dict[str, str]:
+    def _outlier_warnings(self) -> dict[str, str]:
         found = self._db.execute(
-            f'SELECT source, count(*), min("time") FROM readable WHERE {self._is_stray} GROUP BY 1'
+            'SELECT source, count(*), min("time") FROM readable '
+            f"WHERE {self._is_outlier} GROUP BY 1"
         )
         return {
             source: f"in {rows:,} row{'s' * (rows > 1)}, the time ({day_name(first)}) is in the "
@@ -153,13 +167,13 @@ class Requests:
         }
 
     def why_empty(self) -> str | None:
-        """What the logs do hold, for a query that matched none of it."""
+        """A message that says what the logs contain, for a query that matched no request."""
         ((count, first, last, tenants),) = self._db.execute(
             'SELECT count(*), min("time"), max("time"), list(DISTINCT tenant) FROM readable'
         ).fetchall()
         if not count:
             if any(log.left_out[OTHER_PROJECT] for log in self._logs):
-                return None  # those have a warning of their own
+                return None  # rows of other projects have their own warning
             if any(log.left_out["headless"] for log in self._logs):
                 return "The logs hold only headless prompts. --include-headless keeps them."
             return "The logs hold no requests. `trigmine logs` shows what became of their rows."
@@ -184,12 +198,12 @@ def _union(scans: Sequence[str]) -> str:
 def _source(
     file: LogFile, log: Ingested, tallies: Mapping[str | None, Tally], warning: str | None
 ) -> Source:
-    if log.is_table and not tallies:  # it was misread, which must not pass as "no data"
+    if log.is_table and not tallies:  # it was misread, and must not be reported as "no data"
         log = replace(log, problem=_no_usable_row(log))
     kept = tallies.get(None, Tally())
     left_out = log.left_out + Counter({why: tally.rows for why, tally in tallies.items() if why})
     rows = kept.rows + log.reading.used + left_out.total()
-    # One broken line may be the last, half written.
+    # A single broken line is tolerated, since the last line may be partly written.
     is_garbled = left_out[BROKEN] + left_out["phrase_not_text"] > max(1, rows / 2)
     return Source(
         path=file.label or str(file.path),
@@ -208,7 +222,7 @@ def _source(
 
 
 def _of_other_projects(sources: Sequence[Source]) -> Source:
-    """As one, since a transcript's path names the folder in which it was held."""
+    """Merges the sources into one, since each transcript's path would reveal a project folder."""
     left_out = sum((Counter(source.left_out) for source in sources), Counter[str]())
     return Source(
         path=f"{sources[0].format} transcripts of other projects",

@@ -1,7 +1,10 @@
-"""From millions of requests to the tables that `store.py` describes.
+"""Aggregates millions of requests into the tables that `store.py` describes.
 
-Each slice of the requests is counted once, into cells that add up. The cells also keep each text's
-masked form and key, so they are the dictionary for the texts of later slices.
+Each slice of the requests (a batch of log rows, see `Requests`) is aggregated once, and cached. A
+row of the result is called a cell: the counts for one combination of phrase, routes, runner-up,
+correction, loaded skills and week. The cells of all slices form the SQL view `cells`, and can be
+summed. Cells also hold each phrase's masked form and key, which later slices look up instead of
+computing them again.
 """
 
 import os
@@ -27,15 +30,15 @@ from miner.text.masking import PREFILTERS, Masker
 from miner.text.similar import Similarity
 from miner.window import WEEK_SQL
 
-# Confidences are summed as whole millionths: a sum of floats depends on the threads' order.
+# Confidences are summed as integer millionths, since a sum of floats depends on thread order.
 _SCALE = 1_000_000
-# These files are written on every change of the logs, so speed counts for more than size.
+# These files are written on every change of the logs, so speed matters more than size.
 _PARQUET = (
     "FORMAT parquet, COMPRESSION uncompressed, WRITE_BLOOM_FILTER false, DICTIONARY_SIZE_LIMIT 2000"
 )
 _NOT_ONE_LINE = r"[\x00-\x1f\x85\x{2028}\x{2029}]|^\pZ|\pZ$"
-# How exports spell an empty cell. A skill of the catalog may still have such a name.
-_USUAL_NO_ROUTE = ("none", "null", "nan", "n/a", r"\n")
+# How exports write a missing value. A skill of the catalog may still have such a name.
+_DEFAULT_NO_ROUTE = ("none", "null", "nan", "n/a", r"\n")
 
 
 def scan_of(files: Iterable[TableFile]) -> str:
@@ -78,7 +81,7 @@ class Rollup:
         self._skills = skills_by_spelling(self._chosen | {text for (text,) in loaded}, query)
 
     def tallies(self) -> dict[str, dict[str | None, Tally]]:
-        """What became of the rows, by file and reason."""
+        """Counts of the rows, by file and by the reason they were left out (None if kept)."""
         tallies: dict[str, dict[str | None, Tally]] = {}
         for source, reason, tally in (line for one in self._counted for line in one.tallies):
             own = tallies.setdefault(source, {})
@@ -89,14 +92,14 @@ class Rollup:
         return [None, *sorted({skill for text in self._chosen for skill in self._skills[text]})]
 
     def personas(self) -> dict[str, frozenset[str]]:
-        """Each skill's usual persona: one stray request from another says nothing."""
+        """Each skill's most common persona. An occasional request from another is no evidence."""
         uses = Counter[tuple[str, str]]()
         for routes, persona, requests in (line for one in self._counted for line in one.personas):
             uses.update({(skill, persona): requests for skill in self._skills[routes]})
-        usual: dict[str, frozenset[str]] = {}
+        most_common: dict[str, frozenset[str]] = {}
         for skill, persona in sorted(uses, key=lambda pair: (-uses[pair], pair)):
-            usual.setdefault(skill, frozenset([persona]))
-        return usual
+            most_common.setdefault(skill, frozenset([persona]))
+        return most_common
 
     def _count(self, rows: str, known: list[TableFile]) -> _Counted:
         kept = f"({rows}) WHERE reason IS NULL"
@@ -123,7 +126,7 @@ class Rollup:
         personas = f"SELECT routes, persona, sum(weight) FROM {kept} AND persona <> '' GROUP BY ALL"
         self._add_new_texts()
         return _Counted(
-            self._keep("""
+            self._save_table("""
                 SELECT * REPLACE (nullif(logged, phrase) AS logged)
                 FROM counted JOIN texts USING (logged)"""),
             [(source, reason, Tally(*counts)) for source, reason, *counts in tallies],
@@ -137,7 +140,7 @@ class Rollup:
             SELECT DISTINCT logged FROM counted ANTI JOIN texts USING (logged)""",
         )["logged"]
         # Masking is slow, so DuckDB picks the few phrases that it could change. The user's own
-        # patterns are in Python's dialect, and have to see every phrase.
+        # patterns use Python's regex syntax, so Python has to try them on every phrase.
         masker, phrases = Masker(self._query.mask_patterns), logged.tolist()
         with registered(
             self._db, {"new_texts": {"place": np.arange(len(logged)), "logged": logged}}
@@ -178,7 +181,7 @@ class Rollup:
             leaders = leader_rows(keys, route_sizes, similarity)
             tables = others.result()
         with registered(self._db, {"leaders": {"row": np.arange(len(keys)), "cluster": leaders}}):
-            tables["phrases"] = self._keep("""
+            tables["phrases"] = self._save_table("""
                 SELECT * REPLACE (cluster::BIGINT AS cluster),
                     requests >= 2 OR cluster IN (SELECT cluster FROM leaders WHERE cluster <> row)
                         AS recurs
@@ -219,30 +222,30 @@ class Rollup:
                 requests
             FROM placed WHERE skills > 1""")
         return {
-            "weekly": self._keep("""
+            "weekly": self._save_table("""
                 SELECT row, week, unit, sum(requests)::BIGINT AS requests
                 FROM in_units GROUP BY ALL"""),
-            "loaded": self._keep("""
+            "loaded": self._save_table("""
                 SELECT row, unit, held.route AS skill, sum(requests)::BIGINT AS requests
                 FROM (FROM in_units WHERE loaded NOT NULL)
                 JOIN route_of AS held ON loaded = held.spelling
                 ANTI JOIN route_of AS taken ON routes = taken.spelling AND held.route = taken.route
                 WHERE held.route <> '' GROUP BY ALL"""),
-            "originals": self._keep(
+            "originals": self._save_table(
                 "SELECT DISTINCT phrase, logged FROM cells WHERE logged IS NOT NULL"
             ),
-            "route_of": self._keep("FROM route_of"),
+            "route_of": self._save_table("FROM route_of"),
         }
 
-    def _keep(self, rows: str) -> TableFile:
+    def _save_table(self, rows: str) -> TableFile:
         path = self._cache.path(os.urandom(16).hex(), ".table")
         with replacing(path) as draft:
             self._db.execute(f"COPY ({rows}) TO {literal(str(draft))} ({_PARQUET})")
-        return TableFile.sealed(path)
+        return TableFile.with_checksum(path)
 
 
 def skills_by_spelling(spellings: Iterable[str], query: LogQuery) -> dict[str, list[str]]:
-    """The skills that each `routes` value of the logs names; none for no route."""
+    """The skills that each `routes` value of the logs names; an empty list for no route."""
     catalog, mask = set(query.skill_names), Masker(query.mask_patterns).mask
     skill_by_name = {skill: skill for skill in catalog}
     in_catalog = Spelling(dict(skill_by_name))
@@ -255,17 +258,17 @@ def skills_by_spelling(spellings: Iterable[str], query: LogQuery) -> dict[str, l
 
     def is_no_route(name: str) -> bool:
         word = name.casefold()
-        return word in no_route or (word in _USUAL_NO_ROUTE and name not in catalog)
+        return word in no_route or (word in _DEFAULT_NO_ROUTE and name not in catalog)
 
-    def plain(name: str) -> str:
-        """Without its version, and spelt as it is known."""
+    def normalised(name: str) -> str:
+        """The name without its version, in the spelling of the known name that it matches."""
         if (whole := spelling.of(name)) not in known:
             short = spelling.of(_unversioned(name))
-            # Masked first, or an email would pass for a name and its version.
+            # Masked first, or an email address would be taken for name@version.
             whole = short if short in known or _bare(short) in known else _unversioned(mask(name))
         return _unversioned(name) if is_no_route(_unversioned(name)) else whole
 
-    names = {logged: list(map(plain, _names_in(logged))) for logged in spellings}
+    names = {logged: list(map(normalised, _names_in(logged))) for logged in spellings}
     every_name = {name for some in names.values() for name in some}
     # Where the catalog's `access` is `chat:access`, a logged `mail:access` is another skill.
     own = {name for name, skill in aliases.items() if _bare(name) == skill}

@@ -1,7 +1,8 @@
-"""Sharing the cache's folder between runs, and deleting what came from logs that have changed.
+"""Shares the cache's folder between runs, and deletes what came from logs that have changed.
 
-Each run has a folder of its own for temporary files. It holds a lock there, and lists the tags
-that it uses. Their files stay until it ends, even if the logs change meanwhile.
+Each run has a folder of its own for temporary files. It holds a lock there, and lists the tags (see
+`register.py`) that it uses. Cached files with those tags are kept until the run ends, even if the
+logs change meanwhile.
 """
 
 import os
@@ -31,8 +32,8 @@ def remove(path: Path) -> None:
 
 
 @contextmanager
-def changing_register(cache: Path) -> Iterator[Register]:
-    """For one run at a time. Afterwards, the files whose tags it lacks are deleted."""
+def editing_register(cache: Path) -> Iterator[Register]:
+    """Yields the register under a lock, then saves it and deletes files with unregistered tags."""
     (cache / _RUNS).mkdir(exist_ok=True)
     with closing(_lock(cache / _RUNS, _LONGEST_WAIT_SECONDS)):
         for folder in (cache / _RUNS).glob("run-*"):
@@ -49,7 +50,7 @@ def changing_register(cache: Path) -> Iterator[Register]:
 
 
 class Run:
-    """To be made while the register is being changed, so that no other run deletes its files."""
+    """A run in progress. Create it inside `editing_register`, so no other run deletes its files."""
 
     def __init__(self, cache: Path, tags: set[str]) -> None:
         self._cache, self._tags = cache, tags
@@ -66,10 +67,14 @@ class Run:
 
 
 def _delete_outdated(cache: Path) -> None:
-    """Needs no lock in this order: a tag is registered before it is used, and never comes back."""
+    """Deletes the cached files whose tag is neither registered nor used by another process.
+
+    No lock is needed as long as the files are listed before the register is read: a tag is
+    registered before any file uses it, and a dropped tag is never registered again.
+    """
     names = entries_in(cache)
     kept = Register(cache / _RUNS).tags()
-    # An earlier run of this process may be long over, and only wait for the garbage collector.
+    # An earlier run of this process may have finished and not yet be garbage-collected.
     others = (tags for run, tags in _tags_by_run(cache).items() if _THIS_PROCESS not in run)
     kept = kept.union(*others)
     for name in names:
@@ -86,11 +91,14 @@ def _tags_by_run(cache: Path) -> dict[str, list[str]]:
 
 
 def _tag_of(name: str) -> str:
-    return name.removeprefix(".")[:TAG_LENGTH]  # a draft's name starts with a dot
+    return name.removeprefix(".")[:TAG_LENGTH]  # a file being written starts with a dot
 
 
 def _lock(folder: Path, seconds: float) -> sqlite3.Connection:
-    """Held until it is closed or the process dies. Importing filelock would slow a warm run."""
+    """An exclusive lock, held until the connection is closed or the process dies.
+
+    SQLite is used because importing filelock would slow down a fully cached run.
+    """
     try:
         lock = sqlite3.connect(folder / "lock", seconds, check_same_thread=False)
         try:

@@ -1,4 +1,4 @@
-"""Segments: a table's rows in the request columns, kept as Parquet files in the cache."""
+"""Segments: the rows of a tabular log, converted to the request columns and cached as Parquet."""
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
@@ -26,9 +26,10 @@ from miner.logs.sql import file_literal, literal
 from miner.logs.tables.json_rows import is_document
 from miner.store.cache import TableFile
 
-# Compression and bloom filters would add a fifth to the scan; a segment is a fifth of its log.
-# Small row groups are written while they are still in the processor's cache. A small dictionary
-# holds routes and tenants, and is soon given up for phrases and ids.
+# Compression and bloom filters would make the scan 20% slower, and without them a segment is still
+# only a fifth of the size of its log. Small row groups are written while they are still in the CPU
+# cache. A small dictionary is enough for routes and tenants, and makes DuckDB give up dictionary
+# encoding early for phrases and ids.
 _PARQUET = (
     "FORMAT parquet, COMPRESSION uncompressed, WRITE_BLOOM_FILTER false, ROW_GROUP_SIZE 32768, "
     "DICTIONARY_SIZE_LIMIT 512"
@@ -42,7 +43,7 @@ class Segment:
 
     file: TableFile  # logs that were read together share one
     place: int  # the value of the column `place` in its rows
-    rows: int  # the usable ones
+    rows: int  # the number of usable rows
     left_out: dict[str, int]
     first_bad_line: int | None = None  # counted from the segment's start
     mapping: dict[str, str] = field(default_factory=dict)
@@ -52,9 +53,10 @@ class Segment:
 
 
 def stored_columns(selection: Selection, *carried: str) -> str:
-    """The selection as it is kept: typed, with unusable phrases left out.
+    """SQL for the selection as it is stored: typed, and with a `reason` on unusable phrases.
 
-    Phrases, users and ids stay text: DuckDB's hash() often gives like texts the same number.
+    Phrases, users and ids are stored as text, since DuckDB's hash() often collides on similar
+    texts.
     """
     typed = ", ".join(
         f'({selection.columns.get(name, "NULL")})::{kind} AS "{name}"'
@@ -82,7 +84,10 @@ def stored_columns(selection: Selection, *carried: str) -> str:
 def write_segments(
     path: Path, adapter: TableAdapter, batch: Batch
 ) -> list[tuple[Segment, Content]]:
-    """With each segment the content read, which is a mended copy if broken lines called for one."""
+    """Writes the batch to `path`, and returns each file's segment and the content that was read.
+
+    That content is a repaired copy of the file if its broken lines needed one.
+    """
     with replacing(path) as draft:
         selection = _copy(adapter, batch, draft)
     stored = f"read_parquet({file_literal(path)}, hive_partitioning = false)"
@@ -106,13 +111,13 @@ def write_segments(
         suspects = {0: _rows_without_object(batch)}
     else:
         suspects = _fieldless_rows(batch, stored)
-    written, file = [], TableFile.sealed(path)
+    written, file = [], TableFile.with_checksum(path)
     for place, content in enumerate(batch.contents):
         broken: list[int] = []
         if suspects.get(place):
             broken, content = _broken_lines(content, set(suspects[place]))
-        foreign = left_out[place].pop(NO_FIELDS, 0) - len(broken)
-        left_out[place].update({BROKEN: len(broken), OTHER_KIND: foreign})
+        other_kind = left_out[place].pop(NO_FIELDS, 0) - len(broken)
+        left_out[place].update({BROKEN: len(broken), OTHER_KIND: other_kind})
         segment = Segment(
             file,
             place,
@@ -138,7 +143,7 @@ def _copy(adapter: TableAdapter, batch: Batch, target: Path) -> Selection:
         unusable = f"({' + '.join(bits) or 'NULL'})::UTINYINT AS unusable"
         rows = stored_columns(selection, unusable, f"{batch.place} AS place")
         db.execute(f"COPY ({rows}) TO {literal(str(target))} ({_PARQUET})")
-        db.execute("DROP TABLE IF EXISTS staged")  # a table's rows, which would hold on to memory
+        db.execute("DROP TABLE IF EXISTS staged")  # frees the memory of rows that were staged
     except duckdb.InvalidInputException as error:
         is_too_long = "maximum_object_size" in str(error)
         room = max(map(_longest_record, batch.contents)) + 1024 if is_too_long else 0
@@ -158,7 +163,11 @@ def _longest_record(content: Content) -> int:
 
 
 def _fieldless_rows(batch: Batch, stored: str) -> dict[int, list[int]]:
-    """Counted within each file: DuckDB keeps the order of a file's rows, but not of the files."""
+    """The numbers of the rows in which DuckDB found no field, by the place of their file.
+
+    Rows are numbered within each file, since DuckDB keeps the order of a file's rows but not the
+    order of the files.
+    """
     row = "row_number() OVER (PARTITION BY place ORDER BY file_row_number) - 1"
     if len(batch.contents) == 1:
         row = "file_row_number"  # saves sorting a large log
@@ -169,7 +178,10 @@ def _fieldless_rows(batch: Batch, stored: str) -> dict[int, list[int]]:
 
 
 def _rows_without_object(batch: Batch) -> list[int]:
-    """One more scan, for a log with so many rows of other kinds that Python would be slow."""
+    """The numbers of the rows that are not JSON objects, found with an extra DuckDB scan.
+
+    This is for a log with so many rows of other kinds that checking them in Python would be slow.
+    """
     found = batch.db.execute(f"""
         SELECT ordinality - 1 FROM {batch.json_values()} WITH ORDINALITY
         WHERE json IS NULL OR json_type(json) <> 'OBJECT' LIMIT {MOST_BROKEN_ROWS + 1}""")
@@ -179,13 +191,16 @@ def _rows_without_object(batch: Batch) -> list[int]:
 
 
 def _broken_lines(content: Content, rows: set[int]) -> tuple[list[int], Content]:
-    """Which of these rows are no JSON object, by line number; and the content to read instead."""
-    broken, may_mend = [], False
+    """The line numbers of those `rows` that are not JSON objects, and the content to use.
+
+    The content is a repaired copy if any of the rows may need repair.
+    """
+    broken, may_repair = [], False
     # DuckDB's rows skip blank lines, as `numbered_lines` does.
     for row, (number, line) in enumerate(islice(numbered_lines(content.path), max(rows) + 1)):
         if row in rows:
-            may_mend = may_mend or may_need_repair(line)
+            may_repair = may_repair or may_need_repair(line)
             if parse_object(line) is None:
                 broken.append(number)
                 refuse_many_broken(len(broken))
-    return broken, repaired(content) if may_mend else content
+    return broken, repaired(content) if may_repair else content

@@ -1,4 +1,4 @@
-"""Names that differ from a known one only in case, or in how their words are joined."""
+"""Matches a name to a known one that differs only in case, or in how its words are joined."""
 
 import re
 from collections import defaultdict
@@ -11,12 +11,12 @@ def _dashed(name: str) -> str:
     return _BETWEEN_WORDS.sub("-", name).casefold()
 
 
-_FORMS = (str.casefold, _dashed)  # the nearer likeness first
+_FORMS = (str.casefold, _dashed)  # the stricter match is tried first
 
 
 class Spelling:
     def __init__(self, known: Mapping[str, str]) -> None:
-        """`known` has each name with the skill that it stands for."""
+        """`known` maps each name to the skill that it refers to."""
         self._known = known
         self._alike: list[dict[str, list[str]]] = [defaultdict(list) for _ in _FORMS]
         for form, alike in zip(_FORMS, self._alike, strict=True):
@@ -24,7 +24,7 @@ class Spelling:
                 alike[form(name)].append(name)
 
     def of(self, name: str) -> str:
-        """The known name that is meant; `name` itself if there is none, or it could be two."""
+        """The known name that matches, or `name` itself if none does or it is ambiguous."""
         if name in self._known:
             return name
         for form, alike in zip(_FORMS, self._alike, strict=True):

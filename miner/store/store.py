@@ -1,16 +1,19 @@
-"""One state of the logs, as tables to put SQL to. In them, no route is ''.
+"""A snapshot of the logs, as tables to query with SQL. In these tables, '' means no route.
 
-phrases    One `row` for each masked phrase and route, numbered by route and then by use. It has
-           its key, requests, hesitated, mean and lowest confidence, usual runner_up, the skill that
-           users most often went on to get (corrected_to, corrected), its `cluster` (the row of the
-           leader), and whether that `recurs`.
-weekly     A row's requests by week, which is NULL without a time. A request with several skills
-           stands in a row under each, and those entries share a `unit`.
-loaded     Of a row's requests (by `unit`), those made while a `skill` that they did not go to was
-           loaded already. An agent loads no skill twice, so they say nothing about that one.
-originals  A phrase and how it was `logged`, where masking changed it.
-route_of   The routes that each `spelling` in the logs stands for.
-requests   The single requests, not masked. Reading them takes a scan, so ask in bulk.
+phrases    One `row` for each masked phrase and route, numbered by route and then most used first.
+           It has the key, requests, hesitated, mean and lowest confidence, the most common
+           runner_up, the skill that users most often switched to afterwards and how often
+           (corrected_to, corrected), its `cluster` (the row of the leader), and whether that
+           cluster has two or more requests (`recurs`).
+weekly     A row's requests by week; the week is NULL for requests without a time. A request with
+           several skills is counted in one row for each skill, and those entries share a `unit`
+           number, so that it can be counted once. For other requests, `unit` is NULL.
+loaded     How many of a row's requests (by `unit`) were made while a `skill` other than their
+           route was already loaded. An agent does not load a skill twice, so these requests are
+           no evidence that the skill was missed.
+originals  A phrase and its unmasked text (`logged`), where masking changed it.
+route_of   The routes that each `spelling` in the logs refers to.
+requests   The individual requests, unmasked. Every query scans them all, so batch your queries.
 """
 
 from __future__ import annotations
@@ -30,7 +33,7 @@ from miner.logs.discover import files_for
 from miner.query import LogQuery, Progress, no_progress
 from miner.records import Source
 from miner.store.cache import Cache, TableFile, digest, forget_changed_logs
-from miner.store.stray_times import first_stray_day
+from miner.store.outlier_times import first_outlier_day
 from miner.window import parse_window
 
 if TYPE_CHECKING:
@@ -51,17 +54,17 @@ class Summary:
     personas: dict[str, frozenset[str]]
     has_users: bool
     why_empty: str | None
-    by_day: dict[int, int]  # requests, before any filter
-    stray_day: int | None  # from which times were not used
+    by_day: dict[int, int]  # the number of requests, before any filter
+    outlier_day: int | None  # timestamps from this day on were ignored as wrong
 
 
 class Store:
-    """Answers are cached with the logs, so an unchanged run does not even import DuckDB."""
+    """Runs SQL on the logs. Results are cached, so a repeated run does not even import DuckDB."""
 
     def __init__(self, query: LogQuery | None, progress: Progress = no_progress) -> None:
-        """With no query it is empty. Raises `LogError` if no log can be read."""
+        """With no query the store is empty. Raises `LogError` if no log can be read."""
         self.query = query or LogQuery((), use_cache=False)
-        parse_window(self.query.since, self.query.until)  # a typo should not wait for the scan
+        parse_window(self.query.since, self.query.until)  # report a typo before the slow scan
         try:
             self._files = files_for(query, temporary_folder, progress) if query else []
         except LogError:
@@ -79,12 +82,12 @@ class Store:
         self._db: Database | None = None
         self._requests: Requests | None = None
         known: Summary | None = self.cache.load(self._key)
-        if known and known.stray_day != first_stray_day(known.by_day):
-            known = None  # a day that was in the future has come
+        if known and known.outlier_day != first_outlier_day(known.by_day):
+            known = None  # timestamps that were in the future have become plausible
         self.summary = known or self._build(progress)
 
     def ask(self, sql: str, **given: Columns) -> list[tuple[Any, ...]]:
-        """`given` are further tables, by name."""
+        """The rows that `sql` returns, cached. `given` are extra tables that it can use."""
 
         def answer() -> list[tuple[Any, ...]]:
             with self._tables(sql, given) as db:
@@ -103,7 +106,7 @@ class Store:
             return db.execute(sql).df()
 
     def remember(self, inputs: object, compute: Callable[[], Result]) -> Result:
-        """Cache a result with these logs. `inputs` must cover all else that it depends on."""
+        """Caches a result for these logs. `inputs` must include all its other dependencies."""
         key = self.key_for(inputs)
         if (found := self.cache.load(key)) is None:
             self.cache.save(key, found := (compute(),))
@@ -111,9 +114,9 @@ class Store:
         return result
 
     def key_for(self, inputs: Any) -> str:
-        # Version 2 spells equal values alike, whichever of them are one object.
+        # marshal version 2 has no object references, so equal inputs give equal bytes.
         return self._key + xxhash.xxh3_128_hexdigest(
-            marshal.dumps((self.summary.stray_day, inputs), 2)
+            marshal.dumps((self.summary.outlier_day, inputs), 2)
         )
 
     @contextmanager
@@ -129,7 +132,8 @@ class Store:
                     yield db
         except LogError:
             for file in self._files:
-                file.has_grown()  # a changed log is the likelier cause, as its tables are deleted
+                # Raises if the log changed. That deletes its tables, so it is the likelier cause.
+                file.has_grown()
             raise
 
     def _open(self) -> Database:
@@ -167,7 +171,7 @@ class Store:
                 any(tally.has_users for own in tallies.values() for tally in own.values()),
                 requests.why_empty() if is_empty else None,
                 requests.by_day,
-                requests.stray_day,
+                requests.outlier_day,
             )
             _view(db, summary.tables)
         self.cache.save(self._key, summary)

@@ -89,7 +89,7 @@ def test_a_damaged_cache_is_rebuilt(pattern, damage):
     assert answer() == expected
 
 
-def test_runs_at_once_and_without_a_cache_print_the_same(samples):
+def test_concurrent_runs_and_a_run_without_a_cache_print_the_same(samples):
     command = [*TRIGMINE, "gaps", "--json"]
     runs = [subprocess.Popen(command, stdout=subprocess.PIPE, encoding="utf-8") for _ in range(3)]
     assert {run.communicate()[0] for run in runs} == {
@@ -125,7 +125,7 @@ def test_coverage_follows_each_edit_to_the_fixtures():
     assert covered == [[0], [0, 1], [1], [0], [1], []]
 
 
-def test_a_result_comes_back_whole_or_not_at_all():
+def test_a_truncated_or_corrupted_result_is_not_loaded():
     cache = Cache()
     cache.save("key", ["việc", 3])
     assert cache.load("key") == ["việc", 3]
@@ -149,7 +149,7 @@ def test_only_the_new_texts_of_a_grown_log_are_masked_and_keyed(monkeypatch):
     assert keyed == ["new"]
 
 
-def test_a_damaged_table_is_rebuilt_for_a_new_question():
+def test_a_damaged_table_is_rebuilt_for_a_new_query():
     write_log(LOG, obs_rows(3, "hello world"))
     mine(LogQuery(("logs",)))
     for path in Cache().folder.glob("*.table"):

@@ -1,4 +1,4 @@
-"""Text that has left the logs leaves the cache on the next run."""
+"""Text that was removed from the logs is removed from the cache on the next run."""
 
 import gzip
 import json
@@ -30,13 +30,13 @@ def cached():
     return set((cache_home() / "mined").glob("[!.]*"))
 
 
-def holding(text=SECRET):
+def files_containing(text=SECRET):
     files = filter(Path.is_file, cache_home().rglob("*"))
     return [path for path in files if text.encode() in path.read_bytes()]
 
 
 def write_secret(row=obs_row):
-    """Long enough for a bookmark, and with the secret far from either end."""
+    """Writes a log long enough to get a bookmark, with the secret far from either end."""
     rows = [row(f"plan step {n} " + "at length " * 300) for n in range(100)]
     write_log(LOG, [*rows[:50], row(f"the word is {SECRET}"), *rows[50:]])
 
@@ -64,19 +64,19 @@ def test_a_changed_log_leaves_nothing_behind_whatever_the_options(change, row):
     write_secret(row)
     run()
     run(str(LOG), similarity=0.9)
-    assert holding()
+    assert files_containing()
     CHANGES[change]()
     with suppress(LogError):
         run()
-    assert not holding()
+    assert not files_containing()
 
 
-def test_a_table_that_small_logs_share_goes_with_any_of_them():
+def test_a_table_that_small_logs_share_is_deleted_when_any_of_them_changes():
     write_log("logs/a.jsonl.gz", [obs_row(SECRET)])
     write_log("logs/b.jsonl.gz", [obs_row("kept")])
     run()
     Path("logs/a.jsonl.gz").write_bytes(gzip.compress(json.dumps(obs_row("new")).encode()))
-    assert (run(), holding()) == (["kept", "new"], [])
+    assert (run(), files_containing()) == (["kept", "new"], [])
 
 
 @pytest.mark.parametrize("use_cache", [True, False])
@@ -88,7 +88,7 @@ def test_a_run_on_other_logs_forgets_too_and_keeps_what_is_valid(use_cache):
     run()
     CHANGES["edited"]()
     run("other", use_cache=use_cache)
-    assert (cached(), holding()) == (valid, [])
+    assert (cached(), files_containing()) == (valid, [])
 
 
 def test_the_other_logs_of_a_folder_are_not_read_again():
@@ -107,7 +107,7 @@ def test_files_of_older_releases_are_deleted():
     for name in ("0" * 32 + ".result", "vectors-1.sqlite", "trigmine-killed/copy-1"):
         write_log(cache_home() / "mined" / name, [SECRET])
     run()
-    assert not holding()
+    assert not files_containing()
 
 
 def test_a_row_deleted_from_a_database_that_is_still_open_is_forgotten():
@@ -122,16 +122,16 @@ def test_a_row_deleted_from_a_database_that_is_still_open_is_forgotten():
                 SELECT 'p' id, 'm' message_id, '{{"type": "text", "text": "{SECRET}"}}' data""")
         assert run() == [SECRET]
         db.execute("DELETE FROM part")
-        assert (run(), holding()) == ([], [])
+        assert (run(), files_containing()) == ([], [])
 
 
-def test_a_part_of_an_older_opencode_session_is_watched():
+def test_a_change_to_a_part_file_of_an_older_opencode_session_is_noticed():
     write_log("storage/session/p/ses_1.json", [{"id": "ses_1"}])
     write_log("storage/message/ses_1/msg_1.json", [{"id": "msg_1", "role": "user"}])
     for text in (SECRET, "scrubbed"):
         write_log("storage/part/msg_1/prt_1.json", [{"type": "text", "text": text}])
         assert run("storage/session") == [text]
-    assert not holding()
+    assert not files_containing()
 
 
 WAITING = f"""
@@ -145,7 +145,7 @@ print(len(traffic.find("the word is {SECRET}")))
 
 
 @pytest.mark.parametrize("is_killed", [False, True])
-def test_a_run_under_way_keeps_its_files_until_it_ends(is_killed):
+def test_a_run_in_progress_keeps_its_files_until_it_ends(is_killed):
     write_secret()
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen([sys.executable, "-c", WAITING], **pipes) as waiting:
@@ -158,4 +158,4 @@ def test_a_run_under_way_keeps_its_files_until_it_ends(is_killed):
             run()
         else:
             assert waiting.communicate("\n")[0] == "1\n"
-    assert not holding()
+    assert not files_containing()

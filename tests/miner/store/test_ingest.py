@@ -12,7 +12,7 @@ import pytest
 from miner.database import connect
 from miner.logs.discover import find_logs
 from miner.query import LogQuery, ReadOptions
-from miner.store import cache, ingest
+from miner.store import ingest
 from miner.store.cache import Cache
 from tests.support import REPO, obs_row
 
@@ -31,21 +31,21 @@ def write(files):
         path.write_bytes(data.encode() if isinstance(data, str) else data)
 
 
-def take(db, place="logs", *, lasting=True, **mapping):
+def read_logs(db, place="logs", *, lasting=True, **mapping):
     query = LogQuery((place,), reading=ReadOptions(tuple(mapping.items())))
     files = find_logs([place])
     return ingest.ingest_all(db, files, query, Cache(files, lasting=lasting), lambda *_: None)
 
 
-def rows_of(db, intake, columns="*"):
-    scans = " UNION ALL ".join(part.scan for part in intake.parts)
+def rows_of(db, ingested, columns="*"):
+    scans = " UNION ALL ".join(row_set.scan for row_set in ingested.row_sets)
     rows = db.execute(f"SELECT {columns} FROM ({scans}) ORDER BY source, phrase").fetchall()
-    assert len(rows) == sum(part.rows for part in intake.parts)
+    assert len(rows) == sum(row_set.rows for row_set in ingested.row_sets)
     return rows
 
 
-def facts_of(intake):
-    return [(g.format, g.problem, g.left_out, g.first_bad_line, g.mapping) for g in intake.logs]
+def facts_of(ingested):
+    return [(g.format, g.problem, g.left_out, g.first_bad_line, g.mapping) for g in ingested.logs]
 
 
 def lines(*rows):
@@ -95,46 +95,49 @@ TOGETHER = {
 @pytest.mark.parametrize("kind", TOGETHER)
 def test_files_read_together_are_read_as_each_is_alone(db, kind):
     write({f"{n:02}": data for n, data in enumerate(TOGETHER[kind](db))})
-    together = take(db)
+    together = read_logs(db)
     assert len(stored()) < sum(log.is_table for log in together.logs)
-    alone = [take(db, str(path), lasting=False) for path in sorted(Path("logs").iterdir())]
+    alone = [read_logs(db, str(path), lasting=False) for path in sorted(Path("logs").iterdir())]
     assert facts_of(together) == [facts_of(one)[0] for one in alone]
     assert rows_of(db, together) == [
         row for one in alone if one.logs[0].is_table for row in rows_of(db, one)
     ]
 
 
-def test_each_of_many_files_names_its_own_broken_line(db):
+def test_each_of_many_files_reports_its_own_broken_line(db):
     row = {"query": "q", "skill": "a"}
     write({f"{n:03}": lines(*[row] * (1 + n % 7), "{broken", row) for n in range(200)})
-    assert [log.first_bad_line for log in take(db).logs] == [2 + n % 7 for n in range(200)]
+    assert [log.first_bad_line for log in read_logs(db).logs] == [2 + n % 7 for n in range(200)]
 
 
-def test_many_small_files_are_one_part_which_follows_each_change(db):
+def test_many_small_files_are_one_row_set_that_is_updated_on_each_change(db):
     write({f"{n:02}": f"{CSV}q{n},a,,\n" for n in range(20)})
-    first = take(db)
-    assert len(first.parts) == len(stored()) == 1
-    assert take(db).parts == first.parts
+    first = read_logs(db)
+    assert len(first.row_sets) == len(stored()) == 1
+    assert read_logs(db).row_sets == first.row_sets
     write({"00": f"{CSV}changed,a,,\n", "01": f"{CSV}q1,a,,\nq1 again,a,,\n"})
     Path("logs/02").unlink()
-    second = take(db)
-    assert second.parts[0].name != first.parts[0].name
-    assert rows_of(db, second) == rows_of(db, take(db, lasting=False))
+    second = read_logs(db)
+    assert second.row_sets[0].name != first.row_sets[0].name
+    assert rows_of(db, second) == rows_of(db, read_logs(db, lasting=False))
 
 
-def test_appended_lines_are_a_new_part_and_nothing_old_is_hashed_twice(db, monkeypatch):
+def test_appended_lines_are_a_new_row_set_and_nothing_old_is_hashed_twice(db):
     rows = obs_row("one"), obs_row("two")
     write({"obs": lines(rows[0])})
-    (first,), (segment,) = take(db).parts, stored()
+    (first,), (segment,) = read_logs(db).row_sets, stored()
     write({"obs": lines(*rows)})
-    hashed, checksum = [], cache.checksum
-    monkeypatch.setattr(cache, "checksum", lambda path: hashed.append(path) or checksum(path))
-    old, new = take(db).parts
+    # Only hashing could reveal damage that keeps the size and the modified time.
+    intact, before = segment.read_bytes(), segment.stat()
+    damaged = intact.replace(b"one", b"eno")
+    segment.write_bytes(damaged)
+    os.utime(segment, ns=(before.st_atime_ns, before.st_mtime_ns))
+    old, new = read_logs(db).row_sets
     assert (old, new.rows) == (first, 1)
-    assert segment not in hashed
-    os.utime(segment)  # as after the cache was copied
-    assert take(db).parts == [old, new]
-    assert segment in hashed
+    segment.write_bytes(intact)  # with a new modified time, as after the cache was copied
+    assert read_logs(db).row_sets == [old, new]
+    segment.write_bytes(damaged)
+    assert old not in read_logs(db).row_sets
 
 
 MAY_14 = 1_778_716_800 * 10**9
@@ -152,7 +155,7 @@ MAY_14 = 1_778_716_800 * 10**9
 def test_partition_folders_are_columns(db, table):
     routes = ("office%3Apdf", "__HIVE_DEFAULT_PARTITION__")
     write({f"day=2026-05-14/tenant=a%2Fb's/route={route}/part-0": table(db) for route in routes})
-    assert rows_of(db, take(db), "phrase, routes, tenant, time") == [
+    assert rows_of(db, read_logs(db), "phrase, routes, tenant, time") == [
         ("q", route, "a/b's", MAY_14) for route in ("", "office:pdf")
     ]
 
@@ -160,14 +163,16 @@ def test_partition_folders_are_columns(db, table):
 def test_a_column_of_the_file_wins_over_a_folder(db):
     folder = "user=far/above/route=x/Tenant=x/org=o/year=2026/month=5/day=14"
     write({f"{folder}/part": "query,skill,tenant\nq,a,own\n"})
-    assert rows_of(db, take(db), 'routes, tenant, "user", time') == [("a", "own", None, MAY_14)]
-    assert rows_of(db, take(db, tenant="org"), "tenant") == [("o",)]
+    assert rows_of(db, read_logs(db), 'routes, tenant, "user", time') == [
+        ("a", "own", None, MAY_14)
+    ]
+    assert rows_of(db, read_logs(db, tenant="org"), "tenant") == [("o",)]
 
 
 def test_an_obs_log_takes_a_missing_field_from_its_folder(db):
     rows = [obs_row("one") | {"tenant_id": "own"}, obs_row("two") | {"tenant_id": None}]
     write({"tenant_id=acme/part": lines(*rows)})
-    assert rows_of(db, take(db), "tenant") == [("own",), ("acme",)]
+    assert rows_of(db, read_logs(db), "tenant") == [("own",), ("acme",)]
 
 
 SCRIPT = """
@@ -178,7 +183,7 @@ from miner.store import ingest
 from miner.store.cache import Cache
 
 print("started")
-ingest._WORTH_A_PROCESS = 1
+ingest.BYTES_PER_WORKER = 1
 bundles = [(file,) for file in find_logs(["logs"])]
 with ingest._reading_ahead(bundles, Cache(find_logs(["logs"])), ReadOptions(), 2) as futures:
     print(len([future.result() for future in futures.values()]))
@@ -197,16 +202,16 @@ def test_workers_fill_the_cache_for_a_script_without_a_main_guard(db):
     files = len(find_logs(["logs"]))
     assert (run.stdout, run.stderr) == (f"started\n{files}\n", "")
     assert len(list(Cache().folder.glob("*.result"))) == files
-    assert rows_of(db, take(db)) == rows_of(db, take(db, lasting=False))
+    assert rows_of(db, read_logs(db)) == rows_of(db, read_logs(db, lasting=False))
 
 
 def test_no_worker_outlives_the_run(db, monkeypatch):
     shutil.copytree(REPO / "sample_logs/transcripts", "logs")
-    alone = rows_of(db, take(db, lasting=False))
-    monkeypatch.setattr(ingest, "_WORTH_A_PROCESS", 1)
-    monkeypatch.setattr(ingest, "_BUNDLE_FILES", 1)
+    alone = rows_of(db, read_logs(db, lasting=False))
+    monkeypatch.setattr(ingest, "BYTES_PER_WORKER", 1)
+    monkeypatch.setattr(ingest, "BUNDLE_FILES", 1)
     monkeypatch.setattr(ingest, "threads_of", lambda db: 2)
-    assert rows_of(db, take(db)) == alone
+    assert rows_of(db, read_logs(db)) == alone
     assert not multiprocessing.active_children()
 
 
@@ -214,4 +219,4 @@ def test_no_worker_outlives_the_run(db, monkeypatch):
 def test_a_transcript_is_read_under_a_name_that_is_not_utf8(db):
     sample = min((REPO / "sample_logs/transcripts").glob("claude*"))
     write({os.fsdecode(b"caf\xe9.jsonl"): sample.read_bytes()})
-    assert set(rows_of(db, take(db), "source")) == {(find_logs(["logs"])[0].source,)}
+    assert set(rows_of(db, read_logs(db), "source")) == {(find_logs(["logs"])[0].source,)}

@@ -35,7 +35,7 @@ QUERY = LogQuery(
         **{same: same for same in ("Tax", "tax", "TAX", "log in", "resign", "PDF", "none", "New")},
     }.items(),
 )
-def test_a_route_is_the_one_skill_that_it_can_mean(logged, skill):
+def test_a_logged_route_matches_a_skill_only_if_it_is_unambiguous(logged, skill):
     assert skills_by_spelling([logged], QUERY)[logged] == ([skill] if skill else [])
 
 

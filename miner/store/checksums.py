@@ -1,4 +1,4 @@
-"""Checksums of files, and values that come back from a file whole or not at all."""
+"""Checksums of files, and pickle files that start with a checksum so that damage is noticed."""
 
 import pickle
 from pathlib import Path
@@ -8,11 +8,11 @@ import xxhash
 
 from miner.drafts import replacing
 
-_SEAL_BYTES = 16
+_CHECKSUM_BYTES = 16
 
 
 def checksums(path: Path, *ends: int) -> list[str]:
-    """Of the bytes before each end, in one pass."""
+    """For each of the ascending `ends`, the checksum of the bytes before it, in one pass."""
     hasher, found = xxhash.xxh3_128(), []
     with path.open("rb", buffering=0) as file:
         buffer = memoryview(bytearray(min(ends[-1], 2**18)))
@@ -27,17 +27,17 @@ def checksum(path: Path) -> str:
     return checksums(path, path.stat().st_size)[0]
 
 
-def read_sealed(path: Path) -> Any:
-    """None if absent or damaged."""
+def read_checksummed(path: Path) -> Any:
+    """The value that `write_checksummed` stored, or None if the file is missing or damaged."""
     try:
-        sealed = memoryview(path.read_bytes())
+        stored = memoryview(path.read_bytes())
     except OSError:
         return None
-    seal, data = sealed[:_SEAL_BYTES], sealed[_SEAL_BYTES:]
-    return pickle.loads(data) if xxhash.xxh3_128_digest(data) == seal else None
+    expected, data = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
+    return pickle.loads(data) if xxhash.xxh3_128_digest(data) == expected else None
 
 
-def write_sealed(path: Path, value: object) -> None:
+def write_checksummed(path: Path, value: object) -> None:
     data = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
     with replacing(path) as draft:
         draft.write_bytes(xxhash.xxh3_128_digest(data) + data)

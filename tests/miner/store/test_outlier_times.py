@@ -39,7 +39,7 @@ def write_with(later):
         ("2026-05-12", ["2026-07-01"] * 30),
     ],
 )
-def test_a_stray_time_is_not_the_newest(set_clock, today, later):
+def test_an_outlier_time_is_not_taken_for_the_newest(set_clock, today, later):
     set_clock(today)
     write_with(later)
     recent, whole = mined(since="3d"), mined()
@@ -67,13 +67,13 @@ def test_requests_after_a_pause_are_the_newest(set_clock, today, later):
     assert (traffic.requests, traffic.warnings) == (len(later), ())
 
 
-def test_a_named_date_goes_by_the_logged_time():
+def test_a_window_of_absolute_dates_uses_the_logged_time_of_an_outlier():
     write_with(["2036-05-11"])
     assert mined(until="2026-06-01").left_out == {"outside_window": 1}
     assert mined(since="2036-01-01").requests == 1
 
 
-def test_a_cached_answer_ends_when_the_future_has_come(set_clock):
+def test_a_cached_answer_expires_once_a_future_time_is_in_the_past(set_clock):
     write_with(["2026-05-18"])
     for today, route in [("2026-05-12", "usual"), ("2026-05-19", "odd")]:
         set_clock(today)
