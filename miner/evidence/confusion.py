@@ -1,4 +1,4 @@
-"""Who takes requests from whom: the log's own signs, with what fixtures and people say."""
+"""Which skills take requests from which others, by signs in the logs, fixtures and labels."""
 
 from __future__ import annotations
 
@@ -11,21 +11,22 @@ from miner.records import Confusion, Phrase
 if TYPE_CHECKING:
     import pandas as pd
 
-CLOSE_RUNNER_UP = 0.8  # of the route's confidence
+CLOSE_RUNNER_UP = 0.8  # as a share of the route's confidence
 _EXAMPLES = 3
 _SIGNS = ["hesitated", "close", "corrected", "contradicted", "ratified"]
 
 
 class Objection(NamedTuple):
-    """A person's word that requests with this key should not have taken this route."""
+    """A fixture row or a ratified case which says that this key should not take this route."""
 
     sign: Literal["contradicted", "ratified"]
     key: str
     route: str | None
-    rival: str | None  # where they belong
+    rival: str | None  # where the requests belong
 
 
-# A line for each row and each skill with a claim on it.
+# One result for each row of `phrases` and each rival: a skill that the row may belong to instead.
+# `turn` is the position of the first objection that applies, and NULL if none does.
 _CLAIMS = f"""
     SELECT route, rival, row, cluster, key, phrase, requests, min(turn) AS turn,
         {", ".join(f"coalesce(max(times) FILTER (sign = '{s}'), 0) AS {s}" for s in _SIGNS)}
@@ -52,7 +53,10 @@ def confusions(
     examples: bool = True,
     settled: Sequence[int] = (),
 ) -> list[Confusion]:
-    """Most requests first. The `settled` clusters are no mistakes, whatever the signs."""
+    """The confused pairs of route and rival, the pair with most requests first.
+
+    The `settled` clusters are known to be routed correctly, and are ignored whatever their signs.
+    """
     distinct = list(dict.fromkeys(objections))
     given = {
         name: [getattr(objection, name) or "" for objection in distinct]
@@ -69,16 +73,18 @@ def confusions(
 
 
 def _by_pair(claims: pd.DataFrame) -> list[Confusion]:
-    pair, is_judged = ["route", "rival"], claims["turn"].notna()
+    pair, has_objection = ["route", "rival"], claims["turn"].notna()
     # A request with several signs counts once.
     by_log = claims[_SIGNS[:3]].max(axis=1)
-    claims = claims.assign(doubtful=claims[_SIGNS].max(axis=1), by_log=by_log.mask(is_judged, 0))
+    claims = claims.assign(
+        doubtful=claims[_SIGNS].max(axis=1), by_log=by_log.mask(has_objection, 0)
+    )
     shown = claims[claims["is_shown"]]
-    judged = shown[shown["turn"].notna()].sort_values("turn", kind="stable")
+    objected = shown[shown["turn"].notna()].sort_values("turn", kind="stable")
     logged = shown[shown[_SIGNS[:3]].any(axis=1)]
     logged = logged.sort_values("by_log", ascending=False, kind="stable")
     listed: dict[tuple[str, str], dict[int, Phrase]] = {}
-    for some, unit in ((judged, "key"), (logged, "cluster")):
+    for some, unit in ((objected, "key"), (logged, "cluster")):
         first = some.drop_duplicates([*pair, unit]).groupby(pair).head(_EXAMPLES)
         for route, rival, row, phrase, requests in first[
             [*pair, "row", "phrase", "requests"]

@@ -1,4 +1,4 @@
-"""Which requests the fixtures cover, the rates that follow, and what contradicts them."""
+"""Which requests the fixtures cover, the untested rates, and requests that contradict fixtures."""
 
 from __future__ import annotations
 
@@ -34,7 +34,8 @@ _KEYS_AT_ONCE = 20_000  # bounds the score matrix
 _Test = tuple[str, str]  # the route that a fixture phrase expects, and its key
 _Finding = tuple[Expectation, str | None, Literal["route", "confidence"]]
 
-# `tested` is `phrases` with the column `covered`. In `once`, a request counts once.
+# `tested` is `phrases` plus the column `covered`. `once` has the requests by week, and counts a
+# request with several skills only once.
 _TABLES = """
     WITH tested AS (SELECT *, row IN (FROM covered_rows) AS covered FROM phrases),
     once AS (
@@ -62,7 +63,7 @@ class Coverage:
         *,
         also: Sequence[Expectation] = (),
     ) -> None:
-        """`also` covers requests but is no fixture's."""
+        """`also` are tests from outside the fixtures, which cover requests too."""
         self.traffic, self._also = traffic, also
         self.expectations = tuple(_as_routed(row, traffic) for row in expectations)
         self.tests = rows = [*self.expectations, *also]
@@ -76,11 +77,11 @@ class Coverage:
 
     @property
     def given(self) -> dict[str, Columns]:
-        """What `sql` needs beside the store's tables."""
+        """The extra tables that a query built by `sql` needs."""
         return {"covered_rows": {"row": self.covered_rows}}
 
     def sql(self, select: str) -> str:
-        """A query that may use `tested` and `once`."""
+        """Wraps `select` so that it can use the tables `tested` and `once`."""
         return f"{_TABLES} FROM ({select})"
 
     def ask(self, select: str, **given: Columns) -> list[tuple[Any, ...]]:
@@ -101,7 +102,7 @@ class Coverage:
         return {route: _rates(counts) for route, *counts in found}
 
     def untyped(self) -> list[int]:
-        """The places in `expectations` of those that cover no request."""
+        """The indexes of the `expectations` that cover no request: phrases that nobody typed."""
         return [n for n in range(len(self.expectations)) if not self._matches[self._tests[n]]]
 
     @cached_property
@@ -116,22 +117,25 @@ class Coverage:
         ]
 
     def partly_open(self, min_users: int) -> dict[int, int]:
-        """The requests that could still be offered, of the clusters where those are not all."""
+        """For each cluster with covered or hidden requests, how many others it has to offer."""
         sql = """
             SELECT cluster, sum(if(covered OR row IN (FROM hidden), 0, requests)) AS open
             FROM tested GROUP BY cluster HAVING open < sum(requests)"""
         return dict(self.ask(sql, hidden=self.traffic.hidden(min_users)))
 
-    def describe(self, parts: Sequence[tuple[int, bool]], min_users: int) -> list[Cluster]:
-        """What may be shown of each cluster; where the flag is set, only its uncovered rows."""
+    def describe(self, clusters: Sequence[tuple[int, bool]], min_users: int) -> list[Cluster]:
+        """Describes each cluster, without the rows that `min_users` hides.
+
+        Each item is a cluster's id and a flag. If the flag is set, covered rows are left out too.
+        """
         found = self.ask(
             """SELECT list(row ORDER BY row) FROM parts JOIN tested USING (cluster)
             WHERE row NOT IN (FROM hidden) AND NOT (covered AND only_open = 1)
             GROUP BY place ORDER BY place""",
             parts={
-                "place": list(range(len(parts))),
-                "cluster": [cluster for cluster, _ in parts],
-                "only_open": [only_open for _, only_open in parts],
+                "place": list(range(len(clusters))),
+                "cluster": [cluster for cluster, _ in clusters],
+                "only_open": [only_open for _, only_open in clusters],
             },
             hidden=self.traffic.hidden(min_users),
         )
@@ -172,7 +176,7 @@ class Coverage:
         return self.top_clusters(clusters, limit, min_users)
 
     def top_clusters(self, clusters: str, limit: int, min_users: int) -> Top[Phrase]:
-        """`clusters` selects `cluster` and `total`. The largest are listed, by their leaders."""
+        """The largest clusters, by their leaders. `clusters` is SQL for `cluster` and `total`."""
         ((count, requests, listed),) = self.ask(
             f"""
             SELECT count(*), coalesce(sum(total), 0),
@@ -209,7 +213,7 @@ class Coverage:
         return self.traffic.store.frame(self.sql(select), **self.given, hidden=hidden)
 
     def contradictions(self) -> list[Contradiction]:
-        """Requests that have a fixture phrase's key and would fail its test, the most first."""
+        """Requests that have a fixture phrase's key and would fail its test, most common first."""
         store = self.traffic.store
         keys = [key for _, key in self._tests[: len(self.expectations)]]
         like = self.traffic.keys_like(keys)
@@ -220,7 +224,7 @@ class Coverage:
             decision = Decision(tuple(filter(None, routes)), lowest)
             decisions[key].append((decision, requests, rows, dict(loaded or ())))
         found = Counter[_Finding]()
-        hesitant: set[tuple[Expectation, int]] = set()
+        low_confidence: set[tuple[Expectation, int]] = set()
         for expectation, key in dict.fromkeys(zip(self.expectations, keys, strict=True)):
             for decision, requests, rows, loaded in (d for k in like[key] for d in decisions[k]):
                 failure = failure_of(expectation, decision)
@@ -230,16 +234,22 @@ class Coverage:
                     excused = loaded.get(match_of(expectation.route, loaded) or "", 0)
                     found[expectation, decision.route, "route"] += requests - excused
                 elif failure:
-                    hesitant.add((expectation, rows[decision.skills.index(str(expectation.route))]))
-        spreads: dict[int, list[tuple[float, int]]] = defaultdict(list)
-        if hesitant:  # only the single requests can tell how many were under the floor
-            asked = {"row": sorted({row for _, row in hesitant})}
-            floor = max(expectation.min_confidence for expectation, _ in hesitant)
+                    low_confidence.add(
+                        (expectation, rows[decision.skills.index(str(expectation.route))])
+                    )
+        confidences: dict[int, list[tuple[float, int]]] = defaultdict(list)
+        if (
+            low_confidence
+        ):  # counting those under the minimum confidence needs the individual requests
+            asked = {"row": sorted({row for _, row in low_confidence})}
+            floor = max(expectation.min_confidence for expectation, _ in low_confidence)
             for row, confidence, requests in store.ask(_CONFIDENCES.format(floor), asked=asked):
-                spreads[row].append((confidence, requests))
-        for expectation, row in hesitant:
+                confidences[row].append((confidence, requests))
+        for expectation, row in low_confidence:
             found[expectation, expectation.route, "confidence"] += sum(
-                requests for score, requests in spreads[row] if score < expectation.min_confidence
+                requests
+                for score, requests in confidences[row]
+                if score < expectation.min_confidence
             )
         contradictions = [
             Contradiction(expectation.phrase, expectation.skill, route, kind, requests)
@@ -249,7 +259,9 @@ class Coverage:
         return sorted(contradictions, key=lambda c: (-c.requests, c.skill, c.phrase, c.route or ""))
 
 
-# Each set of routes that requests with these keys took, and how many found each skill loaded.
+# Each set of routes that requests with these keys took, and for each skill, how many of those
+# requests were made while it was already loaded. `part` groups the rows of a request with several
+# skills.
 _DECISIONS = """
     SELECT key, list(route ORDER BY row), min(lowest), max(requests), list(row ORDER BY row),
         first(held ORDER BY row)
@@ -279,7 +291,7 @@ def _as_routed(expectation: Expectation, traffic: Traffic) -> Expectation:
 
 
 def _matches(traffic: Traffic, tests: Sequence[_Test]) -> dict[_Test, list[int]]:
-    """The rows that each test covers. They are cached, so an edit costs only its new phrases."""
+    """The rows that each test covers. Cached, so after an edit only new phrases are searched."""
     store = traffic.store
     name = store.key_for("matches")
     known: dict[_Test, list[int]] = store.cache.load(name) or {}
@@ -291,7 +303,7 @@ def _matches(traffic: Traffic, tests: Sequence[_Test]) -> dict[_Test, list[int]]
 
 
 def _search(traffic: Traffic, tests: list[_Test]) -> dict[_Test, list[int]]:
-    from miner.text.similar import Similarity  # loads numpy, which a warm run does without
+    from miner.text.similar import Similarity  # loads numpy, which a cached run does not need
 
     similarity = Similarity(traffic.store.query.similarity, traffic.store.query.skill_names)
     equal = traffic.rows_with(key for _, key in tests)

@@ -1,4 +1,4 @@
-"""What the labels on a random sample of requests say about a router."""
+"""Estimates of a router's accuracy, from the labels on a random sample of requests."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -9,17 +9,17 @@ from miner.records import Decision, match_of
 
 Z = 1.959964  # for 95%
 FOLDS = 10
-LEAST_FOR_A_FLOOR = 2 * FOLDS
+MIN_LABELS_FOR_FLOOR = 2 * FOLDS
 
 
 @dataclass(frozen=True, slots=True)
 class Draw:
-    """A phrase of a sample, known by the digest of its key."""
+    """One phrase drawn for a sample, identified by the digest of its key."""
 
     digest: str
-    weight: float  # the share of all requests that it stands for
-    stratum: int | None  # None if it is used too much to be left to chance: it stands for itself
-    decisions: tuple[tuple[Decision, int], ...]  # what the log did with it, and how many times
+    weight: float  # the share of all requests that it represents
+    stratum: int | None  # None if it is so common that it is always drawn, and represents itself
+    decisions: tuple[tuple[Decision, int], ...]  # each logged decision for it, and its count
 
     @property
     def requests(self) -> int:
@@ -38,7 +38,11 @@ class Interval:
 
 @dataclass(frozen=True, slots=True)
 class Accuracy:
-    """Always the two together: routing nothing is right on every request that has no skill."""
+    """Accuracy on all requests, and on those that belong to a skill.
+
+    Both are always given, since a router that routes nothing is right on every request that belongs
+    to no skill, and can score well overall.
+    """
 
     overall: float
     in_skill: float | None  # None if no labelled request belongs to a skill
@@ -46,7 +50,10 @@ class Accuracy:
 
 @dataclass(frozen=True, slots=True)
 class Floor:
-    """Routing nothing under a confidence. `after` is measured on labels that did not choose it."""
+    """A confidence threshold below which nothing is routed, and the accuracy without and with it.
+
+    `after` is cross-validated: it is measured on labels that were not used to choose the threshold.
+    """
 
     confidence: float
     before: Accuracy
@@ -55,7 +62,7 @@ class Floor:
 
 @dataclass(frozen=True, slots=True)
 class Difference:
-    """Another router against the log, on the same phrases."""
+    """How another router compares with the logged decisions, on the same phrases."""
 
     fixed: int
     broken: int
@@ -70,13 +77,14 @@ def is_right(decision: Decision, belongs: str | None) -> bool:
     return not decision.skills if belongs is None else bool(match_of(belongs, decision.skills))
 
 
-# By a draw's digest: the share of its requests that count. A draw that is absent was not reached.
+# For each draw's digest, the share of its requests that have the property being estimated, such as
+# being routed correctly. Draws that were not labelled are absent.
 Scores = Mapping[str, float]
 
 
 @dataclass(frozen=True, slots=True)
 class LabelledSample:
-    """Draws are asked in random order, so a sample that ends early is just a smaller one."""
+    """A sample and its labels. Draws are asked in random order, so stopping early adds no bias."""
 
     draws: Sequence[Draw]
     labels: Mapping[str, str | None]  # where each digest belongs; None for no skill
@@ -87,20 +95,24 @@ class LabelledSample:
         return [draw.digest for draw in self.draws if draw.digest not in reached]
 
     def error_rate(self) -> Interval:
-        """People skip the hard ones, so a skip counts as right for `low` and wrong for `high`."""
+        """The estimated share of misrouted requests, with its 95% interval.
+
+        People skip the hard phrases, so a skip counts as right for `low` and as wrong for `high`.
+        """
         wrong = {digest: 1 - right for digest, right in self._right().items()}
         low = self._bound(wrong | dict.fromkeys(self.skipped, 0.0), -1)
         high = self._bound(wrong | dict.fromkeys(self.skipped, 1.0), +1)
         return Interval(min(max(self._mean(wrong), low), high), low, high)
 
     def accuracy(self, after: Mapping[str, Decision] | None = None) -> Accuracy:
-        """Of the log, or of the decisions `after`, which must cover every label."""
+        """The accuracy of the log, or of the decisions `after`, which must cover every label."""
         return self._accuracy(self._right() if after is None else self._right_by(after))
 
     def in_skill_accuracy(self) -> Interval | None:
-        """Far less sure than the error rate where few requests belong to a skill.
+        """The accuracy on requests that belong to a skill, or None if no labelled request does.
 
-        Its interval holds each share s for which (1 - s) * reached - s * missed could be 0.
+        The interval holds each share s for which (1 - s) * reached - s * missed could be 0. Where
+        few requests belong to a skill, it is far wider than that of the error rate.
         """
         if (value := self.accuracy().in_skill) is None:
             return None
@@ -109,7 +121,7 @@ class LabelledSample:
         missed = {digest: (1 - right[digest]) * bool(to) for digest, to in self.labels.items()}
 
         def least(own: Scores, other: Scores) -> float:
-            gap, low, high = self._gap(own, other, -1), 0.0, 1.0
+            gap, low, high = self._difference_bound(own, other, -1), 0.0, 1.0
             for _ in range(30):
                 share = (low + high) / 2
                 low, high = (share, high) if gap(1 - share, share) > 1e-9 else (low, share)
@@ -120,44 +132,52 @@ class LabelledSample:
     def difference(
         self, after: Mapping[str, Decision], no_credit: frozenset[str] = frozenset()
     ) -> Difference:
-        """`no_credit` can break but not be mended."""
+        """Compares the decisions `after` with the logged ones.
+
+        The digests in `no_credit` can count as broken, but never as fixed.
+        """
         before, now = self._right(), self._right_by(after)
         moves = {digest: now[digest] - before[digest] for digest in before}
         fixed = {d: 0.0 if d in no_credit else max(move, 0.0) for d, move in moves.items()}
         broken = {digest: max(-move, 0.0) for digest, move in moves.items()}
-        low, high = (self._gap(fixed, broken, side)(1, 1) for side in (-1, +1))
+        low, high = (self._difference_bound(fixed, broken, side)(1, 1) for side in (-1, +1))
         interval = Interval(self._mean(fixed) - self._mean(broken), max(low, -1.0), min(high, 1.0))
         return Difference(sum(map(bool, fixed.values())), sum(map(bool, broken.values())), interval)
 
     def floor(self) -> Floor | None:
-        """None without confidences, or with few labels. Its confidence is 0 if no floor helps."""
+        """The best confidence threshold, whose confidence is 0 if no threshold helps.
+
+        Returns None if the log has no confidences, or there are too few labels.
+        """
         labelled = [draw for draw in self.draws if draw.digest in self.labels]
-        if len(labelled) < LEAST_FOR_A_FLOOR or not any(map(_has_confidence, labelled)):
+        if len(labelled) < MIN_LABELS_FOR_FLOOR or not any(map(_has_confidence, labelled)):
             return None
         held_out: dict[str, float] = {}
         for fold in range(FOLDS):
             floor = self._best_floor([d for n, d in enumerate(labelled) if n % FOLDS != fold])
-            held_out |= {d.digest: self._right_over(d, floor) for d in labelled[fold::FOLDS]}
+            held_out |= {d.digest: self._right_with_floor(d, floor) for d in labelled[fold::FOLDS]}
         before, after = self.accuracy(), self._accuracy(held_out)
         floor = self._best_floor(labelled) if after.overall > before.overall else 0.0
         return Floor(floor, before, after if floor else before)
 
-    def _gap(self, first: Scores, second: Scores, side: int) -> Callable[[float, float], float]:
+    def _difference_bound(
+        self, first: Scores, second: Scores, side: int
+    ) -> Callable[[float, float], float]:
         """An end of Newcombe's interval for a * first - b * second, as a function of a and b."""
         p, q = self._mean(first), self._mean(second)
         off_p, off_q = abs(self._bound(first, side) - p), abs(self._bound(second, -side) - q)
-        # No request is both, so the more of one that a sample holds, the less of the other.
-        link = min(1.0, sqrt(p * q / max((1 - p) * (1 - q), 1e-12)))
+        # No request counts in both shares, so they are negatively correlated by this much.
+        correlation = min(1.0, sqrt(p * q / max((1 - p) * (1 - q), 1e-12)))
 
         def end(a: float, b: float) -> float:
             x, y = a * off_p, b * off_q
-            return a * p - b * q + side * sqrt(x * x + y * y + 2 * link * x * y)
+            return a * p - b * q + side * sqrt(x * x + y * y + 2 * correlation * x * y)
 
         return end
 
     def _best_floor(self, draws: Sequence[Draw]) -> float:
-        """Midway between two confidences; the lowest of those that do equally well."""
-        gains: dict[float, float] = defaultdict(float)  # from dropping the routes of a confidence
+        """The most accurate threshold, midway between two confidences. Ties go to the lowest."""
+        gains: dict[float, float] = defaultdict(float)  # from not routing at each confidence
         for draw in draws:
             belongs = self.labels[draw.digest]
             for decision, requests in draw.decisions:
@@ -171,7 +191,7 @@ class LabelledSample:
                 best, most = (dropped + kept) / 2, total
         return best
 
-    def _right_over(self, draw: Draw, floor: float) -> float:
+    def _right_with_floor(self, draw: Draw, floor: float) -> float:
         def stays_right(decision: Decision) -> bool:
             is_under = decision.confidence is not None and decision.confidence < floor
             return is_right(Decision() if is_under else decision, self.labels[draw.digest])
@@ -179,7 +199,9 @@ class LabelledSample:
         return draw.share(stays_right)
 
     def _right(self) -> dict[str, float]:
-        return {d.digest: self._right_over(d, 0) for d in self.draws if d.digest in self.labels}
+        return {
+            d.digest: self._right_with_floor(d, 0) for d in self.draws if d.digest in self.labels
+        }
 
     def _right_by(self, after: Mapping[str, Decision]) -> dict[str, float]:
         return {digest: float(is_right(after[digest], to)) for digest, to in self.labels.items()}
@@ -208,8 +230,9 @@ class LabelledSample:
     def _bound(self, scores: Scores, side: int) -> float:
         """An end of the stratified score interval, which for one stratum is Wilson's.
 
-        The strata's shares are pulled to `side` along their most likely path, until the score test
-        rejects them. Unlike an effective size, this allows for a large stratum with no error seen.
+        The strata's shares are moved towards `side` (-1 or +1) along their maximum-likelihood path,
+        until the score test rejects them. Unlike an interval from an effective sample size, this
+        allows for errors in a large stratum in which none was seen.
         """
         strata = self._strata(scores)
         seen = sum(s.weight * s.share for s in strata)
@@ -218,7 +241,7 @@ class LabelledSample:
             pull = sqrt(weak * strong)
             end = sum(s.weight * s.pulled(side * pull) for s in strata)
             weak, strong = (pull, strong) if pull * abs(end - seen) < Z**2 else (weak, pull)
-        unseen = 1 - sum(s.weight for s in strata)  # which may all count, or none
+        unseen = 1 - sum(s.weight for s in strata)  # strata with no labels may have any share
         return round(min(max(end + (unseen if side > 0 else 0), 0.0), 1.0), 9)
 
 

@@ -1,4 +1,4 @@
-"""Drawing requests at random: a sample to label, and the phrases to put to another router."""
+"""Draws requests at random: a sample to label, and the phrases to send to another router."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
@@ -16,8 +16,8 @@ from miner.text.keys import KEY_VERSION, key_digest
 from miner.window import week_name
 
 STRATA = 5
-LEAST_A_STRATUM = 10
-LEAST_ROUTED_SHARE = 0.2  # of the draws: an agent may route one request in fifty
+MIN_DRAWS_PER_STRATUM = 10
+MIN_ROUTED_SHARE = 0.2  # of the draws: an agent may route one request in fifty
 
 _SEPARATOR = "\x1f"
 # In `logged`, a request with several skills counts once.
@@ -28,7 +28,7 @@ _LOGGED = f"""
             min(confidence) AS confidence, max(weekly.requests) AS requests
         FROM weekly JOIN phrases USING (row) GROUP BY coalesce(-unit, row), week)
 """
-# In whole millionths, whose sum does not depend on the order of the rows.
+# In integer millionths, whose sum does not depend on the order of the rows.
 _MEAN_CONFIDENCE = "round(weighted_avg(round(confidence * 1e6), requests)) / 1e6"
 
 
@@ -40,15 +40,15 @@ def weeks_of(traffic: Traffic) -> dict[str, int]:
 
 @dataclass(frozen=True, slots=True)
 class Drawn:
-    draws: tuple[Draw, ...]  # in the order to ask them, which says nothing of their routes
-    requests: int  # that they were drawn from
+    draws: tuple[Draw, ...]  # in the order to ask them, which does not reveal their routes
+    requests: int  # how many requests they were drawn from
     hidden: int  # other requests, which `min_users` keeps from being shown
 
 
 def draw_sample(
     traffic: Traffic, size: int, seed: int, min_users: int, first_week: int | None = None
 ) -> Drawn:
-    """Up to `size` different keys, each as likely as it has requests."""
+    """Draws up to `size` different keys, each with a chance in proportion to its requests."""
     among = "true" if first_week is None else f"week >= {first_week:d}"
     keys = traffic.store.arrays(
         f"""{_LOGGED}
@@ -83,19 +83,23 @@ def draw_sample(
 @dataclass(frozen=True, slots=True)
 class Choice:
     place: int
-    stands_for: float  # requests
+    stands_for: float  # the number of requests that it represents
     stratum: int | None
 
 
 def choose(
     requests: NDArray[Any], is_routed: NDArray[Any], confidence: NDArray[Any], size: int, seed: int
 ) -> list[Choice]:
-    """The most used come first, since nothing else speaks for them; the rest are shuffled."""
+    """Chooses a stratified sample of up to `size` indexes, weighted by `requests`.
+
+    Phrases so common that they are always drawn come first, since no other draw represents them.
+    The rest are shuffled.
+    """
     rng = np.random.default_rng(seed)
-    certain, rest = _too_used_for_chance(requests, np.arange(len(requests)), size)
+    certain, rest = _always_drawn(requests, np.arange(len(requests)), size)
     left = min(size - len(certain), len(rest))
     routed, unrouted = rest[is_routed[rest]], rest[~is_routed[rest]]
-    share = max(requests[routed].sum() / max(requests[rest].sum(), 1), LEAST_ROUTED_SHARE)
+    share = max(requests[routed].sum() / max(requests[rest].sum(), 1), MIN_ROUTED_SHARE)
     wanted = min(max(round(left * share), 1), left - bool(len(unrouted)))
     for_routed = max(min(wanted, len(routed)), left - len(unrouted))
     chosen: list[Choice] = []
@@ -103,18 +107,18 @@ def choose(
         places = rng.permutation(places)
         places = places[np.argsort(confidence[places], kind="stable")]
         strata = round(STRATA * count / max(left, 1)) if len(set(confidence[places])) > 1 else 1
-        chosen += _along(requests, places, count, strata, side * STRATA, rng.random())
+        chosen += _systematic_sample(requests, places, count, strata, side * STRATA, rng.random())
     return [*certain, *(chosen[place] for place in rng.permutation(len(chosen)))]
 
 
-def _along(
+def _systematic_sample(
     requests: NDArray[Any], places: NDArray[Any], count: int, strata: int, first: int, start: float
 ) -> Iterator[Choice]:
     """Draws at even steps through the requests of `places`, cut into strata of equal traffic."""
-    certain, rest = _too_used_for_chance(requests, places, count)
+    certain, rest = _always_drawn(requests, places, count)
     yield from certain
     if count := count - len(certain):
-        strata = max(min(strata, count // LEAST_A_STRATUM), 1)
+        strata = max(min(strata, count // MIN_DRAWS_PER_STRATUM), 1)
         ends = np.cumsum(requests[rest])
         step = float(ends[-1]) / count
         hits = np.searchsorted(ends, (np.arange(count) + start) * step, side="right")
@@ -122,10 +126,10 @@ def _along(
             yield Choice(place, step, first + n * strata // count)
 
 
-def _too_used_for_chance(
+def _always_drawn(
     requests: NDArray[Any], places: NDArray[Any], count: int
 ) -> tuple[list[Choice], NDArray[Any]]:
-    """The repeated phrases that `count` even steps could not miss, and the other places."""
+    """Splits `places` into repeated phrases that `count` even steps cannot miss, and the rest."""
     certain: list[Choice] = []
     total = int(requests[places].sum())
     for place in places[np.argsort(-requests[places], kind="stable")[:count]].tolist():
@@ -162,15 +166,15 @@ class Probe:
     phrase: str
     requests: int
     logged: Decision
-    keys: tuple[str, ...]  # of its members, the phrase's own first
-    rows: tuple[int, ...]  # likewise
+    keys: tuple[str, ...]  # of the cluster's members, with the key of `phrase` first
+    rows: tuple[int, ...]  # the members' rows, in the same order
 
 
 def probes(traffic: Traffic, limit: int, seed: int, min_users: int) -> tuple[list[Probe], int]:
-    """The clusters to put to another router, most used first, and how many there were in all.
+    """The clusters to send to another router, most used first, and how many there were in all.
 
-    Up to half are the most used of those that recur. The rest are drawn at random, with routed and
-    unrouted in the proportions of a sample.
+    Up to half are the most used recurring clusters. The rest are drawn at random, with routed and
+    unrouted clusters in the same proportions as in a sample.
     """
     clusters = traffic.store.arrays(
         f"""{_LOGGED}
@@ -182,8 +186,8 @@ def probes(traffic: Traffic, limit: int, seed: int, min_users: int) -> tuple[lis
     )
     requests, routes = clusters["requests"], clusters["routes"]
     head = min(limit // 2, int((requests > 1).sum()))
-    alike = np.ones(len(requests) - head, np.int64)
-    rest = choose(alike, routes[head:] != "", alike, limit - head, seed)
+    equal_weights = np.ones(len(requests) - head, np.int64)
+    rest = choose(equal_weights, routes[head:] != "", equal_weights, limit - head, seed)
     places = [*range(head), *sorted(head + choice.place for choice in rest)]
     found = traffic.store.ask(
         """SELECT own.phrase, list(member.key ORDER BY member.row <> own.row, member.row),

@@ -1,4 +1,4 @@
-"""Finding the requests behind digests that were stored under an earlier version of the keys."""
+"""Finds the phrases whose digests were stored under an earlier version of the key algorithm."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -11,18 +11,18 @@ from miner.text.masking import FIRST_PREFILTERS, Masker
 
 
 class StoredPhrase(NamedTuple):
-    """A phrase as an earlier version masked it, and as it is today."""
+    """A phrase as an earlier version masked it, and as the current version does."""
 
     earlier: str
     phrase: str
-    digest: str  # of today's key
+    digest: str  # of the current key
     route: str | None = None
 
 
 def logged_as(
     traffic: Traffic, version: int, digests: Collection[str]
 ) -> dict[str, list[StoredPhrase]]:
-    """The logged phrases that had each of these digests, the most used first."""
+    """The logged phrases that had each of these digests under `version`, the most used first."""
     if not digests or not traffic.requests:
         return {}
     masker = Masker(traffic.store.query.mask_patterns)
@@ -53,7 +53,7 @@ def logged_as(
 
 
 def typed_as(texts: Sequence[str], version: int, masker: Masker) -> dict[str, list[StoredPhrase]]:
-    """Phrases from outside the logs, by the digest that each had."""
+    """Phrases from outside the logs, by the digest that each had under `version`."""
     earlier = [_first_masked(text, masker) for text in texts]
     phrases = [masker.mask(one_line(text)) for text in texts]
     found = defaultdict(list)

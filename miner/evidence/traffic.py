@@ -20,7 +20,7 @@ from miner.window import week_name
 
 
 def requests_of(rows: str) -> str:
-    """SQL for the single requests of some rows of `phrases`, each beside its row's `place`."""
+    """SQL for the individual requests of some rows of `phrases`, with their row's `place`."""
     return f"""(
         SELECT place, row, route, requests.* FROM requests JOIN (
             WITH chosen AS MATERIALIZED (SELECT place, row, phrase, route FROM {rows})
@@ -35,12 +35,12 @@ class ClusterFacts(NamedTuple):
     route: str | None
     key: str  # of its leader
     requests: int
-    phrase: str | None  # the most used that may be shown
+    phrase: str | None  # its most used phrase that may be shown
     has_moved: bool  # the key has also taken another route, and the logs have times
 
 
 def mine(query: LogQuery, progress: Progress = no_progress) -> Traffic:
-    """Raises `LogError` if no log can be read; a bad file among good ones is a warning."""
+    """Reads the logs. Raises `LogError` if none is readable; otherwise a bad file is a warning."""
     return Traffic(Store(query, progress))
 
 
@@ -63,7 +63,10 @@ class Traffic:
         return cls(Store(None))
 
     def require_complete(self) -> None:
-        """For a gate: raises `LogError` if a log, or what may hide one, could not be read."""
+        """Raises `LogError` unless every log was read in full, as a pass/fail check requires.
+
+        A file or folder that may hold a log and could not be read counts too.
+        """
         if unread := [source for source in self.sources if source.is_incomplete]:
             raise LogError(
                 f"No verdict, since some logs could not be read in full: {some_paths(unread)}. "
@@ -82,7 +85,7 @@ class Traffic:
         return bool(self.store.ask("SELECT count(confidence) FROM phrases")[0][0])
 
     def leaders_with(self, digests: Collection[str]) -> dict[str, str]:
-        """The leader of each cluster that holds one of these key digests, with that digest."""
+        """Maps the leader of each cluster that holds one of these key digests to that digest."""
         held = {one: digest for digest, ids in self.clusters_with(digests).items() for one in ids}
         sql = """
             SELECT cluster, first(phrase ORDER BY requests DESC, row) FROM phrases
@@ -91,7 +94,10 @@ class Traffic:
         return {phrase: held[cluster] for cluster, phrase in found}
 
     def hidden(self, min_users: int) -> dict[str, list[int]]:
-        """A table of the rows that too few people typed. Requests without a user hide nothing."""
+        """A table of the rows typed by fewer than `min_users` people, which may not be shown.
+
+        A row whose requests name no user is not hidden.
+        """
         if min_users <= 1 or not self.has_users:
             return {"row": []}
         found = self.store.ask(f"""
@@ -101,7 +107,7 @@ class Traffic:
         return {"row": found[0][0]}
 
     def hidden_clusters(self, min_users: int) -> list[int]:
-        """Those of which no phrase may be shown."""
+        """The clusters in which no phrase may be shown."""
         sql = "SELECT cluster FROM phrases GROUP BY ALL HAVING bool_and(row IN (FROM hidden))"
         hidden = self.hidden(min_users)
         return (
@@ -114,7 +120,7 @@ class Traffic:
         return count
 
     def cluster_facts(self, clusters: Sequence[int], min_users: int) -> dict[int, ClusterFacts]:
-        """What the tables tell without a scan of the single requests."""
+        """The facts about each cluster that need no scan of the individual requests."""
         has_times = any(source.last_time for source in self.sources)
         found = self.store.ask(
             f"""SELECT cluster, nullif(route, ''), key, requests, shown, {has_times} AND EXISTS (
@@ -136,9 +142,10 @@ class Traffic:
 
     @cached_property
     def clusters_that_had(self) -> dict[str, set[int]]:
-        """By skill, the clusters that cannot have missed it, though it is not their route.
+        """For each skill, the clusters with another route that still cannot have missed it.
 
-        Their requests all took it beside their own skill, or found it loaded already.
+        All their requests either went to that skill as well as to their own route, or were made
+        while it was already loaded.
         """
         found = self.store.ask("""
             SELECT other.route, own.cluster
@@ -157,7 +164,7 @@ class Traffic:
         return dict(clusters)
 
     def found_loaded(self, clusters: Collection[int]) -> dict[tuple[int, str | None], int]:
-        """How many requests of each cluster found each skill loaded already."""
+        """By cluster and skill, how many requests were made while that skill was already loaded."""
         sql = """
             SELECT cluster, skill, sum(loaded.requests) FROM loaded JOIN phrases USING (row)
             SEMI JOIN asked USING (cluster) GROUP BY ALL"""
@@ -165,7 +172,7 @@ class Traffic:
         return {(cluster, skill): requests for cluster, skill, requests in found}
 
     def find(self, phrase: str) -> list[Cluster]:
-        """The clusters that hold exactly this masked phrase, where it is most used first."""
+        """The clusters that hold exactly this masked phrase, those that use it most first."""
         found = self.store.ask(
             """SELECT list(member.row ORDER BY member.row)
             FROM (FROM phrases SEMI JOIN asked USING (phrase)) AS hit
@@ -176,20 +183,23 @@ class Traffic:
         return self.describe([rows for (rows,) in found])
 
     def phrases_with(self, digests: Collection[str]) -> dict[str, str]:
-        """The phrases that have these digests: of their own text, not of their keys."""
+        """The phrase for each digest. These are digests of the phrases, not of their keys."""
         sql = "SELECT digest, phrase FROM phrases JOIN asked ON left(sha256(phrase), 16) = digest"
         asked = {"digest": sorted(digests)}
         return dict(self.store.ask(sql, asked=asked)) if digests and self.requests else {}
 
     def split(self, cluster: Cluster, variant: Variant) -> list[Cluster]:
-        """The variant alone, and the rest of the cluster."""
+        """Splits a cluster in two: the variant alone, and the rest."""
         members = self.store.ask(f"SELECT phrase, row FROM phrases WHERE cluster = {cluster.id:d}")
         row_of = dict(members)
         rest = [row_of[other.phrase] for other in cluster.variants if other != variant]
         return self.describe([[row_of[variant.phrase]], rest])
 
     def describe(self, groups: Sequence[Sequence[int]]) -> list[Cluster]:
-        """Each group is rows of one route, its phrase first. One scan a call, so ask in bulk."""
+        """A `Cluster` for each group of rows, which share a route. The first row is its phrase.
+
+        Each call scans all requests, so pass many groups at once.
+        """
         if not groups:
             return []
         asked = {
@@ -221,12 +231,12 @@ class Traffic:
         return clusters
 
     def keys_like(self, keys: Iterable[str]) -> dict[str, list[str]]:
-        """Each key, then those in the logs that are the same but for accents left out."""
+        """For each key, itself and the logged keys that differ from it only by omitted accents."""
         found = {key: [key] for key in keys}
         any_accent = "SELECT bool_or(strlen(key) > length(key)) FROM phrases"
         if not found or ("".join(found).isascii() and not self.store.ask(any_accent)[0][0]):
             return found
-        # A cheap first match, which for other scripts is too wide.
+        # A cheap prefilter. It matches too much in non-Latin scripts, so Python checks each match.
         bare = "replace(strip_accents({}.key), 'đ', 'd')".format
         sql = f"""
             SELECT DISTINCT asked.key, phrases.key FROM asked JOIN phrases
@@ -237,14 +247,14 @@ class Traffic:
         return found
 
     def rows_with(self, keys: Iterable[str]) -> dict[str, list[int]]:
-        """The rows that have each key, or one like it. It needs no scan."""
+        """The rows that have each key or one of its `keys_like`. No requests are scanned."""
         like = self.keys_like(keys)
         sql = "SELECT key, list(row) FROM phrases SEMI JOIN asked USING (key) GROUP BY key"
         rows = dict(self.store.ask(sql, asked={"key": sorted(set[str]().union(*like.values()))}))
         return {key: [r for each in some for r in rows.get(each, ())] for key, some in like.items()}
 
     def least_decisions(self, key: str) -> list[Decision]:
-        """Each route that this key took, at its lowest confidence. It needs no scan."""
+        """Each route that this key took, at its lowest confidence. No requests are scanned."""
         sql = "SELECT route, lowest_confidence FROM phrases SEMI JOIN asked USING (key)"
         found = self.store.ask(sql, asked={"key": self.keys_like([key])[key]})
         return [Decision((route,) if route else (), lowest) for route, lowest in found]
@@ -252,10 +262,11 @@ class Traffic:
     def latest_decisions(
         self, keys: Iterable[str], since: int | None = None, wanted: Mapping[str, str] | None = None
     ) -> dict[str, Decision]:
-        """That of the newest request with each key in the logs; without times, the most usual.
+        """The decision on the newest request with each key; without times, the most common one.
 
-        With `since`, in epoch nanoseconds, only requests that are known to be later count. Nor
-        do those count which did not go to the skill `wanted` for their key, as it was loaded.
+        With `since`, in epoch nanoseconds, only requests that are known to be later count. `wanted`
+        maps keys to skills: a request that did not go to its key's skill is ignored if that skill
+        was already loaded.
         """
         pairs = [(key, like) for key, some in self.keys_like(keys).items() for like in some]
         if not pairs:

@@ -1,4 +1,4 @@
-"""How the traffic moves from week to week, against today's fixtures."""
+"""How the traffic changes from week to week, measured against the current fixtures."""
 
 from __future__ import annotations
 
@@ -14,8 +14,9 @@ from miner.window import week_name
 if TYPE_CHECKING:
     import pandas as pd
 
-MOST_WEEKS = 104  # one stray old timestamp must not draw decades of empty weeks
-# A change of route needs this many requests before and after, and this share on the route of each.
+MOST_WEEKS = 104  # one wrong, very old timestamp must not add decades of empty weeks
+# A route counts as changed if the old route before, and the new route after, each took at least
+# this many of the key's requests, and this share of them.
 _LEAST_REQUESTS = 2
 _LEAST_SHARE = 0.75
 
@@ -24,7 +25,7 @@ _LEAST_SHARE = 0.75
 class Trend:
     weeks: tuple[str, ...]  # without gaps; a week with no traffic has a rate of no requests
     overall: tuple[Rate, ...]
-    by_route: dict[str | None, tuple[Rate, ...]]  # of those with requests in these weeks
+    by_route: dict[str | None, tuple[Rate, ...]]  # only routes with requests in these weeks
 
 
 def weekly_trend(coverage: Coverage) -> Trend:
@@ -58,7 +59,7 @@ def weekly_trend(coverage: Coverage) -> Trend:
 
 
 def new_phrasings(coverage: Coverage, skill: str | None, limit: int, min_users: int) -> Top[Phrase]:
-    """Clusters first seen in the last week, on any route. A first week has none."""
+    """Clusters that first appeared, on any route, in the last week of logs with several weeks."""
     clusters = f"""
         WITH span AS (SELECT min(week) AS first, max(week) AS last FROM weekly),
         old AS (SELECT row FROM weekly, span WHERE week IS DISTINCT FROM last OR first = last
@@ -74,7 +75,7 @@ def new_phrasings(coverage: Coverage, skill: str | None, limit: int, min_users: 
 
 def route_changes(traffic: Traffic, min_users: int = 1) -> list[tuple[ChangedRoute, bool]]:
     """Phrases that moved to another route, busiest first, and whether each may be shown."""
-    # A second skill beside the first is no change of route.
+    # Requests with several skills are left out: gaining a second skill is not a change of route.
     history = traffic.store.ask(f"""
         WITH maybe AS (  -- numbers are quicker to group than texts
             SELECT hash(key) FROM phrases GROUP BY ALL HAVING min(cluster) < max(cluster)),
@@ -102,18 +103,18 @@ def route_changes(traffic: Traffic, min_users: int = 1) -> list[tuple[ChangedRou
 
 
 def _clearest_changes(history: pd.DataFrame) -> pd.DataFrame:
-    """For each key, the week that best parts its requests into two routes."""
+    """For each key, the week that best splits its requests into an old route and a new one."""
     cuts = history[["key", "week"]].drop_duplicates().rename(columns={"week": "cut"})
     both = cuts.merge(history.groupby(["key", "route", "week"], as_index=False)["requests"].sum())
 
-    def usual(side: pd.DataFrame) -> pd.DataFrame:
+    def dominant_routes(side: pd.DataFrame) -> pd.DataFrame:
         counts = side.groupby(["key", "cut", "route"], as_index=False)[["requests"]].sum()
         total = counts.groupby(["key", "cut"])["requests"].transform("sum")
         return counts[counts["requests"] >= (_LEAST_SHARE * total).clip(lower=_LEAST_REQUESTS)]
 
     is_before = both["week"] < both["cut"]
-    moves = usual(both[is_before]).merge(
-        usual(both[~is_before]), on=["key", "cut"], suffixes=("_before", "")
+    moves = dominant_routes(both[is_before]).merge(
+        dominant_routes(both[~is_before]), on=["key", "cut"], suffixes=("_before", "")
     )
     moves = moves[moves["route_before"] != moves["route"]]
     moves = moves.assign(size=moves["requests_before"] + moves["requests"])

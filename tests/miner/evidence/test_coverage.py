@@ -45,7 +45,7 @@ def test_the_three_rates():
     assert (overall.all, overall.routed, overall.recurring) == (Rate(7, 4), Rate(6, 3), Rate(5, 2))
 
 
-def test_no_requests_is_no_rate():
+def test_there_is_no_rate_without_requests():
     coverage = Coverage(Traffic.empty(), [DRAFT])
     assert coverage.overall.all.fraction is None
     assert coverage.rates("task-author").all == Rate(0, 0)
@@ -85,7 +85,7 @@ def test_gaps_are_largest_first_and_led_by_the_most_used_real_phrase():
     assert [gap.phrase for gap in coverage.gaps(5, 2)["task-author"]] == ["close tickets 9"]
 
 
-def test_a_target_with_its_plugin_meets_the_bare_route():
+def test_a_target_with_a_plugin_prefix_matches_the_route_without_it():
     rows = [obs_row("sum the column", "sheets"), obs_row("sum teh column", "sheets")]
     coverage = cover(rows, Expectation("pdf", "sum the column", False, "office:sheets"))
     assert (coverage.overall.all, coverage.contradictions()) == (Rate(2, 0), [])

@@ -26,7 +26,7 @@ def test_one_stratum_gives_wilsons_interval(wrong, low, high):
     assert (found.value, found.low, found.high) == pytest.approx((wrong / 100, low, high), abs=1e-4)
 
 
-def test_a_skip_may_be_right_or_wrong_but_a_draw_not_reached_is_only_absent():
+def test_a_skipped_draw_may_be_right_or_wrong_but_an_unasked_one_is_ignored():
     belongs = ["a"] * 80 + [...] * 20
     assert even_sample(belongs).error_rate().high == pytest.approx(0.0458, abs=1e-4)
     skipped = even_sample(belongs, skipped=range(80, 100)).error_rate()
@@ -74,7 +74,7 @@ def test_a_small_difference_could_be_chance(fixed, broken, chance):
     assert found.gain.value == pytest.approx((fixed - broken) / 100)
 
 
-def test_a_floor_comes_with_its_price():
+def test_a_floor_reports_its_overall_gain_and_its_loss_of_in_skill_accuracy():
     decisions = [Decision(("a",), 0.2)] * 50 + [Decision(("a",), 0.8)] * 50
     floor = even_sample([None] * 40 + ["a"] * 60, decisions).floor()
     assert floor.confidence == 0.5
@@ -89,7 +89,7 @@ def test_a_floor_gets_no_credit_for_the_label_that_chose_it():
     assert (floor.confidence, floor.after) == (0, floor.before)
 
 
-def test_few_requests_of_a_skill_leave_their_accuracy_unsure():
+def test_few_in_skill_requests_give_a_wide_interval():
     decisions = [HERE] * 3 + [Decision()] * 97
     found = even_sample(["a"] * 6 + [None] * 94, decisions).in_skill_accuracy()
     # Wilson's interval for 3 of 6 is 0.19 to 0.81.

@@ -27,7 +27,7 @@ def test_a_quiet_week_has_no_rate_and_several_skills_count_once():
     assert coverage.overall.all == Rate(3, 2)
 
 
-def test_a_phrase_that_moved_is_a_change_and_not_new_and_one_that_wavers_is_neither():
+def test_a_phrase_that_moved_is_a_change_and_not_new_and_one_that_alternates_is_neither():
     rows = [*obs_rows(3, "plan the sprint", "a", time=W19), obs_row("brand new", "a", time=W22)]
     rows += [obs_row("Plan the sprint!", "b", time=W22)]
     rows += obs_rows(2, "plan the sprint", "b", time=W22)
