@@ -1,1 +1,1 @@
-"""Logs in, evidence out. Nothing here prompts or prints."""
+"""Reads routing logs and computes evidence from them. Nothing here prompts or prints."""

@@ -30,14 +30,14 @@ class Agent:
     personal_skills: tuple[str, ...]  # below `home`, unless they start with ~
     plugins: tuple[str, ...] = ()  # globs below `home`
     project_skills: tuple[str, ...]
-    scratch_skills: str  # the one of those where a test run puts the skills
+    scratch_skills: str  # the folder of `project_skills` in which a test run puts the skills
 
     data_home: Home | None = None  # if its transcripts are not below `home`
     transcript_folder: str
     # Narrow globs, since settings and credentials lie beside the transcripts.
     transcripts: tuple[str, ...]
     older_transcripts: tuple[str, ...] = ()  # read only when the others match nothing
-    reader_priority: int = 0  # a file is offered to the readers with a higher one first
+    reader_priority: int = 0  # readers with a higher priority are tried on a file first
 
     # The tool that loads a skill, and the keys of its input that may hold the skill's name.
     skill_tool: str | None = None
@@ -46,7 +46,7 @@ class Agent:
 
 _SHARED, _CLAUDE = ".agents/skills", ".claude/skills"
 
-# By the name that --from and --router take, which is also that of the program.
+# Keyed by the name that --from and --router take, which is also the program's name.
 AGENTS = {
     "claude": Agent(
         reader="miner.logs.transcripts.claude:CLAUDE",
@@ -101,7 +101,7 @@ AGENTS = {
         transcript_folder="opencode",
         transcripts=("opencode*.db",),
         older_transcripts=("storage/session/*/*.json",),
-        reader_priority=2,  # none of its files has lines, so looking for some would be wasted work
+        reader_priority=2,  # none of its files is JSON Lines, so this saves trying to parse lines
         skill_tool="skill",
         skill_name_keys=("name",),
     ),

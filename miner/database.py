@@ -1,4 +1,4 @@
-"""A DuckDB connection that stays offline, in UTC, and within its memory."""
+"""A DuckDB connection that stays offline, in UTC, and within a memory limit."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -15,9 +15,9 @@ from miner.errors import LogError
 Database = duckdb.DuckDBPyConnection
 Columns = Mapping[str, Sequence[Any] | NDArray[Any]]  # of text or whole numbers, by name
 
-# Each thread needs its own buffers, and past a few the disk is the limit.
+# Each thread needs its own buffers, and with more than a few the disk is the bottleneck.
 _MOST_THREADS = 8
-_MEGABYTES_A_THREAD = 256
+_MEGABYTES_PER_THREAD = 256
 
 
 def connect(spill_under: Path) -> Database:
@@ -30,7 +30,7 @@ def connect(spill_under: Path) -> Database:
     )
     threads = min(_MOST_THREADS, threads_of(db))
     db.execute(f"SET threads = {threads}; SET enable_progress_bar = false; SET TimeZone = 'UTC'")
-    db.execute(f"SET memory_limit = '{max(2, threads) * _MEGABYTES_A_THREAD}MB'")
+    db.execute(f"SET memory_limit = '{max(2, threads) * _MEGABYTES_PER_THREAD}MB'")
     return db
 
 
@@ -44,17 +44,17 @@ def one_value(db: Database, sql: str) -> int | None:
 
 
 def arrays_of(db: Database, sql: str) -> dict[str, NDArray[Any]]:
-    """The answer by columns, which must hold no NULL."""
+    """The query's result as one array for each column. It must hold no NULL."""
     return {name: np.asarray(values) for name, values in db.execute(sql).fetchnumpy().items()}
 
 
 @contextmanager
 def registered(db: Database, tables: Mapping[str, Columns]) -> Iterator[None]:
-    """Python values as tables, for the length of the block."""
+    """Makes Python values available as DuckDB tables inside the `with` block."""
     for name, columns in tables.items():
         if all(map(len, columns.values())):
             db.register(name, {column: _array(values) for column, values in columns.items()})
-        else:  # no value to tell a type by
+        else:  # an empty table has no values to infer the types from
             nulls = ", ".join(f'NULL AS "{column}"' for column in columns)
             db.register(name, db.sql(f"SELECT {nulls} WHERE false"))
     try:
@@ -70,7 +70,10 @@ def _array(values: Sequence[Any] | NDArray[Any]) -> NDArray[Any]:
 
 @contextmanager
 def plain_errors(cache_folder: Path) -> Iterator[None]:
-    """DuckDB turns Ctrl-C into an error of its own, and a full disk into a traceback."""
+    """Turns DuckDB's disk and memory errors into `LogError`, and restores Ctrl-C.
+
+    DuckDB reports Ctrl-C as an error of its own, which is raised here as `KeyboardInterrupt`.
+    """
     try:
         yield
     except (duckdb.IOException, duckdb.OutOfMemoryException) as error:

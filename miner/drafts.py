@@ -1,4 +1,4 @@
-"""Temporary files, and the one way in which a file is replaced: whole, or not at all."""
+"""Temporary files, and atomic replacement of a file."""
 
 import atexit
 import os
@@ -13,7 +13,7 @@ DRAFT_SUFFIX = ".trigmine-tmp"
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yields a draft beside `path`, which takes its place if the block ends well."""
+    """Yields a temporary path beside `path`, which replaces `path` unless the block raises."""
     draft = path.with_name(f".{path.name}.{os.urandom(6).hex()}{DRAFT_SUFFIX}")
     try:
         yield draft

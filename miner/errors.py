@@ -11,10 +11,10 @@ Severity = Literal["error", "warning"]
 
 @dataclass(frozen=True, slots=True)
 class Diagnostic:
-    """An error or a warning. Code decides by `code` and the place, and never by the message."""
+    """An error or a warning. Callers should branch on `code` and the location, not the message."""
 
     code: str
-    message: str  # without the place
+    message: str  # without the location
     path: str | Path | None = None
     line: int | None = None
     column: int | None = None
@@ -58,7 +58,7 @@ class TrigmineError(Exception):
 
 
 class ModelError(TrigmineError):
-    """A model, for embeddings or for language, that cannot be loaded or gives no usable reply."""
+    """An embedding model or language model that cannot be loaded or gives no usable reply."""
 
 
 class LogError(TrigmineError):
@@ -74,11 +74,11 @@ class UnreadableError(Exception):
 
 
 class NotALogError(UnreadableError):
-    """Nothing in the file looks like a request, so no number is the worse without it."""
+    """Nothing in the file looks like a request, so skipping it makes no count incomplete."""
 
 
 def did_you_mean(typed: str, names: Iterable[str], most: int = 3) -> str:
-    """A sentence with the names nearest to a mistyped one, and a space after it; or nothing."""
+    """A sentence that suggests the nearest names, with a trailing space; empty if none is near."""
     from rapidfuzz import fuzz, process
 
     found = process.extract(
@@ -88,7 +88,11 @@ def did_you_mean(typed: str, names: Iterable[str], most: int = 3) -> str:
 
 
 def typo_of(typed: str, names: Iterable[str]) -> str | None:
-    """The name at most two edits away: for a hint that stands in a report, and must be sure."""
+    """The nearest name at most two edits away, or None.
+
+    This is stricter than `did_you_mean`, because the hint is printed in a report and must be
+    reliable.
+    """
     from rapidfuzz import process
     from rapidfuzz.distance import Levenshtein
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 
 DEFAULT_SIMILARITY = 0.8
 ENCODING_ADVICE = "Give the name of an encoding, such as cp1250, shift_jis or utf-16-le."
-# What --map can name a column for.
+# The fields that --map can assign a column to.
 MAPPED_FIELDS = (
     *("phrase", "route", "confidence", "runner_up", "runner_up_confidence", "time", "user"),
     *("tenant", "persona", "conversation", "id", "count", "tool"),
 )
 
-# Told what long work is under way, and the share of it that is done if that is known.
+# A callback that gets the name of a slow step, and the fraction done (None if unknown).
 Progress = Callable[[str, float | None], None]
 
 
@@ -62,8 +62,8 @@ class LogQuery:
     skill_names: tuple[str, ...] = ()
     use_cache: bool = True
     reading: ReadOptions = field(default_factory=ReadOptions)
-    agents: tuple[str, ...] = ()  # whose usual folders to read
+    agents: tuple[str, ...] = ()  # the agents whose default log folders to read
     loki: Loki | None = None
-    no_route: tuple[str, ...] = ()  # the logs' words for none
+    no_route: tuple[str, ...] = ()  # the values that mean no route in the logs
     aliases: tuple[tuple[str, str], ...] = ()  # (name in the logs, name in the catalog)
     ignore_skills: tuple[str, ...] = ()  # always on, so never a routing decision

@@ -42,7 +42,7 @@ Failure = Literal["came here", "went astray", "low confidence"]
 
 
 def failure_of(expectation: Expectation, decision: Decision) -> Failure | None:
-    """The one rule for passing: why the row fails on this decision, or None if it passes."""
+    """Why the fixture row fails on this decision, or None if it passes. All checks use this."""
     if not expectation.is_positive and expectation.skill in decision.skills:
         return "came here"
     if expectation.route is None:  # `→ none` only says "not here"
@@ -62,7 +62,7 @@ class SkillProfile:
     description: str = ""
     personas: frozenset[str] = frozenset()  # from SKILL.md; when empty, the logs decide
     when_to_use: str = ""
-    triggers: tuple[str, ...] = ()  # the phrases that those two texts quote as reasons to use it
+    triggers: tuple[str, ...] = ()  # example phrases quoted in `description` or `when_to_use`
     is_invocable: bool = True  # False if only a person may call it, so that no phrase routes to it
 
 
@@ -85,7 +85,7 @@ class Rates:
 
 @dataclass(frozen=True, slots=True)
 class Phrase:
-    """A line of a list: a phrase, and how many requests on one route it stands for."""
+    """A listed phrase, and how many requests on one route it represents."""
 
     phrase: str
     requests: int
@@ -94,7 +94,7 @@ class Phrase:
 
 @dataclass(frozen=True)
 class Top(Generic[Item]):
-    """The head of a long list. The counts include what `min_users` or --no-phrases hides."""
+    """The first items of a long list. The counts include what `min_users` or --no-phrases hides."""
 
     items: tuple[Item, ...]
     count: int
@@ -121,7 +121,7 @@ class Variant:
     key: str
     requests: int
     decision: Decision  # its route, and its mean confidence
-    users: int | None  # None where its requests name none
+    users: int | None  # None if its requests name no user
 
     def may_show(self, min_users: int) -> bool:
         return self.users is None or self.users >= min_users
@@ -131,7 +131,7 @@ class Variant:
 class Cluster:
     """Requests with one route and similar phrases, with what the logs say about them."""
 
-    id: int  # within one `Traffic`; a part that was split off keeps it
+    id: int  # valid within one `Traffic`; both halves of a split cluster keep it
     variants: tuple[Variant, ...]  # most used first
     route: str | None
     confidence: float | None  # the mean
@@ -139,7 +139,7 @@ class Cluster:
     weeks: tuple[str, ...]  # ISO weeks in order, as 2026-W18
     hesitated: int  # requests on which the router asked the user
     logs: tuple[str, ...]  # file names, never paths; the one with most requests first
-    previous: str | None = None  # what was typed before its latest request, if the log tells
+    previous: str | None = None  # what was typed before its latest request, if it was logged
 
     @property
     def phrase(self) -> str:
@@ -171,7 +171,7 @@ class Answer:
 
 @dataclass(frozen=True, slots=True)
 class Label:
-    """A person's word on where a cluster belongs."""
+    """A person's decision on where a cluster belongs."""
 
     members: frozenset[str]  # key digests
     belongs: str | None  # None for no skill
@@ -188,7 +188,7 @@ class Contradiction:
 
 @dataclass(frozen=True, slots=True)
 class Confusion:
-    """`route` took requests that `rival` had a claim on. One request can show several signs."""
+    """Requests that `route` took and that may belong to `rival`. One can show several signs."""
 
     route: str | None
     rival: str | None
@@ -208,17 +208,17 @@ class Misroute:
     route: str | None
     belongs: str | None
     requests: int
-    confirmed: int  # those of them that a label or a test speaks for
+    confirmed: int  # how many of those requests a label or a test confirms as misrouted
     examples: tuple[Phrase, ...]  # the likeliest first
 
 
 @dataclass(frozen=True, slots=True)
 class Nearness:
-    """Requests, by the test that each is most like."""
+    """Counts of requests, by how they relate to the test that is most similar to each."""
 
     agreeing: int = 0  # near a test that their route would pass
-    disagreeing: int = 0
-    far: int = 0  # from any test
+    disagreeing: int = 0  # near a test that their route would fail
+    far: int = 0  # not near any test
 
     def __add__(self, other: "Nearness") -> "Nearness":
         return Nearness(*map(sum, zip(astuple(self), astuple(other), strict=True)))
@@ -226,12 +226,12 @@ class Nearness:
 
 @dataclass(frozen=True, slots=True)
 class Mistakes:
-    misroutes: tuple[Misroute, ...]  # the weightiest first; those that belong to no skill last
+    misroutes: tuple[Misroute, ...]  # most important first; those that belong to no skill last
     lost: dict[str, int]  # by skill, the expected requests that belong there and went elsewhere
     taken: dict[str | None, int]  # by route, those that went there and belong elsewhere
     nearness: dict[str | None, Nearness]  # by route
-    settled: tuple[int, ...]  # clusters whose route was confirmed, or has been mended
-    has_signal: bool  # False if the log is too small, or there is no skill, to judge by
+    settled: tuple[int, ...]  # clusters whose route was confirmed, or has been fixed
+    has_signal: bool  # False if the log is too small to judge, or there are no skills
     is_sampled: bool  # the counts are then estimates
     ranking: str
 
@@ -257,7 +257,7 @@ class Source:
     left_out: dict[str, int]
     first_bad_line: int | None = None
     problem: str | None = None  # why it could not be read
-    used: int = 0  # rows that told something about a request, such as its skill
+    used: int = 0  # rows that added a detail to a request, such as its skill
     mapping: dict[str, str] = field(default_factory=dict)
     first_time: int | None = None  # of its requests, in epoch nanoseconds
     last_time: int | None = None
@@ -270,6 +270,9 @@ class Source:
 
 
 def match_of(expected: str | None, skills: Collection[str | None]) -> str | None:
-    """The one of `skills` that is meant. The logs and agents call `office:pdf` just `pdf`."""
+    """The name in `skills` that matches `expected`.
+
+    Logs and agents may drop the plugin's name, so `office:pdf` also matches `pdf`.
+    """
     names = (expected, expected.rpartition(":")[2]) if expected else ()
     return next((name for name in names if name in skills), None)

@@ -1,4 +1,4 @@
-"""HTTP for Loki, web routers and model servers: the client, and the one way to retry."""
+"""HTTP for Loki, web routers and model servers: the client, and the shared retry policy."""
 
 import ssl
 import time
@@ -22,7 +22,7 @@ def web_client(
     try:
         return httpx.Client(headers=headers, timeout=timeout, verify=trust, follow_redirects=False)
     except (ImportError, ValueError, httpx.InvalidURL):
-        # Not httpx's words, which quote the proxy's address and user.
+        # httpx's own message is not shown, since it quotes the proxy's address and user.
         raise error_type(
             "The proxy in ALL_PROXY, HTTP_PROXY or HTTPS_PROXY cannot be used. Name an http:// "
             "or https:// one, or unset it. A SOCKS proxy needs: pip install 'httpx[socks]'"

@@ -15,7 +15,7 @@ _UNITS_NS = {"h": DAY_NS // 24, "d": DAY_NS, "w": 7 * DAY_NS}
 
 
 def epoch_ns(moment: datetime) -> int:
-    """A moment with no zone is in UTC."""
+    """Nanoseconds since the epoch. A datetime with no time zone is taken as UTC."""
     elapsed = moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH
     return elapsed // timedelta(microseconds=1) * 1000
 

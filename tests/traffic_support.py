@@ -1,4 +1,4 @@
-"""Looking into mined traffic."""
+"""Helpers for inspecting mined traffic."""
 
 
 def column(traffic, name):

@@ -75,7 +75,7 @@ def test_windows_include_their_last_day_or_week(window, days):
 
 
 @pytest.mark.parametrize("window", [{"since": "May"}, {"since": "2026-W60"}, {"until": "3"}])
-def test_a_bad_time_shows_the_spellings(window):
+def test_a_bad_time_shows_the_accepted_formats(window):
     with pytest.raises(TrigmineError, match="2026-W18"):
         mined([obs_row("a")], **window)
 
@@ -85,7 +85,7 @@ def test_an_empty_window_says_what_the_logs_hold():
     assert "the logs name acme" in mined([obs_row("a")], tenant="o'brien").warnings[0]
 
 
-def test_phrases_that_mask_alike_are_one_with_all_their_users():
+def test_phrases_that_are_equal_once_masked_merge_and_keep_all_their_users():
     rows = [obs_row(f"mail\n{name}@example.com", user=name) for name in ("ann", "bob")]
     (cluster,) = mined(rows).find("mail [REDACTED-EMAIL]")
     assert (cluster.requests, cluster.users, cluster.weeks) == (2, 2, ("2026-W19",))
@@ -124,7 +124,7 @@ def test_a_line_of_forty_megabytes_is_read():
     assert mined([obs_row("small"), obs_row("large", image="x" * 40_000_000)]).requests == 2
 
 
-def test_texts_that_duckdb_hashes_alike_stay_apart():
+def test_texts_whose_duckdb_hashes_collide_stay_apart():
     first, second = "when wav toyota created", "when was toyotakcreated"
     rows = [obs_row(text, request_id=text, user=text) for text in (first, second)]
     traffic = mined(rows)
