@@ -1,4 +1,4 @@
-"""Leader clustering: in order of use, each key joins a similar leader or becomes one."""
+"""Leader clustering: from the most used down, each key joins a similar leader or becomes one."""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -17,9 +17,10 @@ from miner.text.similar import (
 )
 from miner.text.vietnamese import without_accents
 
-_REACH = 3  # neighbours on each side, in each order
+_NEIGHBOURS = 3  # neighbours compared on each side of a key, in each sort order
 
-# A slip leaves a phrase's start or its end intact; slips at both ends leave its long words.
+# Sort orders that put a key next to its misspellings. One typo leaves the start or the end of a
+# phrase intact, and typos at both ends still leave its long words.
 _ORDERS: tuple[Callable[[str], str], ...] = (
     str,
     lambda key: key[::-1],
@@ -28,7 +29,10 @@ _ORDERS: tuple[Callable[[str], str], ...] = (
 
 
 class NeighbourIndex:
-    """May miss a close pair; never reports one that is not close."""
+    """Finds close pairs by comparing each key only with its neighbours in a few sort orders.
+
+    It may miss a close pair, but never reports a pair that is not close.
+    """
 
     def __init__(self, keys: NDArray[np.object_], threshold: float) -> None:
         self._keys = keys = np.array(list(map(without_accents, keys)), object)
@@ -37,7 +41,7 @@ class NeighbourIndex:
         self._ranks = [_ranks(list(map(order, keys))) for order in _ORDERS]
 
     def close_pairs(self, queries: Indexes, choices: Indexes) -> Pairs:
-        neighbours = np.hstack([_around(rank, queries, choices) for rank in self._ranks])
+        neighbours = np.hstack([_neighbours_of(rank, queries, choices) for rank in self._ranks])
         neighbours.sort(axis=1)
         is_new = np.diff(neighbours, axis=1, prepend=-1) != 0
         query, choice = queries[np.nonzero(is_new)[0]], neighbours[is_new]
@@ -55,15 +59,18 @@ def _ranks(texts: list[str]) -> Indexes:
     return ranks
 
 
-def _around(rank: Indexes, queries: Indexes, choices: Indexes) -> Indexes:
+def _neighbours_of(rank: Indexes, queries: Indexes, choices: Indexes) -> Indexes:
     in_order = choices[np.argsort(rank[choices])]
-    places = np.searchsorted(rank[in_order], rank[queries])[:, None] + np.arange(-_REACH, _REACH)
-    around: Indexes = in_order[places.clip(0, len(choices) - 1)]
+    positions = np.searchsorted(rank[in_order], rank[queries])[:, None] + np.arange(
+        -_NEIGHBOURS, _NEIGHBOURS
+    )
+    around: Indexes = in_order[positions.clip(0, len(choices) - 1)]
     return around
 
 
-# While a route's leaders have no more characters than this, a key is compared with all of them.
-# Past it, only with its neighbours in a few sort orders, which keeps the work linear.
+# A key is compared with all of a route's leaders as long as their total length is within this
+# limit. Beyond it, a key is compared only with its neighbours in a few sort orders, which keeps the
+# work linear.
 EXHAUSTIVE_CHARACTERS = 60_000
 _FIRST_BATCH = 64
 _EXHAUSTIVE_BATCH = 4096
@@ -71,10 +78,10 @@ _UNASSIGNED = -1
 
 
 def leader_rows(keys: list[str], route_sizes: Sequence[int], similarity: Similarity) -> Indexes:
-    """For rows sorted by route and then by use, the row that leads each one's cluster."""
+    """The row of each row's cluster leader. Rows must be sorted by route, then most used first."""
     bounds = [0, *accumulate(route_sizes or [0])]
 
-    def lead(span: tuple[int, int]) -> Indexes:
+    def leaders_of_route(span: tuple[int, int]) -> Indexes:
         start, end = span
         first_row: dict[str, int] = {}
         rows = [first_row.setdefault(key, row) for row, key in enumerate(keys[start:end])]
@@ -85,7 +92,7 @@ def leader_rows(keys: list[str], route_sizes: Sequence[int], similarity: Similar
 
     # rapidfuzz releases the GIL, so a second thread prepares one route while it compares another.
     with ThreadPoolExecutor(2) as threads:
-        return np.concatenate(list(threads.map(lead, pairwise(bounds))))
+        return np.concatenate(list(threads.map(leaders_of_route, pairwise(bounds))))
 
 
 class _Route:
@@ -106,9 +113,9 @@ class _Route:
         while len(waiting):
             batch, waiting = waiting[:size], waiting[size:]
             self._join(batch, leaders)
-            elected = self._elect(batch[self._leader[batch] == _UNASSIGNED])
-            leaders = np.concatenate([leaders, elected])
-            size = min(2 * size, _EXHAUSTIVE_BATCH) if self._are_few(leaders) else 2 * size
+            new_leaders = self._choose_leaders(batch[self._leader[batch] == _UNASSIGNED])
+            leaders = np.concatenate([leaders, new_leaders])
+            size = min(2 * size, _EXHAUSTIVE_BATCH) if self._can_compare_all(leaders) else 2 * size
         return self._leader
 
     def _join(self, batch: Indexes, leaders: Indexes) -> None:
@@ -124,16 +131,16 @@ class _Route:
         rest = self._leader[key] == _UNASSIGNED
         self._join_where_agreed(key[rest].tolist(), leader[rest].tolist())
 
-    def _elect(self, batch: Indexes) -> Indexes:
-        """Cluster keys that no earlier leader took among themselves; return the new leaders."""
+    def _choose_leaders(self, batch: Indexes) -> Indexes:
+        """Cluster the keys that joined no earlier leader, and return the new leaders."""
         key, other, score = self._close_pairs(batch, batch)
         earlier = np.flatnonzero(other < key)
         order = earlier[np.lexsort((other[earlier], -score[earlier], key[earlier]))]
         self._join_where_agreed(key[order].tolist(), other[order].tolist())
-        elected: Indexes = batch[self._leader[batch] == _UNASSIGNED]
-        self._leader[elected] = elected
-        self._false_typos.update(*map(self._similarity.false_typos, self._keys[elected]))
-        return elected
+        new_leaders: Indexes = batch[self._leader[batch] == _UNASSIGNED]
+        self._leader[new_leaders] = new_leaders
+        self._false_typos.update(*map(self._similarity.false_typos, self._keys[new_leaders]))
+        return new_leaders
 
     def _join_where_agreed(self, keys: Sequence[int], others: Sequence[int]) -> None:
         joined: dict[int, int] = {}
@@ -144,11 +151,11 @@ class _Route:
                 joined[key] = other
         self._leader[list(joined)] = list(joined.values())
 
-    def _are_few(self, keys: Indexes) -> bool:
+    def _can_compare_all(self, keys: Indexes) -> bool:
         return bool(self._lengths[keys].sum() <= EXHAUSTIVE_CHARACTERS)
 
     def _close_pairs(self, queries: Indexes, choices: Indexes) -> Pairs:
-        if self._are_few(choices):
+        if self._can_compare_all(choices):
             choice, query, score = self._similarity.close_pairs(
                 self._keys[choices].tolist(), self._keys[queries].tolist()
             )

@@ -11,14 +11,14 @@ from miner.text.vietnamese import with_accents
 
 KEY_VERSION = 3
 
-# Tokens are punctuation, which no typed word keeps.
+# Tokens are punctuation characters. Typed punctuation is removed, so the two cannot be confused.
 NUMBER_TOKEN = "#"
 URL_TOKEN = "^"  # then the host, as in `^github.com`
 PATH_TOKEN = "~"  # then the file type, as in `~pdf`
 MASK_PREFIX = "*"  # then the kind, as in `*email`
 WORDLESS_PREFIX = "!"  # then the punctuation, as in `!?`
 
-# Control characters stand in for the tokens until the typed punctuation has gone.
+# Control characters are placeholders for the tokens until the typed punctuation has been removed.
 _URL, _PATH, _MASK, _HOST_DOT = "\x01", "\x02", "\x03", "\x04"
 
 _APOSTROPHES = "'‘’ʼ´"
@@ -33,12 +33,13 @@ _URL_PARTS = re.compile(
     r"(?:https?://|([a-z0-9+]+://))?(?:[^/?#]*@)?(?:www\.)?([a-z0-9.-]*)([^?#]*)"
 )
 _SITE = re.compile(r"[a-z0-9.-]+\.(?:com|org|net|io|dev|ai|vn)/")
-_USUAL_FOLDERS = frozenset({"src", "docs", "lib", "tests", "modules", "packages", "skills"})
-# What the byte table cannot take: all but printable ASCII, a slash, a `[`, the dot of `www.`.
+_COMMON_FOLDERS = frozenset({"src", "docs", "lib", "tests", "modules", "packages", "skills"})
+# Matches from a character that `_BYTE_TABLE` cannot handle to the end of its word. Such characters
+# are slashes, `[`, the dot of `www.`, and anything that is not printable ASCII.
 _SPECIAL_TO_WORD_END = re.compile(r"[^ -\-0-Z\]-~](?<![^wW]\.)[^ ]*")
 _NUMBERS = re.compile(rb"# #(?: #)*")
-# Names that differ only in a sign or a digit, which a key drops. Each pattern starts with fixed
-# text, which `re` finds quickly.
+# Names such as C++ and mp3 are spelled out, since a key drops the symbol or digit that identifies
+# them. Each pattern starts with literal text, which `re` finds quickly.
 _SPELLED_OUT = (
     (re.compile(rb"\+\+(?<=[a-z]\+\+)(?![a-z+])"), b"pp"),
     (re.compile(rb"#(?<=(?<![a-z0-9])[cf]#)(?![a-z#])"), b"sharp"),
@@ -49,7 +50,8 @@ _REPEATS = re.compile(r"(\D)\1+")
 # Hebrew and Arabic vowel marks, which most writers leave out, and tatweel, which stretches a word.
 _OPTIONAL_MARKS = re.compile("[\u0591-\u05c7\u0610-\u061a\u0640\u064b-\u065f\u0670]")
 _HEBREW_OR_ARABIC = re.compile("[\u0590-\u06ff]")
-# Not where it starts another word, such as 请假 (to ask for leave) or 請求書 (an invoice).
+# A leading Chinese "please", unless the character starts another word, such as 请假 (to ask for
+# leave) or 請求書 (an invoice).
 _PLEASE = re.compile("^[请請](?![假求客柬帖教])[问問]? ?(?=.)")
 
 
@@ -58,7 +60,7 @@ def key_of(phrase: str) -> str:
 
 
 def keys_of(phrases: Sequence[str], version: int = KEY_VERSION) -> list[str]:
-    """The key of each phrase: words joined by single spaces. Only a blank phrase has none.
+    """The key of each phrase: words joined by single spaces, empty only for a blank phrase.
 
     An earlier `version` gives the keys that decisions of that version were stored under.
     """
@@ -90,7 +92,10 @@ def rough_keys_of(phrases: Sequence[str]) -> list[str]:
 
 
 def _folded_keys(phrases: Sequence[str], *, keeps_types: bool) -> list[str]:
-    """`keeps_types` keeps what skills are chosen by: file types, hosts and languages' names."""
+    """Keys before the language-specific rules of `_refined` are applied.
+
+    `keeps_types` keeps file types, hosts and names such as C++, which often decide the route.
+    """
     if not phrases:
         return []
     # Most phrases need only the byte table, which runs once over all of them.
@@ -114,12 +119,12 @@ def _folded_keys(phrases: Sequence[str], *, keeps_types: bool) -> list[str]:
 
 
 def key_digest(key: str) -> str:
-    """Sixteen hex digits that stand for a key where its text must not be kept."""
+    """A hash of 16 hex digits, stored in place of a key whose text must not be kept."""
     return hashlib.sha256(key.encode()).hexdigest()[:16]
 
 
 def _without_repeats(blob: bytes) -> bytes:
-    """Shorten each run of spaces or number tokens to one; a regex pays for every run."""
+    """Collapse each run of spaces or number tokens. A regex would be slower, with many matches."""
     for once in (b" ", NUMBER_TOKEN.encode()):
         while len(shorter := blob.replace(2 * once, once)) < len(blob):
             blob = shorter
@@ -127,7 +132,7 @@ def _without_repeats(blob: bytes) -> bytes:
 
 
 def _prepare(phrase: str, keeps_types: bool) -> str:
-    """Ready a phrase for the byte table. Even in a pasted document few words need anything."""
+    """Prepare the words that the byte table cannot handle. Even a pasted document has few."""
     pieces, done = [], 0
     for special in _SPECIAL_TO_WORD_END.finditer(phrase):
         start = phrase.rfind(" ", done, special.start()) + 1
@@ -138,7 +143,7 @@ def _prepare(phrase: str, keeps_types: bool) -> str:
 
 @lru_cache(maxsize=2**14)
 def _prepare_word(word: str, keeps_types: bool) -> str:
-    """Fold a word and put stand-ins for its URLs, paths and masked details."""
+    """Fold a word, and replace its URLs, paths and masked details with placeholders."""
     if word.isascii() and word.isprintable():
         text = word.lower()
     else:
@@ -153,7 +158,7 @@ def _prepare_word(word: str, keeps_types: bool) -> str:
 
 
 def _mark_token(mark: re.Match[str]) -> str:
-    # No space yet, so that a mark inside a path leaves the path whole; the dash becomes one.
+    # Adding spaces here would split a path that contains a mark. The dash becomes a space later.
     return _MASK + re.sub("[_-]", "", mark[1] or "") + "-"
 
 
@@ -163,9 +168,9 @@ def _url_token(url: str, keeps_types: bool) -> str:
     parts = _URL_PARTS.match(url.rstrip(".,;:!?)]}'"))
     assert parts  # every part is optional
     scheme, host, path = parts.groups("")
-    place = _HOST_DOT.join(re.findall("[a-z0-9]+", scheme + host))
+    site = _HOST_DOT.join(re.findall("[a-z0-9]+", scheme + host))
     file_type = _file_type(path) if "/" in path else ""
-    return f" {_URL}{place} " + (file_type and f"{_PATH}{file_type} ")
+    return f" {_URL}{site} " + (file_type and f"{_PATH}{file_type} ")
 
 
 def _file_type(path: str) -> str:
@@ -179,11 +184,11 @@ def _path_token(match: re.Match[str], keeps_types: bool) -> str:
         return match[0]
     if _SITE.match(text):
         return _url_token(text, keeps_types)
-    # Words with slashes between them (and/or, read/write/delete) need more to be a path.
+    # Slashes alone do not make a path: and/or, read/write/delete.
     is_path = (
         _ROOTED.match(text)
         or _EXTENSION.search(text)
-        or text.partition("/")[0] in _USUAL_FOLDERS
+        or text.partition("/")[0] in _COMMON_FOLDERS
         or (text.count("/") > 1 and not text.replace("/", "").isalpha())
     )
     if not is_path:
@@ -192,10 +197,13 @@ def _path_token(match: re.Match[str], keeps_types: bool) -> str:
 
 
 def _wordless_key(phrase: str) -> str:
-    """Keep `?` apart from `...`, and `6/6` from `78.72`, which would otherwise share a key."""
-    signs = "".join(filter(str.isprintable, unicodedata.normalize("NFKC", phrase)))
-    signs = _REPEATS.sub(r"\1", signs.replace(" ", ""))
-    return WORDLESS_PREFIX + signs if signs else ""
+    """The key of a phrase without words.
+
+    It keeps the symbols and digits, or else `?` and `...`, or `6/6` and `78.72`, would share a key.
+    """
+    symbols = "".join(filter(str.isprintable, unicodedata.normalize("NFKC", phrase)))
+    symbols = _REPEATS.sub(r"\1", symbols.replace(" ", ""))
+    return WORDLESS_PREFIX + symbols if symbols else ""
 
 
 def _fold(char: str) -> str:
@@ -221,7 +229,7 @@ def _fold_part(char: str) -> str:
 
 
 class _FoldedCharacters(dict[int, str]):
-    """A table for `str.translate` that fills itself."""
+    """A table for `str.translate` that computes each entry on first use."""
 
     def __missing__(self, code: int) -> str:
         folded = self[code] = _fold(chr(code))
@@ -240,5 +248,5 @@ _BYTE_TABLE = _byte_table()
 
 
 def one_line(text: str) -> str:
-    """Turn each line break that `str.splitlines` knows, tab and NUL into a space, and strip."""
+    """Replace tabs, NULs and every line break of `str.splitlines` with spaces, and strip."""
     return " ".join(text.splitlines()).replace("\t", " ").replace("\x00", " ").strip()

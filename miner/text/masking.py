@@ -14,24 +14,26 @@ from miner.text.detectors.first_mask import FIRST_GROUPS
 
 _MAX_KIND_LENGTH = 40
 _MARK = re.compile(rf"\[REDACTED(?:-[A-Z0-9_-]{{1,{_MAX_KIND_LENGTH}}})?\]")
-# Other keyboards type twins of ASCII: full-width, and Arabic, Persian, Hindi and Thai digits.
+# Non-ASCII forms of ASCII characters: full-width, and Arabic, Persian, Hindi and Thai digits.
 _ZEROS = (0x660, 0x6F0, 0x966, 0xE50)
-_TWIN = "[０-９＠-Ｚａ-ｚ" + "".join(f"{chr(zero)}-{chr(zero + 9)}" for zero in _ZEROS) + "]"
+_ASCII_EQUIVALENT = (
+    "[０-９＠-Ｚａ-ｚ" + "".join(f"{chr(zero)}-{chr(zero + 9)}" for zero in _ZEROS) + "]"
+)
 _AS_ASCII = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
 _AS_ASCII |= {zero + digit: ord("0") + digit for zero in _ZEROS for digit in range(10)}
 _WIDE_DASH = re.compile(r"(?<=\d)[ー−‐](?=\d)")
-# Chat apps and pages put these into the numbers and addresses that people copy from them.
-_UNSEEN = re.compile("[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
-# What Unicode's usual form (NFC) joins to the letter before it, or swaps for a twin.
+# Invisible characters. Chat apps and web pages put them in numbers and addresses that people copy.
+_INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
+# Characters that NFC normalisation joins to the previous letter or replaces with an equivalent.
 _NOT_COMPOSED = (
     "[\u0300-\u037e\u0653-\u0655\u093c\u0958-\u095f\u1161-\u11c2\u1f71-\u2001"
     "\u2126-\u212b\u3099\u309a\uf900-\ufb4e]"
 )
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]{0,20}[A-Za-z]")
-_SPELLED_BREAK = re.compile(r"\\[nrt]")
-# A mark can uncover the detail next to it. Real text settles in two passes or three.
+_ESCAPED_WHITESPACE = re.compile(r"\\[nrt]")
+# Masking one detail can make the next one detectable. Real text stops changing after 2 or 3 passes.
 _MAX_PASSES = 8
-# A ceiling. With the usual 8 MB, RE2 keeps forgetting the states that it has worked out.
+# An upper limit. With the default 8 MB, RE2 keeps flushing its cache of DFA states.
 _RE2_MEMORY = 64 << 20
 
 
@@ -47,25 +49,25 @@ class _BuiltIn:
     """Groups of detectors, in the order they run. The last one looks for random tokens."""
 
     def __init__(self, groups: Sequence[Sequence[Detector]]) -> None:
-        # Counting the length of each word beside all other hints would multiply RE2's states.
+        # The random-token hint counts characters, and would multiply RE2's states in the same set.
         *self._hinted_together, self._random_token = (each for group in groups for each in group)
-        signs = [_either(each.sign or each.hint for each in group) for group in groups]
-        # Any long number lets a text in: a colour code or `\n` in it may hide another hint.
-        disguises = _either((NINE_DIGITS, _TWIN, _UNSEEN.pattern))
-        self._signs = _either((*signs, disguises))
-        self.prefilters = (*signs, _either((disguises, _NOT_COMPOSED)))
+        by_group = [_either(each.prefilter or each.hint for each in group) for group in groups]
+        # Any long number passes the prefilter, as a colour code or `\n` may hide another hint.
+        disguises = _either((NINE_DIGITS, _ASCII_EQUIVALENT, _INVISIBLE.pattern))
+        self._any_prefilter = _either((*by_group, disguises))
+        self.prefilters = (*by_group, _either((disguises, _NOT_COMPOSED)))
 
     def mask(self, text: str) -> str:
-        """One pass. RE2 finds the hints, so that Python's far slower `re` skips most words."""
-        if not _searcher(self._signs).search(_utf8(text)):
+        """Mask in one pass. RE2 finds the hints, so Python's far slower `re` skips most words."""
+        if not _searcher(self._any_prefilter).search(_utf8(text)):
             return text
-        readings = _readings(text)
-        hinted = {at for each in readings for at in self._all_hints.Match(_utf8(each)) or ()}
+        variants = _variants(text)
+        hinted = {at for each in variants for at in self._all_hints.Match(_utf8(each)) or ()}
         for detector in (*(self._hinted_together[at] for at in sorted(hinted)), self._random_token):
-            signed = (reading for reading in readings if _has_sign(detector, reading))
-            spans = [span for reading in signed for span in spans_of(detector, reading)]
+            passing = (variant for variant in variants if _passes_prefilter(detector, variant))
+            spans = [span for variant in passing for span in spans_of(detector, variant)]
             if (masked := _replace(text, spans, detector.kind)) != text:
-                text, readings = masked, _readings(masked)
+                text, variants = masked, _variants(masked)
         return text
 
     @cached_property
@@ -78,8 +80,8 @@ class _BuiltIn:
 
 
 _CURRENT, _FIRST = _BuiltIn(GROUPS), _BuiltIn(FIRST_GROUPS)
-# RE2 regexes, one of which is found in every text that the built-in detectors could change. Have
-# DuckDB search for each apart: joined, they outgrow the memory that it gives a regex.
+# RE2 regexes. Every text that the built-in detectors could change matches at least one. DuckDB must
+# search for each separately: joined, they exceed its memory limit for a regex.
 PREFILTERS, FIRST_PREFILTERS = _CURRENT.prefilters, _FIRST.prefilters
 
 
@@ -87,48 +89,54 @@ class Masker:
     """The built-in detectors, and the user's own patterns as (name, regex)."""
 
     def __init__(self, patterns: Sequence[tuple[str, str]] = ()) -> None:
-        self._own = [(_kind_of(name), _own_pattern(name, regex)) for name, regex in patterns]
+        self._user_patterns = [
+            (_kind_of(name), _user_pattern(name, regex)) for name, regex in patterns
+        ]
 
     def has_own_match(self, text: str) -> bool:
-        if not self._own:
+        if not self._user_patterns:
             return False
-        readings = _readings(text) | _readings(_as_seen(text))
-        return any(pattern.search(each) for each in readings for _, pattern in self._own)
+        variants = _variants(text) | _variants(_normalised(text))
+        return any(pattern.search(each) for each in variants for _, pattern in self._user_patterns)
 
     def mask(self, text: str) -> str:
-        """The text with marks for its details. Marks stay, so masking twice changes nothing."""
-        return self._settled(text, _CURRENT)
+        """The text with its details replaced by marks. Masking it again changes nothing."""
+        return self._mask_until_stable(text, _CURRENT)
 
     def first_mask(self, text: str) -> str:
-        """The text as masked for keys of versions 1 and 2. It leaks, so never show or write it."""
-        return self._settled(text, _FIRST)
+        """The text as masked for key versions 1 and 2. It leaks: never show or write it."""
+        return self._mask_until_stable(text, _FIRST)
 
-    def _settled(self, text: str, built_in: _BuiltIn) -> str:
+    def _mask_until_stable(self, text: str, built_in: _BuiltIn) -> str:
         for _ in range(_MAX_PASSES):
             before = text
-            # Built-in ones first: a pattern that took half an email would hide the rest from them.
-            text = self._mask_own(built_in.mask(text))
-            if (seen := _as_seen(text)) != text:
-                masked = self._mask_own(built_in.mask(seen))
-                text = text if masked == seen else masked
+            # Built-in detectors run first: they would miss an email that a user's pattern had
+            # partly masked.
+            text = self._mask_user_patterns(built_in.mask(text))
+            if (normalised := _normalised(text)) != text:
+                masked = self._mask_user_patterns(built_in.mask(normalised))
+                text = text if masked == normalised else masked
             if text == before:
                 return text
         return "[REDACTED-TEXT]"
 
-    def _mask_own(self, text: str) -> str:
-        for kind, pattern in self._own:
-            spans = [match.span() for each in _readings(text) for match in pattern.finditer(each)]
+    def _mask_user_patterns(self, text: str) -> str:
+        for kind, pattern in self._user_patterns:
+            spans = [match.span() for each in _variants(text) for match in pattern.finditer(each)]
             text = _replace(text, spans, kind)
         return text
 
 
 def has_mask(text: str) -> bool:
-    """Whether the text holds a mark, ours or one that the log came with."""
+    """Whether the text contains a mark, either added by trigmine or already in the log."""
     return _MARK.search(text) is not None
 
 
 def spans_of(detector: Detector, text: str) -> Iterator[Span]:
-    """What the detector would confirm in a search of the whole text."""
+    """The spans that the detector confirms.
+
+    Only words near a hint are searched, with the same result as a search of the whole text.
+    """
     hint, pattern, up_to_match = _compiled(detector)
     at = 0
     for found in hint.finditer(_byte_for_character(text)):
@@ -144,8 +152,8 @@ def spans_of(detector: Detector, text: str) -> Iterator[Span]:
                 at = text.find(" ", at) + 1 or len(text)
 
 
-def _has_sign(detector: Detector, text: str) -> bool:
-    return not detector.sign or bool(_searcher(detector.sign).search(_utf8(text)))
+def _passes_prefilter(detector: Detector, text: str) -> bool:
+    return not detector.prefilter or bool(_searcher(detector.prefilter).search(_utf8(text)))
 
 
 @cache
@@ -153,9 +161,12 @@ def _searcher(regex: str) -> Any:
     return re2.compile(regex.encode(), _options(re2.Options.Encoding.UTF8))
 
 
-@lru_cache(maxsize=4)  # the readings of one text
+@lru_cache(maxsize=4)  # enough for all the variants of one text
 def _byte_for_character(text: str) -> bytes:
-    """RE2 counts in bytes. The `?` for a wider character can only make a hint match more."""
+    """Encode each character as one byte, so that RE2's byte offsets are character offsets.
+
+    A character beyond Latin-1 becomes `?`, which can only make a hint match more often.
+    """
     return text.encode("latin-1", "replace")
 
 
@@ -173,7 +184,7 @@ def _options(encoding: Any) -> Any:
 
 @cache
 def _compiled(detector: Detector) -> tuple[Any, re.Pattern[str], re.Pattern[str]]:
-    """The hint, the pattern, and what leads up to the pattern's next match in one word."""
+    """The compiled hint and pattern, and a regex that skips to the next match within a word."""
     return (
         re2.compile(_byte_for_character(detector.hint), _options(re2.Options.Encoding.LATIN1)),
         re.compile(detector.pattern, detector.flags),
@@ -181,26 +192,32 @@ def _compiled(detector: Detector) -> tuple[Any, re.Pattern[str], re.Pattern[str]
     )
 
 
-def _readings(text: str) -> set[str]:
-    """The text as it is, and as details may hide in it. All have its length, so spans agree."""
-    # Colour codes and spelled-out line breaks end in a letter, which hides where a detail starts.
-    # They stay in one reading: a Windows path just looks escaped.
-    plain = _SPELLED_BREAK.sub("  ", text) if "\\" in text else text
+def _variants(text: str) -> set[str]:
+    """The text, and variants of it in which hidden details can be found.
+
+    All have the same length, so a span in one is valid in the others.
+    """
+    # Colour codes and escapes such as `\n` end in a letter, which hides where a detail starts. The
+    # original text is searched too, because a Windows path only looks like it has escapes.
+    plain = _ESCAPED_WHITESPACE.sub("  ", text) if "\\" in text else text
     if "\x1b" in text:
         plain = _COLOUR_CODE.sub(lambda code: " " * len(code[0]), plain)
-    readings = {text, plain}
-    if not text.isascii() and re.search(_TWIN, text):
-        readings |= {_WIDE_DASH.sub("-", reading).translate(_AS_ASCII) for reading in readings}
-    return readings
+    variants = {text, plain}
+    if not text.isascii() and re.search(_ASCII_EQUIVALENT, text):
+        variants |= {_WIDE_DASH.sub("-", variant).translate(_AS_ASCII) for variant in variants}
+    return variants
 
 
-def _as_seen(text: str) -> str:
-    """macOS and some keyboards store an accent apart from its letter."""
-    return text if text.isascii() else unicodedata.normalize("NFC", _UNSEEN.sub("", text))
+def _normalised(text: str) -> str:
+    """The text in NFC, without invisible characters.
+
+    macOS and some keyboards store an accent separately from its letter.
+    """
+    return text if text.isascii() else unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
 
 
 def _replace(text: str, spans: Sequence[Span], kind: str) -> str:
-    """Put a mark over the spans, which may overlap, and around the marks already there."""
+    """Replace the spans, which may overlap, with marks. Existing marks are left intact."""
     if not spans:
         return text
     hidden = bytearray(len(text))
@@ -215,7 +232,7 @@ def _replace(text: str, spans: Sequence[Span], kind: str) -> str:
     return "".join(pieces) + text[done:]
 
 
-def _own_pattern(name: str, regex: str) -> re.Pattern[str]:
+def _user_pattern(name: str, regex: str) -> re.Pattern[str]:
     regex = unicodedata.normalize("NFC", regex)
     where = f"The mask pattern {name!r} ({regex!r})"
     try:
@@ -224,7 +241,7 @@ def _own_pattern(name: str, regex: str) -> re.Pattern[str]:
         raise MaskPatternError(
             f"{where} is not a regular expression: {error}. Correct it in trigmine.yaml."
         ) from error
-    # The second sample catches patterns that only look around, such as `\b`.
+    # The second sample catches zero-width patterns, such as `\b`.
     if any(not match[0] for sample in ("", "Aa 0-_.") for match in pattern.finditer(sample)):
         raise MaskPatternError(
             f"{where} matches the empty string. "

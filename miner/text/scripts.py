@@ -1,6 +1,7 @@
-"""Scripts other than Latin, where the verb may stand anywhere and words may have no spaces.
+"""Compares keys in non-Latin scripts, where the verb may be anywhere and spaces may be absent.
 
-So nothing may differ but courtesies and lone slips, and a Chinese character is never a slip.
+The verb cannot be singled out, so two keys may differ only in polite words ("please") and isolated
+typos. A different Chinese character never counts as a typo.
 """
 
 import re
@@ -16,20 +17,20 @@ _HAN_CHARACTER = re.compile(f"[{_HAN}]")
 _HIRAGANA = re.compile("[\u3041-\u3096]")
 _DOUBLED = re.compile(rf"([{_HAN}])\1")
 
-# Courtesies and particles: those that are written on to a word, then those that stand alone.
-_SMALL_WORDS = re.compile(
+# Polite words and particles: first those attached to another word, then those written separately.
+_FILLER_WORDS = re.compile(
     "[帮幫给給]我|麻[烦煩]|[谢謝]{2}|一下|[这這那一][个個份些]|[请請的得地了吧呢啊呀吗嗎嘛]"
     "|(?:くだ|下)さい|お(?:願|ねが)いします|です|ます"
     r"|주세요|주십시오|줘|좀|[요을를은는]\b"
     "|ครับ|ค่ะ|คะ|หน่อย|ช่วย|กรุณา|นะ|ด้วย"
     "|(?<![^ ])(?:пожалуйста|мне|من فضلك|لو سمحت|رجاء|لي|בבקשה|לי|את|कृपया)(?![^ ])"
 )
-# One letter makes each of these a negation or an opposite: เปิด is "open" and ปิด is "close".
-_TURNING = (
+# Words where one letter makes a negation or an opposite: เปิด is "open" and ปิด is "close".
+_REVERSING_WORDS = (
     *("เปิด", "オフ", "るな", " вы", " не ", " न "),
     *(" لا ", " ولا ", " لن ", " لم ", " نمی", " نکن", " לא ", " אל "),
 )
-_SLIPS_APART = 3  # edits with fewer letters between them are one change
+_MIN_TYPO_GAP = 3  # edits with fewer letters than this between them count as one change
 
 
 def latin_part(key: str) -> str:
@@ -37,22 +38,22 @@ def latin_part(key: str) -> str:
 
 
 def other_scripts_differ(first: str, second: str) -> bool:
-    if any(f" {first} ".count(sign) != f" {second} ".count(sign) for sign in _TURNING):
+    if any(f" {first} ".count(word) != f" {second} ".count(word) for word in _REVERSING_WORDS):
         return True
-    return not all(_is_slip(*change) for change in _changes(_letters(first), _letters(second)))
+    return not all(_is_typo(*change) for change in _changes(_letters(first), _letters(second)))
 
 
 def _letters(key: str) -> str:
-    letters = "".join(_OF_OTHER_SCRIPTS.findall(_SMALL_WORDS.sub("", key)))
-    # A Korean syllable is typed as two or three letters, and a slip hits one of them.
+    letters = "".join(_OF_OTHER_SCRIPTS.findall(_FILLER_WORDS.sub("", key)))
+    # NFD splits a Korean syllable into the two or three letters typed, as a typo affects only one.
     return unicodedata.normalize("NFD", _DOUBLED.sub(r"\1", letters))
 
 
 def _changes(first: str, second: str) -> Iterator[tuple[str, str]]:
-    """Each stretch that differs, as it is in the one and in the other."""
+    """Each stretch of text that differs, as a pair of its text in `first` and in `second`."""
     before = after = ""
     for step in Levenshtein.opcodes(first, second):
-        if step.tag == "equal" and step.src_end - step.src_start >= _SLIPS_APART:
+        if step.tag == "equal" and step.src_end - step.src_start >= _MIN_TYPO_GAP:
             yield before, after
             before = after = ""
         else:
@@ -61,7 +62,7 @@ def _changes(first: str, second: str) -> Iterator[tuple[str, str]]:
     yield before, after
 
 
-def _is_slip(before: str, after: str) -> bool:
+def _is_typo(before: str, after: str) -> bool:
     if _HIRAGANA.fullmatch(before) and _HIRAGANA.fullmatch(after):
         return False  # あげて is "raise" and さげて is "lower"
     characters, others = (sorted(_HAN_CHARACTER.findall(text)) for text in (before, after))

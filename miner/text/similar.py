@@ -25,14 +25,14 @@ NEGATIONS = _words(
 )
 _NEGATING_PREFIXES = ("un", "de", "des", "dis", "ent", "non")
 
-# Courtesies that stand before the opening verb.
+# Polite words and fillers that can come before the opening verb.
 OPENERS = _words(
     "please pls plz kindly hi hey hello ok okay so now just can could would will you u i we id "
     "want need like to help me us lets let go ahead and hay vui long giup toi minh em ban oi nho"
 )
 
-# In a skill's name, these join its words and say nothing themselves.
-NAME_GLUE = _words("to of for and the in on with from")
+# Words that only connect the other words of a skill's name, and do not identify the skill.
+NAME_STOP_WORDS = _words("to of for and the in on with from")
 
 # File types and languages, as keys spell them. Like a skill's name, each decides the route.
 FILE_TYPES = _words(
@@ -63,7 +63,7 @@ LOOK_ALIKES = frozenset(
 
 # Edit distance is quadratic in length. Longer keys are pasted documents, and match only if equal.
 MAX_COMPARED_LENGTH = 1000
-_FIRST_SYMBOL = "\u2000"  # an emoji is no verb
+_FIRST_SYMBOL = "\u2000"  # an emoji is never taken for the opening verb
 _ROUNDING = 1e-4
 
 _BEFORE_THE_VERB = OPENERS | NEGATIONS | {"do"}
@@ -77,11 +77,11 @@ class Similarity:
         self.threshold = threshold
         names = rough_keys_of([name.replace("-", " ").replace("_", " ") for name in skill_names])
         name_words = {word for name in names for word in name.split() if len(word) > 1}
-        deciding = FILE_TYPES | (name_words - NAME_GLUE - NEGATIONS)
+        deciding = FILE_TYPES | (name_words - NAME_STOP_WORDS - NEGATIONS)
         self._watched = deciding | NEGATIONS
-        self._twins: dict[str, set[str]] = {}
-        for word, twin in LOOK_ALIKES | _one_edit_apart(sorted(deciding)):
-            self._twins.setdefault(word, set()).add(twin)
+        self._look_alikes: dict[str, set[str]] = {}
+        for word, look_alike in LOOK_ALIKES | _one_edit_apart(sorted(deciding)):
+            self._look_alikes.setdefault(word, set()).add(look_alike)
 
     def similar(self, first: str, second: str) -> bool:
         if first == second:
@@ -96,7 +96,7 @@ class Similarity:
     def similar_pairs(
         self, queries: Sequence[str], choices: Sequence[str]
     ) -> Iterator[tuple[int, int]]:
-        """What `similar` says, in bulk."""
+        """The (query, choice) indexes of every pair for which `similar` is true."""
         query, choice, score = (part.tolist() for part in self.close_pairs(queries, choices))
         false_typos = list(map(self.false_typos, queries))
         for one, other, likeness in zip(query, choice, score, strict=True):
@@ -110,9 +110,9 @@ class Similarity:
                 yield one, other
 
     def close_pairs(self, queries: Sequence[str], choices: Sequence[str]) -> Pairs:
-        """Every (query, choice, score) at or over the threshold. `agree` has not seen them."""
+        """Every (query, choice, score) at or over the threshold, not yet checked with `agree`."""
         queries, choices = list(map(without_accents, queries)), list(map(without_accents, choices))
-        # No pair scores lower by its common subsequence, which takes a third of the time to find.
+        # LCS similarity is an upper bound on Levenshtein similarity, and takes a third of the time.
         bounds = process.cdist(
             queries,
             choices,
@@ -125,13 +125,16 @@ class Similarity:
         return close_among(first, second, query, choice, self.threshold)
 
     def false_typos(self, key: str) -> list[str]:
-        """A shortcut for `agree`: every other key one edit from a plain key agrees with it."""
+        """The keys that are one edit from this key, yet ask for something else.
+
+        Any other key one edit from a plain key agrees with it, so callers can skip `agree`.
+        """
         words = key.split()
         return [
-            " ".join([*words[:place], twin, *words[place + 1 :]])
-            for place, word in enumerate(words)
-            if word in self._twins
-            for twin in self._twins[word]
+            " ".join([*words[:index], look_alike, *words[index + 1 :]])
+            for index, word in enumerate(words)
+            if word in self._look_alikes
+            for look_alike in self._look_alikes[word]
         ]
 
     def agree(self, first: str, second: str) -> bool:
@@ -148,7 +151,7 @@ class Similarity:
             first, second = (latin_part(without_accents(key)) for key in (first, second))
         words, others = first.split(), second.split()
         changed = set(words).symmetric_difference(others)
-        if any(self._twins[word] & changed for word in changed & self._twins.keys()):
+        if any(self._look_alikes[word] & changed for word in changed & self._look_alikes.keys()):
             return False
         if OSA.distance(first, second, score_cutoff=1) <= 1:
             return True
@@ -171,7 +174,7 @@ class Similarity:
 
 
 def is_plain(key: str) -> bool:
-    """Whether it is only ASCII words. In a host or a path's file type, one edit is no typo."""
+    """Whether the key is ASCII and has no URL or path, in which one edit would not be a typo."""
     return key.isascii() and URL_TOKEN not in key and PATH_TOKEN not in key
 
 
@@ -181,7 +184,7 @@ def _hosts_and_file_types(key: str) -> set[str]:
 
 
 def matches_only_itself(key: str) -> bool:
-    """A pasted document, or signs and digits, in which nothing is a typo."""
+    """Whether the key is a pasted document or has no words, so that no edit counts as a typo."""
     return len(key) > MAX_COMPARED_LENGTH or key.startswith(WORDLESS_PREFIX)
 
 
@@ -193,7 +196,7 @@ def close_among(
     threshold: float,
     workers: int = 1,
 ) -> Pairs:
-    """Those of the pairs (query, choice) that reach the threshold, with their scores."""
+    """The pairs (query, choice) that reach the threshold, with their scores."""
     scores = process.cpdist(
         queries[query].tolist(),
         choices[choice].tolist(),
@@ -211,13 +214,13 @@ def _opening(words: Sequence[str]) -> str:
 
 
 def _negates(word: str, changed: set[str]) -> bool:
-    """As `deactivate` does `activate`, and `disable` does `enable`."""
+    """Whether the word is the opposite of a changed word: deactivate/activate, disable/enable."""
     stems = (word[len(start) :] for start in _NEGATING_PREFIXES if word.startswith(start))
     return any(len(stem) > 3 and not changed.isdisjoint((stem, f"en{stem}")) for stem in stems)
 
 
 def _is_mistyped(word: str, own: list[str], others: list[str], changed: set[str]) -> bool:
-    """Whether the other phrase has this word with one slip, which may have hit a space."""
+    """Whether the other phrase has this word with one typo, which may involve a space."""
     spellings = [word, *(" ".join(pair) for pair in pairwise(own) if word in pair)]
     attempts = [other for other in others if other in changed]
     attempts += [" ".join(pair) for pair in pairwise(others) if not changed.isdisjoint(pair)]
@@ -229,7 +232,7 @@ def _is_mistyped(word: str, own: list[str], others: list[str], changed: set[str]
 
 
 def _one_edit_apart(words: list[str]) -> frozenset[tuple[str, str]]:
-    """Name words such as `cfo` and `cto`: one for the other is another skill, not a typo."""
+    """Pairs of words such as `cfo` and `cto`, where one edit means another skill, not a typo."""
     distances = process.cdist(words, words, scorer=OSA.distance, score_cutoff=1)
     pairs = ((words[a], words[b]) for a, b in zip(*np.nonzero(distances == 1), strict=True))
     return frozenset((a, b) for a, b in pairs if a + "s" != b and b + "s" != a)

@@ -1,4 +1,4 @@
-"""Vietnamese: accents tell words apart (dùng is "use", dừng is "stop"), but many type none."""
+"""Vietnamese keys. Accents distinguish words (dùng is "use", dừng "stop") but are often omitted."""
 
 import re
 import unicodedata
@@ -14,13 +14,13 @@ _PLAIN = {"đ": "d"} | {
 }
 _TO_PLAIN = str.maketrans(_PLAIN)
 _ACCENTED = re.compile(f"[{''.join(_PLAIN)}]", re.IGNORECASE)
-# A letter that other languages lack, or a whole syllable of a shape that is rare in them.
-_TELLING = re.compile(
+# Identifies Vietnamese: a letter that other languages lack, or a syllable that is rare in them.
+_VIETNAMESE = re.compile(
     r"[ơưạ-ỹ]|\bđ|\b(?:[ckgnpt]h|ngh?|gi|qu|tr|[bcdghklmnrstvx])"
     rf"[ou]?{_ACCENTED.pattern}(?:ch|ng|nh|[cmnpty])\b"
 )
 _WORD = re.compile(r"[^\W\d_]+")
-_SMALL_WORDS = frozenset({"nhé", "nha", "ạ", "đi", "này", "đó", "giúp", "giùm", "tôi", "mình"})
+_FILLER_WORDS = frozenset({"nhé", "nha", "ạ", "đi", "này", "đó", "giúp", "giùm", "tôi", "mình"})
 _NEGATIONS = ("đừng", "chẳng", "chớ")  # without their accents, these are everyday words
 
 
@@ -31,7 +31,7 @@ def without_accents(key: str) -> str:
 def with_accents(key: str, phrase: str) -> str:
     """The key with the accents that were typed, if the phrase is Vietnamese."""
     text = unicodedata.normalize("NFC", phrase)
-    if not (_ACCENTED.search(text) and _TELLING.search(text := text.lower())):
+    if not (_ACCENTED.search(text) and _VIETNAMESE.search(text := text.lower())):
         return key
     typed: defaultdict[str, deque[str]] = defaultdict(deque)
     for word in _WORD.findall(text):
@@ -40,14 +40,14 @@ def with_accents(key: str, phrase: str) -> str:
 
 
 def differ_only_in_accents(first: str, second: str) -> bool:
-    """Whether two keys are one request, typed with more accents or fewer."""
+    """Whether two keys are the same request, typed with more or fewer accents."""
     return without_accents(first) == without_accents(second) and all(
         map(_accents_agree, first.split(), second.split())
     )
 
 
 def syllables_differ(first: str, second: str) -> bool:
-    """For two keys with accents: a word was replaced by another, or a negation was added."""
+    """Whether both keys have accents, and a word was replaced or a negation added."""
     if not (_ACCENTED.search(first) and _ACCENTED.search(second)):
         return False
     words, others = first.split(), second.split()
@@ -62,13 +62,13 @@ def _unmatched(words: list[str], others: list[str]) -> list[str]:
         word
         for word in words
         if word not in others
-        and word not in _SMALL_WORDS
-        and not any(_is_slip(word, other) for other in changed)
+        and word not in _FILLER_WORDS
+        and not any(_is_typo(word, other) for other in changed)
     ]
 
 
-def _is_slip(word: str, other: str) -> bool:
-    from rapidfuzz.distance import OSA  # keys need this module at every start
+def _is_typo(word: str, other: str) -> bool:
+    from rapidfuzz.distance import OSA  # imported late, as `keys` loads this module at startup
 
     edits = OSA.distance(without_accents(word), without_accents(other))
     return edits <= 1 and _accents_agree(word, other)
@@ -82,6 +82,9 @@ def _accents_agree(word: str, other: str) -> bool:
 
 
 def _accents(word: str) -> tuple[set[str], set[str]]:
-    """The marks on letters, and the tone wherever it was put. Hook and tilde are often mixed up."""
+    """The word's letter marks and its tone marks, whichever letter they are on.
+
+    The hook and the tilde count as the same tone, since people often mix them up.
+    """
     marks = {c for c in unicodedata.normalize("NFD", word).replace(_TILDE, _HOOK) if c > "z"}
     return marks.difference(_TONES), marks.intersection(_TONES)

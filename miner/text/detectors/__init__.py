@@ -7,7 +7,7 @@ from miner.text.detectors.credentials import NAMED_CREDENTIALS, RANDOM_TOKEN
 from miner.text.detectors.detector import Detector, Span
 from miner.text.detectors.names import NAMES
 from miner.text.detectors.numbers import NUMBERS
-from miner.text.detectors.told import TOLD_SECRETS
+from miner.text.detectors.prose_secrets import PROSE_SECRETS
 
 __all__ = [
     "DETECTORS",
@@ -19,13 +19,14 @@ __all__ = [
     "Span",
 ]
 
-# In the order they run. Part of an account number or a code could pass for a phone number.
+# In the order they run. Contacts come after account numbers and codes, parts of which could be
+# mistaken for phone numbers.
 GROUPS = (
     NAMED_CREDENTIALS,
     COMMANDS,
     ONE_TIME_VALUES,
     NUMBERS,
-    TOLD_SECRETS,
+    PROSE_SECRETS,
     (*CONTACTS, SPELLED_EMAIL),
     ADDRESSES,
     NAMES,

@@ -1,4 +1,4 @@
-"""Street addresses, found by the word for the street or by the words that announce them."""
+"""Street addresses, found by a word such as "Road" or by a label such as "my address is"."""
 
 import re
 
@@ -17,7 +17,7 @@ from miner.text.detectors.words import (
 _STREETS = """
     street, st, road, rd, avenue, ave, boulevard, blvd, lane, ln, terrace, crescent, parkway,
     pkwy, highway, hwy, mews, gardens, marg, nagar"""
-# The same, but everyday words too.
+# Street types that are also everyday words.
 _MAYBE_STREETS = (
     "Alley|Circle|Close|Court|Ct|Dr|Drive|Green|Grove|Hill|Loop|Parade|Park|Pl|Place|Plaza|Quay|"
     "Rise|Row|Square|Trail|View|Walk|Way|Wharf|Yard"
@@ -54,7 +54,7 @@ _UNITS = words("""
 _FLAT = (
     rf"(?i)\b(?:flat|apt|apartment|unit|suite|house|plot|no|s[oố])[.: #]{{0,2}}(?:{_HOUSE},? )?$"
 )
-_JOINING = words("de del la las los le les du des da do das dos di della dei am an der den upon")
+_PARTICLES = words("de del la las los le les du des da do das dos di della dei am an der den upon")
 _POSTCODE = r"(?:[A-Za-z]{1,2}\d[A-Za-z\d]? ?\d[A-Za-z]{2}|[A-Za-z]\d[A-Za-z] ?\d[A-Za-z]\d)\b"
 _PIECE = rf"(,? ?[-–] |, ?| )({_POSTCODE}|#?\d[\w/ºª°-]{{0,9}}(?!\w|[:.]\d)|{WORD})(\.?)"
 _COMPASS = words("n e s w ne nw se sw")
@@ -86,13 +86,13 @@ def _whole_address(text: str, start: int, end: int) -> Span:
     """Widen a street and number to the flat before them, and the town and postcode after them."""
     if flat := re.search(_FLAT, before(text, start, 24)):
         start -= len(flat[0])
-    in_small_letters = text[start:end].islower()
+    is_lowercase = text[start:end].islower()
     rest, at, kept, last = after(text, end, 120), 0, 0, ""
     if re.match(r"\.(?:,| \d| [A-Z]{1,2}\b| Apt| Suite)", rest):
         at = 1
     while piece := re.match(_PIECE, rest[at:]):
         word, is_unit = piece[2], piece[2].lower() in _UNITS
-        if word in _JOINING or is_unit or (word == "in" and not last):
+        if word in _PARTICLES or is_unit or (word == "in" and not last):
             pass  # part of the address only if more of it follows
         elif (
             word[0] == "#"
@@ -104,7 +104,7 @@ def _whole_address(text: str, start: int, end: int) -> Span:
         elif is_everyday(word) and (word.islower() or word[0] == "I" or is_grammar(word)):
             if not re.match(r"\w+ (?:[Yy]ork|[Dd]elhi|\d{5})", rest[at + piece.start(2) :]):
                 break
-        elif word[0].isupper() or in_small_letters or last in _UNITS:
+        elif word[0].isupper() or is_lowercase or last in _UNITS:
             kept = at + piece.end(2)
         else:
             break
@@ -115,10 +115,12 @@ def _whole_address(text: str, start: int, end: int) -> Span:
 
 
 def _is_street_name(name: str) -> bool:
-    said = name.lower().replace(".", "").split()
-    said = [word for word in said if word not in _COMPASS] or ["street"]
-    return not any(is_grammar(word) or word in _NOT_STREET_NAMES for word in said) and not (
-        name.islower() and is_everyday(said[0]) and said[0] not in ("old", "new", "long", "spring")
+    name_words = name.lower().replace(".", "").split()
+    name_words = [word for word in name_words if word not in _COMPASS] or ["street"]
+    return not any(is_grammar(word) or word in _NOT_STREET_NAMES for word in name_words) and not (
+        name.islower()
+        and is_everyday(name_words[0])
+        and name_words[0] not in ("old", "new", "long", "spring")
     )
 
 
@@ -138,13 +140,13 @@ def _number_then_named_place(match: re.Match[str]) -> Span | None:
     if name.lower() in _NOT_PLACE_NAMES:
         return None
     if name.islower():
-        is_led = re.search(r"(?i)\b(?:at|to|is|its|it's) $", before(match.string, span[0]))
+        is_introduced = re.search(r"(?i)\b(?:at|to|is|its|it's) $", before(match.string, span[0]))
         is_street = match[0] in ("close", "court", "drive", "grove", "place", "square", "way")
-        return span if is_led and is_street and not is_everyday(name) else None
-    is_placed = re.search(
+        return span if is_introduced and is_street and not is_everyday(name) else None
+    is_introduced = re.search(
         r"(?i)(?:^|\b(?:at|to|is|from|on|for) |[:,] )$", before(match.string, span[0])
     )
-    return span if (is_placed or span[1] > match.end()) else None
+    return span if (is_introduced or span[1] > match.end()) else None
 
 
 def _street_first(match: re.Match[str]) -> Span | None:
@@ -160,10 +162,11 @@ def _street_first(match: re.Match[str]) -> Span | None:
             rest,
         )
     if not name or any(
-        is_everyday(w) for w in name[1].split() if w.islower() and w not in _JOINING
+        is_everyday(w) for w in name[1].split() if w.islower() and w not in _PARTICLES
     ):
         return None
-    # Without its accents, or in English, the word for a street often means something else.
+    # These words for a street often mean something else, above all when typed without accents or in
+    # English text. They need a house number before them or a capitalised name.
     if match[0].lower() in ("đường", "duong", "pho", "ngo", "hem", "chemin", "corso") and not (
         house or name[1][0].isupper()
     ):
@@ -173,7 +176,7 @@ def _street_first(match: re.Match[str]) -> Span | None:
 
 
 def _italian_street(match: re.Match[str]) -> Span | None:
-    """In English, `via Python 3` is no street: it takes a town, or Italian before it."""
+    """Require a town after it or Italian before it, since `via Python 3` is not a street."""
     span = _whole_address(match.string, *match.span())
     has_town = re.match(r",? (?:\d{5} )?[A-Z][a-z]", match.string[match.end() : span[1]])
     is_italian = re.search(r"(?i)\b(?:in|a|è|indirizzo):? $", before(match.string, match.start()))
@@ -190,8 +193,8 @@ def _street_then_number(match: re.Match[str]) -> Span | None:
     return _whole_address(match.string, match.start() - len(name[0]), match.end())
 
 
-def _announced(match: re.Match[str]) -> Span | None:
-    """After "my address is", any number with a name beside it."""
+def _address_after(match: re.Match[str]) -> Span | None:
+    """A number with a name beside it, after a label such as "my address is"."""
     if re.search(_NOT_POSTAL, before(match.string, match.start(), 10)):
         return None
     found = re.match(
@@ -225,7 +228,7 @@ def _unspaced(middle: str, head: str, tail: str) -> Detector:
         town = re.search(head, before(match.string, match.start(), 40))
         return (match.start() - len(town[0]), match.end()) if town else None
 
-    # The hint counts bytes, where it cannot tell a range of wide characters from another.
+    # Hints are also matched against Latin-1 bytes, where a range of wider characters cannot work.
     hint = re.sub(r"\[[^ -~]-[^ -~]\]", "[^ 0-9]", middle)
     return Detector("ADDRESS", f"(?:{middle.replace('+', '{1,8}')}){tail}", hint, confirm)
 
@@ -243,7 +246,7 @@ ADDRESSES = (
         rf"(?<= )(?i:{_MAYBE_STREETS})\b",
         rf" (?i:{_MAYBE_STREETS})\b",
         _number_then_named_place,
-        sign=rf"\d[A-Za-z]?,? (?:[^ ]+ ){{1,3}}(?i:{_MAYBE_STREETS})\b",
+        prefilter=rf"\d[A-Za-z]?,? (?:[^ ]+ ){{1,3}}(?i:{_MAYBE_STREETS})\b",
     ),
     after_label("ADDRESS", _STREETS_FIRST, _street_first, "[ .]"),
     Detector(
@@ -251,7 +254,7 @@ ADDRESSES = (
         rf"{_VIA}[a-zà-ù]{{1,20}}(?: [A-Z][a-zà-ù]{{1,20}}){{0,3}},? {_HOUSE}\b(?!\.\d)",
         _VIA,
         _italian_street,
-        sign=_VIA + THEN_DIGIT,
+        prefilter=_VIA + THEN_DIGIT,
     ),
     Detector(
         "ADDRESS",
@@ -259,7 +262,7 @@ ADDRESSES = (
         _NUMBERED,
         _street_then_number,
     ),
-    after_label("ADDRESS", _CUES, _announced, THEN_DIGIT),
+    after_label("ADDRESS", _CUES, _address_after, THEN_DIGIT),
     Detector("ADDRESS", _BOX, _BOX, _post_box),
     after_label("ADDRESS", _POSTCODES, _postcode_after, THEN_DIGIT),
     *(_unspaced(*parts) for parts in _UNSPACED_ADDRESSES),

@@ -1,4 +1,4 @@
-"""Secrets in a command's options, and values in a link that work only for whoever holds it."""
+"""Secrets in command-line options, and one-time or private tokens in links."""
 
 import re
 
@@ -10,7 +10,7 @@ _ARGUMENT = r"""(?:"([^"\n]{1,200})"|'([^'\n]{1,200})'|(?!-)([^\s"'`;|]{0,200}[^
 _OTHER_ARGUMENTS = r"(?: (?!ssh |scp )[^\s|;&]{1,120}){0,14}?"
 _LOGIN = r"(?:docker|podman|buildah|nerdctl|skopeo|oras|registry|az|oc|cf|acr|uip|uipath) login"
 
-# Commands, and what stands before the secret. Elsewhere `-p` is a port, a path or a project.
+# Pairs of commands and the option before their secret. Elsewhere `-p` is a port, path or project.
 _OPTIONS = (
     ("sshpass", " -p ?"),
     (
@@ -71,13 +71,13 @@ _SHARED_LINK = (
 
 
 def _argument(match: re.Match[str]) -> Span | None:
-    """The value, unless the sentence only talks about the option."""
+    """The option's value, unless it is a placeholder or the sentence only mentions the option."""
     group = match.lastindex or 0
     value = match[group]
-    is_talk = group == 3 and (
+    is_prose = group == 3 and (
         is_everyday(value) or value in ("flag", "option", "argument", "prompts")
     )
-    if (is_talk and value not in ("admin", "secret")) or is_placeholder(value):
+    if (is_prose and value not in ("admin", "secret")) or is_placeholder(value):
         return None
     return match.span(group)
 
@@ -90,8 +90,8 @@ def _echoed(match: re.Match[str]) -> Span | None:
     return match.start() - len(lead) + echo.start(1), match.start() - len(lead) + echo.end(1)
 
 
-def _looks_drawn(value: str) -> bool:
-    """Whether it looks drawn at random, unlike `SUMMER25`, `invalid_grant` or `step-2`."""
+def _looks_generated(value: str) -> bool:
+    """Whether the value looks random, unlike `SUMMER25`, `invalid_grant` or `step-2`."""
     chunks = re.findall("[A-Za-z0-9]+", value)
     changes = sum(len(re.findall("[A-Z]?[a-z]+|[A-Z]+|[0-9]+", chunk)) - 1 for chunk in chunks)
     is_camel_case = re.fullmatch(r"[A-Z]?[a-z]{2,}(?:[A-Z][a-z]+)*\d?", value)
@@ -107,14 +107,14 @@ def _one_time_parameter(match: re.Match[str]) -> Span | None:
     is_lettered = len(value) >= 8 and re.fullmatch(
         r"[a-z]{3,}\d{3,}|[A-Z0-9]{4}-[A-Z0-9]{4}", value
     )
-    return match.span(1) if is_pin or is_number or is_lettered or _looks_drawn(value) else None
+    return match.span(1) if is_pin or is_number or is_lettered or _looks_generated(value) else None
 
 
 def _one_time_path(match: re.Match[str]) -> Span | None:
     parts = [
         part
         for part in re.finditer("[^/]+", match[1])
-        if _looks_drawn(part[0]) or re.fullmatch(r"\d{6}", part[0])
+        if _looks_generated(part[0]) or re.fullmatch(r"\d{6}", part[0])
     ]
     word = before(match.string, match.start(), 200).rpartition(" ")[2]
     is_link = re.search(r"://|\w\.[a-z]{2,}(?:/|$)|^(?:/\w+){0,3}$", word)

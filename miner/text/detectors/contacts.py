@@ -6,11 +6,15 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from miner.text.detectors.detector import UNSPACED, Detector, Span, any_of
-from miner.text.detectors.harmless import is_nobodys_address, is_nobodys_home, is_number_of_a_thing
+from miner.text.detectors.harmless import (
+    is_generic_account,
+    is_generic_address,
+    is_impersonal_number,
+)
 
-# Whose national numbers, written with a leading 0, are recognised.
+# The regions whose national phone numbers, written with a leading 0, are recognised.
 _NATIONAL_REGIONS = ("VN", "GB", "FR", "DE", "AU", "JP", "IN")
-# And whose, with or without the 0, when letters of their script stand near.
+# The regions whose numbers, with or without the 0, are recognised when their script is nearby.
 _REGIONS_OF_SCRIPT = {
     "[\u3400-\u9fff]": ("CN", "TW"),
     "[\uac00-\ud7af]": ("KR",),
@@ -40,19 +44,19 @@ _DATE = re.compile(
 )
 _VERSION_WORD = re.compile(r"(?:version|release|build|section|\bver|==)[:. ]{0,2}$")
 _ENDS_HERE = re.compile(_ENDS_NUMBER, re.ASCII)
-_RUN_ON_EMAIL = re.compile(
+_EMAIL_IN_UNSPACED_TEXT = re.compile(
     rf"(?:[^@]*[{UNSPACED}])?([^@{UNSPACED}]+@[^{UNSPACED}]+(?<!\.))(?:[{UNSPACED}].*)?"
 )
 _FOLDER_NAME = r"[\w'’.@-]{0,63}\w"
 _FULL_NAME = f"{_FOLDER_NAME}(?: (?![a-z]){_FOLDER_NAME}){{1,3}}"
 _HOME = r"/(?:home|Users)/"
-# Named one by one, since `src/pages/home/index` is nobody's home.
+# Mount points are listed explicitly, since `src/pages/home/index` is not a home folder.
 _MOUNT = r"/(?:data|mnt|net|nfs|scratch|srv|Volumes)(?:/[\w.-]{1,40}){0,2}?"
 _WINDOWS_HOME = r"(?::[\\/]{1,2}|\\)[Uu](?:sers|SERS)[\\/]{1,2}"
 
 
-def _without_words_run_on(match: re.Match[str]) -> Span:
-    address = _RUN_ON_EMAIL.fullmatch(match[0])
+def _without_adjoining_words(match: re.Match[str]) -> Span:
+    address = _EMAIL_IN_UNSPACED_TEXT.fullmatch(match[0])
     start, end = address.span(1) if address else (0, len(match[0]))
     return match.start() + start, match.start() + end
 
@@ -84,7 +88,7 @@ def _is_address(text: str) -> bool:
 
 
 def _if_card(match: re.Match[str]) -> Span | None:
-    for digits, end in _digit_readings(match):
+    for digits, end in _possible_numbers(match):
         is_round_amount = len(digits) == 13 and digits.endswith("000")
         if 13 <= len(digits) <= 19 and not is_round_amount and _passes_luhn(digits):
             return match.start(1), end
@@ -98,12 +102,12 @@ def _passes_luhn(digits: str) -> bool:
 
 
 def _if_international(match: re.Match[str]) -> Span | None:
-    readings = [(digits, end) for digits, end in _digit_readings(match) if 8 <= len(digits) <= 17]
-    ends = [end for digits, end in readings if _is_phone("+" + digits.removeprefix("00"))]
+    numbers = [(digits, end) for digits, end in _possible_numbers(match) if 8 <= len(digits) <= 17]
+    ends = [end for digits, end in numbers if _is_phone("+" + digits.removeprefix("00"))]
     is_amount = re.fullmatch(r"\+\d{1,3}(?:[. ]\d{3})*[. ]000", match[1])
     if not ends and "+" in match[1] and not is_amount:
-        # After a plus the right length is enough: the library's ranges lag behind new numbers.
-        ends = [end for digits, end in readings if _is_phone("+" + digits, by_length=True)]
+        # After a plus, a valid length is enough: `phonenumbers` may not know the newest ranges.
+        ends = [end for digits, end in numbers if _is_phone("+" + digits, by_length=True)]
     return (match.start(1), ends[0]) if ends else None
 
 
@@ -118,7 +122,7 @@ def _if_of_nearby_script(match: re.Match[str]) -> Span | None:
 def _if_national(match: re.Match[str], regions: Sequence[str] = _NATIONAL_REGIONS) -> Span | None:
     if _DATE.match(match[1]):
         return None
-    for digits, end in _digit_readings(match):
+    for digits, end in _possible_numbers(match):
         if 10 <= len(digits) <= 12 and any(_is_phone(digits, r) for r in regions):
             return match.start(1), end
     return None
@@ -140,12 +144,15 @@ def _is_phone(digits: str, region: str | None = None, *, by_length: bool = False
 def _if_phone_length(match: re.Match[str]) -> Span | None:
     if _DATE.match(match[1]):
         return None
-    ends = (end for digits, end in _digit_readings(match) if 7 <= len(digits) <= 15)
+    ends = (end for digits, end in _possible_numbers(match) if 7 <= len(digits) <= 15)
     return next(((match.start(1), end) for end in ends), None)
 
 
-def _digit_readings(match: re.Match[str]) -> Iterator[tuple[str, int]]:
-    """The digits and their end, longest first: the last groups may be another number."""
+def _possible_numbers(match: re.Match[str]) -> Iterator[tuple[str, int]]:
+    """Each possible number in the match, as its digits and its end offset, longest first.
+
+    Shorter ones are tried because the last groups of digits may belong to another number.
+    """
     groups = list(re.finditer("[0-9]+", match[1]))
     while groups:
         end = match.start(1) + groups[-1].end()
@@ -154,7 +161,7 @@ def _digit_readings(match: re.Match[str]) -> Iterator[tuple[str, int]]:
         groups.pop()
 
 
-# Numbers are matched in a lookahead, so that one false start does not hide the number after it.
+# Numbers are matched in a lookahead, so that a rejected match does not consume the number after it.
 CONTACTS = (
     Detector(
         "USER",
@@ -162,7 +169,7 @@ CONTACTS = (
         rf"{_HOME}((?<=Users/){_FULL_NAME}(?=/)|{_FOLDER_NAME})",
         _HOME,
         flags=re.UNICODE,
-        unless=is_nobodys_home,
+        unless=is_generic_account,
     ),
     # Agents name a project's folder after its path.
     Detector(
@@ -170,21 +177,21 @@ CONTACTS = (
         r"[/\\]-(?:home|Users)-(\w{1,64})",
         "-(?:home|Users)-",
         flags=re.UNICODE,
-        unless=is_nobodys_home,
+        unless=is_generic_account,
     ),
     Detector(
         "USER",
         rf"\\wsl(?:\$|\.localhost)\\{{1,2}}[\w.-]{{1,40}}\\{{1,2}}home\\{{1,2}}({_FOLDER_NAME})",
         r"\\home\\",
         flags=re.UNICODE,
-        unless=is_nobodys_home,
+        unless=is_generic_account,
     ),
     Detector(
         "USER",
         rf"{_WINDOWS_HOME}({_FOLDER_NAME}(?:(?: {_FOLDER_NAME}){{1,3}}(?=\\))?)",
         _WINDOWS_HOME,
         flags=re.UNICODE,
-        unless=is_nobodys_home,
+        unless=is_generic_account,
     ),
     Detector(
         "EMAIL",
@@ -192,7 +199,7 @@ CONTACTS = (
         r"(?<![\w.%+-])(?!git@)[\w.%+-]++(?:['’][\w.%+-]++)?(?<!')@(?!\dx\.)"
         r"(?:[\w-]{1,63}\.){1,8}[^\W\d_]{2,24}",
         "[^ ]@[^ ]",
-        _without_words_run_on,
+        _without_adjoining_words,
         flags=re.UNICODE,
     ),
     Detector(
@@ -205,14 +212,14 @@ CONTACTS = (
         r"(?<![\w.])(?i:(?=[0-9a-f]{0,4}:[0-9a-f]{0,4}:)[0-9a-f:.]{3,46}+)(?!\w)",
         "::|(?::[0-9A-Fa-f]{1,4}){5}",
         _if_ipv6,
-        unless=is_nobodys_address,
+        unless=is_generic_address,
     ),
     Detector(
         "IP",
         r"(?<![A-Za-z0-9])(?<!\d\.)\d{1,3}(?:\.\d{1,3}){3}(?![A-Za-z0-9]|\.\d)",
         r"[0-9](?:\.[0-9]{1,3}){3}",
         _unless_version,
-        unless=is_nobodys_address,
+        unless=is_generic_address,
     ),
     Detector(
         "CARD",
@@ -221,7 +228,7 @@ CONTACTS = (
         rf"|{_CARD_GAP}\d{{4,6}}{_CARD_GAP}\d{{4,5}}(?:{_CARD_GAP}\d{{1,4}}){{0,2}})))",
         f"[2-69][0-9]{{3}}(?:[0-9]{{9}}|{_CARD_GAP}[0-9]{{4,6}}{_CARD_GAP}[0-9]{{4}})",
         _if_card,
-        unless=is_number_of_a_thing,
+        unless=is_impersonal_number,
     ),
     Detector(
         "PHONE",
@@ -234,29 +241,30 @@ CONTACTS = (
         rf"{_STARTS_NUMBER}(?=(00[1-9]{_GAP}?{_DIGIT_GROUPS}|84[35789]\d{{8}}))",
         f"00[1-9](?:{_GAP}{{0,3}}[0-9]){{5}}|84[0-9]{{9}}",
         _if_international,
-        unless=is_number_of_a_thing,
+        unless=is_impersonal_number,
     ),
     Detector(
         "PHONE",
-        # North America, by shape alone. Ten bare digits may be an order, but a leak costs more.
+        # North America, by format alone. Ten bare digits may be an order number, but masking one
+        # does less harm than leaking a phone number.
         rf"{_STARTS_NUMBER}(?:1[ .-])?(?:\([2-9]\d\d\){_GAP}?|[2-9]\d\d{_GAP}?)"
         rf"\d{{3}}{_GAP}?\d{{4}}{_ENDS_NUMBER}",
         rf"(?:1[ .-])?\(?[2-9][0-9]{{2}}\)?{_GAP}?[0-9]{{3}}{_GAP}?[0-9]{{4}}",
-        unless=is_number_of_a_thing,
+        unless=is_impersonal_number,
     ),
     Detector(
         "PHONE",
         rf"{_STARTS_NUMBER}(?=(\(?0(?=[1-9]){_DIGIT_GROUPS}))",
         f"0[1-9](?:{_GAP}{{0,3}}[0-9]){{8}}",
         _if_national,
-        unless=is_number_of_a_thing,
+        unless=is_impersonal_number,
     ),
     Detector(
         "PHONE",
         rf"{_STARTS_NUMBER}(?=({_DIGIT_GROUPS}))",
         NINE_DIGITS,
         _if_of_nearby_script,
-        unless=is_number_of_a_thing,
+        unless=is_impersonal_number,
     ),
     Detector(
         "PHONE",
@@ -278,5 +286,5 @@ SPELLED_EMAIL = Detector(
     rf"(?<![\w.+-])(?!(?:look|looking|is|are|it|me|us|site|docs) )"
     rf"[\w.+-]{{1,40}}(?:{_DOT}\w{{1,30}}){{0,2}}{_SPELLED}",
     rf"[^ ]+(?:{_DOT}[^ ]+)*{_SPELLED}",
-    sign=r"[ (\[]dot[ )\]]|[(\[]at[)\]]| at (?:gmail|hotmail|outlook|yahoo|icloud)",
+    prefilter=r"[ (\[]dot[ )\]]|[(\[]at[)\]]| at (?:gmail|hotmail|outlook|yahoo|icloud)",
 )

@@ -1,10 +1,10 @@
-"""Passwords, API keys and tokens, as code and settings hold them."""
+"""Passwords, API keys and tokens, in the forms they take in code and configuration."""
 
 import re
 from functools import lru_cache
 
 from miner.text.detectors.detector import UNSPACED, Detector, Span, any_of, whole_detail
-from miner.text.detectors.harmless import is_digest, is_no_login, is_no_secret
+from miner.text.detectors.harmless import is_digest, is_harmless_login, is_harmless_value
 
 _PASSWORD = (
     r"(?i:pass(?:wor[dt]|wd|phrase|code)|pwd|[_-]pass|m[aậẬ]t kh[aẩẨ]u|"
@@ -26,7 +26,7 @@ _NAME = f"(?:{_PASSWORD}|{_TOKEN})"
 _IS = "(?:is|là|ist|est|es|é)"
 _VARIABLE = "(?:_KEY|(?:_KEY|PASSWORD|SECRET|TOKEN)_[A-Z0-9_]{1,20})"
 _ASSIGN = r"""\\?["'`*]{0,2}[ \t]{0,8}[:=：＝]"""
-# Quoted, or up to a space or a URL's next parameter, less the sentence's own punctuation.
+# A quoted value, or one that runs to a space or a URL's next parameter, without end punctuation.
 _VALUE = (
     r"""(?:\\?"([^"\n]{1,200}?)\\?"|'([^'\n]{1,200})'|`([^`\n]{1,200})`|“([^”\n]{1,200})”"""
     r"""|["']?((?:(?!&\w{1,40}=)\S)*[^\s.,;:)}"'`&]))"""
@@ -63,7 +63,7 @@ _SYLLABLE = re.compile("[A-Z]?[a-z]+|[A-Z]+|[0-9]+")
 
 
 def _unless_prose(match: re.Match[str]) -> Span | None:
-    """Leave `the secret: write it down` alone: a plain word with more words after it."""
+    """Skip prose such as `the secret: write it down`: a plain word followed by more words."""
     start, end = match.span(match.lastindex or 0)
     before, value = match.string[match.start() : start], match.string[start:end]
     is_prose = (
@@ -76,14 +76,14 @@ def _unless_prose(match: re.Match[str]) -> Span | None:
 
 
 def _unless_word(match: re.Match[str]) -> Span | None:
-    """Tell `password is hunter2` from `password is expired`, by a digit or a sign."""
+    """Require a digit or a symbol, to mask `password is hunter2` but not `password is expired`."""
     value = match[match.lastindex or 0]
-    has_sign = re.search(r"[0-9@#$%^*+=]|[!_]\w", value)
-    return whole_detail(match) if len(value) >= 6 and has_sign else None
+    has_symbol = re.search(r"[0-9@#$%^*+=]|[!_]\w", value)
+    return whole_detail(match) if len(value) >= 6 and has_symbol else None
 
 
 def _if_keylike(match: re.Match[str]) -> Span | None:
-    """For a weak label: `SORT_KEY=name` and `JIRA_KEY=TASK-007` hold no secret."""
+    """Require a value that looks like a key: `SORT_KEY=name` and `JIRA_KEY=TASK-007` do not."""
     chunks = _CHUNK.findall(match[match.lastindex or 0])
     is_keylike = any(len(c) >= 8 and not c.isalpha() and not c.isdigit() for c in chunks)
     return whole_detail(match) if is_keylike else None
@@ -101,12 +101,12 @@ def _if_random(match: re.Match[str]) -> Span | None:
 @lru_cache(maxsize=4096)  # a pasted log repeats its paths, and a text is searched more than once
 def _has_random_part(run: str) -> bool:
     text = _IDENTIFIER.sub("", run)
-    # One random part, as in a webhook's address, would be diluted by the words around it.
+    # Check each path segment too: in a webhook URL, the other words would dilute the random one.
     return any(map(_looks_random, {text, *text.split("/")}))
 
 
 def _looks_random(text: str) -> bool:
-    """Random text changes between capitals, small letters and digits far more than names do."""
+    """Random text switches between uppercase, lowercase and digits far more often than names do."""
     if len(text) < _MIN_RANDOM_LENGTH:
         return False
     chunks = _CHUNK.findall(text)
@@ -114,12 +114,12 @@ def _looks_random(text: str) -> bool:
         return True
     if min(sum(map(str.isupper, text)), sum(map(str.islower, text))) < 0.15 * len(text):
         return False
-    # Changes a character: about 0.45 in base64, and up to 0.3 in camelCase.
+    # Switches per character: about 0.45 in base64, and up to 0.3 in camelCase.
     changes = (len(_SYLLABLE.findall(text)) - len(chunks)) / len(text)
     return changes >= (0.25 if re.search("[0-9]", text) else 0.34)
 
 
-# Found by what stands around them or starts them; wider details come before those inside them.
+# Credentials identified by their context or prefix. One that can contain another is listed first.
 NAMED_CREDENTIALS = (
     # A block that was cut short is masked to the end of the phrase.
     Detector("KEY", rf"{_PEM_START}(?s:.)*?(?:-----END [A-Z0-9 ]{{1,40}}-----|\Z)", _PEM_START),
@@ -128,27 +128,27 @@ NAMED_CREDENTIALS = (
         # A password may hold a slash, but digits and a slash are a port and a path.
         r"://(?!\[)([^\s/?#:]*(?::(?:[^\s/]*|(?!\d+/)[^\s@]{1,200}))?)@(?=[\w\[])",
         "://[^/ ]*[:@]",
-        unless=is_no_login,
+        unless=is_harmless_login,
     ),
     Detector(
         "CREDENTIALS",
         r"(?<!\S)(?:-u|--user)[ =][\"']?(?!\d+:\d+\b)([^\s:\"']{1,64}:[^\s\"']+)",
         "-u(?:ser)?[ =]",
-        unless=is_no_login,
+        unless=is_harmless_login,
     ),
     Detector("TOKEN", r"(?<![\w-])eyJ[\w-]{5,}\.[\w-]{2,}\.[\w-]*", "eyJ"),  # a JWT
     Detector(
         "TOKEN",
         r"(?i:authorization[\"']?: ?[\"']?(?:bearer|basic|token)) {1,8}([\w.~+/-]*[\w~+/-]=*)",
         "(?i:authorization[\"']?:)",
-        unless=is_no_secret,
+        unless=is_harmless_value,
     ),
     Detector(
         "TOKEN",
         r"\b(?i:bearer) {1,8}([\w.~+/-]*[\w~+/-]=*)",
         "(?i:bearer )",
         _if_bearer_token,
-        unless=is_no_secret,
+        unless=is_harmless_value,
     ),
     Detector(
         "KEY",
@@ -159,14 +159,14 @@ NAMED_CREDENTIALS = (
         "SECRET",
         rf"{_PASSWORD}{_ASSIGN}[=>]?[ \t]{{0,8}}{_OPENS_VALUE}{_VALUE}",
         _PASSWORD + _ASSIGN,
-        unless=is_no_secret,
+        unless=is_harmless_value,
     ),
     Detector(
         "SECRET",
         rf"{_TOKEN}{_ASSIGN}[=>]?[ \t]{{0,8}}{_OPENS_VALUE}{_VALUE}",
         _TOKEN + _ASSIGN,
         _unless_prose,
-        unless=is_no_secret,
+        unless=is_harmless_value,
     ),
     Detector(
         "SECRET",
@@ -181,17 +181,21 @@ NAMED_CREDENTIALS = (
         "SECRET",
         rf"{_MYSQL}\w{{0,9}}(?: [^\s|;&]{{1,80}}){{0,8}}? -p(?! ){_VALUE}",
         _MYSQL,
-        unless=is_no_secret,
+        unless=is_harmless_value,
     ),
-    Detector("SECRET", _QUERY_SECRET + _VALUE, _QUERY_SECRET, unless=is_no_secret),
+    Detector("SECRET", _QUERY_SECRET + _VALUE, _QUERY_SECRET, unless=is_harmless_value),
     Detector(
         "SECRET",
         rf"--[a-z-]{{0,20}}{_NAME} (?!-){_VALUE}",
         f"--[a-z-]{{0,20}}{_NAME} ",
-        unless=is_no_secret,
+        unless=is_harmless_value,
     ),
     Detector(
-        "SECRET", f"{_NAME} {_IS}:? {_VALUE}", f"{_NAME} {_IS}", _unless_word, unless=is_no_secret
+        "SECRET",
+        f"{_NAME} {_IS}:? {_VALUE}",
+        f"{_NAME} {_IS}",
+        _unless_word,
+        unless=is_harmless_value,
     ),
     Detector(
         "SECRET",
@@ -199,13 +203,13 @@ NAMED_CREDENTIALS = (
         rf"(?:{_ASCII_VALUE}|([^\s{UNSPACED}]{{1,200}}|[ぁ-ヿ]{{1,12}}[0-9][!-~]*))",
         _FOREIGN_NAME + _ASSIGN,
     ),
-    # Straight after "is", even a PIN or a plain word.
+    # Directly after a word for "is", even a PIN or a plain word is masked.
     Detector(
         "SECRET",
         rf"{_FOREIGN_NAME}(?:[是为為] ?(?=[!-~]{{4}})|[は는은]? ?(?=[0-9]{{4}})){_ASCII_VALUE}",
         _FOREIGN_NAME,
     ),
-    # A few letters that mean "is" or "change to" may stand between the name and the value.
+    # A few letters that mean "is" or "change to" may come between the name and the value.
     Detector(
         "SECRET",
         rf"{_FOREIGN_NAME}[^!-~]{{0,12}}(?:[:-] ?)?{_ASCII_VALUE}",

@@ -1,4 +1,7 @@
-"""What a detector is, and the pieces that many are made of."""
+"""The `Detector` record, and helpers for writing detectors.
+
+A detail is a secret or a piece of personal data that must be masked.
+"""
 
 import re
 from collections.abc import Callable
@@ -6,7 +9,7 @@ from dataclasses import dataclass
 
 Span = tuple[int, int]
 
-# Chinese, Japanese, Korean and Thai run on into a detail without a space.
+# Chinese, Japanese, Korean and Thai, where a detail may adjoin other text without a space.
 UNSPACED = "\u0e00-\u0e7f\u3000-\u9fff\uac00-\ud7af"
 
 
@@ -18,19 +21,22 @@ def whole_detail(match: re.Match[str]) -> Span | None:
 @dataclass(frozen=True, slots=True)
 class Detector:
     kind: str  # names the mark: EMAIL gives [REDACTED-EMAIL]
-    # Must take linear time: bound each repeat, or let it start only where its run starts.
+    # Must run in linear time: bound each repeat, or anchor it to the start of the run that it
+    # matches.
     pattern: str
-    # An RE2 regex. The pattern is tried only in the words that this touches, so it must be found
-    # for every detail: at the start of the match, or later with no space between. Characters past
-    # Latin-1 may stand only in a [class].
+    # An RE2 regex. `pattern` is tried only in the words that the hint overlaps, so the hint must
+    # match for every detail: at the start of the match, or later with no space in between.
+    # Characters beyond Latin-1 may appear only inside a [class].
     hint: str
-    # Picks what to mask in a match; None when it only looked like a detail.
+    # Returns the span to mask in a match, or None for a false positive.
     confirm: Callable[[re.Match[str]], Span | None] = whole_detail
     flags: re.RegexFlag = re.ASCII
-    # Given the text and a confirmed span, says that it is harmless after all.
+    # Given the text and a confirmed span, returns True if the span is harmless and must not be
+    # masked.
     unless: Callable[[str, Span], bool] | None = None
-    # An RE2 regex found in every text with a detail, where the hint is found in too many others.
-    sign: str | None = None
+    # An RE2 regex that matches every text with a detail. Set it when the hint matches too many
+    # texts that have none.
+    prefilter: str | None = None
 
     def detail_in(self, match: re.Match[str]) -> Span | None:
         span = self.confirm(match)
@@ -38,12 +44,12 @@ class Detector:
 
 
 def any_of(words: str) -> str:
-    """A regex for words of any script that is also fit for a hint."""
+    """A regex for any of the comma-separated words, in any script, that is also valid as a hint."""
     return re.sub(r"[^\x00-\xff]", r"[\g<0>]", words).replace(", ", "|")
 
 
 def before(text: str, at: int, length: int = 60) -> str:
-    """Checks look at a few characters only, which keeps them linear in time."""
+    """The text just before `at`. Checks read a bounded context, which keeps masking linear."""
     return text[max(0, at - length) : at]
 
 

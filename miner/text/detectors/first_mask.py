@@ -1,8 +1,9 @@
-"""The detectors as they were when keys of versions 1 and 2 were made.
+"""The detectors that keys of versions 1 and 2 were made with.
 
-A stored decision holds only the digest of a masked phrase, so finding its phrase again takes the
-very same mask. That mask had fewer detectors, and no `unless`. The rest is shared: to change a
-pattern or a `confirm` in `credentials` or `contacts`, keep the old detector here.
+A stored decision holds only the digest of a masked phrase, so finding its phrase again requires
+exactly the same masking. Those versions had fewer detectors, and no `unless` checks. Everything
+else is shared with the current detectors: before changing a pattern or a `confirm` in `credentials`
+or `contacts`, copy the old detector here.
 """
 
 from dataclasses import replace

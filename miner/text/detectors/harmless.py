@@ -1,4 +1,4 @@
-"""What has the shape of a detail, and is not one."""
+"""Checks for false positives: text that looks like a secret or a personal detail but is not."""
 
 import ipaddress
 import re
@@ -7,8 +7,8 @@ from miner.text.detectors.detector import Span, after, before
 from miner.text.detectors.words import is_everyday, words
 
 _PUBLIC_RESOLVERS = words("8.8.8.8 8.8.4.4 1.1.1.1 1.0.0.1 9.9.9.9 208.67.222.222 1.2.3.4")
-# Accounts that come with a system or an image, and the stand-ins of manuals.
-_NOBODY = words("""
+# Accounts that come with a system or an image, and the placeholder names used in manuals.
+_GENERIC_ACCOUNTS = words("""
     admin administrator all app appuser azureuser bitnami build builder ci circleci codespace coder
     container debian default deploy deployer dev developer docker ec2-user foo git gitlab-runner
     gradle guest jenkins jovyan linuxbrew me myuser name node nonroot opc pi postgres public root
@@ -25,7 +25,7 @@ _CODE = (
     r"data|params|options|ctx|body|response|res|import)\.[A-Za-z_.]+!?"
     r"|[A-Za-z_]*(?:_password|_token|_secret|_key|[a-z](?:Password|Token|Secret))|await|SecretStr"
 )
-_COUNTED = (
+_NUMBERED_THINGS = (
     r"order|invoice|inv|ticket|case|ref|reference|tracking|track|parcel|package|shipment|awb|waybill|"
     r"booking|reservation|confirmation|transaction|txn|payment|receipt|po|sku|isbn|ean|upc|gtin|"
     r"barcode|serial|imei|item|product|part|batch|job|run|build|pipeline|workflow|pr|issue|id|ids|"
@@ -34,8 +34,8 @@ _COUNTED = (
     r"commande|facture|colis|bestellung|bestellnummer|rechnung|rechnungsnummer|sendungsnummer|"
     r"auftrag|ordine|fattura|bestelling|đơn|don hang|thuế|thue|mst|mã|заказ|заказа"
 )
-_OF_A_THING = rf"(?<![^\W_])(?:{_COUNTED})(?![^\W_])|订单|訂單|单号|注文|주문"
-_OF_A_PERSON = (
+_THING_LABEL = rf"(?<![^\W_])(?:{_NUMBERED_THINGS})(?![^\W_])|订单|訂單|单号|注文|주문"
+_PERSONAL_LABEL = (
     r"phone|\btel|mobile|\bcell|\bcall|\bring\b|\btext|\breach|contact|whatsapp|\bsms|\bfax|zalo|"
     r"s[dđ]t|tho[aạ]i|gọi|liên hệ|my number|card|visa|amex|tarjeta|carte|cartão|karte|thẻ|celular|"
     r"телефон|电话|電話|手机|전화"
@@ -49,30 +49,30 @@ _DIGEST_LABEL = (
 
 
 def is_placeholder(value: str) -> bool:
-    """Such as `$TOKEN`, `<password>` and `****`, or code that fetches the value."""
+    """Whether it is a placeholder (`$TOKEN`, `<password>`, `****`) or code that gets the value."""
     return re.fullmatch(f"{_PLACEHOLDER}|{_CODE}", value) is not None
 
 
-def is_no_secret(text: str, span: Span) -> bool:
-    """A stand-in, a type, or the start of a sentence."""
+def is_harmless_value(text: str, span: Span) -> bool:
+    """Whether the value is a placeholder, a type name, or the start of a sentence."""
     value = text[slice(*span)][:200]
     if is_placeholder(value):
         return True
     is_quoted = before(text, span[0], 1) in ("'", '"')
     goes_on = re.match(r" [^\W\d]", after(text, span[1], 2))
     if value.lower() in ("secret", "admin", "test", "pass", "password") and not goes_on:
-        return False  # weak, yet in use
+        return False  # weak passwords, but people do use them
     return value.isalpha() and len(value) > 1 and not is_quoted and is_everyday(value)
 
 
-def is_no_login(text: str, span: Span) -> bool:
+def is_harmless_login(text: str, span: Span) -> bool:
     user, _, password = text[slice(*span)][:200].partition(":")
     is_sample = user.lower() in ("user", "username") and password.lower() in ("pass", "password")
     return is_sample or is_placeholder(password or user) or (user == "git" and not password)
 
 
-def is_nobodys_address(text: str, span: Span) -> bool:
-    """In use on countless machines and networks: loopback, private, a mask, a resolver."""
+def is_generic_address(text: str, span: Span) -> bool:
+    """Whether the IP address identifies nobody: loopback, private, a netmask, a public resolver."""
     written = text[slice(*span)]
     address = ipaddress.ip_address(written)
     if address.is_loopback or address.is_unspecified or address.is_multicast:
@@ -88,19 +88,22 @@ def is_nobodys_address(text: str, span: Span) -> bool:
     return bool(is_range or is_private or is_fixed or is_version)
 
 
-def is_nobodys_home(text: str, span: Span) -> bool:
-    return text[slice(*span)].lower() in _NOBODY
+def is_generic_account(text: str, span: Span) -> bool:
+    return text[slice(*span)].lower() in _GENERIC_ACCOUNTS
 
 
-def is_number_of_a_thing(text: str, span: Span) -> bool:
-    """Whether the nearest telling word before a number names an order, a run or the like."""
+def is_impersonal_number(text: str, span: Span) -> bool:
+    """Whether the number identifies or measures a thing, such as an order, and not a person.
+
+    The nearest keyword before the number decides, unless it has a unit or is an integer limit.
+    """
     number, lead = text[slice(*span)], before(text, span[0], 40)
     if re.match(_MEASURE, after(text, span[1], 10)) or _is_limit(number):
         return True
-    # A label does not reach past another number, and "orderId" holds two words.
+    # A label does not apply beyond another number, and "orderId" is split into two words.
     lead = re.sub("(?<=[a-z])(?=[A-Z])", " ", re.split(r"\d{4} |\]", lead)[-1]).lower()
-    things = list(re.finditer(_OF_A_THING, lead))
-    if not things or re.search(_OF_A_PERSON, lead[max(0, things[-1].start() - 6) :]):
+    things = list(re.finditer(_THING_LABEL, lead))
+    if not things or re.search(_PERSONAL_LABEL, lead[max(0, things[-1].start() - 6) :]):
         return False
     between = re.findall(r"[^\W\d_]+", lead[things[-1].end() :])
     is_dialled = "(" in number or not number.isdigit()
@@ -108,7 +111,7 @@ def is_number_of_a_thing(text: str, span: Span) -> bool:
 
 
 def _is_limit(number: str) -> bool:
-    """Such as 2147483647, which programs print when a number overflows."""
+    """Whether it is an integer limit such as 2147483647, which programs print on overflow."""
     return number.isdigit() and any(
         abs(int(number) - 2**bits) <= 1 for bits in (31, 32, 33, 53, 63)
     )

@@ -30,7 +30,7 @@ _BANK = """
     số tài khoản, số tk, stk, номер счета, номер счёта, расчетный счет, расчётный счёт, р/с,
     银行账号, 银行账户, 银行卡号, 銀行帳號, 卡号, 口座番号, 계좌번호, 계좌, เลขบัญชี,
     เลขที่บัญชี, رقم الحساب, खाता संख्या, खाता नंबर"""
-# These name other things too, so only linking words may stand before the number.
+# These labels have other meanings too, so only linking words may come between them and the number.
 _MAYBE_BANK = """
     account, acc, checking, savings, routing, transit, konto, compte, cuenta, conta, agência,
     conto, tài khoản, tk, счет, счёт, 账号, 账户, 帳號, 口座"""
@@ -117,12 +117,12 @@ def leads_to_value(gap: str, *, any_words: int) -> bool:
     """Whether what follows the gap belongs to the label before it."""
     if re.search(r"[\]$€£]|[!;。]|\w{4}\. ", gap.replace("[REDACTED-NAME]", "name")):
         return False
-    said = re.findall(WORD, re.sub(f"[{UNSPACED}]{{1,8}}", " ", gap).lower().replace("’", "'"))
-    others = [word for word in said if word not in LINKS]
+    preceding = re.findall(WORD, re.sub(f"[{UNSPACED}]{{1,8}}", " ", gap).lower().replace("’", "'"))
+    others = [word for word in preceding if word not in LINKS]
     if len(others) > any_words:
         return False
     # "my passport for the booking is …" still gives the passport.
-    ends_in_link = bool(said) and said[-1] in {"is", "it's", "its"}
+    ends_in_link = bool(preceding) and preceding[-1] in {"is", "it's", "its"}
     return ends_in_link or not OTHER_NUMBERS.intersection(others[-2:])
 
 
@@ -153,13 +153,16 @@ def _number_after(match: re.Match[str], any_words: int = 4) -> Span | None:
 
 
 def _number_near(match: re.Match[str]) -> Span | None:
-    """In a message about a passport or an account, a long number that nothing else explains."""
+    """A long number that no nearby word identifies as something else, such as an order.
+
+    It is masked only in a message about an id document or a bank account.
+    """
     number = re.compile(_NUMBER, re.ASCII).match(match.string, match.start())
     lead = before(match.string, match.start(), 40)
     if not number or not _is_id(number) or re.search(r"[#$€£=/@_.+:(-]$", lead):
         return None
-    said = re.findall(WORD, re.split(r"\]|[.,?!] ", lead)[-1].lower())
-    named = [word for word in said if word not in LINKS][-2:]
+    preceding = re.findall(WORD, re.split(r"\]|[.,?!] ", lead)[-1].lower())
+    named = [word for word in preceding if word not in LINKS][-2:]
     is_commit = re.fullmatch("[0-9a-f]{7,40}", number[0]) and re.search(r"\d[a-f]", number[0])
     is_short = sum(map(str.isalnum, number[0])) < 8
     is_explained = OTHER_NUMBERS.intersection(named) - {"for", "by", "about", "id", "sent", "pay"}
@@ -183,7 +186,7 @@ def _near(kind: str, listed: str) -> Detector:
         rf"(?<!\d[ .-])(?={start})",
         r"\b[A-Za-z]*\d[A-Z]*[ .-]?\d[A-Z]*[ .-]?\d",
         confirm,
-        sign=labels(listed) + r"(?:\b|[^A-Za-z]|$)",
+        prefilter=labels(listed) + r"(?:\b|[^A-Za-z]|$)",
     )
 
 
@@ -226,7 +229,8 @@ def _if_iban(match: re.Match[str]) -> Span | None:
         if group.end() >= 15 and iban.is_valid(match[1][: group.end()], check_country=False):
             return match.start(1), match.start(1) + group.end()
     grouped = re.match(r"[A-Z]{2}\d\d(?: [A-Z]{4})?(?: \d{4}){3,7}(?: \d{1,3}\b)?", match[1])
-    return moved(grouped.span(), match.start(1)) if grouped else None  # mistyped, yet as telling
+    # A mistyped IBAN is still sensitive.
+    return moved(grouped.span(), match.start(1)) if grouped else None
 
 
 def _checked_by(module: str | None) -> Callable[[re.Match[str]], Span | None]:
@@ -240,8 +244,8 @@ def _checked_by(module: str | None) -> Callable[[re.Match[str]], Span | None]:
     return confirm
 
 
-# Ids that need no label: a shape, and the module of stdnum that checks it. A bare run of digits
-# is not among them, as one order number in ten would pass a check digit.
+# Ids that need no label, as pairs of a pattern and the stdnum module that validates it. Plain runs
+# of digits are left out, as one order number in ten would pass a check digit.
 _SHAPES = (
     (r"\d{3}-\d\d-\d{4}", None),  # United States
     (r"\d{3}\.\d{3}\.\d{3}-\d\d", None),  # Brazil
@@ -265,7 +269,7 @@ _SHAPES = (
     (r"\d{5}-\d{7}-\d", "pk.cnic"),
     (r"\d-\d{4}-\d{5}-\d\d-\d", "th.pin"),
 )
-# One sign for all the shapes and labels above keeps the prefilter small.
+# Sharing one prefilter among all the patterns above keeps the combined prefilter small.
 _MANY_DIGITS = (
     r"[0-9](?:[ .-]?[0-9]){8}|[0-9]{6}|[0-9]{4}[A-Z]|[0-9][A-Za-z][0-9]{3}|\d\d ?\d\d ?[A-D]"
 )
@@ -288,7 +292,7 @@ NUMBERS = (
             rf"(?<![\w/-])(?<!\d[ .]){shape}(?!\w|[ .-]\d)",
             rf"\b{shape}\b",
             _checked_by(module),
-            sign=_MANY_DIGITS,
+            prefilter=_MANY_DIGITS,
         )
         for shape, module in _SHAPES
     ),

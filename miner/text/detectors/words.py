@@ -1,4 +1,4 @@
-"""Labels that announce a detail, and the everyday words that are not one."""
+"""Helpers for labels that introduce a detail ("password"), and lists of everyday words."""
 
 import re
 import unicodedata
@@ -16,9 +16,10 @@ THEN_DIGIT = "(?s:.)*[0-9]"
 
 
 def labels(listed: str) -> str:
-    """A regex, fit for a hint, for phrases in either case and with or without their accents.
+    """A regex for any of the phrases, in either case and with or without accents.
 
-    Phrases are parted by commas. A space in one also matches `_` and `-`, as in a field's name.
+    It is also valid as a hint. Phrases are separated by commas. A space in a phrase also matches
+    `_` and `-`, as in a field name.
     """
     phrases = sorted((" ".join(phrase.split()) for phrase in listed.split(",")), reverse=True)
     plain = "|".join("".join(map(_spellings, p)) for p in phrases if p[0].isascii())
@@ -38,16 +39,16 @@ def _spellings(letter: str) -> str:
 def after_label(
     kind: str, listed: str, confirm: Callable[[re.Match[str]], Span | None], then: str = ""
 ) -> Detector:
-    """A detector that matches only a label, and leaves it to `confirm` to read on."""
+    """A detector that matches only a label. `confirm` then finds the value in the text nearby."""
     label = labels(listed)
-    return Detector(kind, EDGE + label + EDGE, label, confirm, sign=label + then)
+    return Detector(kind, EDGE + label + EDGE, label, confirm, prefilter=label + then)
 
 
 def words(listed: str) -> frozenset[str]:
     return frozenset(listed.split())
 
 
-# Words that hold a sentence together, in the languages that have labels.
+# Function words (articles, pronouns, prepositions) of the languages that have labels.
 _GRAMMAR = words("""
     a about above after again against ago ain't all almost along already also although always am an
     and another any anymore anyone anything anyway anywhere are aren't arent around as asap at away
@@ -77,7 +78,7 @@ _GRAMMAR = words("""
     ạ bị cần cho có của đã đang để được gì giúp khong không là mình muốn này nhé nha rồi tôi và với
     а без был в для и или как на не но пожалуйста уже у что это я है हूँ और गलत नहीं hai hain aur
 """)
-# What people say about a password, a name or an address, where they might have given one.
+# Words that often follow a label in place of a value, as in "my password is wrong".
 _REMARKS = words("""
     able absent accept access account accounts active add address admin agent alphanumeric
     ambiguous api app ask authentication auth automatic available awful bad balance bank best better
@@ -116,7 +117,7 @@ _REMARKS = words("""
     błędne nieprawidłowe fel yanlış hatalı salah sai đúng bao galat неверный неправильно
     неправильный
 """)
-# Names and favourite passwords that end as a verb does.
+# Names and common passwords that end in -ed or -ing, as verbs do.
 _NOT_VERBS = words("""
     ahmed alfred fred jared javed mildred mohamed mohammed muhammed syed
     irving fleming sterling harding manning
@@ -129,13 +130,13 @@ def is_grammar(word: str) -> bool:
 
 
 def is_everyday(word: str) -> bool:
-    """Whether the word more likely carries on a sentence than gives a name or a password."""
+    """Whether the word is more likely ordinary prose than a name or a password."""
     word = word.lower()
     is_verb = bool(_VERB.fullmatch(word)) and word not in _NOT_VERBS
     return is_verb or is_grammar(word) or word in _REMARKS or word.split("-")[-1] in _REMARKS
 
 
-# Words that may stand between a label and its value without changing what is meant.
+# Linking words, which may come between a label and its value without changing the meaning.
 LINKS = words("""
     is was are it's its it being be should reads as of to my our his her their the new old current
     no nr num number numbers nbr n nº n° card code here actually now still just
@@ -143,7 +144,7 @@ LINKS = words("""
     número numero numéro nummer numer nomor nomer numarası numaram saya adalah
     là la số so của cua tôi toi mình minh em hai это номер мой моего серия है नंबर संख्या هو هي رقم
 """)
-# A number after one of these is theirs, whatever label came before.
+# A number after one of these words belongs to that word, whatever label came earlier.
 OTHER_NUMBERS = words("""
     order orders invoice ticket case ref reference tracking error errors status line lines port
     issue pr build version commit job run row rows record records transaction application booking

@@ -1,4 +1,4 @@
-"""Made-up phrases, one a line. What must be masked stands «like this»."""
+"""Made-up phrases, one a line. What must be masked is written «like this»."""
 
 _BY_KIND = {
     "ACCOUNT": """

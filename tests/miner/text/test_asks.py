@@ -34,12 +34,12 @@ def test_sentences_are_verbatim_and_leave_out_what_is_pasted(phrase, sentences):
     assert sentences_of(phrase) == sentences
 
 
-def test_a_long_prompt_asks_at_its_ends():
+def test_a_long_prompt_is_reduced_to_its_first_and_last_sentences():
     middle = " ".join(f"Paragraph number {word} goes on and on." for word in "abcdefghij")
     asked = ask_of(f"Summarise this report. Keep it short. {middle} Send it to finance.")
     assert asked == "Summarise this report. Keep it short. Send it to finance."
 
 
-def test_a_short_prompt_and_a_bare_paste_are_still_something():
+def test_a_short_prompt_and_a_bare_paste_still_give_text_to_rank():
     assert ask_of("run x=1 --fast") == "run x=1 --fast"
     assert ask_of("0x1f " * 20_000).startswith("0x1f")

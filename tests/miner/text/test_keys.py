@@ -96,7 +96,7 @@ phrases = st.text() | st.text("aA1 \n'/\\.:[]#đ👍\x01")
 
 @settings(derandomize=True, deadline=None)
 @given(st.lists(phrases))
-def test_a_key_does_not_depend_on_its_neighbours(batch):
+def test_a_key_does_not_depend_on_the_rest_of_its_batch(batch):
     keys = keys_of(batch)
     assert keys == [key_of(phrase) for phrase in batch]
     assert keys == [" ".join(key.split()) for key in keys]
@@ -108,5 +108,5 @@ def test_an_accent_elsewhere_changes_nothing(text):
     assert key_of(f"é {text}") == key_of(f"e {text}")
 
 
-def test_the_digest_stable_because_cases_store_it():
+def test_the_digest_is_stable_because_cases_store_it():
     assert key_digest("abc") == "ba7816bf8f01cfea"

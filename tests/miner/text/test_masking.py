@@ -177,14 +177,14 @@ def test_random_tokens_are_masked_and_random_ids_are_not():
     assert [text for text in ids if mask(text) != text] == []
 
 
-def test_own_patterns_mask_the_whole_match_and_spare_marks():
+def test_user_patterns_mask_the_whole_match_and_leave_marks_intact():
     masker = Masker([("mã khách", r"CUS-(\d+)"), ("shout", "[A-Z]{5,}")])
     masked = masker.mask("CUS-12 a@example.com")
     assert masked == "[REDACTED-MA-KHACH] [REDACTED-EMAIL]"
     assert masker.mask(masked) == masked
 
 
-def test_a_phrase_that_never_settles_is_masked_whole():
+def test_a_phrase_that_changes_on_every_pass_is_masked_whole():
     assert Masker([("digit", r"(?<!\d)\d")]).mask("a " + "7" * 30) == "[REDACTED-TEXT]"
 
 
@@ -194,7 +194,7 @@ def test_an_unusable_pattern_is_named(regex):
         Masker([("mine", regex)])
 
 
-def test_has_mask_knows_marks_from_brackets():
+def test_has_mask_distinguishes_marks_from_other_brackets():
     assert has_mask("MST [REDACTED-MST]")
     assert not has_mask("[draft] REDACTED")
 
@@ -248,7 +248,7 @@ def test_each_hint_finds_its_own_details(found_by_duckdb):
         detected = {text for text in SAMPLES if searched(detector, text)}
         assert detected, detector.pattern
         assert detected <= found_by_duckdb(SAMPLES, detector.hint)
-        assert detected <= found_by_duckdb(SAMPLES, detector.sign or detector.hint)
+        assert detected <= found_by_duckdb(SAMPLES, detector.prefilter or detector.hint)
 
 
 def test_the_prefilter_rejects_ordinary_sentences(found_by_duckdb):
@@ -282,7 +282,7 @@ def test_number_libraries_are_not_loaded_for_other_details():
 
 @pytest.mark.parametrize("pattern_form", ["NFC", "NFD"])
 @pytest.mark.parametrize("text_form", ["NFC", "NFD"])
-def test_own_patterns_match_accents_however_they_are_stored(pattern_form, text_form):
+def test_user_patterns_match_accents_however_they_are_stored(pattern_form, text_form):
     masker = Masker([("who", unicodedata.normalize(pattern_form, "Nguyễn"))])
     named, other = (unicodedata.normalize(text_form, text) for text in ("ask Nguyễn", "tạo task"))
     assert masker.has_own_match(named)

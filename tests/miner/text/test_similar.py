@@ -41,7 +41,7 @@ def similar(first, second):
         ("abcde fghi", "abcde fgxy"),  # exactly at the threshold
     ],
 )
-def test_slips_and_small_words_are_similar(first, second):
+def test_phrases_that_differ_in_typos_or_filler_words_are_similar(first, second):
     assert similar(first, second)
 
 
@@ -85,7 +85,7 @@ def test_slips_and_small_words_are_similar(first, second):
         ("abcde fghi", "abcde fxyz"),
     ],
 )
-def test_another_verb_negation_or_skill_word_is_not(first, second):
+def test_another_verb_negation_or_skill_word_is_not_similar(first, second):
     assert not similar(first, second)
 
 

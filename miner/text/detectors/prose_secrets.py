@@ -28,7 +28,7 @@ _CODES = """
     codice di sicurezza, verificatiecode, kode verifikasi, doğrulama kodu, mã xác nhận,
     mã xác thực, mã xác minh, mã bảo mật, пин, код подтверждения, код из смс, 認証コード,
     確認コード, 인증번호, ओटीपी, رمز التحقق"""
-_USUAL_PASSWORDS = ("password", "admin")
+_COMMON_PASSWORDS = ("password", "admin")
 _MAYBE_CODES = "code, código, codice, kod, kode, код"
 _SEEDS = """
     seed, mnemonic, recovery phrase, recovery words, secret phrase, backup phrase,
@@ -80,7 +80,7 @@ def _looks_secret(value: str) -> bool:
 
 
 def _bare(word: re.Match[str]) -> tuple[str, Span]:
-    """Less the sentence's punctuation. An exclamation mark may well be part of a password."""
+    """The word without surrounding punctuation, and its span. A `!` may be part of a password."""
     value = word[0].lstrip("(\"'`:")
     start = word.end() - len(value)
     value = value.rstrip(".,;:?)\"'`")
@@ -97,22 +97,22 @@ def _password_after(match: re.Match[str]) -> Span | None:
         gap, (value, span) = rest[: word.start()], _bare(word)
         if re.search(r"\[|[.!] ", gap + value[:1]) or is_placeholder(value):
             return None
-        said = gap.lower().split()
+        preceding = gap.lower().split()
         is_linked = re.search(rf"(?i)(?:(?<!\w){_IS}|[:=>-])(?: just| still| now)?:? $", gap)
         quoted = re.match(_QUOTED, rest[word.start() :])
-        if quoted and (is_linked or not said) and not all(map(is_everyday, quoted[1].split())):
+        if quoted and (is_linked or not preceding) and not all(map(is_everyday, quoted[1].split())):
             is_message = len(quoted[1].split()) > 1 and is_everyday(quoted[1].split()[0])
             return None if is_message else moved(quoted.span(1), match.end() + word.start())
         is_number = value.isdigit() and not re.match(_NOT_A_CODE, rest[span[1] :])
-        if (is_linked or not said) and (
+        if (is_linked or not preceding) and (
             len(value) >= 4 and is_number if value.isdigit() else _looks_secret(value)
         ):
-            if not (is_number and len(value) == 4 and len(said) > 1 and not is_set):
+            if not (is_number and len(value) == 4 and len(preceding) > 1 and not is_set):
                 return moved(span, match.end())
         elif _gives_plain_word(gap, bool(is_set)) and (end := _plain_end(rest, span[0])):
             return moved((span[0], end), match.end())
         elif (
-            len(said) <= 3
+            len(preceding) <= 3
             and _looks_secret(value)
             and re.search(r"[a-zA-Z].*\d[!@#$]|\w[@$!]\w", value)
         ):
@@ -121,19 +121,22 @@ def _password_after(match: re.Match[str]) -> Span | None:
 
 
 def _gives_plain_word(gap: str, is_set: bool) -> bool:
-    """A plain word counts only straight after "password is", or "password for the wifi is"."""
+    """Whether a plain word after the gap is the password.
+
+    It is only directly after wording such as "password is" or "password for the wifi is".
+    """
     whose = r"(?: (?:for|to|on|of|de|del|du|do|da|für|của|cua)(?: [\w-]+){1,3})?"
     link = f"(?:{_SAYS}|should be|will be{'|to|a|auf|para|en|thành' if is_set else ''})"
     return bool(re.fullmatch(rf"(?i){whose} ?{link}(?: just| still| now| literally)?:? ", gap))
 
 
 def _plain_end(text: str, at: int) -> int | None:
-    """The end of a few uncommon words that close a clause."""
+    """The end offset of up to five uncommon words that finish a clause, or None."""
     end = at
     for _ in range(5):
         word = re.match(r" ?([^\W\d_]{2,40}(?:[_-][^\W\d_]+){0,5})", text[end:])
         is_chain = re.match(r"(?:\w+-){3}", text[end:])
-        if not word or (is_everyday(word[1]) and word[1] not in _USUAL_PASSWORDS and not is_chain):
+        if not word or (is_everyday(word[1]) and word[1] not in _COMMON_PASSWORDS and not is_chain):
             return None
         end += word.end()
         if re.match(_ENDS_CLAUSE, text[end:]):
@@ -142,19 +145,19 @@ def _plain_end(text: str, at: int) -> int | None:
 
 
 def _is_verb_pin(lead: str, gap: str, tail: str) -> bool:
-    """As in "pin 4711 to the board" and "pin numpy to 1264"."""
+    """Whether "pin" is a verb, as in "pin 4711 to the board" and "pin numpy to 1264"."""
     is_owned = re.search(r"(?i)\b(?:my|the|with|new|using|use) $", lead)
     pins_a_post = gap == " " and re.match(r" (?:to|in|on|at) (?!\d)", tail) and not is_owned
     pins_a_version = re.fullmatch(r" [\w. -]+ to ", gap) and not re.search("card|number|from", gap)
     return bool(pins_a_post or pins_a_version)
 
 
-def _code_after(match: re.Match[str], any_words: int = 5, least: int = 4) -> Span | None:
+def _code_after(match: re.Match[str], any_words: int = 5, min_length: int = 4) -> Span | None:
     label, rest = match[0].lower(), after(match.string, match.end())
     if label == "2fa" and rest[:1].isalnum():
         return None  # part of a hexadecimal id
     if re.search(r"cv[vc]|sec|seg|séc|sich|sicur|back|strip|crypto|prüf", label):
-        least = 3
+        min_length = 3
     code = re.search(
         rf"(?<![\w.#/@-]){_CODE}(?:(?:,?\s{{1,2}}|,| and | to | not | or ){_CODE}){{0,19}}(?!\w)",
         rest,
@@ -164,14 +167,14 @@ def _code_after(match: re.Match[str], any_words: int = 5, least: int = 4) -> Spa
         return None
     gap, first = rest[: code.start()], re.split(",| [a-z]", code[0])[0]
     if (
-        len(first) < least
+        len(first) < min_length
         or re.match(_NOT_A_CODE, rest[code.end() :])
         or re.search(r"\d\d|\(\w", gap)
     ):
         return None
     if re.search("[A-Za-z]", first) and (len(first) < 6 or re.fullmatch(_TECHNICAL, first)):
         return None
-    # Other words before it make a number a year or an amount, unless they lead up to it.
+    # After other words, a number is probably a year or an amount, unless they introduce it ("is").
     leads_up = re.search(
         rf"(?i)(?:(?<!\w)(?:{_IS}|says|shows|got|entered|typed|tried|put|gave|me|from|enter|use|"
         r"using)|[:=,-])\s?$",
@@ -186,7 +189,7 @@ def _code_after(match: re.Match[str], any_words: int = 5, least: int = 4) -> Spa
 
 
 def _maybe_code_after(match: re.Match[str]) -> Span | None:
-    """A bare "code" counts when it is one that was sent, or has the usual six digits."""
+    """The value after a bare "code", if the text says that it was sent or it has six digits."""
     around = before(match.string, match.start(), 40) + after(match.string, match.end(), 50)
     was_sent = re.search(
         r"(?i)\b(?:sent|texted|sms|text|received?|emailed|enter|typed|log ?in|verif|door|lock|gate|"
@@ -207,13 +210,25 @@ def _seed_after(match: re.Match[str]) -> Span | None:
     )
     if not found:
         return None
-    said = re.findall("[a-z]+", found[1].lower())[:12]
-    # Such phrases have none of the small words that every sentence needs.
-    small = {"the", "and", "for", "with", "from", "how", "not", "was", "are", "should", "please"}
+    seed_words = re.findall("[a-z]+", found[1].lower())[:12]
+    # Recovery phrases have none of the stop words that ordinary sentences need.
+    stop_words = {
+        "the",
+        "and",
+        "for",
+        "with",
+        "from",
+        "how",
+        "not",
+        "was",
+        "are",
+        "should",
+        "please",
+    }
     is_list = (
-        len(said) >= 6
-        and not small.intersection(said[:9])
-        and sum(map(is_everyday, said)) <= len(said) / 2
+        len(seed_words) >= 6
+        and not stop_words.intersection(seed_words[:9])
+        and sum(map(is_everyday, seed_words)) <= len(seed_words) / 2
     )
     end = found.start(1) + len(found[1].rstrip(", "))
     return moved((found.start(1), end), match.end()) if is_list else None
@@ -241,8 +256,8 @@ def _if_secret(match: re.Match[str]) -> Span | None:
     return match.span(1) if is_secret else None
 
 
-def _given_first(match: re.Match[str]) -> Span | None:
-    """As in "hunter2 is my password"."""
+def _secret_before_label(match: re.Match[str]) -> Span | None:
+    """A secret that comes before its label, as in "hunter2 is my password"."""
     word = re.search(r"\S+$", before(match.string, match.start()))
     if not word or not (_looks_secret(word[0]) or re.fullmatch(r"\d{4,8}", word[0])):
         return None
@@ -250,20 +265,20 @@ def _given_first(match: re.Match[str]) -> Span | None:
 
 
 def _strong_near_label(match: re.Match[str]) -> Span | None:
-    """In a message about logging in, a word made the way that passwords are."""
+    """A word that looks like a password, in a message about passwords or logging in."""
     value, span = _bare(match)
     parts = ("[a-z]{2}", "[0-9]", r"[!@#$%^&*]")
     is_strong = all(re.search(part, value) for part in parts) and not re.search(
-        _NOT_TYPED_IN, value
+        _NOT_A_PASSWORD, value
     )
-    is_usual = re.fullmatch(r"(?:[A-Z][a-z]{3,}){1,3}(?:\d{3,4})", value)
-    if len(value) < 7 or not (is_strong or is_usual) or is_placeholder(value):
+    is_word_and_digits = re.fullmatch(r"(?:[A-Z][a-z]{3,}){1,3}(?:\d{3,4})", value)
+    if len(value) < 7 or not (is_strong or is_word_and_digits) or is_placeholder(value):
         return None
     around = before(match.string, span[0], 120) + " " + after(match.string, span[1], 120)
     return span if re.search(_ABOUT_LOGIN if is_strong else _ABOUT_PASSWORD, around) else None
 
 
-_NOT_TYPED_IN = (
+_NOT_A_PASSWORD = (
     r"""[/\\=(){}\[\]<>:,"|]|@v?\d+(?:\.|$)|@.*\.[a-z]|^[@#$%^&*]|^[a-z-]+[#@][a-z\d-]+$"""
 )
 _ABOUT_PASSWORD = f"{labels(_PASSWORDS)}{EDGE}"
@@ -275,13 +290,13 @@ _IS_MINE = (
     r"(?:password|pin|otp|passcode|(?:verification|security|login) code))\b"
 )
 
-TOLD_SECRETS = (
+PROSE_SECRETS = (
     after_label("SECRET", _SEEDS, _seed_after),
     after_label("SECRET", _PASSWORDS, _password_after),
     after_label("SECRET", _CODES, _code_after, THEN_DIGIT),
     after_label("SECRET", _MAYBE_CODES, _maybe_code_after, r"(?s:.)*\d[ -]?\d[ -]?\d[ -]?\d"),
     after_label("SECRET", _LOGINS, _login_after, "(?s:.)*[/:0-9@#$%^&*+]"),
     Detector("SECRET", rf"{_PASS}(\S{{4,60}}(?<![.,;)]))", _PASS + r"\S*[0-9@#$%^&*+]", _if_secret),
-    Detector("SECRET", _IS_MINE, _IS_MINE, _given_first),
+    Detector("SECRET", _IS_MINE, _IS_MINE, _secret_before_label),
     Detector("SECRET", r"(?<!\S)\S{7,40}(?!\S)", _STRONG, _strong_near_label),
 )
