@@ -1,4 +1,4 @@
-"""The model applied to one log, with all that people have said about it."""
+"""The ranking model applied to one log, using the skill descriptions, fixtures and labels."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -13,27 +13,30 @@ from miner.ranking import model
 from miner.ranking.clusters import NO_ROUTE, ClusterTable
 from miner.ranking.knowledge import MOST_CLUSTERS, MOST_EMBEDDED, MOST_EXAMPLES, Example, Knowledge
 from miner.ranking.likeness import Embed, Flags, Floats, Ints, Space, blend
-from miner.ranking.model import Described, RankedLog, Resemblance
+from miner.ranking.model import RankedLog, Resemblance, SkillExamples
 from miner.records import Answer
 from miner.store.cache import digest
 from miner.text.asks import ask_of
 
-_MOST_LABELS = 1000  # that are learnt from, the latest
+_MAX_LABELS = 1000  # the model learns from at most this many labels, the latest ones
 _UNKNOWN = -1
 
 NOTICEABLE = 0.2  # below this likeness, a reader cannot see what two phrases share
-NAMED = 0.4  # the `Resemblance.named` from which a phrase holds a skill's name, in some form
-LEAST_DOUBT = 0.7
-LEAST_MISSED = 0.02  # the chance from which a request is worth a look for another skill
+NAMED = 0.4  # minimum `Resemblance.named` for a phrase to count as containing a skill's name
+MIN_SUSPECT = 0.7  # probability of a wrong route at which a cluster becomes suspect
+MIN_MISSED = 0.02  # probability at which a request is worth reviewing for another skill
 _ENOUGH_PHRASES = 20
-_STANDS_OUT = 2.0  # deviations
-_LOW_STANDING = 0.25
+_STANDS_OUT = 2.0  # standard deviations
+_LOW_CONFIDENCE_RANK = 0.25
 _LONGEST_QUOTE = 60
-_LEAST_GUESS = 0.02  # of the chance that any skill other than the route has
+_MIN_GUESS = 0.02  # as a share of the total probability of the skills other than the route
 
 
 class Beliefs:
-    """Clusters are places in `clusters`, and routes places in `routes`."""
+    """The probability that each cluster belongs to each route, and the reasons to show for it.
+
+    Methods take a cluster as an index into `clusters`, and a route as an index into `routes`.
+    """
 
     def __init__(
         self,
@@ -45,21 +48,21 @@ class Beliefs:
         traffic = knowledge.coverage.traffic
         self._store, self._embed, self._progress = traffic.store, embed, progress
         self._examples = knowledge.examples()
-        self.routes = [None, *self._examples]  # those of the traffic come first
-        self.column = {route: place for place, route in enumerate(self.routes)}
-        open_to = {p.name for p in knowledge.profiles if p.is_invocable} or set(self._examples)
-        self.can_take: Flags = np.array([route in open_to for route in self.routes])
-        self._name, self.log = self._read(knowledge, min(most, traffic.cluster_count))
+        self.routes = [None, *self._examples]  # the routes seen in the log come first
+        self.column = {route: index for index, route in enumerate(self.routes)}
+        invocable = {p.name for p in knowledge.profiles if p.is_invocable} or set(self._examples)
+        self.is_available: Flags = np.array([route in invocable for route in self.routes])
+        self._log_key, self.log = self._read(knowledge, min(most, traffic.cluster_count))
         self.clusters = self.log.clusters
-        self.place_of = self.clusters.places()
+        self.index_of = self.clusters.indexes()
         self._could_miss: Flags = self.clusters.route[:, None] != np.arange(len(self.routes))
         for skill, clusters in traffic.clusters_that_had.items():
             if skill in self.column:
-                places = [self.place_of[c] for c in clusters if c in self.place_of]
-                self._could_miss[places, self.column[skill]] = False
-        labelled, known = self._placed(knowledge.labelled), self._placed(knowledge.belongs)
+                indexes = [self.index_of[c] for c in clusters if c in self.index_of]
+                self._could_miss[indexes, self.column[skill]] = False
+        labelled, known = self._as_indexes(knowledge.labelled), self._as_indexes(knowledge.belongs)
         self._learn_examples(labelled)
-        self.belongs = np.full(len(self.clusters.id), _UNKNOWN)  # the route that a person gave
+        self.belongs = np.full(len(self.clusters.id), _UNKNOWN)  # the route from a label or a test
         self.belongs[list(known)] = list(known.values())
         self._skills = self._resemblances(knowledge.coverage)
         # How many phrases each route's requests can be compared with.
@@ -68,79 +71,82 @@ class Beliefs:
         self.features = model.features(self.clusters, self._skills)
         by_view = [values for name, values in self.features.items() if name.startswith("typical")]
         self.typical: Floats = by_view[-1]
-        latest = dict(list(labelled.items())[-_MOST_LABELS:])
+        latest = dict(list(labelled.items())[-_MAX_LABELS:])
         alike = self.log.vectors.likeness(self.log.vectors.take(list(latest)))
         logits = model.logits(self._skills, self.features)
-        self.logits = model.taught(logits, self.clusters.route, alike, latest)
+        self.logits = model.updated_by_labels(logits, self.clusters.route, alike, latest)
         self.all_chances = self.chances()
 
     @property
-    def is_open(self) -> Flags:
-        """The clusters that no fixture or label speaks for."""
+    def is_undecided(self) -> Flags:
+        """Which clusters have no label and are not decided by a fixture test."""
         return np.asarray(self.belongs == _UNKNOWN)
 
-    def chances(self, places: Ints | slice = slice(None), logits: Floats | None = None) -> Floats:
-        """A person's word ends all doubt."""
-        logits = self.logits[places] if logits is None else logits
-        found = model.chances(model.with_signs(self.clusters.take(places), logits))
-        known = np.flatnonzero(~self.is_open[places])
-        found[known] = self.belongs[places][known, None] == np.arange(len(self.routes))
+    def chances(self, indexes: Ints | slice = slice(None), logits: Floats | None = None) -> Floats:
+        """Probabilities by cluster and route. A label or a test gives its route probability 1."""
+        logits = self.logits[indexes] if logits is None else logits
+        found = model.chances(model.with_log_signals(self.clusters.take(indexes), logits))
+        known = np.flatnonzero(~self.is_undecided[indexes])
+        found[known] = self.belongs[indexes][known, None] == np.arange(len(self.routes))
         return found
 
-    def elsewhere(self, places: Ints | slice, chances: Floats) -> Floats:
-        """The chances of the skills that each cluster could be mended to go to."""
-        return np.asarray(chances * (self._could_miss[places] & self.can_take))
+    def elsewhere(self, indexes: Ints | slice, chances: Floats) -> Floats:
+        """The probabilities of only those skills that each cluster could be rerouted to."""
+        return np.asarray(chances * (self._could_miss[indexes] & self.is_available))
 
-    def guesses(self, place: int, chances: Floats) -> tuple[str, ...]:
-        (others,) = self.elsewhere(np.array([place]), chances[None])
+    def guesses(self, index: int, chances: Floats) -> tuple[str, ...]:
+        (others,) = self.elsewhere(np.array([index]), chances[None])
         best = np.argsort(-others, kind="stable")[:3]
-        return tuple(str(self.routes[n]) for n in best if others[n] > _LEAST_GUESS * others.sum())
+        return tuple(str(self.routes[n]) for n in best if others[n] > _MIN_GUESS * others.sum())
 
-    def is_doubtful(self, places: Ints, chances: Floats) -> Flags:
-        """The routed clusters that probably do not belong where they went."""
-        clusters, route = self.clusters, self.clusters.route[places]
-        # Where a route has few phrases to compare with, being like none of them says little.
-        excuse = 1 - np.minimum(self._known[route] / _ENOUGH_PHRASES, 1) ** 2
-        others = 1 - excuse * chances[:, NO_ROUTE] * self.is_open[places]
-        doubt = 1 - chances[np.arange(len(places)), route] / np.maximum(others, 1e-9)
-        is_named = (self.features["named"][places, route] >= NAMED) & self.is_open[places]
-        least = raised_for_habit(LEAST_DOUBT, clusters.requests[places])
-        is_unscored = np.isnan(clusters.confidence[places])
-        return np.asarray((route != NO_ROUTE) & (doubt >= least) & ~(is_named & is_unscored))
+    def is_suspect(self, indexes: Ints, chances: Floats) -> Flags:
+        """Which clusters have a route that is probably wrong."""
+        clusters, route = self.clusters, self.clusters.route[indexes]
+        # If a route has few phrases to compare with, resembling none of them is weak evidence.
+        discount = 1 - np.minimum(self._known[route] / _ENOUGH_PHRASES, 1) ** 2
+        others = 1 - discount * chances[:, NO_ROUTE] * self.is_undecided[indexes]
+        wrong = 1 - chances[np.arange(len(indexes)), route] / np.maximum(others, 1e-9)
+        is_named = (self.features["named"][indexes, route] >= NAMED) & self.is_undecided[indexes]
+        threshold = raised_for_repeats(MIN_SUSPECT, clusters.requests[indexes])
+        is_unscored = np.isnan(clusters.confidence[indexes])
+        return np.asarray((route != NO_ROUTE) & (wrong >= threshold) & ~(is_named & is_unscored))
 
-    def to_tests(self, route: int) -> Floats:
-        """Each cluster's likeness to the skill's nearest example, if that is in a fixture."""
+    def likeness_to_tests(self, route: int) -> Floats:
+        """Each cluster's likeness to the skill's nearest example, or 0 if that is not a test."""
         found = self._skills[route - 1]
         is_test = [e.origin == "fixture" for e in self._examples[str(self.routes[route])]]
         return np.where(np.array(is_test)[found.example], blend(list(found.nearest)), 0)
 
-    def signs(self, place: int, route: int) -> list[str]:
-        """What speaks for a skill that the cluster did not go to."""
-        clusters, skill, signs = self.clusters, self.routes[route], []
-        if clusters.corrected_to[place] == route:
-            often = "once" if (times := clusters.corrected[place]) == 1 else f"{times:,} times"
-            signs.append(f"the user asked again and got {skill} ({often})")
-        if clusters.runner_up[place] == route and clusters.closeness[place] >= CLOSE_RUNNER_UP:
-            score = f"{clusters.runner_up_confidence[place]:.2f}"
-            close = f"was a close runner-up ({score} against {clusters.confidence[place]:.2f})"
+    def reasons(self, index: int, route: int) -> list[str]:
+        """The reasons to think that the cluster belongs to `route`, which it did not take."""
+        clusters, skill, reasons = self.clusters, self.routes[route], []
+        if clusters.corrected_to[index] == route:
+            often = "once" if (times := clusters.corrected[index]) == 1 else f"{times:,} times"
+            reasons.append(f"the user asked again and got {skill} ({often})")
+        if clusters.runner_up[index] == route and clusters.closeness[index] >= CLOSE_RUNNER_UP:
+            score = f"{clusters.runner_up_confidence[index]:.2f}"
+            close = f"was a close runner-up ({score} against {clusters.confidence[index]:.2f})"
             best = f"scored best ({score})"
-            signs.append(f"{skill} {best if clusters.route[place] == NO_ROUTE else close}")
-        return [*signs, *filter(None, [self._likeness(place, route)])]
+            reasons.append(f"{skill} {best if clusters.route[index] == NO_ROUTE else close}")
+        return [*reasons, *filter(None, [self._likeness_reason(index, route)])]
 
-    def doubts(self, place: int) -> list[str]:
-        """What the router itself gave away."""
+    def confidence_reasons(self, index: int) -> list[str]:
+        """A reason to suspect the route, if the router's own confidence was low."""
         clusters = self.clusters
-        if clusters.route[place] != NO_ROUTE and clusters.standing[place] < _LOW_STANDING:
-            return [f"confidence {clusters.confidence[place]:.2f} is low for this log"]
+        if (
+            clusters.route[index] != NO_ROUTE
+            and clusters.confidence_rank[index] < _LOW_CONFIDENCE_RANK
+        ):
+            return [f"confidence {clusters.confidence[index]:.2f} is low for this log"]
         return []
 
-    def _likeness(self, place: int, route: int) -> str | None:
+    def _likeness_reason(self, index: int, route: int) -> str | None:
         skill, found = str(self.routes[route]), self._skills[route - 1]
-        example = self._examples[skill][found.example[place]]
-        if found.named[place] >= NAMED and example.origin in ("name", "description"):
+        example = self._examples[skill][found.example[index]]
+        if found.named[index] >= NAMED and example.origin in ("name", "description"):
             return f"holds the name of {skill}"
         nearest, typical = (
-            float(blend(list(part[:, place]))) for part in (found.nearest, found.typical)
+            float(blend(list(part[:, index]))) for part in (found.nearest, found.typical)
         )
         if nearest >= max(NOTICEABLE, 0.7 * typical):
             return {
@@ -149,13 +155,13 @@ class Beliefs:
                 "trigger": f"like {quoted(example.text)}, in the description of {skill}",
                 "label": f"like a request that was labelled {skill}",
             }.get(example.origin, f"like the {example.origin} of {skill}")
-        if self.typical[place, route] < _STANDS_OUT:
+        if self.typical[index, route] < _STANDS_OUT:
             return None
         has_requests = (self.clusters.route == route).sum() > len(self._examples[skill])
         return f"like {'the requests routed to' if has_requests else 'the description of'} {skill}"
 
     def _read(self, knowledge: Knowledge, most: int) -> tuple[object, RankedLog]:
-        """Also a name for it in the cache."""
+        """The log's cache key, and its clusters and vectors."""
         traffic, store, embed = knowledge.coverage.traffic, self._store, self._embed
         clusters = store.remember(("clusters", most), lambda: ClusterTable.of(traffic, most))
         is_cut = embed is not None and len(clusters.id) > MOST_EMBEDDED
@@ -169,30 +175,37 @@ class Beliefs:
         return name, store.remember(("ranked log", name), fit)
 
     def _worth_embedding(self, knowledge: Knowledge, most: int) -> Ints:
-        """By wording, and without the fixtures, so that an edit embeds nothing new."""
+        """The indexes of the clusters to embed, when there are too many to embed them all.
+
+        They are ranked by wording and without the fixtures, so that editing a fixture does not
+        cause new phrases to be embedded.
+        """
         bare = Knowledge(Coverage(knowledge.coverage.traffic, []), knowledge.profiles)
         rough = Beliefs(bare, None, self._progress, most)
         clusters, chances = rough.clusters, rough.all_chances
         on_route = chances[np.arange(len(chances)), clusters.route]
-        turns = [
-            _turns(clusters.route, -clusters.requests) * 2,  # for `positive`, and to compare with
-            _turns(clusters.route, on_route),
-            _turns((others := rough.elsewhere(slice(None), chances)).argmax(1), -others.max(1)),
+        ranks = [
+            # Each route's most used, for the `positive` queue and as a basis for comparison.
+            _ranks_in_group(clusters.route, -clusters.requests) * 2,
+            _ranks_in_group(clusters.route, on_route),
+            _ranks_in_group(
+                (others := rough.elsewhere(slice(None), chances)).argmax(1), -others.max(1)
+            ),
         ]
-        return np.sort(np.argsort(np.min(turns, axis=0), kind="stable")[:MOST_EMBEDDED])
+        return np.sort(np.argsort(np.min(ranks, axis=0), kind="stable")[:MOST_EMBEDDED])
 
-    def _placed(self, belongs: dict[int, str | None]) -> dict[int, int]:
+    def _as_indexes(self, belongs: dict[int, str | None]) -> dict[int, int]:
         return {
-            self.place_of[cluster]: self.column[route]
+            self.index_of[cluster]: self.column[route]
             for cluster, route in belongs.items()
-            if cluster in self.place_of and route in self.column
+            if cluster in self.index_of and route in self.column
         }
 
     def _learn_examples(self, labelled: dict[int, int]) -> None:
-        for place, route in reversed(labelled.items()):
+        for index, route in reversed(labelled.items()):
             examples, text = (
                 self._examples.get(self.routes[route] or ""),
-                self.clusters.phrase[place],
+                self.clusters.phrase[index],
             )
             if (
                 examples
@@ -209,8 +222,8 @@ class Beliefs:
 
         skills = {}
         for route, (skill, examples) in enumerate(self._examples.items(), 1):
-            described = Described(route, examples, negatives[skill][-MOST_EXAMPLES:])
-            skills[self._store.key_for(digest(self._name, described))] = described
+            described = SkillExamples(route, examples, negatives[skill][-MOST_EXAMPLES:])
+            skills[self._store.key_for(digest(self._log_key, described))] = described
         found = {key: self._store.cache.load(key) for key in skills}
         new = [key for key in skills if found[key] is None]
         compared = model.resemblances(self.log, [skills[key] for key in new], self._embed)
@@ -222,65 +235,71 @@ class Beliefs:
 
 
 class Shortlist:
-    """The clusters that one review can offer. Here a cluster is a place in `places`."""
+    """The clusters that one review can offer. Methods take a cluster as an index into `indexes`."""
 
-    def __init__(self, beliefs: Beliefs, places: Ints) -> None:
-        self.beliefs, self.places = beliefs, places
-        self.clusters = beliefs.clusters.take(places)
-        self._vectors = beliefs.log.vectors.take(places)
-        self._place_of = self.clusters.places()
+    def __init__(self, beliefs: Beliefs, indexes: Ints) -> None:
+        self.beliefs, self.indexes = beliefs, indexes
+        self.clusters = beliefs.clusters.take(indexes)
+        self._vectors = beliefs.log.vectors.take(indexes)
+        self._index_of = self.clusters.indexes()
         self._alike: dict[int, Floats] = {}
 
-    def likeness(self, place: int) -> Floats:
-        if place not in self._alike:
-            self._alike[place] = self._vectors.likeness(self._vectors.take([place]))[:, 0]
-        return self._alike[place]
+    def likeness(self, index: int) -> Floats:
+        if index not in self._alike:
+            self._alike[index] = self._vectors.likeness(self._vectors.take([index]))[:, 0]
+        return self._alike[index]
 
     def answered(self, answers: Sequence[Answer]) -> dict[int, Answer]:
         ids = ((answer.candidate.cluster.id, answer) for answer in answers)
-        return {self._place_of[id_]: answer for id_, answer in ids if id_ in self._place_of}
+        return {self._index_of[id_]: answer for id_, answer in ids if id_ in self._index_of}
 
     def unanswered(self, answers: Sequence[Answer]) -> Flags:
-        """A phrase that took several routes is still one decision."""
+        """Which clusters are unanswered. An answer applies to its phrase under every route."""
         keys = {variant.key for a in answers for variant in a.candidate.cluster.variants}
         free = np.array([key not in keys for key in self.clusters.key], np.bool_)
         free[list(self.answered(answers))] = False
         return free
 
-    def nearest(self, places: Sequence[int]) -> Floats:
-        """Each cluster's likeness to the nearest of these."""
-        return reduce(np.maximum, map(self.likeness, places), np.zeros(len(self.places)))
+    def nearest(self, indexes: Sequence[int]) -> Floats:
+        """Each cluster's likeness to the nearest of the given clusters."""
+        return reduce(np.maximum, map(self.likeness, indexes), np.zeros(len(self.indexes)))
 
     def labelled(self, answers: Sequence[Answer]) -> dict[int, int]:
         return {
-            place: self.beliefs.column[answer.belongs]
-            for place, answer in self.answered(answers).items()
+            index: self.beliefs.column[answer.belongs]
+            for index, answer in self.answered(answers).items()
             if answer.verdict == "labelled" and answer.belongs in self.beliefs.column
         }
 
     def chances(self, answers: Sequence[Answer]) -> Floats:
         labelled = self.labelled(answers)
-        alike = np.array([self.likeness(place) for place in labelled]).T
-        before = self.beliefs.logits[self.places]
-        after = model.taught(before, self.clusters.route, alike, labelled)
-        return self.beliefs.chances(self.places, after)
+        alike = np.array([self.likeness(index) for index in labelled]).T
+        before = self.beliefs.logits[self.indexes]
+        after = model.updated_by_labels(before, self.clusters.route, alike, labelled)
+        return self.beliefs.chances(self.indexes, after)
 
-    def signs(self, place: int, route: int, answers: Sequence[Answer]) -> list[str]:
-        """What speaks for the route, an answer of this review first."""
-        signs = self.beliefs.signs(self.places[place], route) if route != NO_ROUTE else []
+    def reasons(self, index: int, route: int, answers: Sequence[Answer]) -> list[str]:
+        """The reasons to think that the cluster belongs to `route`.
+
+        A similar phrase that was given this route earlier in the review is listed first.
+        """
+        reasons = self.beliefs.reasons(self.indexes[index], route) if route != NO_ROUTE else []
         given = [other for other, right in self.labelled(answers).items() if right == route]
-        closest = max(given, key=lambda other: self.likeness(other)[place], default=None)
-        if closest is None or self.likeness(closest)[place] < 2 * NOTICEABLE:
-            return signs
+        closest = max(given, key=lambda other: self.likeness(other)[index], default=None)
+        if closest is None or self.likeness(closest)[index] < 2 * NOTICEABLE:
+            return reasons
         phrase = quoted(self.answered(answers)[closest].candidate.cluster.phrase)
         return [
             f"like {phrase}, which you gave to {self.beliefs.routes[route] or 'no skill'}",
-            *signs,
+            *reasons,
         ]
 
 
-def raised_for_habit(chance: float, requests: Ints) -> Floats:
-    """A bar that is higher for what users keep typing: they would stop if it kept going wrong."""
+def raised_for_repeats(chance: float, requests: Ints) -> Floats:
+    """A probability threshold for each cluster, which rises with its number of requests.
+
+    Users would stop typing a phrase that kept going to the wrong skill.
+    """
     odds = chance / (1 - chance) * np.sqrt(requests)
     return np.asarray(odds / (1 + odds))
 
@@ -289,14 +308,14 @@ def quoted(phrase: str) -> str:
     return f'"{phrase}"' if len(phrase) <= _LONGEST_QUOTE else f'"{phrase[:_LONGEST_QUOTE]}…"'
 
 
-def best_first(among: Flags, merit: Floats, most: int) -> Ints:
-    places = np.flatnonzero(among)
-    return places[np.argsort(-merit[places], kind="stable")[:most]]
+def best_first(among: Flags, priority: Floats, most: int) -> Ints:
+    indexes = np.flatnonzero(among)
+    return indexes[np.argsort(-priority[indexes], kind="stable")[:most]]
 
 
-def _turns(group: Ints, order: Floats | Ints) -> Ints:
-    """0 for the first of each group, 1 for its next, and so on."""
+def _ranks_in_group(group: Ints, order: Floats | Ints) -> Ints:
+    """Each item's rank within its group: 0 for the lowest `order`, 1 for the next, and so on."""
     ranked = np.lexsort((order, group))
-    turns = np.empty(len(group), np.int64)
-    turns[ranked] = np.arange(len(group)) - np.searchsorted(group[ranked], group[ranked])
-    return turns
+    ranks = np.empty(len(group), np.int64)
+    ranks[ranked] = np.arange(len(group)) - np.searchsorted(group[ranked], group[ranked])
+    return ranks

@@ -1,4 +1,4 @@
-"""The clusters that are ranked, with what the router said about each, as arrays."""
+"""The clusters to rank and their logged routing results, as arrays."""
 
 from dataclasses import dataclass, fields
 from typing import Any, Self
@@ -11,7 +11,8 @@ from miner.ranking.likeness import Floats, Ints
 
 NO_ROUTE = 0
 
-# Half the places go to each route's most used clusters in turn, and half by lot to the rest.
+# Selects the clusters to rank. If there are too many, half of those chosen are each route's most
+# used, taken from the routes in turn, and half are a random sample of the rest (`by_lot`).
 _CHOSEN = """
     WITH clusters AS MATERIALIZED (
         SELECT *, row_number() OVER (ORDER BY turn, requests DESC, id) > {half} AS by_lot FROM (
@@ -31,16 +32,20 @@ _CHOSEN = """
 
 @dataclass(frozen=True, slots=True)
 class ClusterTable:
-    """Routes are places in `Traffic.routes`. The phrase and the scores are the leader's."""
+    """One array per column, with one entry per cluster.
+
+    Routes are indexes into `Traffic.routes`. The phrase and scores are those of the cluster's
+    leader.
+    """
 
     id: Ints  # sorted
     phrase: NDArray[Any]
     key: NDArray[Any]
     route: Ints
     requests: Ints
-    stands_for: Floats  # how many clusters of the log, if it was drawn by lot
+    stands_for: Floats  # sampling weight: how many of the log's clusters this one represents
     confidence: Floats  # NaN where the log gives none
-    standing: Floats  # the share of routed clusters with a lower confidence; 0.5 without one
+    confidence_rank: Floats  # share of routed clusters with a lower confidence; 0.5 if unknown
     runner_up: Ints
     runner_up_confidence: Floats
     closeness: Floats  # from 0 to 1: how near the runner-up came to winning
@@ -51,28 +56,29 @@ class ClusterTable:
     def of(cls, traffic: Traffic, most: int) -> Self:
         half = most if traffic.cluster_count <= most else most // 2
         found = traffic.store.arrays(_CHOSEN.format(half=half))
-        place = {route or "": number for number, route in enumerate(traffic.routes)}
+        index = {route or "": number for number, route in enumerate(traffic.routes)}
         for name in ("route", "runner_up", "corrected_to"):
-            found[name] = np.array([place[route] for route in found[name]], np.int64)
+            found[name] = np.array([index[route] for route in found[name]], np.int64)
         confidence = found["confidence"]
         is_known = ~np.isnan(confidence) & (found["route"] != NO_ROUTE)
-        # A rank, since routers' scales differ. Means of equal scores differ in their last bits.
+        # Use a rank, since routers' scales differ. Round first, since means of equal scores can
+        # differ in their last bits.
         known = np.round(confidence[is_known], 6)
         ranks = (np.searchsorted(np.sort(known), known, side) for side in ("left", "right"))
-        standing = np.full(len(confidence), 0.5)
-        standing[is_known] = sum(ranks) / max(2 * len(known), 1)
-        # With no route to lose to, a runner-up is held against the log's usual confidence.
+        confidence_rank = np.full(len(confidence), 0.5)
+        confidence_rank[is_known] = sum(ranks) / max(2 * len(known), 1)
+        # For a cluster with no route, the runner-up is compared with the log's median confidence.
         to_beat = np.where(is_known, confidence, np.median(known) if len(known) else 1)
         closeness = (found["runner_up_confidence"] / np.maximum(to_beat, 1e-9)).clip(0, 1)
-        return cls(**found, standing=standing, closeness=closeness)
+        return cls(**found, confidence_rank=confidence_rank, closeness=closeness)
 
     @property
     def has_confidences(self) -> bool:
         return not np.isnan(self.confidence).all()
 
-    def take(self, places: Ints | slice) -> Self:
-        return type(self)(*(getattr(self, column.name)[places] for column in fields(self)))
+    def take(self, indexes: Ints | slice) -> Self:
+        return type(self)(*(getattr(self, column.name)[indexes] for column in fields(self)))
 
-    def places(self) -> dict[int, int]:
-        """By cluster id."""
-        return {cluster: place for place, cluster in enumerate(self.id.tolist())}
+    def indexes(self) -> dict[int, int]:
+        """The index of each cluster, by its id."""
+        return {cluster: index for index, cluster in enumerate(self.id.tolist())}

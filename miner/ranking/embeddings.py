@@ -31,18 +31,18 @@ class VectorStore:
         """The vectors that are stored and intact."""
         found = {}
         with suppress(OSError, sqlite3.Error), self._connected() as database:
-            os.utime(self._path)  # the cache drops what has not been used
+            os.utime(self._path)  # the cache evicts files that have not been used recently
             for phrase in phrases:
                 key = _key(phrase)
                 query = "SELECT CAST(sealed AS BLOB) FROM vectors WHERE key = ?"
-                for (sealed,) in database.execute(query, [key]):
-                    if sealed and sealed == _sealed(key, sealed[_CHECKSUM_BYTES:]):
-                        found[phrase] = sealed[_CHECKSUM_BYTES:]
+                for (stored,) in database.execute(query, [key]):
+                    if stored and stored == _with_checksum(key, stored[_CHECKSUM_BYTES:]):
+                        found[phrase] = stored[_CHECKSUM_BYTES:]
         return found
 
     def save(self, vectors: Mapping[str, bytes]) -> None:
         keyed = {_key(phrase): vector for phrase, vector in vectors.items()}
-        rows = [(key, _sealed(key, vector)) for key, vector in keyed.items()]
+        rows = [(key, _with_checksum(key, vector)) for key, vector in keyed.items()]
         with suppress(OSError, sqlite3.Error), self._connected() as database:
             database.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", rows)
 
@@ -55,7 +55,8 @@ class VectorStore:
                 database.execute("BEGIN")
                 yield database
         except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
-            # Damage is cured by starting afresh; another run's lock is not damage.
+            # Delete a corrupt database so that it is rebuilt, but not one that another run has
+            # locked.
             if getattr(error, "sqlite_errorcode", None) != sqlite3.SQLITE_BUSY:
                 self._path.unlink(missing_ok=True)
             raise sqlite3.DatabaseError from error
@@ -65,14 +66,14 @@ def _key(phrase: str) -> bytes:
     return xxhash.xxh3_128_digest(phrase.encode(errors="surrogatepass"))
 
 
-def _sealed(key: bytes, vector: bytes) -> bytes:
-    """SQLite does not notice a changed byte inside a value."""
+def _with_checksum(key: bytes, vector: bytes) -> bytes:
+    """The vector with a checksum in front, since SQLite does not detect corruption in a value."""
     return xxhash.xxh3_64_digest(key + vector) + vector
 
 
-# Raise it when encoder.py would give other numbers.
+# Increase this whenever a change to encoder.py changes the vectors.
 ENCODER_VERSION = 1
-_SAVED_AT_ONCE = 1024  # so an interrupted run keeps its work
+_SAVE_BATCH = 1024  # so an interrupted run keeps its work
 
 
 class Embedder:
@@ -90,11 +91,12 @@ class Embedder:
         path = self._cache.path(self.identity, ".vectors")
         self._store = VectorStore(path)
         if not path.exists():
-            _ = self._encoder  # a broken model fails here, where the caller can still do without
+            # Load now, so that a broken model fails while the caller can still fall back.
+            _ = self._encoder
 
     @cached_property
     def _encoder(self) -> "Encoder":
-        """Loading the model takes longer than a review whose phrases are all stored."""
+        """Loaded on first use, since loading takes longer than a review with all vectors cached."""
         from miner.ranking.encoder import Encoder
 
         return Encoder(self._files)
@@ -108,9 +110,9 @@ class Embedder:
         vectors = self._store.load(distinct)
         new = [phrase for phrase in distinct if phrase not in vectors]
         new.sort(key=len)  # phrases of one length are encoded together
-        for start in range(0, len(new), _SAVED_AT_ONCE):
+        for start in range(0, len(new), _SAVE_BATCH):
             progress("Embedding new phrases", start / len(new))
-            part = new[start : start + _SAVED_AT_ONCE]
+            part = new[start : start + _SAVE_BATCH]
             fresh = dict(zip(part, map(bytes, self._encoder.encode(part)), strict=True))
             self._store.save(fresh)
             vectors |= fresh

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, groupby
 from pathlib import Path
 
-# Without it, the import alone stores a device id and queues a report to Microsoft.
+# Without this, importing onnxruntime stores a device id and queues a report to Microsoft.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import numpy as np
@@ -17,15 +17,15 @@ from tokenizers import Tokenizer, Truncation
 from miner.errors import ModelError
 from miner.ranking.model_files import ModelFiles
 
-# A pasted document is judged by its opening.
-_MOST_CHARACTERS = 1000
-_MOST_TOKENS = 128
-_TOKENS_AT_ONCE = 512
+# Only the start of a long phrase, such as a pasted document, is embedded.
+_MAX_CHARACTERS = 1000
+_MAX_TOKENS = 128
+_TOKENS_PER_BATCH = 512
 _ONLY_FATAL_LOGS = 4
 
 
 class Encoder:
-    """A batch holds phrases of one length only: padding would change a vector's last bits."""
+    """Batches only phrases of equal token count, as padding would change a vector's last bits."""
 
     def __init__(self, files: ModelFiles) -> None:
         self._files = files
@@ -33,7 +33,7 @@ class Encoder:
         try:
             tokenizer = Tokenizer.from_file(files.tokenizer)
             tokenizer.padding = None
-            tokenizer.truncation = Truncation(max_length=_MOST_TOKENS)
+            tokenizer.truncation = Truncation(max_length=_MAX_TOKENS)
             self._tokenizer = tokenizer.compile()
         except Exception as error:
             raise _unusable(files.tokenizer, error) from error
@@ -53,13 +53,15 @@ class Encoder:
         self._output = "sentence_embedding" if "sentence_embedding" in outputs else outputs[0]
 
     def encode(self, phrases: Sequence[str]) -> list[NDArray[np.float32]]:
-        """Unit vectors: the model's own for each sentence, or else the mean of its tokens'."""
-        texts = [phrase[:_MOST_CHARACTERS].encode(errors="replace").decode() for phrase in phrases]
+        """A unit vector per phrase: the model's sentence embedding, or else its token mean."""
+        texts = [phrase[:_MAX_CHARACTERS].encode(errors="replace").decode() for phrase in phrases]
         tokens = [tuple(self._tokenizer.encode(text).ids or [0]) for text in texts]
         batches = []
         for length, group in groupby(sorted(set(tokens), key=len), len):
-            alike, size = list(group), _TOKENS_AT_ONCE // length
-            batches += [alike[start : start + size] for start in range(0, len(alike), size)]
+            same_length, size = list(group), _TOKENS_PER_BATCH // length
+            batches += [
+                same_length[start : start + size] for start in range(0, len(same_length), size)
+            ]
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             vectors = dict(zip(chain(*batches), chain(*pool.map(self._run, batches)), strict=True))
         return [vectors[ids] for ids in tokens]

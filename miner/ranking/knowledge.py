@@ -12,9 +12,9 @@ from miner.records import Expectation, Label, SkillProfile
 from miner.store.cache import digest
 from miner.text.asks import ask_of
 
-MOST_CLUSTERS = 40_000  # that are ranked
+MOST_CLUSTERS = 40_000  # the maximum number of clusters that are ranked
 MOST_EMBEDDED = 12_000
-MOST_EXAMPLES = 200  # of one skill, the latest
+MOST_EXAMPLES = 200  # per skill; the latest are kept
 
 _SENTENCE_END = re.compile(r"(?<=[.;!?])\s+")
 _POINTS_ELSEWHERE = re.compile(r"→|->|\b(?:do not|don.t|never|not for|skip)\b", re.IGNORECASE)
@@ -23,7 +23,7 @@ Origin = Literal["fixture", "case", "label", "name", "description", "trigger"]
 
 
 class Example(NamedTuple):
-    """Something that a person said belongs to a skill."""
+    """A text that belongs to a skill, according to its SKILL.md, a fixture or a review."""
 
     text: str
     origin: Origin
@@ -31,14 +31,19 @@ class Example(NamedTuple):
 
 
 def examples_in(skill: SkillProfile) -> list[Example]:
-    """The name first. Each further example of a skill thins out the share that these have."""
+    """The examples from a skill's SKILL.md, starting with its name.
+
+    Their weights are fixed, so they count for less as the skill gains other examples.
+    """
     name = re.sub(r"[-_]", " ", skill.name.rpartition(":")[2])
-    said = _SENTENCE_END.split(f"{skill.description} {skill.when_to_use}".strip())
-    said = [sentence for sentence in said if sentence and not _POINTS_ELSEWHERE.search(sentence)]
-    parts = said if len(said) > 1 else []
+    sentences = _SENTENCE_END.split(f"{skill.description} {skill.when_to_use}".strip())
+    sentences = [
+        sentence for sentence in sentences if sentence and not _POINTS_ELSEWHERE.search(sentence)
+    ]
+    parts = sentences if len(sentences) > 1 else []
     return [
         Example(name, "name"),
-        *([Example(f"{name}: {' '.join(said)}", "description")] if said else []),
+        *([Example(f"{name}: {' '.join(sentences)}", "description")] if sentences else []),
         *(Example(sentence, "description", 1 / len(parts)) for sentence in parts),
         *(Example(phrase, "trigger", len(skill.triggers) ** -0.5) for phrase in skill.triggers),
     ]
@@ -53,17 +58,19 @@ class Knowledge:
 
     @cached_property
     def described(self) -> str:
-        """A digest of what the skills say of themselves."""
+        """A digest of the skills' names, descriptions and triggers, and which are invocable."""
         return digest([(p.name, p.is_invocable, examples_in(p)) for p in self.profiles])
 
     @cached_property
     def identity(self) -> str:
         rows = (self.coverage.tests, self.ratified)
-        said = [[(row.skill, row.phrase, row.route) for row in some] for some in rows]
-        return digest(self.described, said, [(sorted(n.members), n.belongs) for n in self.labels])
+        expected = [[(row.skill, row.phrase, row.route) for row in some] for some in rows]
+        return digest(
+            self.described, expected, [(sorted(n.members), n.belongs) for n in self.labels]
+        )
 
     def examples(self) -> dict[str, list[Example]]:
-        """By skill, the routes of the log first."""
+        """The examples of each skill. Skills that appear as routes in the log come first."""
         skills = {name: SkillProfile(name) for name in self.coverage.traffic.routes if name}
         skills |= {profile.name: profile for profile in self.profiles}
         phrases: dict[str | None, dict[str, Origin]] = defaultdict(dict)
@@ -93,7 +100,7 @@ class Knowledge:
 
     @cached_property
     def belongs(self) -> dict[int, str | None]:
-        """The same for every cluster that a label or a test speaks for."""
+        """Where each cluster belongs, by its id, according to a label or else a test."""
         tested: dict[int, str | None] = {}
         for test, cluster, route in self.coverage.tested_clusters:
             if test.route:

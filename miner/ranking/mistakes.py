@@ -1,4 +1,4 @@
-"""The router's likely mistakes in numbers, by the review's model, for the gap report."""
+"""Counts the router's likely mistakes for the gap report, with the same model as the review."""
 
 from __future__ import annotations
 
@@ -16,23 +16,23 @@ if TYPE_CHECKING:
     from miner.ranking.beliefs import Beliefs
     from miner.ranking.likeness import Embed
 
-_LEAST_LISTED = 0.4  # the chance that a request belongs to the skill that is named
-NEAR = 0.3  # likeness to a test
-_LEAST_CLUSTERS = 10  # with fewer, only people's words count
-_MOST_TESTS = 3000
+_MIN_LISTED = 0.4  # minimum probability of the other skill for a misroute to be listed
+NEAR = 0.3  # minimum likeness for a cluster to count as near a test
+_MIN_CLUSTERS = 10  # with fewer clusters, only labels and tests count as evidence
+_MAX_TESTS = 3000
 _EXAMPLES = 20
 
 
 class _Mistake(NamedTuple):
-    """A cluster's chance of belonging to another route than it took."""
+    """The probability that a cluster belongs to a route other than the one it took."""
 
     cluster: int
     belongs: str | None
     chance: float = 1.0
     stands_for: float = 1.0
-    is_listed: bool = True  # otherwise it only adds its chance to the skills' counts
+    is_listed: bool = True  # if False, it only adds its probability to the skills' counts
     is_confirmed: bool = True
-    excused: int = 0  # requests that found the skill loaded already
+    already_loaded: int = 0  # requests that found the skill loaded already
 
 
 def find_mistakes(
@@ -42,29 +42,32 @@ def find_mistakes(
         traffic = knowledge.coverage.traffic
         found = [_Mistake(cluster, belongs) for cluster, belongs in knowledge.belongs.items()]
         nearness: dict[str | None, Nearness] = {}
-        has_signal = bool(knowledge.profiles) and traffic.cluster_count >= _LEAST_CLUSTERS
-        # A smaller sample is quicker, but leaves each skill too few requests to be known by.
+        has_signal = bool(knowledge.profiles) and traffic.cluster_count >= _MIN_CLUSTERS
+        # A smaller sample is quicker, but leaves too few requests to characterise each skill.
         most = MOST_EMBEDDED if embed else MOST_CLUSTERS
         if traffic.requests and knowledge.profiles:
-            from miner.ranking.beliefs import Beliefs  # loads scipy, which a warm run does without
+            # Loads scipy, which a cached run does not need.
+            from miner.ranking.beliefs import Beliefs
 
             beliefs = Beliefs(knowledge, embed, progress, most)
             found += _suspected(beliefs) if has_signal else []
             nearness = _nearness(beliefs, knowledge, embed)
         facts = traffic.cluster_facts(sorted({mistake.cluster for mistake in found}), min_users)
         loaded = traffic.found_loaded(facts)
-        found = [m._replace(excused=loaded.get((m.cluster, m.belongs), 0)) for m in found]
-        standing = _standing(traffic, found, facts)
+        found = [m._replace(already_loaded=loaded.get((m.cluster, m.belongs), 0)) for m in found]
+        unfixed = _unfixed(traffic, found, facts)
         lost: dict[str | None, float] = defaultdict(float)
         taken: dict[str | None, float] = defaultdict(float)
-        for mistake in standing:
+        for mistake in unfixed:
             fact = facts[mistake.cluster]
-            expected = mistake.chance * mistake.stands_for * (fact.requests - mistake.excused)
+            expected = (
+                mistake.chance * mistake.stands_for * (fact.requests - mistake.already_loaded)
+            )
             lost[mistake.belongs] += expected
             taken[fact.route] += expected
-        settled = {m.cluster for m in found if m.is_listed} - {m.cluster for m in standing}
+        settled = {m.cluster for m in found if m.is_listed} - {m.cluster for m in unfixed}
         return Mistakes(
-            misroutes=_by_pair([mistake for mistake in standing if mistake.is_listed], facts),
+            misroutes=_by_pair([mistake for mistake in unfixed if mistake.is_listed], facts),
             lost={skill: round(requests) for skill, requests in lost.items() if skill},
             taken={route: round(requests) for route, requests in taken.items()},
             nearness=nearness,
@@ -79,37 +82,39 @@ def find_mistakes(
 
 
 def _suspected(beliefs: Beliefs) -> Iterator[_Mistake]:
-    """All that the `missed` and `suspect` queues could offer."""
+    """Every possible mistake that the `missed` and `suspect` queues could offer."""
     import numpy as np
 
-    from miner.ranking.beliefs import LEAST_MISSED, raised_for_habit
+    from miner.ranking.beliefs import MIN_MISSED, raised_for_repeats
     from miner.ranking.clusters import NO_ROUTE
 
     clusters, chances = beliefs.clusters, beliefs.all_chances
-    places = np.arange(len(chances))
-    others = beliefs.elsewhere(places, chances)
-    least = raised_for_habit(_LEAST_LISTED, clusters.requests)
-    # Small chances of many skills name none of them, but they do rule out "no skill fits".
+    indexes = np.arange(len(chances))
+    others = beliefs.elsewhere(indexes, chances)
+    threshold = raised_for_repeats(_MIN_LISTED, clusters.requests)
+    # Small probabilities for many skills list none of them, but together rule out "no skill fits".
     is_listed = np.zeros(chances.shape, np.bool_)
-    is_listed[places, others.argmax(axis=1)] = others.max(axis=1) >= least
-    is_listed[:, NO_ROUTE] = beliefs.is_doubtful(places, chances) & (others.sum(axis=1) < least)
-    is_possible = others >= raised_for_habit(LEAST_MISSED, clusters.requests)[:, None]
-    for place, route in np.argwhere((is_listed | is_possible) & beliefs.is_open[:, None]).tolist():
+    is_listed[indexes, others.argmax(axis=1)] = others.max(axis=1) >= threshold
+    is_listed[:, NO_ROUTE] = beliefs.is_suspect(indexes, chances) & (others.sum(axis=1) < threshold)
+    is_possible = others >= raised_for_repeats(MIN_MISSED, clusters.requests)[:, None]
+    for index, route in np.argwhere(
+        (is_listed | is_possible) & beliefs.is_undecided[:, None]
+    ).tolist():
         yield _Mistake(
-            int(clusters.id[place]),
+            int(clusters.id[index]),
             beliefs.routes[route],
-            float(chances[place, route]),
-            float(clusters.stands_for[place]),
-            bool(is_listed[place, route]),
+            float(chances[index, route]),
+            float(clusters.stands_for[index]),
+            bool(is_listed[index, route]),
             is_confirmed=False,
         )
 
 
-def _standing(
+def _unfixed(
     traffic: Traffic, found: list[_Mistake], facts: Mapping[int, ClusterFacts]
 ) -> list[_Mistake]:
-    """Without those whose latest requests go where they belong."""
-    # A phrase can only have been mended if it has taken another route too.
+    """The mistakes that remain: those whose latest requests still do not go where they belong."""
+    # A phrase can only have been fixed if it has also taken another route.
     latest = traffic.latest_decisions(fact.key for fact in facts.values() if fact.has_moved)
 
     def goes_right(mistake: _Mistake) -> bool:
@@ -119,8 +124,8 @@ def _standing(
         return mistake.belongs in (fact.route, *now) or is_also
 
     right = set(filter(goes_right, found))
-    mended = {mistake.cluster for mistake in right if mistake.is_listed}
-    return [m for m in found if m.cluster not in mended and m not in right]
+    fixed = {mistake.cluster for mistake in right if mistake.is_listed}
+    return [m for m in found if m.cluster not in fixed and m not in right]
 
 
 def _by_pair(listed: list[_Mistake], facts: Mapping[int, ClusterFacts]) -> tuple[Misroute, ...]:
@@ -130,7 +135,9 @@ def _by_pair(listed: list[_Mistake], facts: Mapping[int, ClusterFacts]) -> tuple
     misroutes = []
     for (route, belongs), mistakes in pairs.items():
         mistakes.sort(key=lambda m: (-m.chance * facts[m.cluster].requests ** 0.5, m.cluster))
-        sizes = [(m, (facts[m.cluster].requests - m.excused) * m.stands_for) for m in mistakes]
+        sizes = [
+            (m, (facts[m.cluster].requests - m.already_loaded) * m.stands_for) for m in mistakes
+        ]
         shown = (facts[m.cluster] for m in mistakes)
         examples = [Phrase(fact.phrase, fact.requests, route) for fact in shown if fact.phrase]
         misroute = Misroute(
@@ -140,7 +147,7 @@ def _by_pair(listed: list[_Mistake], facts: Mapping[int, ClusterFacts]) -> tuple
             confirmed=round(sum(size for m, size in sizes if m.is_confirmed)),
             examples=tuple(examples[:_EXAMPLES]),
         )
-        # One cluster that was drawn by lot must not come first for those it stands for.
+        # Order without the sampling weights, so that one sampled cluster cannot put its pair first.
         weight = sum(m.chance**2 * facts[m.cluster].requests for m in mistakes)
         misroutes.append(((belongs is None, -weight, route or "", belongs or ""), misroute))
     return tuple(misroute for _, misroute in sorted(misroutes))
@@ -149,13 +156,18 @@ def _by_pair(listed: list[_Mistake], facts: Mapping[int, ClusterFacts]) -> tuple
 def _nearness(
     beliefs: Beliefs, knowledge: Knowledge, embed: Embed | None
 ) -> dict[str | None, Nearness]:
-    """By route. Of tests with one phrase, a positive speaks for it."""
+    """For each route, how many requests are near an agreeing test, a disagreeing one, or none.
+
+    If several tests have the same phrase, a positive is preferred.
+    """
     by_phrase = {t.phrase: t for t in sorted(knowledge.coverage.tests, key=lambda t: t.is_positive)}
-    tests = list(by_phrase.values())[-_MOST_TESTS:]
+    tests = list(by_phrase.values())[-_MAX_TESTS:]
     clusters, nearest = beliefs.clusters, [None] * len(beliefs.clusters.id)
     if tests:
-        placed = beliefs.log.space.place([ask_of(test.phrase) for test in tests], embed)
-        best = zip(*(part.tolist() for part in beliefs.log.vectors.nearest(placed)), strict=True)
+        test_vectors = beliefs.log.space.vectorise([ask_of(test.phrase) for test in tests], embed)
+        best = zip(
+            *(part.tolist() for part in beliefs.log.vectors.nearest(test_vectors)), strict=True
+        )
         nearest = [tests[test] if likeness >= NEAR else None for test, likeness in best]
     shares: dict[str | None, Counter[str]] = defaultdict(Counter)
     decisions = [Decision((route,) if route else ()) for route in beliefs.routes]
@@ -165,7 +177,7 @@ def _nearness(
         shares[route]["disagreeing" if fails else "agreeing" if test else "far"] += size
     requests = knowledge.coverage.traffic.requests_by_route()
     split = {}
-    for route, share in shares.items():  # a sample's shares, in the log's own requests
+    for route, share in shares.items():  # scale the sample's shares to the log's request counts
         agreeing, near = (
             round(requests[route] * part / share.total())
             for part in (share["agreeing"], share["agreeing"] + share["disagreeing"])

@@ -17,12 +17,12 @@ from miner.errors import ModelError
 from miner.query import Progress
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
-# The ranking was measured with these files, and a later commit could hold anything.
+# Pinned, since the ranking was measured with these files and a later commit could change them.
 _COMMITS = {DEFAULT_MODEL: "751bff37182d3f1213fa05d7196b954e230abad9"}
 _DEFAULT_SIZE = "90 MB"
 _TOKENIZER = "tokenizer.json"
-_NETWORK_PLACES = ("onnx/model.onnx", "model.onnx")
-_LAYOUT = f"{_TOKENIZER} and {' or '.join(_NETWORK_PLACES)}, with any weights beside it"
+_NETWORK_PATHS = ("onnx/model.onnx", "model.onnx")
+_LAYOUT = f"{_TOKENIZER} and {' or '.join(_NETWORK_PATHS)}, with any weights beside it"
 # How ONNX names a file of weights: the key "location", then the name's length and the name.
 _WEIGHTS_FILE = re.compile(rb"\n\x08location\x12([\x01-\x7f])")
 
@@ -34,7 +34,7 @@ class ModelFiles:
     weights: tuple[Path, ...]  # large exports keep them beside the network
 
     def digest(self) -> str:
-        """Of the contents, since a folder keeps its name when its model is replaced."""
+        """A hash of the contents, since a folder keeps its name when its model is replaced."""
         digest = xxhash.xxh3_128()
         for path in (self.tokenizer, self.network, *self.weights):
             try:
@@ -55,13 +55,16 @@ def can_download() -> bool:
 
 
 def describe_download(model: str | Path) -> str:
-    """Without asking the hub, which is not to be contacted before the person agrees."""
+    """Describe the download without contacting the hub, which needs the user's consent."""
     size = _DEFAULT_SIZE if model == DEFAULT_MODEL else "size unknown, often 100 to 500 MB"
     return f"the model {model} ({size}) from {hub.ENDPOINT}"
 
 
 def find_model(model: str | Path, progress: Progress) -> ModelFiles:
-    """A `Path` is a folder; text is a name on the hub, which is asked only for what is missing."""
+    """The model's files. A `Path` is a folder, and a string is a model's name on the hub.
+
+    The hub is contacted only if files are missing.
+    """
     if isinstance(model, str):
         return _gather(lambda name: _downloaded(model, name)) or _download(model, progress)
     if files := _gather(lambda name: model / name if (model / name).is_file() else None):
@@ -72,9 +75,9 @@ def find_model(model: str | Path, progress: Progress) -> ModelFiles:
 
 def _gather(find: Callable[[str], Path | None]) -> ModelFiles | None:
     tokenizer = find(_TOKENIZER)
-    for place in _NETWORK_PLACES:
-        if tokenizer and (network := find(place)):
-            folder = place.removesuffix(network.name)
+    for relative_path in _NETWORK_PATHS:
+        if tokenizer and (network := find(relative_path)):
+            folder = relative_path.removesuffix(network.name)
             weights = [
                 find(folder + name)
                 for name in _weights_named_in(network, network.stat().st_mtime_ns)
@@ -86,7 +89,10 @@ def _gather(find: Callable[[str], Path | None]) -> ModelFiles | None:
 
 @cache  # the search takes as long as reading the file
 def _weights_named_in(network: Path, modified: int) -> list[str]:
-    """Empty for a file that cannot be read, since loading it will name the cause."""
+    """The weight files that the network refers to.
+
+    The list is empty if the file cannot be read, since loading the model will report the cause.
+    """
     with (
         suppress(OSError, ValueError),
         network.open("rb") as file,
@@ -99,7 +105,7 @@ def _weights_named_in(network: Path, modified: int) -> list[str]:
 
 def _downloaded(model: str, name: str) -> Path | None:
     if not Path(hub.HF_HUB_CACHE, f"models--{model.replace('/', '--')}").is_dir():
-        return None  # spares importing the hub's client
+        return None  # avoids importing the hub's client
     from huggingface_hub import try_to_load_from_cache
 
     try:
@@ -124,7 +130,7 @@ def _download(model: str, progress: Progress) -> ModelFiles:
             name,
             revision=_COMMITS.get(model),
             token=token,
-            headers={"user-agent": "trigmine"},  # the client's own describes the installation
+            headers={"user-agent": "trigmine"},  # the default one describes the installation
             tqdm_class=_reporter(step, progress),
         )
         return Path(path)
@@ -137,7 +143,7 @@ def _download(model: str, progress: Progress) -> ModelFiles:
             except RepositoryNotFoundError:  # also the answer for a private or gated model
                 if model == DEFAULT_MODEL:
                     raise
-                return get(name, token=None)  # the user's, if they are logged in
+                return get(name, token=None)  # uses the user's token, if they are logged in
         except RemoteEntryNotFoundError:
             return None
         except Exception as error:  # the hub's client lets its transports' own errors through
@@ -158,8 +164,11 @@ def _download(model: str, progress: Progress) -> ModelFiles:
 
 @contextmanager
 def _only_file_requests() -> Iterator[None]:
-    """Left alone, the client reports which coding agent runs it, and talks to a storage service."""
-    # Not by their variables, which the client has read if the caller imported it first.
+    """Turn off the hub client's telemetry and its Xet storage service.
+
+    By default the client reports which coding agent runs it, and contacts that service.
+    """
+    # Environment variables would come too late if the caller has already imported the client.
     before = hub.HF_HUB_DISABLE_TELEMETRY, hub.HF_HUB_DISABLE_XET
     hub.HF_HUB_DISABLE_TELEMETRY = hub.HF_HUB_DISABLE_XET = True
     try:
@@ -169,7 +178,7 @@ def _only_file_requests() -> Iterator[None]:
 
 
 def _reporter(step: str, progress: Progress) -> Any:
-    """A progress bar for the hub's client that draws nothing and tells `progress`."""
+    """A progress bar class for the hub's client that draws nothing and calls `progress`."""
     from tqdm import tqdm
 
     class Reporter(tqdm):  # type: ignore[misc]

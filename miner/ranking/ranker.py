@@ -25,7 +25,8 @@ from miner.records import (
 )
 from miner.text.asks import ask_of
 
-# All that a triage can offer is looked up before its first card, which costs more in a large log.
+# Triage reads the details of every cluster that it can offer before it shows the first card. That
+# is slower in a large log, so fewer are shortlisted there.
 _TRIAGED, _TRIAGED_OF_MANY, _MANY_REQUESTS = 3000, 500, 200_000
 
 Queues = dict[Queue, list[Candidate]]
@@ -34,7 +35,7 @@ _Described = Mapping[tuple[int, bool], Cluster]
 
 @dataclass(frozen=True, slots=True)
 class SkillRanking:
-    """It holds all that it needs, so the review never waits for the logs."""
+    """One skill's queues, with details preloaded so that the review never queries the logs."""
 
     queues: Callable[..., Queues]  # what is left to offer after the answers, if any are given
 
@@ -51,7 +52,10 @@ class TriageQueue:
 
 
 class Ranker:
-    """`decided` holds key digests throughout; a cluster with any of them is left out."""
+    """Builds the review queues.
+
+    Every `decided` argument holds key digests. A cluster with any of those keys is left out.
+    """
 
     def __init__(
         self,
@@ -80,7 +84,7 @@ class Ranker:
     def queues_for(
         self, skills: Sequence[str], *, limit: int, decided: Mapping[str, Collection[str]]
     ) -> dict[str, Queues]:
-        """The opening queues of many skills, with one visit to the logs."""
+        """The initial queues of several skills, with the details of all read in one query."""
         if not self._traffic.requests:
             return {skill: _candidates({}, {}) for skill in skills}
         found = self._traffic.clusters_with(set[str]().union(*decided.values()))
@@ -95,17 +99,20 @@ class Ranker:
         return {skill: _candidates(queues, described) for skill, queues in offers.items()}
 
     def triage(self, decided: Collection[str] = ()) -> TriageQueue:
-        """Each cluster that no test or label speaks for, the likeliest misses first."""
+        """The queue of clusters that no test or label decides, the likeliest misses first."""
         if not self._traffic.requests or not self._knowledge.examples():
             return TriageQueue(None, {})
-        allowed = self._allowed(self._traffic.clusters_with(decided)) & self.beliefs.is_open
+        allowed = self._allowed(self._traffic.clusters_with(decided)) & self.beliefs.is_undecided
         most = _TRIAGED if self._traffic.requests < _MANY_REQUESTS else _TRIAGED_OF_MANY
         offers = TriageOffers(self.beliefs, allowed, most)
         ids = offers.shortlist.clusters.id.tolist()
         return TriageQueue(offers, self._describe((cluster, False) for cluster in ids))
 
     def guesses_for(self, phrases: Sequence[str]) -> list[tuple[str, ...]]:
-        """Up to three skills for each phrase, by what people wrote: no route shows through."""
+        """Up to three likely skills for each phrase.
+
+        Only the skills' examples are used, so the guesses do not reveal the logged route.
+        """
         every = self._knowledge.examples()
         skills = [profile.name for profile in self._knowledge.profiles if profile.is_invocable]
         if not skills or not phrases:
@@ -127,7 +134,8 @@ class Ranker:
 
     def _queues(self, skill: str, limit: int, decided: Mapping[str, list[int]]) -> SkillQueues:
         if all(profile.name != skill for profile in self._knowledge.profiles):
-            profiles = [*self._knowledge.profiles, SkillProfile(skill)]  # named by a path
+            # The skill was given by path.
+            profiles = [*self._knowledge.profiles, SkillProfile(skill)]
             self._knowledge = replace(self._knowledge, profiles=profiles)
             vars(self).pop("beliefs", None)
         tested = [c for test, c, _ in self._coverage.tested_clusters if test.skill == skill]
@@ -141,8 +149,8 @@ class Ranker:
         beliefs = self.beliefs
         untested = beliefs.clusters.requests.copy()
         for cluster, requests in self._coverage.partly_open(self._min_users).items():
-            if cluster in beliefs.place_of:
-                untested[beliefs.place_of[cluster]] = requests
+            if cluster in beliefs.index_of:
+                untested[beliefs.index_of[cluster]] = requests
         return untested
 
     def _allowed(self, decided: Mapping[str, list[int]]) -> Flags:
@@ -158,7 +166,10 @@ class Ranker:
 
 
 def _part(offer: Offer) -> tuple[int, bool]:
-    """Of a skill's own cluster, only what no fixture covers is offered."""
+    """The offer's cluster, and whether to show only the phrases that no fixture covers.
+
+    That applies to the clusters that were routed to the skill under review.
+    """
     return offer.cluster, offer.queue in ("positive", "suspect")
 
 

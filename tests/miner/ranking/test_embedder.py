@@ -115,7 +115,7 @@ def test_a_damaged_cache_is_rebuilt(model, encoded, damage):
     assert not encoded
 
 
-def test_runs_at_once_agree(model):
+def test_concurrent_runs_agree(model):
     phrases = [f"{PHRASES[n % 4]} {n}" for n in range(600)]
     with ThreadPoolExecutor(3) as pool:
         results = set(pool.map(lambda _: Embedder(model)(phrases).tobytes(), range(3)))
@@ -236,7 +236,7 @@ def move_to_onnx_folder(model):
         file.rename(model / "onnx" / file.name)
 
 
-def test_the_default_model_is_asked_for_at_one_commit_and_by_no_one(project, model, hub):
+def test_the_default_model_is_requested_anonymously_at_a_pinned_commit(project, model, hub):
     Path("trigmine.yaml").unlink()
     move_to_onnx_folder(model)
     assert run_process("gaps", "--semantic").returncode == 0
@@ -271,7 +271,7 @@ def test_weights_beside_the_network_are_fetched_too(project, model, hub, weights
     assert run_process("gaps", "--semantic", "--no-cache").returncode == 0
 
 
-def test_an_unknown_model_is_an_error_with_a_way_forward(project, hub):
+def test_the_error_for_an_unknown_model_says_what_to_do(project, hub):
     Path("trigmine.yaml").write_text("semantic_model: acme/typo\n")
     result = run_process("suggest", "billing", "--semantic")
     assert result.returncode == 2
@@ -280,7 +280,7 @@ def test_an_unknown_model_is_an_error_with_a_way_forward(project, hub):
 
 
 def review_answering(answer):
-    """In a process of its own, since the hub's client reads its settings once."""
+    """Run a review in a separate process, since the hub's client reads its settings only once."""
     code = (
         "import trigmine\n"
         f"project = trigmine.Project(ask=lambda question: print(question) or {answer})\n"
@@ -305,7 +305,7 @@ def test_after_a_yes_the_model_is_used_unless_turned_off(project, hub):
     assert "Ranked by meaning." in run_process("suggest", "billing").stdout
 
 
-def test_a_failed_download_that_was_not_demanded_falls_back(project, hub):
+def test_a_failed_optional_download_falls_back_to_wording(project, hub):
     Path("trigmine.yaml").write_text("semantic_model: acme/typo\n")
     assert review_answering(True)[-1].startswith("wording Ranking by wording")
 

@@ -1,4 +1,4 @@
-"""onnxruntime reports home when it is imported, so these runs have no network to reach."""
+"""onnxruntime sends telemetry when it is imported, so these tests run without a network."""
 
 import os
 import shutil
@@ -26,7 +26,7 @@ def test_the_model_runtime_leaves_no_device_id_and_no_report(samples, setting, c
     write_model(samples / "model")
     with Path("trigmine.yaml").open("a") as settings:
         settings.write("semantic_model: model\n")
-    # Only these, since onnxruntime also stays silent where a variable tells of CI.
+    # Pass only these variables, since onnxruntime also sends nothing if it sees a CI variable.
     names = ("PATH", "PYTHONPATH", "HOME", "TRIGMINE_CACHE_DIR")
     variables = {name: os.environ[name] for name in names if name in os.environ}
     variables |= {"ORT_DISABLE_TELEMETRY": setting} if setting else {}

@@ -30,6 +30,6 @@ def test_the_logs_decide_only_where_the_skill_declares_no_persona():
     assert pools.of("plan", "pay") == "other persona"
 
 
-def test_a_persona_that_all_skills_share_says_nothing():
+def test_a_persona_that_all_skills_share_is_ignored():
     pools = Pools([skill("plan", "genie"), skill("pay", "genie"), skill("ship")], {})
     assert pools.of("plan", "pay") == "other persona"

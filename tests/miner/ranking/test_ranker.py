@@ -8,7 +8,7 @@ from authoring.catalog.skills import load_catalog
 from miner.evidence.coverage import Coverage
 from miner.evidence.traffic import Traffic, mine
 from miner.query import LogQuery
-from miner.ranking import beliefs, model
+from miner.ranking import beliefs
 from miner.ranking.ranker import Ranker
 from miner.records import QUEUES, Answer, Expectation, Label, SkillProfile
 from miner.text.keys import key_digest, key_of
@@ -43,7 +43,7 @@ NO_QUEUES = {queue: [] for queue in QUEUES}
 
 
 def usual_rows():
-    rows = [row for route, said in USUAL.items() for p in said for row in obs_rows(2, p, route)]
+    rows = [row for route, texts in USUAL.items() for p in texts for row in obs_rows(2, p, route)]
     rows += [obs_row("what is the weather like", None), obs_row("concert tickets tonight", None)]
     return [
         *rows,
@@ -134,7 +134,7 @@ def test_min_users_hides_rare_phrases_and_rare_variants():
     assert len(find(queues, MISSED).cluster.variants) == 1
 
 
-def test_positives_go_by_traffic_and_pass_over_near_repeats():
+def test_positives_are_ordered_by_traffic_and_skip_near_repeats():
     busy, reordered = "create tickets for the dark mode", "for the dark mode create tickets"
     rows = [*usual_rows(), *obs_rows(9, busy), *obs_rows(8, reordered)]
     rows += obs_rows(5, "create backlog tickets out of my notes")
@@ -143,7 +143,7 @@ def test_positives_go_by_traffic_and_pass_over_near_repeats():
     assert reordered not in positives
 
 
-def test_answers_use_up_places_and_undo_restores_the_queues():
+def test_answers_use_up_slots_and_undo_restores_the_queues():
     ranking = ranker_for(usual_rows()).for_skill(SKILL, limit=2)
     before = ranking.queues()
     after = ranking.queues([Answer(before["positive"][0], "skipped")])
@@ -219,14 +219,20 @@ def test_nothing_to_offer_gives_four_empty_queues():
     assert queues_for([obs_row("plan it")], [Expectation(SKILL, "plan it", True)]) == NO_QUEUES
 
 
-def test_a_fixture_edit_compares_only_its_own_skill_again(monkeypatch):
+def test_a_fixture_edit_compares_only_its_own_skill_again():
     write_log("obs.jsonl", usual_rows())
-    compared, compare = [], model.resemblances
-    monkeypatch.setattr(model, "resemblances", lambda *a: compared.extend(a[1]) or compare(*a))
+    embedded = []
+
+    def embed(texts, progress=None):
+        embedded.append(list(texts))
+        return np.array([[1, "create" in text, "review" in text] for text in texts], float)
+
+    embed.identity = "words"
     for phrase in "ab":
         coverage = Coverage(mine(LogQuery(("obs.jsonl",))), [Expectation("invoice", phrase, True)])
-        Ranker(coverage, []).for_skill("invoice", limit=5).queues()
-    assert [skill.route for skill in compared] == [1, 2, 3, 1]
+        Ranker(coverage, [], embed=embed).for_skill("invoice", limit=5).queues()
+    _requests, *skill_texts = embedded
+    assert skill_texts == [["invoice", "a", "task audit", "task author"], ["invoice", "b"]]
 
 
 @pytest.fixture
@@ -254,7 +260,7 @@ def label(phrase, belongs):
     return Label(frozenset([key_digest(key_of(phrase))]), belongs)
 
 
-def test_a_label_ends_all_doubt_about_its_cluster():
+def test_a_cluster_labelled_with_its_route_is_not_offered_as_a_mistake():
     labels = [label(MISSED, "task-audit"), label(SUSPECT, SKILL)]
     ranker = ranker_for(usual_rows(), labels=labels)
     queues = ranker.for_skill(SKILL, limit=10).queues()
@@ -263,7 +269,7 @@ def test_a_label_ends_all_doubt_about_its_cluster():
     assert {MISSED, SUSPECT}.isdisjoint(phrases(ranker.triage().cards([], 50)))
 
 
-def test_an_earlier_label_teaches_a_later_run():
+def test_an_earlier_label_affects_the_ranking_of_a_later_run():
     rows = [*usual_rows(), *(obs_row(phrase, None) for phrase in ALIKE)]
     assert ALIKE[1] not in phrases(ranker_for(rows).triage().cards([], 3))
     cards = ranker_for(rows, labels=[label(ALIKE[0], "invoice")]).triage().cards([], 3)
@@ -277,7 +283,7 @@ def test_triage_offers_each_phrase_once_and_the_misses_first():
     assert len(set(phrases(cards))) == len(cards)
 
 
-def test_chatter_keeps_to_a_small_share_of_triage():
+def test_small_talk_is_limited_to_a_small_share_of_triage():
     rng = random.Random(0)
 
     def noise():
@@ -290,11 +296,11 @@ def test_chatter_keeps_to_a_small_share_of_triage():
     assert queues == {"missed": 14, "suspect": 1}
 
 
-def test_a_few_chance_firings_do_not_outweigh_the_name_and_the_description():
+def test_a_few_accidental_invocations_do_not_outweigh_the_name_and_the_description():
     fired = ["lets debug this", "debug the login crash", "debug why the build fails"]
     rows = [{"phrase": phrase, "route": "brainstorming"} for phrase in fired]
     rows.append({"phrase": "brainstorm: names for the new cli", "route": "brainstorming"})
-    others = [p for said in USUAL.values() for p in said]
+    others = [p for texts in USUAL.values() for p in texts]
     wanted = "help me explore design ideas before we build the importer"
     rows += [{"phrase": p, "route": None} for p in (*others, "debug this test for me", wanted)]
     profile = SkillProfile("brainstorming", "Explore ideas and design options before building.")
