@@ -43,7 +43,7 @@ def synthetic_log(kind, folder):
 
 
 def measure(folder, rows, draws):
-    """Rows are a phrase, its route, where it belongs, and its requests."""
+    """Each row is (phrase, route, correct route, number of requests)."""
     keys = keys_of([Masker().mask(phrase) for phrase, *_ in rows])
     truths = {key_digest(key): row[2] or None for key, row in zip(keys, rows, strict=True)}
     true = sum(n for _, route, truth, n in rows if route != truth) / sum(row[3] for row in rows)

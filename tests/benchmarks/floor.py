@@ -1,4 +1,4 @@
-"""The floor: a bare DuckDB scan of an OBS log, grouped by phrase and route."""
+"""The speed baseline ("floor"): a bare DuckDB scan of an OBS log, grouped by phrase and route."""
 
 import sys
 

@@ -12,7 +12,8 @@ from miner.text.masking import Masker
 from tests.benchmarks.workloads import ROUTED, make_workload
 
 FAMILIES = ("sofmattress", "banking77", "uipath", "clinc150")
-# A shy agent: skills kept, the share of their requests that reach them, and chance firings.
+# Simulated agents that rarely invoke a skill: the number of skills kept, the share of their
+# requests that reach them, and the rate of random invocations.
 AGENTS = {
     "sofmattress-bert": (21, 0.1, 0.008),
     "banking77": (12, 0.06, 0.015),
@@ -59,18 +60,20 @@ def labelled_logs(parent):
             make_workload.build(table, parent / name)
         yield LabelledLog(name.split("-")[0], False, parent / name, rows)
         if name in AGENTS:
-            yield _as_an_agents(name, parent, rows)
+            yield _simulated_agent_log(name, parent, rows)
 
 
-def _as_an_agents(name, parent, rows):
-    """No fixtures, no confidences and few firings, some of them by chance."""
+def _simulated_agent_log(name, parent, rows):
+    """Simulate an agent's log: no fixtures, no confidences, and few invocations, some random."""
     rng, (kept, reached, chance) = random.Random(0), AGENTS[name]
     skills = sorted(rng.sample(sorted(p.name for p in (parent / name / "skills").iterdir()), kept))
     simulated = []
     for phrase, truth, _ in rng.sample(rows, min(len(rows), AGENT_PROMPTS)):
         truth = truth if truth in skills else None
-        stray = rng.choice(skills) if rng.random() < chance else None
-        simulated.append((phrase, truth, truth if truth and rng.random() < reached else stray))
+        random_route = rng.choice(skills) if rng.random() < chance else None
+        simulated.append(
+            (phrase, truth, truth if truth and rng.random() < reached else random_route)
+        )
     folder = parent / f"{name}-agent"
     if not folder.exists():
         for skill in skills:

@@ -22,7 +22,7 @@ mask = Masker().mask
 
 
 def is_missed(detail, text, masked):
-    """Whether the detail survives, or a run of it that the rest of the text does not hold."""
+    """Whether the detail is still visible, or a part of it that occurs nowhere else in the text."""
     rest, left = text.replace(detail, " "), re.sub(r"\[REDACTED[A-Z0-9_-]*\]", " ", masked)
     runs = [run for run in re.findall(r"[^\W_]{4,}", detail) if run not in rest]
     return any(part in left for part in (detail, *runs))

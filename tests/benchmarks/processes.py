@@ -12,10 +12,11 @@ from dataclasses import dataclass
 
 from pexpect.fdpexpect import fdspawn
 
-PROMPT_OPENS = "\x1b[?2004h"  # sent once by each prompt, whose question is drawn again on closing
+# Sent once by each prompt. The question's text is no marker, as it is drawn again on closing.
+PROMPT_OPENS = "\x1b[?2004h"
 QUESTIONS = ["Your answer", "Where does it belong?", "Also add it", "What next?"]
 MAX_PROMPTS = 30
-PATIENCE_SECONDS = 900
+TIMEOUT_SECONDS = 900
 
 
 @dataclass(frozen=True)
@@ -40,11 +41,11 @@ def run(command, folder, env):
 
 
 def prompts(command, folder, env, keys=""):
-    """The wait for a review's first prompt, and for each one after `keys`, pressed in rotation."""
+    """Time the wait for each prompt of a review, answering with `keys` in rotation."""
     ours, theirs = pty.openpty()
     termios.tcsetwinsize(theirs, (40, 100))
     env = env | {"TERM": "xterm", "PROMPT_TOOLKIT_NO_CPR": "1"}
-    screen = fdspawn(ours, timeout=PATIENCE_SECONDS, encoding="utf-8")
+    screen = fdspawn(ours, timeout=TIMEOUT_SECONDS, encoding="utf-8")
     screen.delayafterread = None
     waits, presses = [], itertools.cycle(keys)
     started = time.perf_counter()

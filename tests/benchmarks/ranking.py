@@ -25,7 +25,7 @@ def queue_figures(log, ranker):
     hits, shown, cards, padding = Counter(), Counter(), 0, 0
     for skill, queues in ranker.queues_for(skills, limit=10, decided={}).items():
         cards += sum(map(len, queues.values()))
-        # A near miss is one whose own skill, or none, the router does confuse with this one.
+        # A negative is a real near miss if the router confuses its true route with this skill.
         truths = (log.truth(candidate.cluster.phrase) for candidate in queues["negative"])
         padding += sum(frozenset((truth, skill)) not in confused for truth in truths)
         for name, first in (("missed", 5), ("missed", 10), ("suspect", 5), ("negative", 10)):

@@ -19,7 +19,7 @@ from tests.benchmarks.markdown import print_header, print_row
 from tests.benchmarks.processes import Cost, prompts, run
 
 HERE = Path(__file__).resolve().parent
-USUAL_ROWS = 2_000_000
+DEFAULT_ROWS = 2_000_000
 
 
 class Scratch:
@@ -32,7 +32,7 @@ class Scratch:
         self.skills = sorted(skill.name for skill in (folder / "skills").iterdir())
         self._cache = folder / "cache"
         self._env = os.environ | {"HOME": str(folder), "TRIGMINE_CACHE_DIR": str(self._cache)}
-        # With no model to find or to offer, a case ranks by wording unless it asks for meaning.
+        # No model can be found or offered, so a case ranks by wording unless it calls `by_meaning`.
         self._env |= {"HF_HOME": str(folder), "HF_HUB_CACHE": str(folder), "HF_HUB_OFFLINE": "1"}
 
     def run(self, *command):
@@ -47,11 +47,11 @@ class Scratch:
     def gaps(self, log=None, options=()):
         return self.trigmine("gaps", *self._inputs(log), *options)
 
-    def forget(self):
+    def clear_cache(self):
         shutil.rmtree(self._cache, ignore_errors=True)
 
     def first_gaps(self, log=None):
-        self.forget()
+        self.clear_cache()
         return self.gaps(log)
 
     def suggest(self, log=None, keys="", cases=0):
@@ -75,8 +75,8 @@ class Scratch:
         return synthetic.more_of(self.log, count)
 
     def scaled(self, count):
-        """A case's size beside the usual workload, shrunk for a smaller one."""
-        return max(1, count * min(self.rows, USUAL_ROWS) // USUAL_ROWS)
+        """`count`, scaled down in proportion if the workload is smaller than the default."""
+        return max(1, count * min(self.rows, DEFAULT_ROWS) // DEFAULT_ROWS)
 
     def log_of(self, name, requests, total):
         path = self.folder / f"{name}-{total}.jsonl"
@@ -86,7 +86,7 @@ class Scratch:
         return ["--logs", str(log or self.log), "--skills", "skills"]
 
 
-# A case yields (label, cost), or (label, cost, the label of the row that is its base).
+# A case yields (label, cost), or (label, cost, label of the row to compare it with).
 def gaps(scratch):
     yield "First `gaps`", scratch.first_gaps()
     yield "`gaps`, nothing changed", scratch.gaps()
@@ -137,7 +137,7 @@ def meaning(scratch):
     if needs_download(DEFAULT_MODEL):
         sys.stderr.write("Skipped `meaning`: run any review with --semantic to get its model.\n")
         return
-    scratch.forget()
+    scratch.clear_cache()
     yield "By meaning: first card of `triage`, empty cache", scratch.by_meaning("triage")[0]
     first, *later = scratch.by_meaning("triage", keys="nns")
     yield "By meaning: first card of a later `triage`", first
@@ -245,7 +245,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--workload", type=Path, required=True, metavar="DIR", help="built if it is absent")
-    add("--rows", type=positive, default=USUAL_ROWS, help="of a workload that has to be built")
+    add("--rows", type=positive, default=DEFAULT_ROWS, help="of a workload that has to be built")
     add("--only", action="append", choices=CASES, help="just this case; repeatable")
     add("--repeats", type=positive, default=3, help="runs of each case (default 3)")
     add("--trigmine", type=Path, metavar="PATH", help="measure this installed command instead")

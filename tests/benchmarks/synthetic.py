@@ -19,7 +19,22 @@ SPAN_NS = 56 * 86_400 * 10**9
 DECIDED_AT = "2026-05-14T09:00:00Z"
 
 OPENINGS = ["please", "can you", "i need to", "help me", "how do i", "i want to", "could you", ""]
-GLUE = ["the", "my", "a", "for", "to", "of", "in", "on", "this", "with", "is", "and", "from", "it"]
+STOP_WORDS = [
+    "the",
+    "my",
+    "a",
+    "for",
+    "to",
+    "of",
+    "in",
+    "on",
+    "this",
+    "with",
+    "is",
+    "and",
+    "from",
+    "it",
+]
 
 
 class Request(NamedTuple):
@@ -46,9 +61,9 @@ class Traffic:
         self.positives = {
             skill: [self._phrase(rng, skill) for _ in range(POSITIVES)] for skill in self.skills
         }
-        self._usual = [self._request(rng) for _ in range(PHRASES)]
+        self._recurring = [self._request(rng) for _ in range(PHRASES)]
         # Each fixture has one phrase that is really typed, so that some traffic is covered.
-        for request in reversed(self._usual):
+        for request in reversed(self._recurring):
             if request.route:
                 self.positives[request.route][0] = request.phrase
 
@@ -56,15 +71,15 @@ class Traffic:
         words = [rng.choice(OPENINGS), rng.choice(self._topics[skill][:3])]
         for _ in range(rng.randint(1, 4)):
             pool = self._topics[skill] if rng.random() < 0.7 else self.words
-            words += [rng.choice(GLUE), rng.choice(pool)]
+            words += [rng.choice(STOP_WORDS), rng.choice(pool)]
         return " ".join(words).strip()
 
     def _request(self, rng):
-        skill, luck = rng.choice(self.skills), rng.random()
+        skill, roll = rng.choice(self.skills), rng.random()
         phrase = self._phrase(rng, skill)
-        if luck < 0.1:
+        if roll < 0.1:
             return Request(phrase, "", 0.0)
-        if luck < 0.25:  # gone astray
+        if roll < 0.25:  # misrouted
             return Request(phrase, rng.choice(self.skills), round(rng.uniform(0.1, 0.7), 4))
         return Request(phrase, skill, round(rng.uniform(0.4, 1), 4))
 
@@ -83,11 +98,11 @@ class Traffic:
             )
 
     def requests(self, count):
-        """A long tail of the usual phrases, some with a typo, so that new ones keep coming."""
+        """The recurring phrases with long-tailed frequencies. Typos keep adding new phrases."""
         rng = random.Random(0)
         popularity = list(itertools.accumulate(1 / rank for rank in range(20, 20 + PHRASES)))
         for _ in range(count):
-            request = rng.choices(self._usual, cum_weights=popularity)[0]
+            request = rng.choices(self._recurring, cum_weights=popularity)[0]
             yield _with_typo(request, rng) if rng.random() < TYPO_SHARE else request
 
     def unrelated(self, count):
@@ -107,7 +122,7 @@ class Traffic:
             yield request._replace(phrase=text[:length])
 
     def _prose(self, rng):
-        sentence = " ".join(request.phrase for request in rng.sample(self._usual, 3))
+        sentence = " ".join(request.phrase for request in rng.sample(self._recurring, 3))
         a, b = rng.sample(self.words, 2)
         ends = [f" — {rng.randrange(5000)} in all", f" (docs/{a}/{b}.md)", f", {a}’s {b}", "", ""]
         ends += [f", says {a}@example.com", f" at https://example.com/{a}?page={rng.randrange(99)}"]
@@ -158,7 +173,7 @@ def write_table(requests, path):
 
 
 def write_cases(phrases, skills, folder):
-    """Decisions dealt to the skills in turn: positives that were written, and rejections."""
+    """Write cases for the skills in turn, alternating rejections and written positives."""
     folder.mkdir(exist_ok=True)
     with (folder / "cases.jsonl").open("wb") as file:
         for number, (phrase, skill) in enumerate(zip(phrases, itertools.cycle(skills))):
@@ -174,7 +189,10 @@ def write_cases(phrases, skills, folder):
 
 
 def write_log(requests, path, *, total, after=0):
-    """An OBS log of `total` requests in eight weeks. With `after`, they follow that many in it."""
+    """Write an OBS log of `total` requests over eight weeks.
+
+    With `after`, append them to a log that already has that many requests.
+    """
     rng = random.Random(after)
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("ab" if after else "wb") as log:
@@ -187,7 +205,7 @@ def write_log(requests, path, *, total, after=0):
 def write_workload(folder, rows):
     traffic = Traffic()
     traffic.write_skills(folder / "skills")
-    # Under another name until it is whole, so that an interrupted build is not taken for done.
+    # Use a temporary name, so that an interrupted build is not mistaken for a complete one.
     log = write_log(traffic.requests(rows), folder / "logs" / ".partial", total=rows)
     return log.replace(log.with_name("obs.jsonl"))
 

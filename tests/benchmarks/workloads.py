@@ -18,7 +18,7 @@ make_workload = importlib.import_module("make_workload")
 
 
 def write_log(rows, path, *, total, after=0):
-    """Write `total` table rows as requests. With `after`, they follow that many in the file."""
+    """Write `total` table rows as requests. With `after`, append to a log of that many requests."""
     rng = random.Random(after)
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("a" if after else "w", encoding="utf-8") as log:
