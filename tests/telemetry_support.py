@@ -57,7 +57,7 @@ class LoopbackLoki(HTTPServer):
         self.entries = []  # (epoch nanoseconds, labels, line)
         self.max_entries = 5000
         self.max_length = 721 * 3600 * SECOND
-        self.scripted = []  # (status, body, headers), answered first
+        self.scripted = []  # (status, body, headers) to return before any real answer
         self.calls = []  # (parameters, headers)
 
     def answer(self, start, end, limit=100, direction="backward", **others):
@@ -68,7 +68,7 @@ class LoopbackLoki(HTTPServer):
         if end - start > self.max_length:
             return 400, "the query time range exceeds the limit", {}
         inside = [entry for entry in self.entries if start <= entry[0] < end]
-        # Nothing promises an order among equal timestamps, so it differs from call to call.
+        # Loki guarantees no order among equal timestamps, so vary it from call to call.
         inside = inside[:: -1 if len(self.calls) % 2 else 1]
         inside.sort(key=lambda entry: entry[0], reverse=direction != "forward")
         streams = {}
@@ -96,7 +96,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(body.encode())
 
     def log_message(self, *message):
-        """Quiet, as the tests read stderr."""
+        """Prints nothing, because the tests read stderr."""
 
 
 @contextmanager

@@ -15,16 +15,17 @@ from miner.query import ReadOptions
 
 MAX_PHRASE_CHARACTERS = 100_000
 ROUTE_SEPARATOR = "\x1f"
-# What a button sends in place of a phrase: /intent, /intent{"slot": 1}, /SetSlots(slot=1).
+# What a chatbot button sends instead of a phrase: /intent, /intent{"slot": 1}, /SetSlots(slot=1).
 PAYLOAD = r"/[^\s/.@{(]+(@[\d.]+)?(\{.*\}|\(.*\))?"
 # DuckDB sizes its read buffers by this, so it is raised only for a file that needs it.
-_USUAL_LINE_BYTES = 16 * 2**20
+_DEFAULT_LINE_BYTES = 16 * 2**20
 
 BROKEN = "broken_line"
 OTHER_KIND = "other_kind"
 OTHER_PROJECT = "other_project"
 NOT_FROM_USER = "not_from_user"
-# A JSON line in which DuckDB found no field. The store then tells broken lines from foreign ones.
+# The reason for a JSON line in which DuckDB found none of the fields. The store later counts each
+# such line as either BROKEN or OTHER_KIND.
 NO_FIELDS = "no_fields"
 
 
@@ -42,11 +43,11 @@ class Request(TypedDict, total=False):
     user: str | None
     tenant: str | None
     persona: str | None
-    id: str | None  # the same in two rows, of any two files, makes them one request
-    weight: int | None  # how many requests the row stands for; 1 if None
+    id: str | None  # rows with the same id are one request, even in different files
+    weight: int | None  # how many requests the row represents; 1 if None
     previous: str | None  # what the person typed before
-    corrected_to: str | None  # the skills that the person went on to get instead, joined
-    loaded: str | None  # the skills that the conversation held already, joined
+    corrected_to: str | None  # the skills that the person then got instead, joined like `routes`
+    loaded: str | None  # the skills already loaded in the conversation, joined like `routes`
 
 
 _NOT_TEXT = {
@@ -63,14 +64,17 @@ _Trait = TypeVar("_Trait", bound=Hashable)
 
 
 class UnlikeError(Exception):
-    """A batch's files cannot be read by one query. Those with equal traits are tried together."""
+    """A batch's files differ too much to be read by one query.
+
+    `traits` has a value for each file. The caller retries files with equal values together.
+    """
 
     def __init__(self, traits: Sequence[Hashable]) -> None:
         self.traits = traits
 
 
 def shared(traits: Sequence[_Trait]) -> _Trait:
-    """The trait that every file of a batch must have; one is given for each file."""
+    """The value that all files of a batch share, given one per file. Raises if they differ."""
     if len(set(traits)) > 1:
         raise UnlikeError(traits)
     return traits[0]
@@ -83,21 +87,21 @@ class Batch:
     db: Database
     contents: Sequence[Content]
     options: ReadOptions
-    # If these are appended lines, the survey of the lines before them.
+    # When reading appended lines: the statistics (`Selection.surveys`) of the lines before them.
     earlier: Mapping[str, int] = field(default_factory=dict)
-    line_bytes: int = _USUAL_LINE_BYTES  # room for the longest line
+    line_bytes: int = _DEFAULT_LINE_BYTES  # the buffer size that the longest line needs
 
     @property
     def place(self) -> str:
-        """SQL for the place of a row's file. A scan of several has the column `file_index`."""
+        """SQL for the index of a row's file in the batch, which DuckDB gives as `file_index`."""
         return "file_index::INTEGER" if len(self.contents) > 1 else "0"
 
     def each(self, texts: Sequence[str | None]) -> str:
-        """SQL for the text that belongs to a row's file."""
+        """SQL that selects the text for a row's file from `texts`, which has one per file."""
         return f"({text_list(texts)})[{self.place} + 1]"
 
     def folder_columns(self) -> dict[str, str]:
-        """SQL for each column that the files have in the names of their folders."""
+        """SQL for each partition column, which comes from the files' `name=value` folders."""
         found = [partitions_of(content.original) for content in self.contents]
         names = shared([tuple(values) for values in found])
         return {name: self.each([values[name] for values in found]) for name in names}
@@ -110,31 +114,38 @@ class Batch:
         )
 
     def json_values(self, layout: str = "newline_delimited") -> str:
-        """A scan with one column, `json`. Only lines can be skipped when broken: those are NULL."""
+        """A scan with one column, `json`.
+
+        Broken JSON is tolerated only in the newline-delimited layout, where its row is NULL.
+        """
         return (
             f"read_json_objects({self._json_files()}, format = '{layout}', "
             f"ignore_errors = {layout == 'newline_delimited'})"
         )
 
     def _json_files(self) -> str:
-        room = max(_USUAL_LINE_BYTES, self.line_bytes)
+        max_bytes = max(_DEFAULT_LINE_BYTES, self.line_bytes)
         return (
             f"{file_list(content.path for content in self.contents)}, hive_partitioning = false, "
-            f"compression = 'uncompressed', maximum_object_size = {room}"
+            f"compression = 'uncompressed', maximum_object_size = {max_bytes}"
         )
 
 
 @dataclass(frozen=True, slots=True)
 class Selection:
-    """One row for each row of the log, in order. Request columns that it lacks are NULL."""
+    """The SQL that maps a log onto the request columns.
+
+    It gives one row for each row of the log, in order. Request columns not in `columns` are NULL.
+    """
 
     columns: dict[str, str]  # request column: SQL expression
     source: str  # what follows FROM
     mapping: dict[str, str] = field(default_factory=dict)  # the columns chosen, to show the user
     warnings: tuple[str, ...] = ()
-    # A warning about values, and the SQL test for the rows that it is about.
+    # Maps each warning about unusable values to the SQL condition for the rows that it applies to.
     unusable: dict[str, str] = field(default_factory=dict)
-    # Tallies of each whole file, from which `mapping` was chosen. See `Batch.earlier`.
+    # For each file, statistics of the whole file, from which `mapping` was chosen. See
+    # `Batch.earlier`.
     surveys: Sequence[Mapping[str, int]] = ()
     broken: int = 0  # rows of a single file that `source` lacks because they could not be parsed
     first_bad_line: int | None = None
@@ -143,17 +154,18 @@ class Selection:
 
 @dataclass(slots=True)
 class Reading:
-    """One file's rows, each counted once: as a record, as used, or under a reason."""
+    """The result of reading a file. Each row counts once: as a record, as used, or as left out."""
 
     # Each is a `Request`, or any JSON object that the adapter's `join` turns into one.
     records: list[Any] = field(default_factory=list)
-    used: int = 0  # rows that told something about a request, such as its skill
+    used: int = 0  # rows that add information to a request, such as its skill
     left_out: Counter[str] = field(default_factory=Counter)
     first_bad_line: int | None = None
     problem: str | None = None  # a warning: the cause and the next step, with no full stop
     mapping: dict[str, str] = field(default_factory=dict)
     is_cut_off: bool = False  # the rest of the file could not be read
-    is_in_project: bool | None = None  # any of it; None unless it was filtered by project
+    # Whether any of the file is from the project; None if it was not filtered by project.
+    is_in_project: bool | None = None
 
     def count_broken(self, line: int) -> None:
         self.left_out[BROKEN] += 1
@@ -176,11 +188,12 @@ class TableAdapter:
     name: str
     recognises: Callable[[Content], bool]
     select: Callable[[Batch], Selection]
-    # Each line stands alone, so lines appended later can be read without the earlier ones.
+    # Lines are independent, so lines appended later can be read without the earlier ones.
     line_by_line: bool = False
-    # What must stand before appended lines for them to be read.
+    # Returns the header that must be put before appended lines so that they can be read.
     header: Callable[[Content, ReadOptions], bytes] | None = None
-    # Small files with equal layouts come in one batch; None stands for a file to be read alone.
+    # Small files with equal layouts are read in one batch. A file whose layout is None is read
+    # alone.
     layout: Callable[[Content, ReadOptions], Hashable] | None = None
 
 
@@ -195,7 +208,8 @@ class EventAdapter:
     name: str
     recognises: Callable[[Content], bool]
     read: Callable[[Content, ReadOptions], Reading]
-    # For turns that span files: completes, in place, the readings of all files that share it.
+    # For turns that span files. It is called with the readings of all files whose adapters have
+    # this same function, and completes them in place.
     join: Callable[[list[Reading], ReadOptions], None] | None = None
 
 

@@ -1,4 +1,4 @@
-"""A log file's content as plain UTF-8 on disk, however it was packed or encoded."""
+"""A log file's content as plain UTF-8 on disk, however it was compressed or encoded."""
 
 import codecs
 import gzip
@@ -15,28 +15,33 @@ from pathlib import Path
 from typing import Any, cast
 
 from miner.errors import UnreadableError
-from miner.logs.json_lines import MAX_LINE_BYTES, json_objects, without_boms, without_half_pairs
-from miner.logs.limits import refuse_filler, refuse_overpacked
+from miner.logs.json_lines import (
+    MAX_LINE_BYTES,
+    json_objects,
+    without_boms,
+    without_lone_surrogates,
+)
+from miner.logs.limits import check_compression_ratio, refuse_filler
 
 _HEAD_BYTES = 2**16
 _HEAD_LINES = 50
-# A larger file of JSON lines is searched for faults of encoding only once it has shown one.
+# A larger JSON Lines file is scanned for encoding problems only after one has been seen in it.
 _ALWAYS_CHECKED_BYTES = 2**18
 _BINARY = (b"PAR1", b"SQLite format 3\0", b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _CHUNK = 2**20
 _GZIP = b"\x1f\x8b"
 _ZSTD = (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18")  # pzstd starts with a skippable frame
 
-_WIDE = ("utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
-_MARKS = {
+_UTFS = ("utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
+_ENCODING_BY_BOM = {
     **dict.fromkeys((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-32"),
     **dict.fromkeys((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "utf-16"),
 }
 # On files in dozens of languages, chardet was wrong at confidences of up to 0.5.
-_LEAST_CONFIDENCE = 0.7
+_MIN_CONFIDENCE = 0.7
 _SAMPLE_BYTES = 2**16
 _BARE_CR = re.compile(rb"\r(?!\n)")
-# What cannot be decoded stays invalid in the copy, so that its row counts as broken.
+# Bytes that cannot be decoded stay invalid in the copy, so that their row counts as broken.
 _KEEP_BROKEN = "trigmine-keep-broken"
 codecs.register_error(_KEEP_BROKEN, lambda error: ("\udcff", cast(UnicodeDecodeError, error).end))
 
@@ -46,12 +51,13 @@ class Content:
     path: Path  # the original itself, if that needed no change
     original: Path
     problem: str | None = None  # a warning: a part was not read, or an encoding was assumed
-    scratch: Path | None = None  # for copies
-    encoding: str | None = None  # the user's word on text that is not UTF-8
-    bookmark: Path | None = None  # where a reader may note how far it came, for the next run
-    is_cut_off: bool = False  # it is only the first part of an archive
-    is_verbatim: bool = True  # `path` holds the original's very bytes
-    is_decoded: bool = False  # from another encoding
+    scratch: Path | None = None  # the folder for temporary copies
+    encoding: str | None = None  # from --encoding; used for text that is not UTF-8
+    # A file where a reader may save its position and state, for the next run to resume from.
+    bookmark: Path | None = None
+    is_cut_off: bool = False  # only the first part of an archive could be read
+    is_verbatim: bool = True  # `path` holds exactly the original's bytes
+    is_decoded: bool = False  # converted from another encoding
 
     @cached_property
     def head(self) -> bytes:
@@ -105,20 +111,25 @@ class Content:
 def open_content(
     path: Path, scratch: Path, encoding: str | None = None, original: Path | None = None
 ) -> Content:
-    """Copies go into `scratch`, which the caller removes. `original` is what `path` copies."""
+    """The file's content, decompressed and converted to UTF-8 if necessary.
+
+    Temporary copies go into `scratch`, which the caller removes. If `path` is itself a copy,
+    `original` is the file that it was copied from.
+    """
     content = Content(path, original or path, scratch=scratch, encoding=encoding)
     if content.head.startswith((_GZIP, *_ZSTD)):
         copy = content.next_copy()
-        problem = _unpack(path, content.head, copy.path)
+        problem = _decompress(path, content.head, copy.path)
         content = replace(copy, problem=problem, is_cut_off=bool(problem))
-    # UTF-16 and UTF-32 hold zeros, but no long run of them, as a crash leaves in any file.
+    # Zero bytes suggest UTF-16 or UTF-32, but a long run of them does not: a crash can leave one in
+    # any file.
     start = content.head[:512].partition(bytes(8))[0]
     if b"\0" in start and not content.head.startswith(_BINARY):
-        marked = next(
-            (name for mark, name in _MARKS.items() if content.head.startswith(mark)), None
+        from_bom = next(
+            (name for bom, name in _ENCODING_BY_BOM.items() if content.head.startswith(bom)), None
         )
-        wide = marked or (encoding if encoding in _WIDE else _detect(start)[0])
-        content = _transcoded(content, wide) if wide in _WIDE else content
+        codec = from_bom or (encoding if encoding in _UTFS else _detect(start)[0])
+        content = _transcoded(content, codec) if codec in _UTFS else content
     if content.is_binary:
         return content
     refuse_filler(content.path)
@@ -131,30 +142,31 @@ def open_content(
 
 
 def repaired(content: Content) -> Content:
-    """As UTF-8 without BOMs, bare CRs or half surrogate pairs. This reads all of the file."""
+    """The content as UTF-8 without BOMs, bare CRs or lone surrogates. Reads the whole file."""
     is_json = without_boms(content.head).lstrip().startswith((b"{", b"["))
     is_json = is_json or bool(content.first_objects)
-    has_marks, sample, lines, good, bad = False, bytearray(), 0, 0, 0
+    needs_rewrite, sample, lines, good, bad = False, bytearray(), 0, 0, 0
     for chunk in _whole_lines(content.path):
-        has_marks = has_marks or _has_marks(chunk, is_json=is_json)
+        needs_rewrite = needs_rewrite or _needs_rewrite(chunk, is_json=is_json)
         lines += chunk.count(b"\n")
         if not chunk.isascii():
-            beyond_ascii = [line for line in chunk.splitlines(keepends=True) if not line.isascii()]
-            valid = len(beyond_ascii) if _is_utf8(chunk) else sum(map(_is_utf8, beyond_ascii))
-            good, bad = good + valid, bad + len(beyond_ascii) - valid
+            non_ascii = [line for line in chunk.splitlines(keepends=True) if not line.isascii()]
+            valid = len(non_ascii) if _is_utf8(chunk) else sum(map(_is_utf8, non_ascii))
+            good, bad = good + valid, bad + len(non_ascii) - valid
             if len(sample) < _SAMPLE_BYTES:
-                sample += b"".join(beyond_ascii)
-    if has_marks:
+                sample += b"".join(non_ascii)
+    if needs_rewrite:
         copy = content.next_copy()
         rewrite(content.path, copy.path, is_json=is_json)
         content = copy
-    # In UTF-8, a bad row among others is damage, and costs only itself.
+    # A few invalid rows among valid ones mean damaged UTF-8, not another encoding. Only those rows
+    # are lost.
     if content.is_decoded or bad <= good or (bad == 1 and lines > 2 and not content.encoding):
         return content
     if content.encoding:
         return _transcoded(content, content.encoding)
     encoding, confidence = _detect(bytes(sample))
-    if not encoding or confidence < _LEAST_CONFIDENCE:
+    if not encoding or confidence < _MIN_CONFIDENCE:
         hint = f" (perhaps {encoding})" if encoding else ""
         raise UnreadableError(
             f"not UTF-8, and its encoding cannot be told for sure{hint}. "
@@ -166,15 +178,15 @@ def repaired(content: Content) -> Content:
 
 
 def may_need_repair(lines: bytes) -> bool:
-    return not _is_utf8(lines) or _has_marks(lines, is_json=True)
+    return not _is_utf8(lines) or _needs_rewrite(lines, is_json=True)
 
 
 def rewrite(path: Path, target: Path, *, is_json: bool) -> None:
-    """Ends each line with LF, and drops BOMs and half surrogate pairs."""
+    """Copies the file with LF line endings, without BOMs and, in JSON, without lone surrogates."""
     with target.open("wb") as copy:
         for chunk in _whole_lines(path):
             lines = chunk.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-            copy.write(without_boms(without_half_pairs(lines) if is_json else lines))
+            copy.write(without_boms(without_lone_surrogates(lines) if is_json else lines))
 
 
 def _detect(sample: bytes) -> tuple[str | None, float]:
@@ -202,7 +214,7 @@ def _transcoded(content: Content, encoding: str) -> Content:
 
 
 def _is_utf8(lines: bytes) -> bool:
-    """A character that is cut off at the end is no fault."""
+    """A character that is cut off at the end does not count as invalid."""
     try:
         codecs.getincrementaldecoder("utf-8")().decode(lines)
     except UnicodeDecodeError:
@@ -210,11 +222,15 @@ def _is_utf8(lines: bytes) -> bool:
     return True
 
 
-def _has_marks(data: bytes, *, is_json: bool) -> bool:
+def _needs_rewrite(data: bytes, *, is_json: bool) -> bool:
     return (
         without_boms(data) != data
         or (b"\r" in data and bool(_BARE_CR.search(data)))
-        or (is_json and (b"\\ud" in data or b"\\uD" in data) and without_half_pairs(data) != data)
+        or (
+            is_json
+            and (b"\\ud" in data or b"\\uD" in data)
+            and without_lone_surrogates(data) != data
+        )
     )
 
 
@@ -224,14 +240,14 @@ def _whole_lines(path: Path) -> Iterator[bytes]:
             yield chunk + file.readline(MAX_LINE_BYTES)
 
 
-def _unpack(path: Path, head: bytes, plain: Path) -> str | None:
-    """Returns a warning if only a part could be read."""
-    packed, rows = path.stat().st_size, 0
+def _decompress(path: Path, head: bytes, plain: Path) -> str | None:
+    """Decompresses `path` into `plain`. Returns a warning if only a part could be read."""
+    compressed, rows = path.stat().st_size, 0
     with plain.open("wb") as target:
         try:
             for chunk in _gunzip(path) if head.startswith(_GZIP) else _unzstd(path):
                 rows += chunk.count(b"\n")
-                refuse_overpacked(packed, rows=rows, size=target.tell() + len(chunk))
+                check_compression_ratio(compressed, rows=rows, size=target.tell() + len(chunk))
                 target.write(chunk)
         except EOFError:
             return "the archive is cut off, so only its first part was read. Copy it again"
@@ -253,7 +269,7 @@ def _unzstd(path: Path) -> Iterator[bytes]:
     else:
         from backports import zstd
 
-    # The window of `zstd --long=31`, which is refused by default.
+    # Allow the window size of `zstd --long=31`, which the library rejects by default.
     options: dict[int, int] = {zstd.DecompressionParameter.window_log_max: 31}
     try:
         with zstd.open(path, options=options) as source:

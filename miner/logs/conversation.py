@@ -1,4 +1,4 @@
-"""From the turns of one conversation to requests, with what the person did next."""
+"""Converts a conversation's turns to requests, noting any correction that the person made next."""
 
 import re
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from itertools import pairwise
 from miner.logs.adapter import OTHER_PROJECT, ROUTE_SEPARATOR, Request
 from miner.text.keys import NUMBER_TOKEN, rough_key_of
 
-COMMAND = "command"  # one of the agent's own, such as /clear
+COMMAND = "command"  # a built-in command of the agent, such as /clear
 FOLLOW_UP = "follow_up"
 HEADLESS = "headless"
 INVOKED_BY_NAME = "invoked_by_name"
@@ -21,22 +21,24 @@ class Turn:
     """What a person sent, and what the agent did before their next message."""
 
     text: str
-    skills: list[str] = field(default_factory=list)  # that the model chose
-    named: list[str] = field(default_factory=list)  # that the person invoked by hand
-    loaded: list[str] = field(default_factory=list)  # earlier, and an agent loads none twice
+    skills: list[str] = field(default_factory=list)  # the skills that the model chose
+    named: list[str] = field(default_factory=list)  # the skills that the person invoked by name
+    # The skills loaded earlier, which an agent does not load again.
+    loaded: list[str] = field(default_factory=list)
     id: str | None = None
     time: int | None = None  # epoch nanoseconds
     user: str | None = None
     reason: str | None = None  # why it is left out, if the reader knows: "headless", "interrupted"
-    is_elsewhere: bool = False  # not known to have been typed in the project that is asked for
+    # True unless the turn is known to come from the project being filtered for, if there is one.
+    is_elsewhere: bool = False
 
 
 def requests_of(turns: Sequence[Turn]) -> list[Request]:
-    """One record for each turn; those that are no routing decision carry their reason."""
+    """One record for each turn. A turn that is not a routing decision has a `reason`."""
     requests, real = [], []
     for turn in turns:
-        is_bare = not turn.named and _is_follow_up(turn.text)
-        reason = INVOKED_BY_NAME if turn.named else FOLLOW_UP if is_bare else None
+        is_follow_up = not turn.named and _is_follow_up(turn.text)
+        reason = INVOKED_BY_NAME if turn.named else FOLLOW_UP if is_follow_up else None
         request = Request(
             phrase=turn.text,
             routes=ROUTE_SEPARATOR.join(turn.skills),
@@ -48,7 +50,11 @@ def requests_of(turns: Sequence[Turn]) -> list[Request]:
             loaded=ROUTE_SEPARATOR.join(turn.loaded) or None,
         )
         requests.append(request)
-        if not is_bare and turn.reason not in (COMMAND, HEADLESS) and (turn.text or turn.named):
+        if (
+            not is_follow_up
+            and turn.reason not in (COMMAND, HEADLESS)
+            and (turn.text or turn.named)
+        ):
             real.append((turn, request))
     for (turn, request), (following, next_request) in pairwise(real):
         if turn.is_elsewhere or following.is_elsewhere:
@@ -56,7 +62,7 @@ def requests_of(turns: Sequence[Turn]) -> list[Request]:
         next_request["previous"] = turn.text
         if not request["reason"] and (wanted := _wanted_instead(turn, following)):
             request["corrected_to"] = ROUTE_SEPARATOR.join(wanted)
-            # Who had to ask again did miss the skill, loaded or not.
+            # If the person had to ask again, the skill was missed even if it was already loaded.
             request["loaded"] = ROUTE_SEPARATOR.join(sorted({*turn.loaded} - {*wanted})) or None
     return requests
 
@@ -83,7 +89,7 @@ _REPLIES = """
 """
 _FOLLOW_UPS = frozenset({*map(rough_key_of, _REPLIES.split(",")), NUMBER_TOKEN})
 _LONGEST_FOLLOW_UP = 60
-_MOST_WORDS_IN_A_REPLY = 4
+_MAX_REPLY_WORDS = 4
 
 _FILLERS = """
     a an the this that these those it its i me my we us our you your of to for in on at by with
@@ -92,56 +98,64 @@ _FILLERS = """
     cho cua cac nhung mot nay do la va voi toi minh ban giup hay di nhe khong
 """
 _FILLER_WORDS = frozenset(_FILLERS.split())
-# Such an opening moves on to the next step, which often is about the same things.
-_MOVES_ON = re.compile(
+# A message that opens like this starts the next step. It is not a repeat of the last request,
+# though it often shares words with it.
+_STARTS_NEXT_STEP = re.compile(
     r"(?:(?:ok|okay|and) )?(?:now|then|next|also|thanks|thank you|great|good|perfect|bay gio)\b"
 )
-# Thai, kana and Chinese characters, in which each two in a row stand for a word.
+# Thai, kana and Chinese are written without spaces, so each character bigram counts as a word.
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]+")
-_POINTS_BACK = re.compile(r"\b(?:that|this|it|above|instead|again)\b")
-_WORDS_OF_INVOKING = {"use", "using", "skill", "try", "run", "above"}
+_REFERS_BACK = re.compile(r"\b(?:that|this|it|above|instead|again)\b")
+_INVOCATION_WORDS = {"use", "using", "skill", "try", "run", "above"}
 _COMPARED_CHARACTERS = 1000
-_OPENING_CHARACTERS = 200  # further on, in pasted text, any word may turn up
+_OPENING_CHARACTERS = 200  # later text may be pasted, and could contain any word
 _STEM_LETTERS = 6
 
 
 def _is_follow_up(text: str) -> bool:
-    """Whether it only answers the agent, as "yes", "ok go ahead" and "2" do."""
+    """Whether the text only answers the agent, as "yes", "ok go ahead" and "2" do."""
     if not text.strip() or len(text) > _LONGEST_FOLLOW_UP:
         return False
     if not any(map(str.isalnum, text)):
         return True
     words = rough_key_of(text).split()
-    ends = {0}  # where a run of replies can end
+    ends = {0}  # the word positions at which a sequence of known replies can end
     for end in range(1, len(words) + 1):
-        starts = ends.intersection(range(end - _MOST_WORDS_IN_A_REPLY, end))
+        starts = ends.intersection(range(end - _MAX_REPLY_WORDS, end))
         if any(" ".join(words[start:end]) in _FOLLOW_UPS for start in starts):
             ends.add(end)
     return len(words) in ends
 
 
 def _asks_again(first: str, second: str) -> bool:
-    """Whether they share two content words: half of the shorter, a quarter of the longer."""
+    """Whether `second` repeats the request in `first`.
+
+    It does if their keys are equal, or if they share at least two content words that make up at
+    least half of the shorter text's and a quarter of the longer text's.
+    """
     keys = [rough_key_of(text[:_COMPARED_CHARACTERS]) for text in (first, second)]
-    if _MOVES_ON.match(keys[1]):
+    if _STARTS_NEXT_STEP.match(keys[1]):
         return False
     fewer, more = sorted(map(_content_words, keys), key=len)
     return keys[0] == keys[1] or len(fewer & more) >= max(2, len(fewer) / 2, len(more) / 4)
 
 
 def _invokes_for(request: str, invocation: str, skill: str) -> bool:
-    """Whether the invocation repeats the request or points back at it, or the request names it."""
+    """Whether the person invoked `skill` to handle the earlier `request`.
+
+    They did if the invocation repeats the request or refers to it, or the request names the skill.
+    """
     name = skill.rpartition(":")[2]
     command = rf"^Use the skill \S+$|\[?[/$](?:[\w.-]+:)?{re.escape(name)}(?:\]\(\S*\))?"
     arguments = re.sub(command, " ", invocation[:_COMPARED_CHARACTERS])
-    said = rough_key_of(arguments)
-    if _MOVES_ON.match(said):
+    arguments_key = rough_key_of(arguments)
+    if _STARTS_NEXT_STEP.match(arguments_key):
         return False
-    if _content_words(said) - _WORDS_OF_INVOKING:
+    if _content_words(arguments_key) - _INVOCATION_WORDS:
         return _asks_again(request, arguments) or _asks_again(request, f"{name} {arguments}")
-    own = _stems(name)
-    is_named = len(own & _stems(request[:_OPENING_CHARACTERS])) >= max(1, len(own) / 2)
-    return is_named or _POINTS_BACK.search(said) is not None
+    stems = _stems(name)
+    is_named = len(stems & _stems(request[:_OPENING_CHARACTERS])) >= max(1, len(stems) / 2)
+    return is_named or _REFERS_BACK.search(arguments_key) is not None
 
 
 def _stems(text: str) -> set[str]:

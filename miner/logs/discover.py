@@ -1,4 +1,4 @@
-"""Every file that a query reads: its paths, its agents' usual folders, and what Loki returns."""
+"""Finds a query's log files: at its paths, in its agents' default folders, and from Loki."""
 
 import fnmatch
 import glob
@@ -17,9 +17,10 @@ import xxhash
 from miner.errors import LogError, NoLogsError
 from miner.query import LogQuery, Progress
 
-# Found beside logs, and never logs themselves. A file named outright is always read.
+# Files with these suffixes are often found next to logs, but are never logs. A file that is named
+# explicitly is always read.
 _NOT_LOGS = {".md", ".yaml", ".yml", ".toml", ".py", ".pyc", ".sh", ".lock", ".html", ".png"}
-# Hidden files, Excel's lock files, and the marks that Spark leaves beside an export.
+# Hidden files, Excel's lock files, and the marker files that Spark writes next to an export.
 _NOT_LOG_STARTS = (".", "~$", "_SUCCESS", "_started_", "_committed_")
 _NOT_LOG_FOLDERS = (".git", ".trigmine", "lost+found")
 _EDGE_BYTES = 1024
@@ -30,17 +31,18 @@ _DATABASE = "database"
 class LogFile:
     path: Path
     size: int
-    # Any write moves the change time, even one that restores the size and the modified time.
+    # Size, mtime, ctime and inode. Any write updates ctime, even one that restores the size and
+    # mtime.
     stamp: str
     inode: int = 0
     edges: str | None = None  # a digest of its first and last bytes; None if it cannot be opened
     label: str | None = None  # shown in place of a temporary path
-    beside: str = ""  # the part of `stamp` that is about other files which hold its rows
-    is_named: bool = True  # False if it was only found in an agent's usual folder
+    beside: str = ""  # the part of `stamp` for companion files, such as SQLite's -wal file
+    is_named: bool = True  # False if it was only found in an agent's default folder
 
     @property
     def source(self) -> str:
-        """The path as its rows carry it. DuckDB takes only valid text, which a name need not be."""
+        """The path as stored with its rows. Escaped, because DuckDB accepts only valid Unicode."""
         return str(self.path).encode(errors="backslashreplace").decode()
 
     @classmethod
@@ -48,9 +50,9 @@ class LogFile:
         try:
             info = path.stat()
         except OSError:
-            return cls(path, 0, "", is_named=is_named)  # reading it will name the cause
-        edges = _edges(path, info.st_size) if stat.S_ISREG(info.st_mode) else None
-        beside = _stamp_beside(path)
+            return cls(path, 0, "", is_named=is_named)  # reading it will report the error
+        edges = _edge_digest(path, info.st_size) if stat.S_ISREG(info.st_mode) else None
+        beside = _companion_stamp(path)
         return cls(
             path,
             info.st_size,
@@ -63,14 +65,14 @@ class LogFile:
 
     @staticmethod
     def stamp_of(path: Path) -> str:
-        """Without opening the file."""
+        """The file's current `stamp`, computed without opening it. Empty if `stat` fails."""
         try:
-            return _stamp(path.stat()) + _stamp_beside(path)
+            return _stamp(path.stat()) + _companion_stamp(path)
         except OSError:
             return ""
 
     def has_grown(self) -> bool:
-        """Whether bytes were appended since. Raises `LogError` for any other change."""
+        """Whether the file has been appended to. Raises `LogError` for any other change."""
         now = LogFile.at(self.path)
         if now.stamp == self.stamp or self.edges is None:
             return False
@@ -82,7 +84,7 @@ class LogFile:
             return False
         elif now.size < self.size:
             change = "truncated"
-        elif now.size == self.size or _edges(self.path, self.size) != self.edges:
+        elif now.size == self.size or _edge_digest(self.path, self.size) != self.edges:
             change = "rewritten"
         else:
             return True
@@ -93,7 +95,7 @@ class LogFile:
         )
 
 
-def _edges(path: Path, end: int) -> str | None:
+def _edge_digest(path: Path, end: int) -> str | None:
     try:
         with path.open("rb", buffering=0) as file:
             first = file.read(min(end, _EDGE_BYTES))
@@ -101,13 +103,13 @@ def _edges(path: Path, end: int) -> str | None:
             last = file.read(len(first))
     except OSError:
         return None
-    # SQLite changes in place, and itself gives each reader one whole state.
+    # SQLite files are modified in place, and SQLite gives each reader a consistent snapshot.
     is_database = first.startswith(b"SQLite format 3\0")
     return _DATABASE if is_database else xxhash.xxh3_64_hexdigest(first + last)
 
 
-def _linked(path: Path) -> str:
-    """Resolving every folder on the way costs more than reading a small file."""
+def _follow_link(path: Path) -> str:
+    """Resolves the path only if it is a symlink: `realpath` is slower than a small file read."""
     return os.path.realpath(path) if os.path.islink(path) else str(path)  # noqa: PTH114
 
 
@@ -115,7 +117,7 @@ def _stamp(info: os.stat_result) -> str:
     return f"{info.st_size}:{info.st_mtime_ns}:{info.st_ctime_ns}:{info.st_ino}"
 
 
-def _stamp_beside(path: Path) -> str:
+def _companion_stamp(path: Path) -> str:
     try:
         # OpenCode's older sessions have a file for each message, and for each of its parts.
         if path.name.startswith("ses_") and path.parent.parent.name == "session":
@@ -124,7 +126,7 @@ def _stamp_beside(path: Path) -> str:
             stamps = [_stamp(file.stat()) for file in (*messages, *sorted(parts))]
             return f":{xxhash.xxh3_64_hexdigest(' '.join(stamps).encode())}"
         # SQLite writes new rows to a -wal file, and leaves the database itself as it was.
-        info = os.stat(f"{_linked(path)}-wal")  # noqa: PTH116 (a `Path` costs more than the call)
+        info = os.stat(f"{_follow_link(path)}-wal")  # noqa: PTH116 (`Path` is too slow here)
     except OSError:
         return ""
     return f":{info.st_size}:{info.st_mtime_ns}"
@@ -159,19 +161,22 @@ def files_for(query: LogQuery, new_folder: Callable[[], Path], progress: Progres
     return [*files, replace(LogFile.at(fetched), label=fetched.name)]
 
 
-def find_logs(places: Sequence[str], of_agents: Sequence[str] = ()) -> list[LogFile]:
-    """Each file once, in a stable order; also each folder or link that may hide some."""
-    if not (places or of_agents):
+def find_logs(places: Sequence[str], agent_paths: Sequence[str] = ()) -> list[LogFile]:
+    """Each log file once, in a stable order.
+
+    Unreadable folders and broken links are included, since they may hide logs.
+    """
+    if not (places or agent_paths):
         raise NoLogsError("No logs were named. Pass --logs PATH, or set `logs` in trigmine.yaml.")
     found: dict[tuple[str, str], tuple[Path, bool]] = {}
     real_folder = cache(os.path.realpath)
-    for number, place in enumerate((*places, *of_agents)):
+    for number, place in enumerate((*places, *agent_paths)):
         files = sorted(_files_at(place))
         if not files:
             cause = "holds no log files" if Path(place).is_dir() else "no such file or folder"
             raise NoLogsError(f"{place}: {cause}. Pass --logs with a file, a folder or a glob.")
         for file in files:
-            folder, name = os.path.split(_linked(file))
+            folder, name = os.path.split(_follow_link(file))
             found.setdefault((real_folder(folder), name), (file.absolute(), number < len(places)))
     return [LogFile.at(path, is_named=is_named) for path, is_named in sorted(found.values())]
 
@@ -188,7 +193,7 @@ def _files_at(place: str) -> Iterator[Path]:
 
 
 def _is_absent(path: Path) -> bool:
-    """In a folder that is closed to the user, that cannot be known."""
+    """Whether the path is known not to exist. In an unreadable folder, that cannot be known."""
     try:
         path.lstat()
     except (OSError, ValueError) as error:
@@ -197,9 +202,9 @@ def _is_absent(path: Path) -> bool:
 
 
 def _walk(top: Path, pattern: tuple[str, ...]) -> Iterator[Path]:
-    """The files under whatever matches the steps of a glob, and what cannot be looked into.
+    """The files under each path that matches the glob `pattern`, and any unreadable paths.
 
-    `glob` and `os.walk` pass over the latter in silence, and go round a loop of links.
+    `glob` and `os.walk` would silently skip unreadable paths, and follow a symlink loop.
     """
     waiting, seen = deque([(top, pattern)]), set()
     while waiting:
@@ -211,16 +216,17 @@ def _walk(top: Path, pattern: tuple[str, ...]) -> Iterator[Path]:
                     yield path
             elif (visit := (info.st_dev, info.st_ino, steps)) not in seen:
                 seen.add(visit)
-                for inner in _inside(path, steps):
-                    # Links wait, so that a folder is found under its own name if it can be.
+                for inner in _next_paths(path, steps):
+                    # Visit symlinks last, so that a folder is found under its real name if
+                    # possible.
                     (waiting.append if inner[0].is_symlink() else waiting.appendleft)(inner)
         except OSError:
             if path == top or _may_be_log(path):
                 yield path
 
 
-def _inside(folder: Path, steps: tuple[str, ...]) -> list[tuple[Path, tuple[str, ...]]]:
-    """Where to look next, each with the steps that are left."""
+def _next_paths(folder: Path, steps: tuple[str, ...]) -> list[tuple[Path, tuple[str, ...]]]:
+    """The paths to visit next, each with the rest of the glob pattern."""
     if steps and not glob.has_magic(steps[0]):
         return [] if _is_absent(folder / steps[0]) else [(folder / steps[0], steps[1:])]
     paths = sorted(path for path in folder.iterdir() if path.name not in _NOT_LOG_FOLDERS)

@@ -16,7 +16,7 @@ from miner.logs.telemetry.logcli import LOGCLI, LOGCLI_OBS
 from miner.logs.telemetry.otlp import OTLP
 
 _AGENTS_IN_ORDER = sorted(AGENTS.values(), key=lambda agent: -agent.reader_priority)
-# The first to recognise a file reads it.
+# Order matters: a file is read by the first adapter that recognises it.
 ADAPTERS: tuple[Adapter, ...] = (
     *(resolve_name(agent.reader) for agent in _AGENTS_IN_ORDER),
     *(OTLP, LOGCLI_OBS, LOGCLI, LANGFUSE),
@@ -34,8 +34,8 @@ def recognise(content: Content) -> Adapter:
         raise UnreadableError("a workbook or a zip archive. Save it as CSV, or unpack it")
     if content.head[257:262] == b"ustar":
         raise UnreadableError("a tar archive. Unpack it, and point --logs at the folder")
-    is_named_a_log = {".jsonl", ".ndjson", ".parquet"} & {*content.original.suffixes}
-    raise (UnreadableError if is_named_a_log else NotALogError)(
+    has_log_suffix = {".jsonl", ".ndjson", ".parquet"} & {*content.original.suffixes}
+    raise (UnreadableError if has_log_suffix else NotALogError)(
         "not a log in a known format. Point --logs at JSON Lines, JSON, CSV, TSV or Parquet "
         "files, agent transcripts or telemetry"
     )

@@ -11,7 +11,7 @@ import orjson
 
 from miner.errors import UnreadableError
 
-# No vendor promises a row's shape, so a value of the wrong type counts as absent.
+# No vendor guarantees a row's schema, so these getters treat a value of the wrong type as absent.
 JsonObject = dict[str, Any]
 
 
@@ -43,14 +43,14 @@ def text_of(content: object) -> str:
 MAX_LINE_BYTES = 256 * 2**20
 
 _BOMS = re.compile(rb"^(?:\xef\xbb\xbf)+", re.MULTILINE)
-# An escaped backslash and a whole pair are matched only to be stepped over.
+# Escaped backslashes and complete surrogate pairs are matched only so that they are left unchanged.
 _SURROGATES = re.compile(
     rb"\\(?:\\|ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(ud[89a-f][0-9a-f]{2}))", re.IGNORECASE
 )
 
 
 def every_line(file: BinaryIO, first: int = 1) -> Generator[tuple[int, bytes]]:
-    """The lines from where the file stands, with their numbers."""
+    """The lines from the file's current position, with their numbers."""
     for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES + 1), b""), first):
         if len(line) > MAX_LINE_BYTES:
             raise UnreadableError(
@@ -80,19 +80,19 @@ def parse_object(text: bytes | str) -> JsonObject | None:
     except orjson.JSONDecodeError:
         line = text.encode(errors="replace") if isinstance(text, str) else text
         try:
-            value = orjson.loads(without_half_pairs(without_boms(line)))
+            value = orjson.loads(without_lone_surrogates(without_boms(line)))
         except orjson.JSONDecodeError:
             return None
     return value if isinstance(value, dict) else None
 
 
 def without_boms(lines: bytes) -> bytes:
-    """Joining files leaves a byte order mark at the start of later lines too."""
+    """Strips a byte order mark from every line: concatenated files have them past the first."""
     return _BOMS.sub(b"", lines) if codecs.BOM_UTF8 in lines else lines
 
 
-def without_half_pairs(json: bytes) -> bytes:
-    """JavaScript writes half a surrogate pair when it cuts a string in the middle of an emoji."""
+def without_lone_surrogates(json: bytes) -> bytes:
+    """Replaces lone surrogates, which JavaScript writes when it cuts a string inside an emoji."""
     return _SURROGATES.sub(lambda found: rb"\ufffd" if found[1] else found[0], json)
 
 

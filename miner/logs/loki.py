@@ -21,8 +21,13 @@ from miner.web import RetryPolicy, asked_wait, web_client
 from miner.window import DAY_NS, day_name, parse_window
 
 _API = "/loki/api/v1/query_range"
-_MOST_QUOTED = 300
-_LOGIN = ("LOKI_USERNAME", "LOKI_PASSWORD", "LOKI_BEARER_TOKEN", "LOKI_BEARER_TOKEN_FILE")
+_MAX_QUOTED_CHARACTERS = 300
+_CREDENTIAL_VARIABLES = (
+    "LOKI_USERNAME",
+    "LOKI_PASSWORD",
+    "LOKI_BEARER_TOKEN",
+    "LOKI_BEARER_TOKEN_FILE",
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,12 +40,12 @@ class Access:
     def endpoint(self) -> str:
         return self.address + _API
 
-    def quoted(self, text: str) -> str:
-        """Someone else's words, made fit to show: a proxy may echo the credentials."""
+    def sanitised(self, text: str) -> str:
+        """External text made safe to show. Secrets are masked, since a proxy may echo them."""
         for secret in sorted(filter(None, self.secrets), key=len, reverse=True):
             text = text.replace(secret, "***").replace(quote(secret, safe=""), "***")
         printable = "".join(letter if letter.isprintable() else " " for letter in text[:4096])
-        return " ".join(printable.split())[:_MOST_QUOTED].rstrip(".")
+        return " ".join(printable.split())[:_MAX_QUOTED_CHARACTERS].rstrip(".")
 
 
 def access_to(url: str) -> Access:
@@ -64,16 +69,19 @@ def access_to(url: str) -> Access:
 
 def describe_request(url: str) -> str:
     """What is sent and where, without the secrets themselves."""
-    sent = [name for name in (*_LOGIN, "LOKI_ORG_ID") if os.environ.get(name)]
+    sent = [name for name in (*_CREDENTIAL_VARIABLES, "LOKI_ORG_ID") if os.environ.get(name)]
     return f"{' and '.join(['a query', *sent])} to {_split(url)[0]}"
 
 
 def refuse_foreign_server(url: str, named_in: str) -> None:
-    """A file may be someone else's, and must not get a login that is meant for LOKI_ADDR."""
-    own = os.environ.get("LOKI_ADDR", "").strip()
-    login = [name for name in _LOGIN if os.environ.get(name)]
+    """Raises if a config file's URL would receive credentials that are meant for LOKI_ADDR.
+
+    The file may have been written by someone else.
+    """
+    configured = os.environ.get("LOKI_ADDR", "").strip()
+    login = [name for name in _CREDENTIAL_VARIABLES if os.environ.get(name)]
     address = _split(url)[0]
-    if own and login and _server(own) != _server(address):
+    if configured and login and _server(configured) != _server(address):
         raise LogError(
             f"{named_in}: `loki` is {address}, but LOKI_ADDR names another server, so "
             f"{' and '.join(login)} {'were' if login[1:] else 'was'} not sent. If the login is "
@@ -91,8 +99,8 @@ def _server(url: str) -> tuple[str, str | None, int | None] | None:
 
 
 def _split(url: str) -> tuple[str, str, str]:
-    # Never quotes the URL: in one that does not parse, any part may be the password.
-    refusal = LogError(
+    # The error never includes the URL: if it does not parse, any part of it may be the password.
+    invalid_url = LogError(
         "--loki is not a URL like http://localhost:3100. Give the scheme and host, with no ? or #, "
         "and put credentials in LOKI_USERNAME and LOKI_PASSWORD, or LOKI_BEARER_TOKEN."
     )
@@ -100,9 +108,9 @@ def _split(url: str) -> tuple[str, str, str]:
         parts = urlsplit(url.strip())
         is_web = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
     except ValueError:
-        raise refusal from None
+        raise invalid_url from None
     if not is_web or parts.query or parts.fragment or "@" in parts.path or not url.isprintable():
-        raise refusal
+        raise invalid_url
     prefix = re.sub(r"/loki/api/v1(/\w*)?$", "", parts.path.rstrip("/"))
     address = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{prefix}"
     return address, unquote(parts.username or ""), unquote(parts.password or "")
@@ -116,7 +124,7 @@ def _token() -> str:
     try:
         token = Path(name).read_text(encoding="utf-8-sig", errors="replace")
     except OSError as error:
-        # Not the name, in case the token itself was put there.
+        # Do not show the file name, in case the variable holds the token itself.
         raise LogError(f"LOKI_BEARER_TOKEN_FILE: {error.strerror}. Check the path.") from None
     return _header_value("LOKI_BEARER_TOKEN_FILE", token)
 
@@ -143,11 +151,11 @@ _RETRIES = RetryPolicy(
     ),
     retries_network_errors=True,
 )
-_LOG_IN = "Check LOKI_ORG_ID, and LOKI_USERNAME and LOKI_PASSWORD or LOKI_BEARER_TOKEN"
+_CREDENTIALS_ADVICE = "Check LOKI_ORG_ID, and LOKI_USERNAME and LOKI_PASSWORD or LOKI_BEARER_TOKEN"
 _ADVICE = {
     400: "Check --query",
-    401: _LOG_IN,
-    403: _LOG_IN,
+    401: _CREDENTIALS_ADVICE,
+    403: _CREDENTIALS_ADVICE,
     404: "Give --loki the address that /loki/api/v1 is under",
 }
 
@@ -160,11 +168,11 @@ class LokiLine:
 
 
 class WindowTooLongError(LogError):
-    """The server wants a shorter span of time."""
+    """The server requires a shorter time range."""
 
 
 class PageTooLargeError(LogError):
-    """The server wants a smaller limit, and may have said which."""
+    """The server requires a smaller limit. `allowed` is its maximum, if it gave one."""
 
     def __init__(self, message: str, allowed: int | None) -> None:
         super().__init__(message)
@@ -178,11 +186,11 @@ class Client:
         self._query = query
 
     def page(self, start: int, end: int, limit: int) -> list[LokiLine]:
-        """The first `limit` entries from `start` up to, and without, `end`; oldest first."""
+        """The first `limit` entries from `start` (inclusive) to `end` (exclusive), oldest first."""
         bounds = {"start": str(start), "end": str(end), "limit": str(limit)}
         response = self._get({"query": self._query, "direction": "forward", **bounds})
         if response.status_code != httpx.codes.OK:
-            raise self._refusal(response)
+            raise self._error_for(response)
         try:
             data = orjson.loads(response.content)["data"]
             if data["resultType"] != "streams":
@@ -196,7 +204,7 @@ class Client:
             raise self.error(f"the answer is not Loki's. {_ADVICE[404]}") from None
         if any(not start <= entry.time < end for entry in entries):
             raise self.error("the answer has lines outside the time asked for. Check any proxy")
-        # Only each stream is in order.
+        # Loki orders entries only within each stream.
         return sorted(entries, key=lambda e: (e.time, e.line, sorted(e.labels.items())))
 
     def error(self, message: str) -> LogError:
@@ -210,7 +218,7 @@ class Client:
         except (httpx.InvalidURL, UnicodeError):
             raise self.error("--loki and --query do not make a URL. Check both") from None
         except httpx.HTTPError as error:
-            cause = self._access.quoted(str(error)) or type(error).__name__
+            cause = self._access.sanitised(str(error)) or type(error).__name__
         else:
             if not _RETRIES.is_temporary(response):
                 return response
@@ -223,10 +231,10 @@ class Client:
         )
 
     def _described(self, response: httpx.Response) -> str:
-        words = self._access.quoted(response.text)
+        words = self._access.sanitised(response.text)
         return f"HTTP {response.status_code}" + (f": {words}" if words else "")
 
-    def _refusal(self, response: httpx.Response) -> LogError:
+    def _error_for(self, response: httpx.Response) -> LogError:
         if response.is_redirect:
             return self.error(
                 f"HTTP {response.status_code}: a redirect, which is not followed because it could "
@@ -254,16 +262,16 @@ def _entry(stream: dict[str, str], time_ns: str, line: str, more: Any = None) ->
     return LokiLine(int(time_ns), {name: str(value) for name, value in labels.items()}, str(line))
 
 
-# Loki's defaults are 5,000 entries, and 30 days and an hour.
-_USUAL_LIMIT = 5000
-_USUAL_SPAN_NS = 30 * DAY_NS
-_LARGEST_LIMIT = 16 * _USUAL_LIMIT
+# Loki's default limits are 5,000 entries per query and a range of 30 days and one hour.
+_DEFAULT_LIMIT = 5000
+_DEFAULT_SPAN_NS = 30 * DAY_NS
+_LARGEST_LIMIT = 16 * _DEFAULT_LIMIT
 _SHORTEST_SPAN_NS = 60 * 10**9
 
 
 def pages(client: Client, start: int, end: int) -> Iterator[tuple[list[LokiLine], int]]:
-    """Each page's entries, and the time up to which everything has now been given."""
-    limit, span, may_grow, may_shrink = _USUAL_LIMIT, _USUAL_SPAN_NS, True, True
+    """Yields each page's entries, and the time before which every entry has been yielded."""
+    limit, span, may_grow, may_shrink = _DEFAULT_LIMIT, _DEFAULT_SPAN_NS, True, True
     while start < end:
         stop = min(end, start + span)
         try:
@@ -274,8 +282,9 @@ def pages(client: Client, start: int, end: int) -> Iterator[tuple[list[LokiLine]
                 may_grow = False
                 if limit:
                     continue
-                # Even one line was too much, so the size goes with the span, not the limit.
-                limit, may_shrink = _USUAL_LIMIT, False
+                # Even a limit of 1 was too large, so the size depends on the time range. Shrink
+                # that instead.
+                limit, may_shrink = _DEFAULT_LIMIT, False
             span = (stop - start) // 2
             if span < _SHORTEST_SPAN_NS:
                 raise
@@ -284,7 +293,8 @@ def pages(client: Client, start: int, end: int) -> Iterator[tuple[list[LokiLine]
             start = stop
             yield entries, start
         elif entries[-1].time > start:
-            # The page may end among entries with one timestamp, so the next page gives all of them.
+            # The page may end partway through the entries of one timestamp, so leave all of those
+            # to the next page.
             start = entries[-1].time
             yield [entry for entry in entries if entry.time < start], start
         elif may_grow and limit < _LARGEST_LIMIT:
@@ -297,8 +307,9 @@ def pages(client: Client, start: int, end: int) -> Iterator[tuple[list[LokiLine]
 
 
 DEFAULT_DAYS = 30
-# A skill is logged after its prompt. Cut off at --until, the last prompts would seem to have none.
-_TURN_NS = DAY_NS // 24
+# How far past --until to fetch. A skill is logged after its prompt, so without this margin the last
+# prompts would seem to have no skill.
+_TURN_MARGIN_NS = DAY_NS // 24
 _TIMEOUT = httpx.Timeout(120, connect=10)
 
 
@@ -309,12 +320,15 @@ def fetch(
     start, end = _window(since, until, time.time_ns())
     days = f"{day_name(start)} to {day_name(end - 1)}"
     days += "" if since else f" ({DEFAULT_DAYS} days, as there is no --since)"
-    # The name goes into fixtures as the source of a phrase, so it names no host.
+    # The name goes into fixtures as the source of a phrase, so it must not include the host.
     path = folder / ("loki" if since else f"loki-last-{DEFAULT_DAYS}d")
     step, lines = f"Asking Loki for {days}", 0
     progress(step, None)
-    with web_client(access.headers, _TIMEOUT, LogError, _trust()) as http, path.open("wb") as file:
-        client, stop = Client(http, access, loki.query), end + (_TURN_NS if until else 0)
+    with (
+        web_client(access.headers, _TIMEOUT, LogError, _tls_verification()) as http,
+        path.open("wb") as file,
+    ):
+        client, stop = Client(http, access, loki.query), end + (_TURN_MARGIN_NS if until else 0)
         for entries, reached in pages(client, start, stop):
             file.writelines(map(_as_logcli, entries))
             lines += len(entries)
@@ -329,7 +343,8 @@ def fetch(
 
 def _window(since: str | None, until: str | None, now: int) -> tuple[int, int]:
     first, last = parse_window(since, until)
-    # `--until 7d` counts from the newest request, so that must be fetched; the store then cuts.
+    # `--until 7d` counts back from the newest request, so fetch up to now. The store applies the
+    # cutoff later.
     end = min(now, last.at(now)) if last and not last.from_newest else now
     latest = min(now, last.at(now)) if last else now
     start = first.at(now) if first else max(0, latest - DEFAULT_DAYS * DAY_NS)
@@ -341,7 +356,7 @@ def _window(since: str | None, until: str | None, now: int) -> tuple[int, int]:
     return start, end
 
 
-def _trust() -> ssl.SSLContext | bool:
+def _tls_verification() -> ssl.SSLContext | bool:
     if not (authority := os.environ.get("LOKI_CA_CERT_PATH")):
         return True
     try:

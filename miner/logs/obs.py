@@ -7,10 +7,10 @@ from typing import Any
 from miner.logs.adapter import NO_FIELDS, Batch, Selection, TableAdapter, any_layout
 from miner.logs.content import Content
 from miner.logs.json_lines import object_at, parse_object
-from miner.logs.tables.columns import usual_columns
+from miner.logs.tables.columns import columns_by_name
 from miner.logs.tables.json_rows import as_lines, first_rows, is_document
 
-_MOST_MENTIONS = 100
+_MAX_LINES_CHECKED = 100
 _KIND = "cuo.routing_decision"
 _SCORE = "STRUCT(skill_name VARCHAR, confidence DOUBLE)"
 _ROW = {
@@ -26,7 +26,7 @@ _ROW = {
     "request_id": "VARCHAR",
     "ts_ns_start": "BIGINT",
 }
-# CyberOS's audit log has the row under `extra`, and a time of its own.
+# CyberOS's audit log nests the row under `extra`, and adds its own timestamp.
 FIELDS = _ROW | {
     "extra": f"STRUCT({', '.join(f'{name} {kind}' for name, kind in _ROW.items())})",
     "ts_ns": "BIGINT",
@@ -34,7 +34,8 @@ FIELDS = _ROW | {
 
 
 def _is_chosen(score: str) -> str:
-    # The first two tests settle nearly every row without splitting off the version.
+    # The first two conditions decide nearly every row, without the cost of splitting off the
+    # version.
     name = f"{score}.skill_name"
     return (
         f"CASE WHEN {name} = chosen THEN true WHEN {name} IS NULL OR chosen IS NULL THEN false "
@@ -55,7 +56,7 @@ def _select(batch: Batch) -> Selection:
 
 
 def select_from(scan: str) -> Selection:
-    """`scan` has the columns of FIELDS."""
+    """Maps OBS rows onto the request columns. `scan` must have the columns of FIELDS."""
     best, second, third = "rule_scores[1]", "rule_scores[2]", "rule_scores[3]"
     unwrapped = ", ".join(f"if(extra.kind IS NULL, {n}, extra.{n}) AS {n}" for n in _ROW)
     scan = f"(SELECT * REPLACE ({unwrapped}) FROM {scan})"
@@ -90,7 +91,7 @@ def select_from(scan: str) -> Selection:
 
 def is_obs_row(row: dict[str, Any]) -> bool:
     row = extra if "kind" in (extra := object_at(row, "extra")) else row
-    is_flattened = "path_taken" not in row and usual_columns("route", row)
+    is_flattened = "path_taken" not in row and columns_by_name("route", row)
     return str(row.get("kind")).startswith("cuo.") and not is_flattened
 
 
@@ -100,7 +101,7 @@ def _has_obs_lines(content: Content) -> bool:
     if any(map(is_obs_row, content.first_objects)):
         return True
     # Any number of rows of other kinds may come first.
-    mentions = islice(content.lines_with(f'"{_KIND}"'.encode()), _MOST_MENTIONS)
+    mentions = islice(content.lines_with(f'"{_KIND}"'.encode()), _MAX_LINES_CHECKED)
     return any(is_obs_row(parse_object(line) or {}) for line in mentions)
 
 

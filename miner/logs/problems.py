@@ -8,19 +8,19 @@ from pathlib import Path
 
 from miner.records import Source
 
-_MOST_NAMED = 3
+_MAX_PATHS_SHOWN = 3
 _SEE_ALL = "`trigmine logs` shows each"
 COLUMN_LIST_OPENING = "Its columns are "
 # What differs between files with one problem: counts, line numbers, details, column names.
-_PARTICULARS = re.compile(rf"\d[\d,]*(?: \w+)?|\([^)]*\)|{re.escape(COLUMN_LIST_OPENING)}.*")
+_VARYING_DETAILS = re.compile(rf"\d[\d,]*(?: \w+)?|\([^)]*\)|{re.escape(COLUMN_LIST_OPENING)}.*")
 
 
 def warnings_about(sources: Sequence[Source]) -> Iterator[str]:
-    alike = defaultdict(list)
+    by_problem = defaultdict(list)
     for source in sources:
         if source.problem:
-            alike[_PARTICULARS.sub("", source.problem)].append(source)
-    for first, *others in alike.values():
+            by_problem[_VARYING_DETAILS.sub("", source.problem)].append(source)
+    for first, *others in by_problem.values():
         more = f" Likewise in {len(others):,} more; {_SEE_ALL}." if others else ""
         yield f"{_name(first)}: {first.problem}.{more}"
     if broken := [source for source in sources if source.first_bad_line]:
@@ -33,8 +33,8 @@ def warnings_about(sources: Sequence[Source]) -> Iterator[str]:
 
 
 def some_paths(sources: Sequence[Source]) -> str:
-    more = len(sources) - _MOST_NAMED
-    return ", ".join(map(_name, sources[:_MOST_NAMED])) + f" and {more:,} more" * (more > 0)
+    more = len(sources) - _MAX_PATHS_SHOWN
+    return ", ".join(map(_name, sources[:_MAX_PATHS_SHOWN])) + f" and {more:,} more" * (more > 0)
 
 
 def _about_broken_lines(sources: Sequence[Source]) -> str:

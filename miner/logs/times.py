@@ -1,6 +1,7 @@
-"""A log's time as epoch nanoseconds: in Python as programs write it, in SQL in any usual spelling.
+"""Converts log times to epoch nanoseconds, in Python and in SQL.
 
-Events are sorted by time while Python puts them together, before any SQL sees them.
+The SQL accepts any common date format. The Python accepts only the formats that programs write; it
+is needed because events are sorted by time while they are joined, before any SQL sees them.
 """
 
 import re
@@ -9,8 +10,8 @@ from datetime import datetime
 from miner.logs.sql import literal
 from miner.window import epoch_ns
 
-# The size of an epoch tells its unit: each covers the years 1973 to 2128 in a range of its own.
-# As (least, most, nanoseconds in one).
+# An epoch's magnitude shows its unit: for the years 1973 to 2128, the units' ranges do not overlap.
+# Each entry is (minimum, maximum, nanoseconds per unit).
 _EPOCH_UNITS = tuple((10 ** (8 + n), 5 * 10 ** (9 + n), 10 ** (9 - n)) for n in (0, 3, 6, 9))
 _EPOCH = re.compile(r"([0-9]{9,19})(?:\.([0-9]*))?")
 _ISO = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d(:?\d\d)?)?)?"
@@ -32,7 +33,7 @@ DAY_FIRST, MONTH_FIRST = "day first", "month first"
 
 
 def nanoseconds(time: object) -> int | None:
-    """From what programs write: ISO 8601 text (UTC if it has no zone), or an epoch."""
+    """Epoch nanoseconds from ISO 8601 text (UTC if it has no zone) or an epoch in any unit."""
     if not isinstance(time, str | int | float):
         return None
     if epoch := _EPOCH.fullmatch(str(time)):
@@ -46,8 +47,8 @@ def nanoseconds(time: object) -> int | None:
     return count if 0 < count < 2**63 else None
 
 
-def shows_order(text: str, order: str) -> str:
-    """A test for the dates that can be read in this order only."""
+def requires_order(text: str, order: str) -> str:
+    """An SQL condition that holds for dates which are valid only in this day/month order."""
     day, month = (1, 2) if order == DAY_FIRST else (2, 1)
     return f"{_part(text, day)} BETWEEN 13 AND 31 AND {_part(text, month)} <= 12"
 
@@ -62,17 +63,17 @@ def _part(text: str, group: int) -> str:
 
 
 def on_date(text: str, date: str) -> str:
-    """The text, after the date if it is only a time of day."""
+    """SQL for `text`, with `date` prepended if `text` is only a time of day."""
     is_clock = rf"regexp_matches({text}, '^ *\d\d?:\d\d')"
     return f"if({is_clock}, concat(trim({date}), ' ', trim({text})), {text})"
 
 
 def with_nanoseconds(rows: str, text: str, order: str | None) -> str:
-    """`rows` and a column `nanoseconds`. With no `order`, a date that needs one is NULL."""
+    """SQL for `rows` plus a column `nanoseconds`. With no `order`, an ambiguous date is NULL."""
     numeric = ["%m %d", "%d %m"] if order == MONTH_FIRST else ["%d %m", "%m %d"]
-    spelled = rf"regexp_replace(regexp_replace({text}, '\pZ+', ' ', 'g'), '{_WEEKDAY}', '')"
+    cleaned = rf"regexp_replace(regexp_replace({text}, '\pZ+', ' ', 'g'), '{_WEEKDAY}', '')"
     if order is None:
-        spelled = f"if({is_ambiguous(text)}, NULL, {spelled})"
+        cleaned = f"if({is_ambiguous(text)}, NULL, {cleaned})"
     parts = ["date", "hour", "minute", "second", "half", "zone", "year"]
     words = r"""trim(regexp_replace(regexp_replace(clock.date || clock.year,
         '(\d)(st|nd|rd|th)', '\1'), '[-/., 年月日]+', ' ', 'g'))"""
@@ -90,7 +91,7 @@ def with_nanoseconds(rows: str, text: str, order: str | None) -> str:
     return f"""(
         SELECT *, CASE WHEN clock IS NULL THEN plain ELSE {_from_iso(iso)} END AS nanoseconds
         FROM (SELECT *, CASE WHEN plain IS NULL THEN
-                  regexp_extract({spelled}, {literal(_CLOCK)}, {parts}) END AS clock
+                  regexp_extract({cleaned}, {literal(_CLOCK)}, {parts}) END AS clock
               FROM (SELECT *, CASE WHEN regexp_full_match({text}, '{_ISO}') THEN {_from_iso(text)}
                         ELSE {_from_number(text)} END AS plain FROM {rows})))"""
 
@@ -106,7 +107,7 @@ def _from_number(text: str) -> str:
         f"WHEN {size} BETWEEN {float(least)} AND {float(most)} THEN try(({exact} * {unit})::BIGINT)"
         for least, most, unit in _EPOCH_UNITS
     )
-    # Spreadsheets count days, and reach 1970 at 25569.
+    # Spreadsheets store dates as serial day numbers, in which 1970-01-01 is 25569.
     return f"""CASE {epochs}
         WHEN {size} BETWEEN 30000 AND 80000
             THEN round(({size} - 25569) * 86400)::BIGINT * 1000000000

@@ -4,10 +4,10 @@ import re
 
 # Agents add these anywhere in a message.
 _ADDED_TAGS = ("system-reminder", "ide_opened_file", "ide_selection", "hook_context")
-# Programs name their elements with several words, unlike HTML and most people.
+# Tags added by programs have names of several words, unlike HTML tags and most that people type.
 _OPENING_TAG = re.compile(r"\s*<(heartbeat|[a-z]+(?:[-_][a-z]+)+)(?:\s[^<>]{0,1000})?>")
 _LINE_END = re.compile(r"[ \t\r]*(?:\n|<|\Z)")
-# These hold the person's own words.
+# These tags wrap the person's own words, so only the tags themselves are removed.
 _QUOTING_TAG = re.compile(r"</?(?:pasted_content|user_query)\b[^<>]{0,200}>")
 # Codex's apps put open files and the like under headings of their own, and the prompt last.
 _REQUEST_HEADING = re.compile(r"^## My request(?: for \w+)?:", re.MULTILINE)
@@ -15,7 +15,7 @@ _APPENDED_FILES = re.compile(r"\s--- Content from referenced (?:files|context) -
 
 
 def typed_part(message: str) -> str:
-    """Empty if a program wrote all of it."""
+    """The part of the message that the person typed. Empty if a program wrote all of it."""
     text = _after_elements(without_additions(message))
     if text.startswith("#"):
         text = _REQUEST_HEADING.split(text, maxsplit=1)[-1]
@@ -23,7 +23,10 @@ def typed_part(message: str) -> str:
 
 
 def without_additions(text: str) -> str:
-    """All that need be taken from a message that the agent marks as typed at its own prompt."""
+    """Removes what agents insert into a message.
+
+    This is the only cleanup needed when the agent marks a message as typed at its own prompt.
+    """
     for tag in _ADDED_TAGS:
         first, *pieces = text.split(f"<{tag}>")
         for piece in pieces:
@@ -34,7 +37,10 @@ def without_additions(text: str) -> str:
 
 
 def _after_elements(text: str) -> str:
-    """An element with words after it on its line is what the person asks about, and stays."""
+    """The text after any leading XML elements that a program added.
+
+    An element followed by words on the same line is kept: the person is asking about it.
+    """
     start = 0
     while opening := _OPENING_TAG.match(text, start):
         closing = f"</{opening[1]}>"

@@ -1,1 +1,1 @@
-"""Logs with a row for each request and columns of their own naming."""
+"""Logs with one row per request and arbitrary column names."""

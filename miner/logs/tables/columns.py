@@ -14,8 +14,9 @@ from miner.records import Source
 from miner.text.keys import one_line
 from miner.text.masking import Masker
 
-# Of two columns for a field that is not required, the one named first here is read.
-_USUAL = {
+# The column names recognised for each field. If several match an optional field, the one listed
+# first is used.
+_COLUMN_NAMES = {
     "phrase": "phrase query prompt utterance sentence text message question input user_query "
     "user_prompt user_message user_input query_text",
     "route": "route routes skill skills intent intents predicted prediction skill_name skill_id "
@@ -30,14 +31,14 @@ _USUAL = {
     "id": "request_id id",
     "count": "count requests request_count",
 }
-FIELDS = tuple(_USUAL)
-# Read only in a table that has none of the usual names.
-_OTHERWISE = {
+FIELDS = tuple(_COLUMN_NAMES)
+# These names are tried only if the table has none of the field's names above.
+_FALLBACK_NAMES = {
     "phrase": "initial_user_message input_transcript",
     "route": "topic_name",
     "time": "start_date_time start_date_time_utc",
 }
-# Beside a prediction, a column of one of these names holds the true label.
+# If the table also has a prediction column, a column with one of these names holds the true label.
 _MAY_BE_TRUTH = ("label", "intent", "intents", "intentname", "skill", "skills", "skillname")
 _PREDICTED_ROUTE = re.compile(
     r"(?:pred|predicted|detected|matched|classified|recogni[sz]ed)(?:intent|skill|route|label|class)"
@@ -52,7 +53,7 @@ _LAST_TOPIC = (
     "Copilot Studio's ConversationTranscript table has each message's own"
 )
 _REQUIRED = ("phrase", "route")
-_MOST_NAMED = 30
+_MAX_COLUMNS_SHOWN = 30
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +66,7 @@ class Column:
         return ".".join([self.spellings[0], *self.inside])
 
 
-def _plain(name: str) -> str:
+def _bare_name(name: str) -> str:
     return re.sub(r"[\W_]+", "", name).casefold()
 
 
@@ -73,55 +74,61 @@ def _folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).strip().casefold()
 
 
-def usual_columns(field: str, names: Iterable[str]) -> list[Column]:
-    plain = {name: _plain(name) for name in sorted(names)}
-    found = _named(_USUAL[field], plain)
+def columns_by_name(field: str, names: Iterable[str]) -> list[Column]:
+    bare_names = {name: _bare_name(name) for name in sorted(names)}
+    found = _named(_COLUMN_NAMES[field], bare_names)
     if field == "route":
-        found = _routes_among(found, plain)
-    return found or _named(_OTHERWISE.get(field, ""), plain)
+        found = _routes_among(found, bare_names)
+    return found or _named(_FALLBACK_NAMES.get(field, ""), bare_names)
 
 
-def _routes_among(usual: list[Column], plain: dict[str, str]) -> list[Column]:
-    """A prediction wins over a true label. One that may be of something else is a doubt."""
+def _routes_among(known: list[Column], bare_names: dict[str, str]) -> list[Column]:
+    """The possible route columns, preferring a prediction to a true label.
+
+    A prediction that may be of something other than the route is returned along with the label, so
+    that the user is asked to choose.
+    """
 
     def matching(pattern: re.Pattern[str]) -> list[Column]:
-        return _named(" ".join(dict.fromkeys(filter(pattern.fullmatch, plain.values()))), plain)
+        return _named(
+            " ".join(dict.fromkeys(filter(pattern.fullmatch, bare_names.values()))), bare_names
+        )
 
-    routes = [column for column in usual if plain[column.name] not in _MAY_BE_TRUTH]
+    routes = [column for column in known if bare_names[column.name] not in _MAY_BE_TRUTH]
     if predicted := matching(_PREDICTED_ROUTE):
         return [*dict.fromkeys(routes + predicted)]
-    return usual + matching(_ANY_PREDICTION) if usual and not routes else usual
+    return known + matching(_ANY_PREDICTION) if known and not routes else known
 
 
 def speaker_column(names: Iterable[str]) -> Column | None:
-    """The one that may say who wrote each row of a conversation."""
-    return next(iter(_named(_SPEAKER, {name: _plain(name) for name in sorted(names)})), None)
+    """The column, if any, that may say who wrote each row of a conversation."""
+    return next(iter(_named(_SPEAKER, {name: _bare_name(name) for name in sorted(names)})), None)
 
 
-def _named(wanted: str, plain: dict[str, str]) -> list[Column]:
+def _named(wanted: str, bare_names: dict[str, str]) -> list[Column]:
     spellings = (
-        tuple(name for name in plain if plain[name] == usual)
-        for usual in wanted.replace("_", "").split()
+        tuple(name for name in bare_names if bare_names[name] == wanted_name)
+        for wanted_name in wanted.replace("_", "").split()
     )
-    return [Column(some) for some in spellings if some]
+    return [Column(group) for group in spellings if group]
 
 
 def mapped_column(path: str, names: Collection[str]) -> Column | None:
-    """A column named with dots is preferred to a path through a shorter one."""
+    """The column for a --map path. A column named `a.b` is preferred to key `b` of column `a`."""
     steps = path.split(".")
     for length in range(len(steps), 0, -1):
         wanted = ".".join(steps[:length])
-        alike = [name for name in sorted(names) if _folded(name) == _folded(wanted)]
-        if alike:
-            return Column((wanted,) if wanted in alike else tuple(alike), tuple(steps[length:]))
+        matches = [name for name in sorted(names) if _folded(name) == _folded(wanted)]
+        if matches:
+            return Column((wanted,) if wanted in matches else tuple(matches), tuple(steps[length:]))
     return None
 
 
-@lru_cache(maxsize=256)  # many files have one header
+@lru_cache(maxsize=256)  # many files share the same header
 def required_fields_in(names: tuple[str, ...], options: ReadOptions) -> int:
     mapped = dict(options.mapping)
     return sum(
-        bool(usual_columns(f, names) or (f in mapped and mapped_column(mapped[f], names)))
+        bool(columns_by_name(f, names) or (f in mapped and mapped_column(mapped[f], names)))
         for f in _REQUIRED
     )
 
@@ -137,9 +144,11 @@ def choose_columns(
     lacks = f"it has no column for --map {','.join(absent)}"
     seen = f"{COLUMN_LIST_OPENING}{_listed([*names, *folders])}"
     taken = {name for column in mapped.values() if not column.inside for name in column.spellings}
-    own, above = set(names) - taken, set(folders) - taken
+    own, folder_names = set(names) - taken, set(folders) - taken
     options_of = {
-        f: [mapped[f]] if f in mapped else usual_columns(f, own) or usual_columns(f, above)
+        f: [mapped[f]]
+        if f in mapped
+        else columns_by_name(f, own) or columns_by_name(f, folder_names)
         for f in FIELDS
     }
     if missing := [field for field in _REQUIRED if not options_of[field]]:
@@ -148,24 +157,28 @@ def choose_columns(
             f"{cause}{f', and {lacks}' if absent else ''}. {seen}. "
             f"Pass --map {','.join(f'{field}=COLUMN' for field in missing)}"
         )
-    if doubtful := [field for field in _REQUIRED if len(options_of[field]) > 1]:
+    if ambiguous := [field for field in _REQUIRED if len(options_of[field]) > 1]:
         causes = (
             f"the {field} could be {' or '.join(column.name for column in options_of[field])}"
-            for field in doubtful
+            for field in ambiguous
         )
-        example = shlex.quote(",".join(f"{f}={options_of[f][0].name}" for f in doubtful))
+        example = shlex.quote(",".join(f"{f}={options_of[f][0].name}" for f in ambiguous))
         raise UnreadableError(f"{', and '.join(causes)}. Choose, for example with --map {example}")
-    chosen = {field: some[0] for field, some in options_of.items() if some}
+    chosen = {field: columns[0] for field, columns in options_of.items() if columns}
     warnings = [f"{lacks}, so the usual names were tried. {seen}"] if absent else []
-    if [_plain(chosen[field].name) for field in _REQUIRED] == ["initialusermessage", "topicname"]:
+    if [_bare_name(chosen[field].name) for field in _REQUIRED] == [
+        "initialusermessage",
+        "topicname",
+    ]:
         warnings.append(_LAST_TOPIC)
     return chosen, tuple(warnings)
 
 
 def _listed(names: Collection[str]) -> str:
-    # Where the header is missing these are a user's words, so only what looks like a name is shown.
+    # If the header is missing, these cells are a user's words, so show only those that look like
+    # column names.
     given = sorted(filter(None, (one_line(name[:1000]) for name in names)))
-    shown = [Masker().mask(name) for name in given if _is_name(name)][:_MOST_NAMED]
+    shown = [Masker().mask(name) for name in given if _is_name(name)][:_MAX_COLUMNS_SHOWN]
     if not shown:
         return "unnamed: it needs a header" if given else "none"
     more = f" and {len(given) - len(shown):,} more" if len(given) > len(shown) else ""
@@ -177,7 +190,7 @@ def _is_name(cell: str) -> bool:
 
 
 def unmapped_warnings(mapping: Iterable[tuple[str, str]], sources: Sequence[Source]) -> list[str]:
-    """The part of --map that no log had a use for, which is usually a typing mistake."""
+    """A warning about the --map entries that no log used, which are usually typos."""
     unused = [
         f"{field}={path}"
         for field, path in mapping
@@ -192,7 +205,7 @@ def unmapped_warnings(mapping: Iterable[tuple[str, str]], sources: Sequence[Sour
 
 
 def _accounts_for(source: Source, field: str, path: str) -> bool:
-    """A table either reads the column, or warns that it lacks it."""
+    """Whether the source used this --map entry or warned about it. A table does one of the two."""
     if source.format in ("csv", "tsv", "json", "jsonl", "parquet"):
         return field not in ("conversation", "tool")
     return source.mapping.get(field) == path or f"{field}={path}" in (source.problem or "")

@@ -21,24 +21,28 @@ from miner.query import ReadOptions
 _DELIMITERS = ",;\t|"
 # A spreadsheet's sum of the count column would double the traffic.
 _TOTALS = ("Total", "TOTAL", "Grand Total", "Grand total")
-_MOST_TITLE_LINES = 50
+_MAX_TITLE_LINES = 50
 _MAX_ROW_BYTES = 4 * 2**20
-# Past this size, checking a file for joining costs more than a query of its own.
-_MOST_JOINED_BYTES = 2**20
+# Small files are concatenated and read by one query. Above this size, checking that a file can be
+# concatenated costs more than a separate query.
+_MAX_JOINED_BYTES = 2**20
 _QUOTED_CELL = '"(?:[^"]|"")*"'
-_STRAY_QUOTE = re.compile(rb'(?:^|\t)(?!"(?:[^"\t]|"")*+"(?:\t|$))"')
+_MALFORMED_QUOTE = re.compile(rb'(?:^|\t)(?!"(?:[^"\t]|"")*+"(?:\t|$))"')
 
 
 @dataclass(frozen=True, slots=True)
 class Header:
-    lines: int = field(compare=False)  # up to and including it
+    lines: int = field(compare=False)  # the number of lines up to and including the header
     delimiter: str
     names: tuple[str, ...]
 
 
 def find_header(content: Content, options: ReadOptions) -> Header:
-    """The first line that names a phrase and a route; failing that, the likeliest, to show."""
-    lines = content.head.decode(errors="replace").split("\n")[:_MOST_TITLE_LINES]
+    """The first line that names a phrase column and a route column.
+
+    If there is none, returns the line most likely to be the header, for the error message.
+    """
+    lines = content.head.decode(errors="replace").split("\n")[:_MAX_TITLE_LINES]
     declared = re.fullmatch(r'"?sep=([ -~\t])"?\r?', lines[0], re.IGNORECASE)
     folders, headers = tuple(partitions_of(content.original)), []
     for number, line in enumerate(lines, 1):
@@ -47,7 +51,7 @@ def find_header(content: Content, options: ReadOptions) -> Header:
             fields = required_fields_in((*header.names, *folders), options)
             if fields == 2:
                 return header
-            names = 0 if "{" in line else sum(map(bool, header.names))  # JSON is in no header
+            names = 0 if "{" in line else sum(map(bool, header.names))  # a header has no JSON
             headers.append(((fields, names), header))
     return max(headers, key=lambda found: found[0])[1]
 
@@ -63,16 +67,16 @@ def _header_lines(content: Content, options: ReadOptions) -> bytes:
 
 
 def _whole_rows(content: Content, header: Header) -> list[str] | None:
-    """The rows of a small file, unless one of them is not plainly a row under this header."""
-    if len(header.names) < 2 or content.path.stat().st_size > _MOST_JOINED_BYTES:
+    """The rows of a small file; None if it is large, or a row does not clearly fit the header."""
+    if len(header.names) < 2 or content.path.stat().st_size > _MAX_JOINED_BYTES:
         return None
     try:
         text = content.path.read_bytes().decode().replace("\r\n", "\n") + "\n"
     except UnicodeDecodeError:
         return None
-    mark = re.escape(header.delimiter)
-    cell = rf'(?:"(?:[^"\r]++|"")*+"|(?! *")[^{mark}\r\n]*+)'
-    row = rf"\n|({cell}(?:{mark}{cell}){{{len(header.names) - 1}}}\n)|((?s:.+))"
+    separator = re.escape(header.delimiter)
+    cell = rf'(?:"(?:[^"\r]++|"")*+"|(?! *")[^{separator}\r\n]*+)'
+    row = rf"\n|({cell}(?:{separator}{cell}){{{len(header.names) - 1}}}\n)|((?s:.+))"
     found = re.findall(row, "".join(text.split("\n", header.lines)[header.lines :]))
     return None if found and found[-1][1] else [whole for whole, _ in found if whole]
 
@@ -84,14 +88,17 @@ def _layout(content: Content, options: ReadOptions) -> Header | None:
 
 
 def _joined(batch: Batch, header: Header) -> Content:
-    """One file whose rows start with their file's place: DuckDB is slow to open a CSV file."""
+    """Concatenates the batch, since DuckDB is slow to open each CSV file.
+
+    Each row gets its file's index as an extra first cell.
+    """
     joined = batch.contents[0].next_copy()
     with joined.path.open("w", encoding="utf-8", newline="") as copy:
-        for place, content in enumerate(batch.contents):
+        for position, content in enumerate(batch.contents):
             rows = _whole_rows(content, find_header(content, batch.options))
             if rows is None:
                 raise UnreadableError("it changed while it was read. Run the command again")
-            copy.writelines(f'"{place}"{header.delimiter}{row}' for row in rows)
+            copy.writelines(f'"{position}"{header.delimiter}{row}' for row in rows)
     return joined
 
 
@@ -105,13 +112,13 @@ def _select(batch: Batch) -> Selection:
         raise UnreadableError(f"JSON starts on line {line}, after other text. Remove that text")
     if is_joined:
         content, header = _joined(batch, header), replace(header, lines=0)
-    elif content.contains(b"\r"):  # DuckDB stops at a mix of line ends
+    elif content.contains(b"\r"):  # DuckDB fails on mixed line endings
         copy = content.next_copy()
         rewrite(content.path, copy.path, is_json=False)
         content = copy
     _refuse_long_lines(content.path)
     refuse_many_ragged(content.path, header.delimiter, len(header.names) + is_joined)
-    cells = [f"cell{place}" for place in range(len(header.names))] or ["cell0"]
+    cells = [f"cell{position}" for position in range(len(header.names))] or ["cell0"]
     columns = dict.fromkeys(["file_index"] * is_joined + cells, "VARCHAR")
     is_literal = not is_joined and _has_literal_quotes(content, header)
     quote = "" if is_literal else '"'
@@ -150,11 +157,12 @@ def _select(batch: Batch) -> Selection:
 
 
 def _has_literal_quotes(content: Content, header: Header) -> bool:
-    """Many programs write TSV without quoting, and then a phrase may open with a quote.
+    """Whether quotes in this file are ordinary text and not CSV quoting.
 
-    Such a quote is text if every line but a half-written last one is a whole row.
+    Many programs write TSV without quoting, and then a phrase may open with a quote. Such a quote
+    is text if every line, except a partly written last one, is a complete row.
     """
-    if header.delimiter != "\t" or not any(map(_STRAY_QUOTE.search, content.lines_with(b'"'))):
+    if header.delimiter != "\t" or not any(map(_MALFORMED_QUOTE.search, content.lines_with(b'"'))):
         return False
     with content.path.open("rb") as file:
         rows = (line for line in islice(file, header.lines, None) if line.strip())
@@ -178,7 +186,7 @@ def _refuse_long_lines(path: Path) -> None:
 def _with_broken_rows(
     db: Database, selection: Selection, content: Content, delimiter: str
 ) -> Selection:
-    # A line has an error for each cell too many, and the list of errors ends past the limit.
+    # DuckDB records an error for each extra cell in a line, and stops recording past the limit.
     refuse_many_broken(one_value(db, "SELECT count(*) FROM reject_errors") or 0)
     ((broken, offset, misquoted),) = db.execute(
         """
@@ -187,18 +195,18 @@ def _with_broken_rows(
         FROM reject_errors WHERE trim(csv_line, ? || ' ' || chr(9) || chr(10)) <> ''""",
         [delimiter],
     ).fetchall()
-    swallowed = _open_quote(content.path, misquoted or [])
-    if swallowed is not None:
+    unclosed = _unclosed_quote(content.path, misquoted or [])
+    if unclosed is not None:
         raise UnreadableError(
-            f"a quote on line {line_at(content.path, swallowed)} is not closed, so the rows "
+            f"a quote on line {line_at(content.path, unclosed)} is not closed, so the rows "
             "after it cannot be told apart. Close it, or write it twice inside a quoted cell"
         )
     first_bad_line = line_at(content.path, offset) if broken else None
     return replace(selection, broken=broken, first_bad_line=first_bad_line)
 
 
-def _open_quote(path: Path, offsets: list[int]) -> int | None:
-    """Where a line with a quote left open starts, unless it is the half-written last one."""
+def _unclosed_quote(path: Path, offsets: list[int]) -> int | None:
+    """The offset of the first line with an unclosed quote, ignoring a partly written last line."""
     with path.open("rb") as file:
         for offset in sorted(offsets):
             file.seek(offset - 1)  # DuckDB counts from 1, and in a large file is a line early

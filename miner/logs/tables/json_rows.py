@@ -12,13 +12,13 @@ from miner.errors import UnreadableError
 from miner.logs.adapter import NO_FIELDS, Batch, Selection, TableAdapter, any_layout, shared
 from miner.logs.content import Content
 from miner.logs.sql import literal
-from miner.logs.tables.columns import Column, usual_columns
+from miner.logs.tables.columns import Column, columns_by_name
 from miner.logs.tables.selection import Table, pointer, select_table
 
 _ENVELOPE = re.compile(
     r'"(data|rows|results|items|records|logs|events|requests|entries)"\s*:\s*\[(?=\s*\{)'
 )
-_KEY = "key "  # in a survey, before the name of a field
+_KEY = "key "  # the prefix of the entries in `Selection.surveys` that record a field's name
 _BETWEEN_ROWS = re.compile(r"[\s,\[]*")
 
 
@@ -32,7 +32,7 @@ def _head(content: Content) -> str:
 
 
 def _envelope(content: Content) -> re.Match[str] | None:
-    """Where the list of rows opens, if the first object is no row itself."""
+    """Matches the start of the list of rows, if the first object is a wrapper and not a row."""
     text = _head(content)
     if not text.lstrip().startswith("{") or not (found := _ENVELOPE.search(text)):
         return None
@@ -42,17 +42,17 @@ def _envelope(content: Content) -> re.Match[str] | None:
         return None
     fields = (content.first_objects or [before])[0]
     is_row = "kind" in fields or (
-        usual_columns("phrase", fields) and usual_columns("route", fields)
+        columns_by_name("phrase", fields) and columns_by_name("route", fields)
     )
     return None if is_row else found
 
 
 def first_rows(content: Content) -> Iterator[dict[str, Any]]:
     text, envelope = _head(content), _envelope(content)
-    place = envelope.end() if envelope else 0
-    while gap := _BETWEEN_ROWS.match(text, place):
+    index = envelope.end() if envelope else 0
+    while gap := _BETWEEN_ROWS.match(text, index):
         try:
-            row, place = json.JSONDecoder().raw_decode(text, gap.end())
+            row, index = json.JSONDecoder().raw_decode(text, gap.end())
         except (ValueError, RecursionError):
             return
         if isinstance(row, dict):
@@ -68,7 +68,8 @@ def _as_lines(batch: Batch, content: Content) -> Content:
     row = f"unnest(json_extract(json, '$.{envelope[1]}[*]'))" if envelope else "json"
     layout = "array" if content.is_array else "unstructured"
     scan = replace(batch, contents=[content]).json_values(layout)
-    # JSON has line breaks only between values, and no raw control character to clash with.
+    # Both steps are safe: JSON has line breaks only between values, and no raw control character
+    # that could clash with the delimiter.
     rows = f"SELECT translate(row, chr(10) || chr(13), '') FROM (SELECT {row} AS row FROM {scan})"
     try:
         batch.db.execute(
@@ -87,15 +88,15 @@ def _as_lines(batch: Batch, content: Content) -> Content:
 
 def _select(batch: Batch) -> Selection:
     scan = batch.json_values()
-    keys = [{fact for fact in batch.earlier if fact.startswith(_KEY)} for _ in batch.contents]
-    # Every row is asked, since a field can first appear anywhere.
+    keys = [{entry for entry in batch.earlier if entry.startswith(_KEY)} for _ in batch.contents]
+    # Scan every row, since a field can first appear anywhere.
     found = f"SELECT DISTINCT {batch.place}, unnest(json_keys(json)) FROM {scan}"
-    for place, name in batch.db.execute(found).fetchall():
-        keys[place].add(_KEY + name)
-    facts = dict.fromkeys(shared([tuple(sorted(some)) for some in keys]), 1)
-    names = [fact.removeprefix(_KEY) for fact in facts]
+    for index, name in batch.db.execute(found).fetchall():
+        keys[index].add(_KEY + name)
+    key_entries = dict.fromkeys(shared([tuple(sorted(file_keys)) for file_keys in keys]), 1)
+    names = [entry.removeprefix(_KEY) for entry in key_entries]
     selection = select_table(Table(scan, names, _text, _reason), batch)
-    return replace(selection, surveys=[{**survey, **facts} for survey in selection.surveys])
+    return replace(selection, surveys=[{**survey, **key_entries} for survey in selection.surveys])
 
 
 def _text(name: str, inside: tuple[str, ...]) -> str:

@@ -8,15 +8,15 @@ from miner.database import Database, one_value
 from miner.errors import UnreadableError
 from miner.logs.adapter import Batch, Selection, TableAdapter, UnlikeError, any_layout, shared
 from miner.logs.content import Content
-from miner.logs.limits import refuse_overpacked
+from miner.logs.limits import check_compression_ratio
 from miner.logs.sql import file_list, identifier
 from miner.logs.tables.selection import Table, pointer, select_table
 
 
-def refuse_overpacked_parquet(db: Database, contents: Sequence[Content]) -> None:
+def check_parquet_compression_ratio(db: Database, contents: Sequence[Content]) -> None:
     paths = [content.path for content in contents]
     rows = one_value(db, f"SELECT sum(num_rows) FROM parquet_file_metadata({file_list(paths)})")
-    refuse_overpacked(sum(path.stat().st_size for path in paths), rows=rows or 0)
+    check_compression_ratio(sum(path.stat().st_size for path in paths), rows=rows or 0)
 
 
 def _select(batch: Batch) -> Selection:
@@ -33,10 +33,10 @@ def _select(batch: Batch) -> Selection:
         return f"(try_cast({whole} AS JSON) ->> {pointer(inside)})" if inside else whole
 
     try:
-        refuse_overpacked_parquet(batch.db, batch.contents)
+        check_parquet_compression_ratio(batch.db, batch.contents)
         kinds = {name: kind for name, kind, *_ in batch.db.sql(f"DESCRIBE FROM {scan}").fetchall()}
         if len(batch.contents) > 1:
-            if "file_index" in map(str.lower, kinds):  # it hides DuckDB's own
+            if "file_index" in map(str.lower, kinds):  # it shadows DuckDB's virtual column
                 raise UnlikeError(range(len(batch.contents)))
             schemas = f"""SELECT file_name, list((name, type, num_children, converted_type,
                 logical_type, scale))::VARCHAR FROM parquet_schema({files}) GROUP BY ALL"""

@@ -1,4 +1,4 @@
-"""From a table of any format to the request columns."""
+"""Maps a table of any format onto the request columns."""
 
 from collections import Counter
 from collections.abc import Callable, Collection
@@ -11,7 +11,7 @@ from miner.logs.sql import literal
 from miner.logs.tables.columns import FIELDS, Column, choose_columns, mapped_column, speaker_column
 
 _CONFIDENCES = ("confidence", "runner_up_confidence")
-_MOST_COUNT = 10**12
+_MAX_COUNT = 10**12
 _PEOPLE = ("user", "human", "customer", "visitor", "client", "inbound", "incoming", "in")
 _MACHINES = (
     *("bot", "chatbot", "assistant", "agent", "ai", "model", "system", "tool", "action"),
@@ -55,7 +55,8 @@ def select_table(table: Table, batch: Batch) -> Selection:
     if order:
         mapping["time"] += f" ({order})"
 
-    # A column that never names a person is about something else, such as the kind of route.
+    # A speaker column must name both people and machines. Otherwise it is about something else,
+    # such as the kind of route.
     is_conversation = shared([bool(s["people"] and s["machines"]) for s in surveys])
     if speaker and is_conversation:
         mapping["speaker"] = speaker.name
@@ -75,7 +76,8 @@ def select_table(table: Table, batch: Batch) -> Selection:
         "weight": "whole_count",
     }
     if "id" not in mapped and mapping.get("id", "").strip().casefold() == "id":
-        # Often a row number, which starts again in each export and in each part of a joined one.
+        # A column named just `id` is often a row number, which restarts in each export and in each
+        # part of a concatenated file.
         paths = [ascii(str(content.original)) for content in batch.contents]
         columns["id"] = f"id || {batch.each(paths)} || phrase"
     counted = f"""(SELECT *, {_count('"count"')} AS whole_count FROM staged)"""
@@ -84,7 +86,7 @@ def select_table(table: Table, batch: Batch) -> Selection:
 
 
 def _with_folder_columns(table: Table, batch: Batch) -> Table:
-    """A column of the file wins over a folder of its name."""
+    """Adds the partition columns. A column in the file overrides a partition of the same name."""
     folders = {
         name: value
         for name, value in batch.folder_columns().items()
@@ -109,8 +111,8 @@ def _mapped_columns(table: Table, batch: Batch, surveys: list[Counter[str]]) -> 
                 f"SELECT {batch.place} FROM {table.source} WHERE {_text_of(table, column)} <> ''"
             )
             found += " GROUP BY ALL" if len(surveys) > 1 else " LIMIT 1"
-            for (place,) in batch.db.execute(found).fetchall():
-                surveys[place][f"path {path}"] = 1
+            for (index,) in batch.db.execute(found).fetchall():
+                surveys[index][f"path {path}"] = 1
         if column and (not column.inside or shared([s[f"path {path}"] for s in surveys])):
             mapped[field] = column
     return mapped
@@ -121,16 +123,19 @@ def _date_order(survey: Counter[str]) -> str | None:
     return orders[0] if len(orders) == 1 else None
 
 
-def _date_beside(time: Column | None, table: Table) -> Column | None:
+def _separate_date_column(time: Column | None, table: Table) -> Column | None:
     """Spreadsheets often keep the date in one column and the time of day in another."""
     dates = filter(None, (mapped_column(name, table.names) for name in ("date", "day")))
     return next((date for date in dates if time and date != time), None)
 
 
 def _stage(table: Table, batch: Batch, chosen: dict[str, Column], speaker: Column | None) -> None:
-    """One scan of the file, since how a value is read depends on the rest of its column."""
+    """Loads the chosen columns into the temporary table `staged`, in one scan of the file.
+
+    They are staged because how a value is parsed depends on the rest of its column.
+    """
     cells = {field: _text_of(table, column) for field, column in chosen.items()}
-    if date := _date_beside(chosen.get("time"), table):
+    if date := _separate_date_column(chosen.get("time"), table):
         cells["time"] = times.on_date(cells["time"], _text_of(table, date))
     if "confidence" not in cells:
         inside = ", ".join(f"{_as_json(cells['route'])} ->> '{key}'" for key in _ROUTE_SCORES)
@@ -140,7 +145,7 @@ def _stage(table: Table, batch: Batch, chosen: dict[str, Column], speaker: Colum
     said_by = f"lower(trim({_text_of(table, speaker)}))" if speaker else "NULL::VARCHAR"
     texts = ", ".join(f'{cells.get(f, "NULL")}::VARCHAR AS "{f}"' for f in FIELDS)
     tidied = ", ".join(
-        f"""{_filled(f'"{f}"')} AS "{f}" """ for f in chosen if f not in ("phrase", "route")
+        f"""{_null_if_empty(f'"{f}"')} AS "{f}" """ for f in chosen if f not in ("phrase", "route")
     )
     batch.db.execute(f"""
         CREATE OR REPLACE TEMP TABLE staged AS
@@ -151,18 +156,18 @@ def _stage(table: Table, batch: Batch, chosen: dict[str, Column], speaker: Colum
 
 def _survey_values(batch: Batch, surveys: list[Counter[str]]) -> None:
     bare = f"if(suffix(confidence, '%'), NULL, {_number('confidence')})"
-    tests = {
+    conditions = {
         "over 1": f"{bare} > 1 AND {bare} <= 100",
         "under 1": f"{bare} > 0 AND {bare} <= 1",
         "people": f"speaker IN {_PEOPLE}",
         "machines": f"speaker IN {_MACHINES}",
-        times.DAY_FIRST: times.shows_order('"time"', times.DAY_FIRST),
-        times.MONTH_FIRST: times.shows_order('"time"', times.MONTH_FIRST),
+        times.DAY_FIRST: times.requires_order('"time"', times.DAY_FIRST),
+        times.MONTH_FIRST: times.requires_order('"time"', times.MONTH_FIRST),
     }
-    counts = ", ".join(f"count(*) FILTER ({test})" for test in tests.values())
+    counts = ", ".join(f"count(*) FILTER ({condition})" for condition in conditions.values())
     tallies = f"SELECT file_index, {counts} FROM staged WHERE reason IS NULL GROUP BY file_index"
-    for place, *found in batch.db.execute(tallies).fetchall():
-        surveys[place].update(dict(zip(tests, found, strict=True)))
+    for index, *found in batch.db.execute(tallies).fetchall():
+        surveys[index].update(dict(zip(conditions, found, strict=True)))
 
 
 def _unusable(columns: dict[str, str], order: str | None) -> dict[str, str]:
@@ -184,8 +189,8 @@ def _unusable(columns: dict[str, str], order: str | None) -> dict[str, str]:
     }
 
 
-def _filled(text: str) -> str:
-    """The trimmed text; NULL for each way in which an export spells an empty cell."""
+def _null_if_empty(text: str) -> str:
+    """SQL for the trimmed text; NULL for the placeholders that exports write in an empty cell."""
     bare = f"trim({text}, ' ' || chr(9) || chr(160))"
     empty = r"'', '-', 'null', 'none', 'nan', 'nat', 'na', 'n/a', '#n/a', '\n'"
     return f"if(lower({bare}) IN ({empty}), NULL, {bare})"
@@ -197,11 +202,14 @@ def _as_json(text: str) -> str:
 
 
 def _routes(text: str) -> str:
-    """A name, an object with a name, or a list of either in JSON's or Python's spelling."""
+    """SQL for the routes in a cell, joined by ROUTE_SEPARATOR.
+
+    The cell holds a name, an object with a name, or a list of either, in JSON or Python syntax.
+    """
     as_json = _as_json(text)
     named = ", ".join(f"one ->> '{key}'" for key in _ROUTE_NAMES)
     scores = ", ".join(f"one ->> '{key}'" for key in _ROUTE_SCORES)
-    # An object whose name is null, or that holds at most a score, stands for no route.
+    # An object whose name is null, or that holds at most a score, means no route.
     name = f"""CASE WHEN json_type(one) <> 'OBJECT' THEN one ->> '$'
         WHEN list_has_any(json_keys(one), {list(_ROUTE_NAMES)}) THEN coalesce({named})
         WHEN list_count(one ->> '$.*') > list_count([{scores}]) THEN one::VARCHAR END"""
@@ -217,8 +225,8 @@ def _routes(text: str) -> str:
 
 
 def _number(text: str) -> str:
-    spelled = "０１２３４５６７８９．,% \u00a0\u202f"
-    digits = f"translate({text}, '{spelled}', '0123456789..')"
+    characters = "０１２３４５６７８９．,% \u00a0\u202f"
+    digits = f"translate({text}, '{characters}', '0123456789..')"
     return f"coalesce(try_cast({text} AS DOUBLE), try_cast({digits} AS DOUBLE))"
 
 
@@ -228,10 +236,10 @@ def _confidence(text: str, *, out_of_100: bool) -> str:
 
 
 def _count(text: str) -> str:
-    """NULL unless a whole number. `1.000` could be one or a thousand, so it is neither."""
+    """SQL for a whole number, else NULL. `1.000` could be one or a thousand, so it is NULL too."""
     return rf"""CASE
         WHEN regexp_full_match({text}, '[1-9]\d{{0,2}}\.\d{{3}}') THEN NULL
         WHEN regexp_full_match({text}, '[1-9]\d{{0,2}}([,.''\pZ]\d{{3}}){{1,3}}')
             THEN regexp_replace({text}, '\D', '', 'g')::BIGINT
-        WHEN {_number(text)} BETWEEN 0 AND {_MOST_COUNT} AND {_number(text)} % 1 = 0
+        WHEN {_number(text)} BETWEEN 0 AND {_MAX_COUNT} AND {_number(text)} % 1 = 0
             THEN {_number(text)}::BIGINT END"""

@@ -33,19 +33,20 @@ from miner.logs.telemetry.rows import (
 from miner.logs.times import nanoseconds
 from miner.query import ReadOptions
 
-_MOST_WRAPPERS = 4
+_MAX_NESTING = 4
 _BROKEN_CELL = (
     "a cell's JSON is broken or cut off, so its row was left out. "
     "Export it again, and do not save it from a spreadsheet"
 )
-_Judged = Iterator[tuple[JsonObject, Request | str]]  # a row, and its request or why it is none
+# A row, and its request or the reason that it is left out.
+_ParsedRows = Iterator[tuple[JsonObject, Request | str]]
 
 
 @dataclass(frozen=True, slots=True)
 class _Platform:
-    signs: tuple[str, ...]  # patterns that all match near the start of its files, and of no others
-    key: str  # that each of its records has, whatever lists, pages or cells they are wrapped in
-    judge: Callable[[list[JsonObject]], _Judged]
+    signatures: tuple[str, ...]  # regexes that all match near the start of only its files
+    key: str  # a key that every record has, whatever lists, pages or cells wrap the records
+    parse: Callable[[list[JsonObject]], _ParsedRows]
 
 
 def _first(row: JsonObject, *paths: str) -> str | None:
@@ -57,7 +58,7 @@ def _score(row: JsonObject, *paths: str) -> float | None:
     return next((float(t) for t in texts if re.fullmatch(r"\d+(\.\d+)?(e-\d+)?", t)), None)
 
 
-def _rasa(events: list[JsonObject]) -> _Judged:
+def _rasa(events: list[JsonObject]) -> _ParsedRows:
     for event in events:
         text = _first(event, "text") or ""
         is_parsed = event["event"] == "user" or event.get("parse_data")
@@ -79,13 +80,13 @@ def _rasa(events: list[JsonObject]) -> _Judged:
         yield event, request
 
 
-def _watson(entries: list[JsonObject]) -> _Judged:
+def _watson(entries: list[JsonObject]) -> _ParsedRows:
     users = ("request.user_id", "response.user_id", "request.context.global.system.user_id")
     for entry in entries:
         is_v1 = at_path(entry, "response.intents") is not None
         intents = "response.intents" if is_v1 else "response.output.intents"
         request = Request(
-            # An option that was clicked brings its intent along.
+            # When the user clicks an option, the request already contains its intent.
             reason=INVOKED_BY_NAME if at_path(entry, "request.input.intents") else None,
             phrase=_first(entry, "request.input.text") or "",
             routes=_first(entry, f"{intents}.0.intent"),
@@ -99,35 +100,35 @@ def _watson(entries: list[JsonObject]) -> _Judged:
         yield entry, request
 
 
-def _lex(entries: list[JsonObject]) -> _Judged:
-    asking: dict[str | None, str | None] = {}  # by session, the intent that awaits an answer
+def _lex(entries: list[JsonObject]) -> _ParsedRows:
+    awaiting: dict[str | None, str | None] = {}  # by session, the intent that awaits an answer
     for entry in sorted(entries, key=lambda entry: nanoseconds(entry.get("timestamp")) or 0):
         intent = _first(entry, "sessionState.intent.name", "intent")
         session = _first(entry, "sessionId", "userId")
         is_missed = entry["missedUtterance"] in (True, "true") or intent == "FallbackIntent"
         ranked = objects_of(at_path(entry, "interpretations"))
-        own = next((one for one in ranked if _first(one, "intent.name") == intent), entry)
-        rivals = (one for one in ranked if one is not own and "nluConfidence" in one)
-        rival = next(rivals, {})
+        top = next((one for one in ranked if _first(one, "intent.name") == intent), entry)
+        alternatives = (one for one in ranked if one is not top and "nluConfidence" in one)
+        second = next(alternatives, {})
         scores = ("nluConfidence", "nluConfidence.score", "nluIntentConfidence")
         request = Request(
-            reason=FOLLOW_UP if intent and asking.get(session) == intent else None,
+            reason=FOLLOW_UP if intent and awaiting.get(session) == intent else None,
             phrase=_first(entry, "inputTranscript") or "",
             routes=None if is_missed else intent,
-            confidence=None if is_missed else _score(own, *scores),
-            runner_up=_first(rival, "intent.name"),
-            runner_up_confidence=_score(rival, *scores),
+            confidence=None if is_missed else _score(top, *scores),
+            runner_up=_first(second, "intent.name"),
+            runner_up_confidence=_score(second, *scores),
             time=nanoseconds(entry.get("timestamp")),
             user=_first(entry, "userId"),
             id=_first(entry, "requestId"),
         )
         state = _first(entry, "sessionState.dialogAction.type", "dialogState")
-        asking[session] = intent if session and state in ("ElicitSlot", "ConfirmIntent") else None
+        awaiting[session] = intent if session and state in ("ElicitSlot", "ConfirmIntent") else None
         yield entry, request
 
 
-def _copilot_studio(transcripts: list[JsonObject]) -> _Judged:
-    """A message is a routing decision if a trace follows that says so; else it is an answer."""
+def _copilot_studio(transcripts: list[JsonObject]) -> _ParsedRows:
+    """A message is a routing decision if a later trace says so; otherwise it is a follow-up."""
     for transcript in transcripts:
         request = Request(phrase="")
         for activity in objects_of(transcript["activities"]):
@@ -158,23 +159,24 @@ def _records(value: Any, key: str, depth: int = 0) -> Iterator[JsonObject]:
     value = decoded(value)
     if isinstance(value, dict) and key in value:
         yield value
-    elif isinstance(value, dict) and depth < _MOST_WRAPPERS:
+    elif isinstance(value, dict) and depth < _MAX_NESTING:
         # Rasa names the user once, outside the events.
         outer = {"sender_id": value["sender_id"]} if "sender_id" in value else {}
         for inner in value.values():
             yield from (outer | record for record in _records(inner, key, depth + 1))
-    elif isinstance(value, list) and depth < _MOST_WRAPPERS:
+    elif isinstance(value, list) and depth < _MAX_NESTING:
         for item in value:
             yield from _records(item, key, depth + 1)
 
 
 def _recognises(platform: _Platform, content: Content) -> bool:
-    signs = (re.search(sign.encode(), content.head) for sign in platform.signs)
-    if not all(signs) or content.is_binary:
+    signatures = (re.search(signature.encode(), content.head) for signature in platform.signatures)
+    if not all(signatures) or content.is_binary:
         return False
     if not (content.is_json or content.first_objects) and re.search(rb"\n\s*[{[]", content.head):
-        return False  # JSON after other text, for which the reader of CSV has the words
-    # A table with a phrase and a route of its own may have such a record in a further column.
+        return False  # JSON after other text: the CSV reader has the error for that
+    # Leave a table with its own phrase and route columns to the table readers, even if another
+    # column holds such records.
     names = next(first_rows(content), {}) if content.is_json else csv_header(content)
     return required_fields_in(tuple(names), ReadOptions()) < 2
 
@@ -192,12 +194,12 @@ def _read(platform: _Platform, content: Content, options: ReadOptions) -> Readin
     if not records:
         raise UnreadableError(reading.problem or f"no record has `{platform.key}`. Export it again")
     rows = []
-    for row, verdict in platform.judge(records):
-        if isinstance(verdict, str):
-            reading.left_out[verdict] += 1
+    for row, outcome in platform.parse(records):
+        if isinstance(outcome, str):
+            reading.left_out[outcome] += 1
         else:
             rows.append(row)
-            reading.records.append(verdict)
+            reading.records.append(outcome)
     reading.mapping = paths = paths_in(rows, options)
     mapped = mapped_columns(rows, paths, reading)
     for row, request, columns in zip(rows, reading.records, mapped, strict=True):

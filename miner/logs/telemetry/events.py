@@ -21,12 +21,15 @@ from miner.query import ReadOptions
 CLAUDE_PREFIX = "claude_code."
 _REDACTED = "<REDACTED>"
 _SHELL_MODE = ("!", "<bash-input>")
-# What stands for a name without OTEL_LOG_TOOL_DETAILS.
+# What Claude Code logs in place of a name when OTEL_LOG_TOOL_DETAILS is off.
 _PLACEHOLDERS = ("custom_skill", "custom", "mcp", _REDACTED)
 
 
 def event_name(body: object, attributes: JsonObject) -> str | None:
-    """None for a row that is not Claude Code's. logcli may have removed any label."""
+    """The name of a Claude Code event; None for any other row.
+
+    Several attributes are checked, because logcli may have removed any label.
+    """
     if isinstance(body, str) and body.startswith(CLAUDE_PREFIX):
         return body.removeprefix(CLAUDE_PREFIX).strip()
     name = as_text(attributes.get("event_name")) or ""
@@ -53,13 +56,13 @@ def from_event(name: str, attributes: JsonObject, time: int | None) -> Signal | 
     elif name == "skill_activated":
         trigger = attributes.get("invocation_trigger")
         signal["role"] = "activation"
-        signal["skill"] = _shown(attributes.get("skill_name"))
+        signal["skill"] = _unless_hidden(attributes.get("skill_name"))
         signal["by"] = (
             "user" if trigger == "user-slash" else "skill" if trigger == "nested-skill" else "model"
         )
     elif name == "tool_result" and _is_skill_call(attributes):
         signal["role"] = "call"
-        signal["skill"] = _shown(skill_in(attributes.get("tool_parameters")))
+        signal["skill"] = _unless_hidden(skill_in(attributes.get("tool_parameters")))
     elif name == "compaction":
         signal["role"] = "compaction"
     elif name == "api_request" and (trace := as_text(attributes.get("trace_id"))):
@@ -76,7 +79,7 @@ def from_span(name: str, attributes: JsonObject, time: int | None) -> Signal | N
         _add_prompt(signal, attributes, "user_prompt")
     elif name == f"{CLAUDE_PREFIX}tool" and _is_skill_call(attributes):
         signal["role"] = "call"
-        signal["skill"] = _shown(attributes.get("skill_name"))
+        signal["skill"] = _unless_hidden(attributes.get("skill_name"))
     elif name == f"{CLAUDE_PREFIX}compaction":
         signal["role"] = "compaction"
     else:
@@ -97,7 +100,7 @@ def _add_prompt(signal: Signal, attributes: JsonObject, key: str) -> None:
         signal["reason"] = "command"
     elif command:
         signal["reason"] = "invoked_by_name"
-        signal["command"] = _shown(command)
+        signal["command"] = _unless_hidden(command)
 
 
 def _leading_command(text: str) -> str | None:
@@ -111,19 +114,19 @@ def _is_skill_call(attributes: JsonObject) -> bool:
     return attributes.get("tool_name") == "Skill" and not failed
 
 
-def _shown(name: object) -> str | None:
+def _unless_hidden(name: object) -> str | None:
     return None if name in _PLACEHOLDERS else as_text(name)
 
 
 class Collector:
-    """Counts each row of a file once."""
+    """Collects one file's log records and spans into a `Reading`, counting each row once."""
 
     def __init__(self, options: ReadOptions) -> None:
         self.reading = Reading()
         self.is_recognised = False
         self.tool = dict(options.mapping).get("tool")
         self._options = options
-        self._calls: dict[object, Signal] = {}  # to a model, by span
+        self._calls: dict[object, Signal] = {}  # model calls, by span id
         self._obs_rows: list[bytes] = []
 
     def add_log(self, body: object, attributes: JsonObject, time: int | None) -> None:
@@ -144,28 +147,28 @@ class Collector:
             genai.add_message(self._calls[span], name, row, self.tool)
         elif name.startswith("gen_ai."):
             self.add(genai.from_operation(attributes, time, self.tool), identity)
-        elif claudes := event_name(body, attributes):
-            self.add(from_event(claudes, attributes, time))
+        elif claude_event := event_name(body, attributes):
+            self.add(from_event(claude_event, attributes, time))
         else:
-            self.add_foreign()
+            self.skip_other_kind()
 
     def add(self, signal: Signal | None, row: str | None = None) -> None:
-        """A row of a known source; None if it says nothing about routing."""
+        """Adds a row from a known source. `signal` is None if it is not about routing."""
         self.is_recognised = True
         if signal:
             signal["row"] = row
             self.reading.records.append(signal)
         else:
-            self.add_foreign()
+            self.skip_other_kind()
 
-    def add_foreign(self) -> None:
+    def skip_other_kind(self) -> None:
         self.reading.left_out[OTHER_KIND] += 1
 
     def _add_obs(self, row: JsonObject) -> None:
         try:
             self._obs_rows.append(orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE))
         except orjson.JSONEncodeError:
-            self.add_foreign()
+            self.skip_other_kind()
 
     def finish(self) -> Reading:
         calls = (s for s in self.reading.records if s["role"] == "call" or s.get("skills"))
@@ -176,15 +179,17 @@ class Collector:
         return self.reading
 
     def _obs_requests(self) -> list[JsonObject]:
-        """Through the OBS adapter's own SQL, so that its rules are written once."""
+        """Converts the OBS rows with the OBS adapter's SQL, to avoid duplicating its rules."""
         from miner.database import connect
 
         with TemporaryDirectory(prefix="trigmine-") as folder, connect(Path(folder)) as db:
             path = Path(folder, "obs.jsonl")
             with path.open("wb") as file:
                 file.writelines(self._obs_rows)
-            room = max(map(len, self._obs_rows)) + 1024
-            selection = OBS.select(Batch(db, [Content(path, path)], self._options, line_bytes=room))
+            longest = max(map(len, self._obs_rows)) + 1024
+            selection = OBS.select(
+                Batch(db, [Content(path, path)], self._options, line_bytes=longest)
+            )
             columns = ", ".join(selection.columns.values())
             rows = db.execute(f"SELECT {columns} FROM {selection.source}").fetchall()
         return [dict(zip(selection.columns, row, strict=True)) for row in rows]

@@ -15,7 +15,7 @@ GEMINI_PREFIX = "gemini_cli."
 # The older conventions: an event for each message of a call, and one for its answer.
 MESSAGE_EVENTS = {f"gen_ai.{role}.message" for role in ("system", "user", "assistant", "tool")}
 MESSAGE_EVENTS.add("gen_ai.choice")
-_PROMPTED = ("invoke_agent", "chat", "generate_content", "llm_call")
+_PROMPT_OPERATIONS = ("invoke_agent", "chat", "generate_content", "llm_call")
 _ATTACHED = "--- Content from referenced"
 _GEMINI_INIT = "You are an AI agent that brings the power of Gemini"
 
@@ -44,7 +44,7 @@ def new_prompt(attributes: JsonObject, time: int | None) -> Signal:
 
 
 def from_operation(attributes: JsonObject, time: int | None, tool: str | None) -> Signal | None:
-    """A span, or the event that holds its content."""
+    """The signal for a GenAI span, or for the event that holds the span's content."""
     signal, given = new_prompt(attributes, time), attributes.get("gen_ai_input_messages")
     operation, is_gemini = attributes.get("gen_ai_operation_name"), signal["origin"] == "gemini"
     if name := attributes.get("gen_ai_tool_name"):
@@ -54,19 +54,20 @@ def from_operation(attributes: JsonObject, time: int | None, tool: str | None) -
         signal["skill"] = skill_in(attributes.get("gen_ai_tool_call_arguments") or call.get("args"))
         signal["by"] = "user" if call.get("isClientInitiated") else "model"
         return signal if is_skill_tool(name, tool) else None
-    if operation not in _PROMPTED and (is_gemini or not given):
+    if operation not in _PROMPT_OPERATIONS and (is_gemini or not given):
         return None
     messages = objects_of(decoded(given))
     # Exporters cut long values, and half a list of messages is not what anyone typed.
     is_cut = (text := user_text(given)) == given and str(text).startswith("[")
     signal["text"] = _typed_in_gemini(messages) if is_gemini else None if is_cut else text
-    signal["continues"] = bool(messages) and _answers_a_tool(messages[-1])
+    signal["continues"] = bool(messages) and _is_tool_result(messages[-1])
     signal["skills"] = _skills_called(decoded(attributes.get("gen_ai_output_messages")), tool)
     if is_gemini:
-        signal["is_fallback"] = True  # its own event has the bare prompt
+        signal["is_fallback"] = True  # Gemini CLI's `user_prompt` event has the prompt as typed
         if (signal["text"] or "").startswith(_GEMINI_INIT):
             signal["reason"] = COMMAND
-        # With no trace to tell a subagent's call by. A prompt with an @file has no event.
+        # Without a trace id, a subagent's call looks like a prompt, so rely on the `user_prompt`
+        # event. The exception is a prompt with an @file, which has no such event.
         if not signal["turn"] and not (messages and _ATTACHED in str(messages[-1])):
             return None
         signal["continues"] = not signal["turn"]
@@ -74,7 +75,7 @@ def from_operation(attributes: JsonObject, time: int | None, tool: str | None) -
 
 
 def add_message(signal: Signal, name: str, body: Any, tool: str | None) -> None:
-    """Takes one of MESSAGE_EVENTS into the signal of its call. They come in order."""
+    """Adds one of MESSAGE_EVENTS to the signal of its model call. The events arrive in order."""
     message = body if isinstance(body := decoded(body), dict) else {}
     if name == "gen_ai.choice":
         called = _skills_called([message.get("message")], tool)
@@ -102,7 +103,11 @@ def from_gemini_event(attributes: JsonObject, time: int | None, tool: str | None
 
 
 def _typed_in_gemini(messages: list[JsonObject]) -> str | None:
-    """Context and the output of shell commands are earlier parts of the message; files, later."""
+    """The last text that the person typed.
+
+    Gemini CLI puts context and shell output in earlier parts of the message, and attached files in
+    later parts.
+    """
     for message in reversed(messages):
         parts = objects_at(message, "parts") if message.get("role") == "user" else []
         typed = None
@@ -115,7 +120,7 @@ def _typed_in_gemini(messages: list[JsonObject]) -> str | None:
     return None
 
 
-def _answers_a_tool(message: JsonObject) -> bool:
+def _is_tool_result(message: JsonObject) -> bool:
     kinds = (part.get("type") for part in objects_at(message, "parts"))
     return message.get("role") == "tool" or "tool_call_response" in kinds
 

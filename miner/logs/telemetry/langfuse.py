@@ -8,7 +8,7 @@ from miner.logs.adapter import OTHER_KIND, EventAdapter, Reading
 from miner.logs.content import Content
 from miner.logs.json_lines import JsonObject, objects_of, parse_object
 from miner.logs.sql import file_literal
-from miner.logs.tables.parquet import refuse_overpacked_parquet
+from miner.logs.tables.parquet import check_parquet_compression_ratio
 from miner.logs.telemetry.rows import (
     as_text,
     at_path,
@@ -39,7 +39,7 @@ _TRACE_FIELDS = (
     {"id", "timestamp", "input", "project_id", "session_id", "release"},
     {"id", "timestamp", "input", "sessionId", "release", "tags"},  # exported from the web UI
 )
-_OWN_SKILL = ("metadata.skill", "metadata.skill_name")
+_METADATA_SKILL_PATHS = ("metadata.skill", "metadata.skill_name")
 
 
 def _fits(names: Collection[str], shapes: tuple[set[str], ...]) -> bool:
@@ -58,7 +58,7 @@ def _recognises(content: Content) -> bool:
 
 
 def _words_in_footer(content: Content) -> set[str]:
-    """Parquet spells out its column names there, which spares opening it with DuckDB."""
+    """The words in a Parquet footer. They include the column names, so DuckDB is not needed."""
     size = content.path.stat().st_size
     with content.path.open("rb") as file:
         file.seek(max(0, size - 8))
@@ -87,7 +87,7 @@ def _parquet_rows(content: Content) -> Iterator[JsonObject]:
     scan = f"read_parquet({file_literal(content.path)}, hive_partitioning = false)"
     try:
         with connect(temporary_folder()) as db:
-            refuse_overpacked_parquet(db, [content])
+            check_parquet_compression_ratio(db, [content])
             rows = db.execute(f"SELECT to_json(exported) FROM {scan} AS exported").fetchall()
     except (duckdb.InvalidInputException, duckdb.IOException) as error:
         raise UnreadableError("the Parquet file is damaged. Copy it again") from error
@@ -125,7 +125,9 @@ def _from_trace(
         signal["skills"] = [skill_in(call.get("input")) for call in calls]
         # A list of traces has only the ids of their observations, and a blob export not even those.
         signal["needs_steps"] = not steps and row.get("observations") != []
-        if not calls and (path := next((p for p in _OWN_SKILL if has_path(row, p)), None)):
+        if not calls and (
+            path := next((p for p in _METADATA_SKILL_PATHS if has_path(row, p)), None)
+        ):
             signal["skills"] = [*filter(None, [as_text(at_path(row, path))])]
             signal["needs_steps"] = False
     return signal

@@ -54,7 +54,7 @@ def _read(content: Content, options: ReadOptions) -> Reading:
 
 
 def _read_mapped(content: Content, options: ReadOptions) -> Reading:
-    """Any other router's lines. A path names a field of the line, or else a label."""
+    """Reads any other router's lines by --map. A path names a field of the line or a Loki label."""
     reading, rows = Reading(), []
     for entry in reading.objects_in(content):
         line = decoded(entry.get("line"))
@@ -76,7 +76,7 @@ def _read_mapped(content: Content, options: ReadOptions) -> Reading:
 
 
 def _phrase(value: object) -> str | None:
-    """Text stays as it was typed, unless it is a list of chat messages."""
+    """The text as it was typed or, from a list of chat messages, the last user message."""
     if isinstance(value, str) and not value.startswith("["):
         return value
     return user_text(value) or as_text(value)

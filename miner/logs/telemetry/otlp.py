@@ -20,7 +20,7 @@ _START = re.compile(rb'[\s\[]*\{\s*"resource(Logs|Spans|Metrics)"\s*:')
 # What follows a frame's length: a protobuf message's first field, zstd's magic, or JSON.
 _FRAME_STARTS = (b"\x0a", b"\x28\xb5\x2f\xfd", b'{"resource')
 _SCALARS = ("stringValue", "boolValue", "doubleValue", "bytesValue")
-_MOST_NESTING = 32
+_MAX_NESTING = 32
 
 
 def _is_framed(content: Content) -> bool:
@@ -54,7 +54,7 @@ def _read(content: Content, options: ReadOptions) -> Reading:
         for span, attributes in spans:
             _add_span(rows, span, attributes)
         if not logs and not spans:
-            rows.add_foreign()
+            rows.skip_other_kind()
     if not rows.is_recognised:
         raise NotALogError(
             "OTLP with no Claude Code, Gemini CLI, GenAI or OBS rows. "
@@ -71,7 +71,7 @@ def _add_span(rows: Collector, span: JsonObject, attributes: JsonObject) -> None
     elif genai.is_genai(attributes):
         signal = genai.from_operation(attributes, time, rows.tool)
     else:
-        rows.add_foreign()
+        rows.skip_other_kind()
         return
     rows.add(signal, as_text(attributes.get("span_id")))
 
@@ -79,13 +79,13 @@ def _add_span(rows: Collector, span: JsonObject, attributes: JsonObject) -> None
 def _items(
     batch: JsonObject, resources: str, scopes: str, items: str
 ) -> Iterator[tuple[JsonObject, JsonObject]]:
-    """Each record or span, with its own attributes over those of its resource."""
+    """Each record or span, with its attributes. These override the attributes of its resource."""
     for resource in objects_of(batch.get(resources)):
         shared = _attributes(resource.get("resource"))
         for scope in objects_of(resource.get(scopes)):
             for item in objects_of(scope.get(items)):
                 ids = {"trace_id": item.get("traceId"), "span_id": item.get("spanId")}
-                # Outside a trace they are empty, or all zeros.
+                # Outside a trace the ids are empty, or all zeros.
                 own = {k: v.lower() for k, v in ids.items() if isinstance(v, str) and v.strip("0")}
                 yield item, shared | _attributes(item) | own
 
@@ -97,7 +97,7 @@ def _attributes(owner: Any) -> JsonObject:
 
 def _plain(value: Any, depth: int = 0) -> Any:
     """An AnyValue as ordinary JSON."""
-    if not isinstance(value, dict) or not value or depth > _MOST_NESTING:
+    if not isinstance(value, dict) or not value or depth > _MAX_NESTING:
         return None
     kind, inner = next(iter(value.items()))
     if kind in _SCALARS:

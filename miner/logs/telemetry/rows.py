@@ -32,7 +32,7 @@ from miner.query import ReadOptions
 SKILL_TOOLS = ("skill", "activate_skill")
 _SKILL_KEYS = ("skill", "skill_name", "name", "command")
 _TEXT_KEYS = ("messages", "query", "prompt", "question", "input", "message", "text", "content")
-_MOST_NESTING = 8
+_MAX_NESTING = 8
 
 
 def as_text(value: Any) -> str | None:
@@ -41,7 +41,7 @@ def as_text(value: Any) -> str | None:
 
 
 def decoded(value: Any) -> Any:
-    """Exporters write a structure either as it is or as a JSON string."""
+    """Parses the value if it is a JSON string. Some exporters write structures that way."""
     if isinstance(value, str) and value.lstrip().startswith(("{", "[", '"')):
         try:
             return orjson.loads(value)
@@ -66,7 +66,7 @@ def at_path(value: Any, path: str, null: Any = None) -> Any:
 
 def user_text(value: Any, depth: int = 0) -> str | None:
     """Plain text, or the last thing that the user said in a list of messages."""
-    if depth > _MOST_NESTING:
+    if depth > _MAX_NESTING:
         return None
     inner = decoded(value) if not depth else value
     if isinstance(inner, dict):
@@ -105,12 +105,12 @@ def is_document(content: Content) -> bool:
 
 
 def objects_in(content: Content, reading: Reading) -> Iterator[JsonObject]:
-    """What is broken is counted here; the caller counts the rest."""
+    """The file's JSON objects. Broken input is counted here; the caller counts the rest."""
     return _documents(content, reading) if is_document(content) else reading.objects_in(content)
 
 
 def rows_in(content: Content, reading: Reading) -> Iterator[JsonObject]:
-    """As `objects_in`, or the rows of a CSV file."""
+    """The rows of a CSV file, or otherwise the same as `objects_in`."""
     is_csv = len(csv_header(content)) > 1 and not content.first_objects
     return _csv_rows(content, reading) if is_csv else objects_in(content, reading)
 
@@ -169,7 +169,7 @@ def paths_in(rows: Sequence[JsonObject], options: ReadOptions) -> dict[str, str]
 
 
 def has_path(row: JsonObject, path: str) -> bool:
-    """Also where the value is null, as a route is when no skill was chosen."""
+    """Whether the path exists, even with a null value, as a route has when no skill was chosen."""
     return at_path(row, path, null="") is not None
 
 
@@ -180,9 +180,9 @@ def skills_in(columns: JsonObject) -> list[str]:
 def mapped_columns(
     rows: Sequence[JsonObject], paths: dict[str, str], reading: Reading
 ) -> list[JsonObject]:
-    """Each row's request columns but the phrase, and a warning about values that are unusable.
+    """Each row's request columns, except the phrase. Warns in `reading` about unusable values.
 
-    They go through the reader of tables, so that a value is spelled the same way everywhere.
+    The rows go through the table reader, so that values are parsed the same way in every format.
     """
     fields = [field for field in FIELDS if field in paths and field != "phrase"]
     if not fields or not rows:

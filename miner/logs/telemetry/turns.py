@@ -1,4 +1,8 @@
-"""Joins the signals of all telemetry files into requests. Rotation splits turns between files."""
+"""Joins the signals of all telemetry files into requests.
+
+A signal is what one telemetry row says about a turn. The files are joined together because log
+rotation can split a turn between them.
+"""
 
 import re
 from bisect import bisect_right
@@ -25,19 +29,19 @@ class Signal(TypedDict, total=False):
     time: int | None
     row: str | None  # the row's own id
 
-    # Of a prompt.
+    # Fields of a prompt.
     text: str | None  # None if hidden
     id: str | None
     user: str | None
     reason: str | None
     command: str | None  # what the person invoked by name
-    is_fallback: bool  # stands for the request only if the turn has no other prompt
-    continues: bool  # it repeats an earlier prompt, whose trace may be another
-    skills: list[str | None]  # where the row itself holds them; None for a hidden one
+    is_fallback: bool  # used as the request only if the turn has no other prompt
+    continues: bool  # it repeats an earlier prompt, possibly from another trace
+    skills: list[str | None]  # if the row itself lists them; None for a hidden name
     needs_steps: bool  # its skills are in other rows, which may not have been exported
     columns: dict[str, Any]  # further request columns, from --map
 
-    # Of an activation, a call or a command.
+    # Fields of an activation, a call or a command.
     skill: str | None  # None if hidden
     by: Literal["model", "user", "skill"]
 
@@ -45,10 +49,12 @@ class Signal(TypedDict, total=False):
 REDACTED_PROMPT = "redacted_prompt"
 HIDDEN_SKILL = "hidden_skill"
 
-# An event and a span with one text, in one session and this close, report the same prompt.
+# An event and a span report the same prompt if they have the same text and session, and are at most
+# this far apart.
 _SAME_PROMPT_NS = 5 * 10**9
-_AT_ONCE_NS = 2 * 10**9  # too soon after a command for a person to have typed a prompt
-# Claude Code's span has `!git status` without the `!`, and no mark. Its events do tell.
+_COMMAND_TO_PROMPT_NS = 2 * 10**9  # too soon after a command for a person to have typed a prompt
+# Claude Code's span shows `!git status` without the `!` or any other sign of a shell command. Its
+# events distinguish the two, but with only spans the text must be matched.
 _SHELL_COMMAND = re.compile(
     r"(?!.* (?:the|an?|is|are|was|it|this|my|me|to|for|and|not|please)\b)(?:\./\S+|ls|cd|pwd|echo|"
     r"cat|grep|rg|mkdir|rm|cp|mv|git|gh|npm|npx|pnpm|yarn|pip|uv|pytest|cargo|docker|kubectl|curl)"
@@ -105,13 +111,13 @@ def join(readings: list[Reading], options: ReadOptions) -> None:
             row.reading.left_out[OTHER_KIND] += 1
         elif row.signal["role"] != "prompt":
             _attach(row, by_turn, sessions)
-    plain, has_skills = [], False
+    readings_with_requests, has_skills = [], False
     for session, exchanges in sessions.items():
         _mark_shell_commands(exchanges)
         # Without a session, one prompt says nothing about the next.
         for conversation in [exchanges] if session else [[each] for each in exchanges]:
             turns = [_turn(exchange, options) for exchange in conversation]
-            # Of other programs, it is not known whether a skill stays loaded.
+            # Only for Claude Code and Gemini CLI is it known that a skill stays loaded.
             if conversation[0].prompt.signal["origin"].startswith(("claude", "gemini")):
                 _carry_loaded_skills(turns, compactions[session])
             for exchange, turn, request in zip(
@@ -119,9 +125,9 @@ def join(readings: list[Reading], options: ReadOptions) -> None:
             ):
                 _record(exchange.prompt, request)
                 has_skills |= bool(turn.skills or turn.named) or turn.reason == HIDDEN_SKILL
-                plain += [] if turn.reason else [exchange.prompt.reading]
-    if plain and not has_skills:
-        _warn(plain[0], _NO_SKILLS)
+                readings_with_requests += [] if turn.reason else [exchange.prompt.reading]
+    if readings_with_requests and not has_skills:
+        _warn(readings_with_requests[0], _NO_SKILLS)
 
 
 def _carry_loaded_skills(turns: list[Turn], compactions: list[int]) -> None:
@@ -132,7 +138,10 @@ def _carry_loaded_skills(turns: list[Turn], compactions: list[int]) -> None:
 
 
 def _take_signals(readings: list[Reading]) -> list[_ReadSignal]:
-    """In order of time, less repeats. Records that are requests already stay where they are."""
+    """Removes the signals from the readings, and returns them by time, without duplicates.
+
+    Records that are already requests stay in their readings.
+    """
     rows, seen = [], set()
     for reading in readings:
         signals = [record for record in reading.records if "role" in record]
@@ -157,36 +166,38 @@ def _exchanges(
     latest: dict[tuple[str | None, str | None], _Exchange] = {}
     for row in sorted(prompts, key=_precedence):
         signal = row.signal
-        said = (signal.get("session"), signal.get("text"))
+        prompt_key = (signal.get("session"), signal.get("text"))
         known = by_turn.get(signal["turn"] or "")
         if not known and signal["origin"] == "claude_span":
-            near = (e for e in events[said] if abs(e.prompt.time - row.time) <= _SAME_PROMPT_NS)
+            near = (
+                e for e in events[prompt_key] if abs(e.prompt.time - row.time) <= _SAME_PROMPT_NS
+            )
             known = next(near, None)
         if not known and signal.get("continues"):
-            known = latest.get(said)
-        exchange = latest[said] = known or _Exchange(row)
+            known = latest.get(prompt_key)
+        exchange = latest[prompt_key] = known or _Exchange(row)
         if signal["turn"]:
             by_turn[signal["turn"]] = exchange
         if known:
             known.others.append(signal)
-            _count_further_prompt(row, known.prompt.signal)
+            _count_extra_prompt(row, known.prompt.signal)
             continue
         sessions[signal.get("session")].append(exchange)
         if signal["origin"] == "claude_event":
-            events[said].append(exchange)
+            events[prompt_key].append(exchange)
     for exchanges in sessions.values():
         exchanges.sort(key=lambda exchange: exchange.prompt.time)
     return by_turn, sessions
 
 
 def _precedence(row: _ReadSignal) -> tuple[bool, ...]:
-    """Which of a turn's prompts is the request: among equals, the earliest."""
+    """Sorts first the prompt that is the turn's request. The earliest wins a tie."""
     signal = row.signal
     is_span = signal["origin"] == "claude_span"
     return is_span, signal.get("text") is None, signal.get("is_fallback", False)
 
 
-def _count_further_prompt(row: _ReadSignal, first: Signal) -> None:
+def _count_extra_prompt(row: _ReadSignal, first: Signal) -> None:
     signal = row.signal
     if signal["origin"].startswith("claude") or signal.get("row") == first.get("row"):
         row.reading.left_out["duplicate_id"] += 1
@@ -202,7 +213,7 @@ def _attach(
     signal = row.signal
     exchange = by_turn.get(signal["turn"] or "")
     if not signal["turn"] and signal["origin"] == "claude_event":
-        # Older releases have no prompt id, and logcli drops one that every row shares.
+        # Older releases have no prompt id, and logcli drops the id if every row has the same one.
         candidates = sessions.get(signal.get("session"), [])
         place = bisect_right(candidates, row.time, key=lambda each: each.prompt.time)
         exchange = candidates[place - 1] if place else None
@@ -210,7 +221,9 @@ def _attach(
         candidates = sessions.get(signal.get("session"), [])
         place = bisect_right(candidates, row.time - 1, key=lambda each: each.prompt.time)
         following = candidates[place : place + 1]
-        exchange = next((e for e in following if e.prompt.time - row.time < _AT_ONCE_NS), None)
+        exchange = next(
+            (e for e in following if e.prompt.time - row.time < _COMMAND_TO_PROMPT_NS), None
+        )
     if exchange:
         exchange.others.append(signal)
     if signal["role"] == "step":
@@ -242,19 +255,19 @@ def _turn(exchange: _Exchange, options: ReadOptions) -> Turn:
     # A tool's span may lack the arguments that the model's answer shows.
     chosen += filter(None, called) if any(chosen) else called
     commands = [signal.get("skill") for signal in others if signal["role"] == "command"]
-    by_hand = [u.get("skill") for u in uses if u.get("by") == "user" or u.get("skill") in commands]
+    by_user = [u.get("skill") for u in uses if u.get("by") == "user" or u.get("skill") in commands]
     is_unknown = all(signal.get("needs_steps") for signal in (prompt, *others))
     reason = prompt.get("reason")
     if reason == "headless" and options.include_headless:
         reason = "invoked_by_name" if prompt.get("command") else None
-    if not reason and by_hand:
+    if not reason and by_user:
         reason = "invoked_by_name"
     if not reason and commands:
         reason = COMMAND
     if not reason and prompt.get("text") is None:
         reason = REDACTED_PROMPT
     if None in chosen or is_unknown:
-        # Said even where the prompt is hidden too, so that one restart mends both.
+        # Warn even if the prompt is hidden too, so that one restart of the agent fixes both.
         if reason in (None, REDACTED_PROMPT):
             _explain(exchange.prompt, HIDDEN_SKILL)
         reason = reason or HIDDEN_SKILL
@@ -263,7 +276,7 @@ def _turn(exchange: _Exchange, options: ReadOptions) -> Turn:
     return Turn(
         text=prompt.get("text") or "",
         skills=list(dict.fromkeys(filter(None, chosen))),
-        named=list(dict.fromkeys(filter(None, by_hand or [prompt.get("command")]))),
+        named=list(dict.fromkeys(filter(None, by_user or [prompt.get("command")]))),
         id=prompt.get("id"),
         time=prompt.get("time"),
         user=prompt.get("user"),

@@ -1,4 +1,4 @@
-"""Which tool calls activate a skill, for each agent. Holds for saved and for live sessions."""
+"""Which tool calls activate a skill, for each agent. Applies to saved and live sessions."""
 
 import posixpath
 import re
@@ -25,8 +25,9 @@ _PATCHED = re.compile(r"\*\*\* (?:Add|Update|Delete) File: ([^\n]{0,1000}?SKILL\
 class ToolEffect:
     """What one tool call did to skills."""
 
-    loaded: list[str] = field(default_factory=list)  # through the agent's own tool
-    read: list[str] = field(default_factory=list)  # as a file, which an editor does too
+    loaded: list[str] = field(default_factory=list)  # through the agent's skill tool
+    # Read as a file, which also happens before an edit.
+    read: list[str] = field(default_factory=list)
     edited: list[str] = field(default_factory=list)
 
 
@@ -72,7 +73,7 @@ class Activations:
         self._effects: dict[str | int, ToolEffect] = {}
 
     def call(self, tool: str, arguments: object, call_id: str = "") -> bool:
-        """Whether the call concerns a skill."""
+        """Records a tool call, and returns whether it concerns a skill."""
         effect = effect_of(self._agent, tool, arguments)
         if effect:
             self.add(effect, call_id)
@@ -82,7 +83,10 @@ class Activations:
         self._effects[call_id or len(self._effects)] = effect
 
     def fail(self, call_id: str) -> None:
-        """A call that failed or was denied activated nothing, though it may show a wish to edit."""
+        """Records that a call failed or was denied: it activated nothing.
+
+        Its edits are kept, since they still show that the model read the skill in order to edit it.
+        """
         if effect := self._effects.get(call_id):
             self._effects[call_id] = ToolEffect(edited=effect.edited)
 
@@ -103,11 +107,11 @@ _SCRIPT = re.compile(r"(?:^|/)skills/(?:[^/]+/){0,3}?([^/]+)/scripts/.")
 # Not shlex: it takes a Windows path's backslashes for escapes, and gives up at an open quote.
 _TOKEN = re.compile(r"""(?:'[^']*'|"(?:\\.|[^"\\])*+"|[^\s;&|()<>'"])++|<<|[;&|()<>\n]""")
 _HERE_DOCUMENT = re.compile(r"""(<<-?\s*['"]?(\w+)[^\n]*\n).*?(?:^\s*\2$|\Z)""", re.S | re.M)
-_MOST_NESTED_SHELLS = 3
+_MAX_NESTED_SHELLS = 3
 
 
 def skill_of_file(path: str, folder: str = "") -> str | None:
-    """The name of the folder, if `path` is a SKILL.md."""
+    """The name of the skill's folder, if `path` is a SKILL.md."""
     if not path.endswith("SKILL.md"):
         return None
     parent, name = posixpath.split(_joined(folder, path))
@@ -140,7 +144,7 @@ def _skills_touched(command: object, folder: str = "") -> tuple[list[str], list[
 
 
 def _simple_commands(command: object, depth: int = 0) -> Iterator[list[str]]:
-    """Each as its program's bare name and then its words, with `sh -c` unwrapped."""
+    """Each simple command as [program name, *arguments], with `sh -c` unwrapped."""
     groups: list[list[str]] = [[]]
     if isinstance(command, list):
         groups = [[word for word in command if isinstance(word, str)]]
@@ -153,7 +157,7 @@ def _simple_commands(command: object, depth: int = 0) -> Iterator[list[str]]:
     for first, *words in filter(None, groups):
         program = posixpath.basename(_joined("", first)).lower().removesuffix(".exe")
         wraps = len(words) > 1 and re.fullmatch(r"-l?c|-Command", words[-2])
-        if program in _SHELLS and wraps and depth < _MOST_NESTED_SHELLS:
+        if program in _SHELLS and wraps and depth < _MAX_NESTED_SHELLS:
             yield from _simple_commands(words[-1], depth + 1)
         else:
             yield [program, *words]

@@ -29,11 +29,12 @@ _BOOKKEEPING = (
     *("queue-operation", "file-history-snapshot", "last-prompt", "api-request-route"),
     *("permission-mode", "custom-title", "ai-title"),
 )
-# These senders carry the last request on. Any other but a person or the SDK sets a new task.
-_CONTINUERS = ("task-notification", "auto-continuation", "host-synthetic")
+# Messages from these senders continue the last request. Any other sender, except a person or the
+# SDK, starts a new task.
+_CONTINUING_SENDERS = ("task-notification", "auto-continuation", "host-synthetic")
 _APPS = ("claude-desktop", "claude-vscode", "local-agent", "remote")
-# How rows open that older releases do not mark.
-_TASKS = ("Implement the following plan:\n", "<scheduled-task", "<teammate-message")
+# Prefixes of program-written tasks, which older releases do not flag as such.
+_TASK_PREFIXES = ("Implement the following plan:\n", "<scheduled-task", "<teammate-message")
 _NOTICE = re.compile(
     r"<local-command-|<task-notification>|<bash-std|Caveat: The messages below were generated"
     r"|[A-Z][\w:]+ hook (?:feedback|blocking error):|A session-scoped \w+ hook is now active"
@@ -70,7 +71,10 @@ def _read(content: Content, options: ReadOptions) -> Reading:
 
 
 def _is_plain_result(line: bytes) -> bool:
-    """Tool results are most of the bytes, so one that is whole and as usual is not parsed."""
+    """Whether the line is a complete tool result in the standard layout.
+
+    Tool results are most of a transcript's bytes, so such lines are skipped without parsing.
+    """
     return (
         _RESULT_START.match(line) is not None
         and line.endswith(b'"}\n')
@@ -82,15 +86,17 @@ def _is_plain_result(line: bytes) -> bool:
 class _ClaudeReader(LineReader):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.awaited: set[str] = set()  # calls about a skill, whose result may say that they failed
+        # Ids of skill-related calls whose results, which may be failures, are still to come.
+        self.pending_calls: set[str] = set()
         self._seen: set[str] = set()
         self._siblings: dict[tuple[str, str, str], Turn] = {}
         self._loaded_after: dict[str | None, list[str]] = {}  # by the parent of each prompt
         self._command = ""  # a slash command that a skill's body may still follow
-        self._unanswered_parent: str | None = None  # of the last prompt, until a reply
+        # The last prompt's parent, until it gets a reply.
+        self._unanswered_parent: str | None = None
 
     def take_line(self, number: int, line: bytes) -> None:
-        if not self.awaited and _is_plain_result(line):
+        if not self.pending_calls and _is_plain_result(line):
             self.session.skip(TOOL_RESULT)
         else:
             super().take_line(number, line)
@@ -98,7 +104,7 @@ class _ClaudeReader(LineReader):
     def take(self, row: JsonObject) -> None:
         kind, uuid = row.get("type"), text_at(row, "uuid")
         if row.get("isSidechain"):
-            self.session.ran_in(text_at(row, "cwd"))
+            self.session.set_working_folder(text_at(row, "cwd"))
             self.session.skip(SUBAGENT)
         elif kind not in ("user", "assistant", "attachment"):
             if row.get("subtype") == "compact_boundary":
@@ -122,10 +128,10 @@ class _ClaudeReader(LineReader):
             if block.get("type") == "tool_use":
                 tool, call = text_at(block, "name"), text_at(block, "id")
                 if self.session.activations.call(tool, block.get("input"), call):
-                    self.awaited.add(call)
+                    self.pending_calls.add(call)
                     used = True
         if row.get("isApiErrorMessage"):
-            self.session.break_off()
+            self.session.mark_api_error()
         self.session.count(used=used)
 
     def _attachment(self, row: JsonObject) -> None:
@@ -143,7 +149,7 @@ class _ClaudeReader(LineReader):
         for block in objects_at(message, "content"):
             is_result |= block.get("type") == "tool_result"
             call = text_at(block, "tool_use_id")
-            self.awaited.discard(call)
+            self.pending_calls.discard(call)
             if block.get("is_error"):
                 self.session.activations.fail(call)
         if is_result:
@@ -169,13 +175,13 @@ class _ClaudeReader(LineReader):
             session.interrupt()
             session.count(used=True)
         elif plain.startswith("<bash-input>"):
-            session.hand_over(COMMAND)
-        elif _sets_a_task(row, plain):
+            session.skip_program_task(COMMAND)
+        elif _is_program_task(row, plain):
             self._command = ""
-            session.hand_over()
+            session.skip_program_task()
         elif (
             row.get("sourceToolUseID")
-            or sender in _CONTINUERS
+            or sender in _CONTINUING_SENDERS
             or _NOTICE.match(plain)
             or (whole and not text and not (self._command and row.get("isMeta")))
         ):
@@ -202,36 +208,36 @@ class _ClaudeReader(LineReader):
             session.reopen(self._siblings[sibling])
             session.skip(REPLAYED)
             return
-        # An edited prompt branches off where the first wording did.
+        # An edited prompt has the same parent as the original.
         parent = text_at(row, "parentUuid") if "parentUuid" in row else None
         if parent is not None and parent == self._unanswered_parent:
-            session.take_back()
+            session.mark_rewound()
         if parent is not None and parent in self._loaded_after:
-            session.unload_skills(but=self._loaded_after[parent])
-        session.ran_in(text_at(row, "cwd"))
+            session.unload_skills(keep=self._loaded_after[parent])
+        session.set_working_folder(text_at(row, "cwd"))
         turn = session.ask(text, uuid, time, headless=_is_headless(row))
         self._loaded_after[parent] = turn.loaded
         if _UUID.fullmatch(uuid):
             turn.id = uuid  # as in Claude Code's telemetry, so that a turn in both counts once
         self._siblings[sibling], self._unanswered_parent = turn, parent
-        self.awaited.clear()
+        self.pending_calls.clear()
         self._command = leading_name(text) if is_command else ""
         if is_command:
             turn.reason = turn.reason or COMMAND
 
 
 def _sender_of(row: JsonObject) -> str:
-    """Empty for rows from before Claude Code marked them."""
+    """Who sent the message. Empty in older releases of Claude Code, which do not record it."""
     sender = text_at(object_at(row, "origin"), "kind") or text_at(row, "turnOrigin")
     return sender.replace("_", "-")
 
 
-def _sets_a_task(row: JsonObject, text: str) -> bool:
+def _is_program_task(row: JsonObject, text: str) -> bool:
     return (
-        _sender_of(row) not in ("", "human", "sdk", *_CONTINUERS)
-        or any(row.get(mark) for mark in ("planContent", "scheduledTaskId"))
+        _sender_of(row) not in ("", "human", "sdk", *_CONTINUING_SENDERS)
+        or any(row.get(key) for key in ("planContent", "scheduledTaskId"))
         or row.get("promptSource") == "suggestion_accepted"  # the model's words
-        or (row.get("promptSource") != "typed" and text.startswith(_TASKS))
+        or (row.get("promptSource") != "typed" and text.startswith(_TASK_PREFIXES))
     )
 
 

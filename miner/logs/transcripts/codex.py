@@ -21,19 +21,19 @@ from miner.logs.typed import typed_part
 from miner.query import ReadOptions
 
 _KINDS = ("session_meta", "response_item", "event_msg", "turn_context")
-# Older releases do not mark what they add to the model's input.
-_NOTES = (
+# Prefixes of the text that Codex adds to the model's input, which older releases do not flag.
+_INJECTED_PREFIXES = (
     *("<environment_context>", "# AGENTS.md", "<user_instructions>", "<turn_aborted>"),
     *("<user_shell_command>", "<subagent_notification>", "Another language model started"),
 )
-# Codex's screens send these for a command, a button or a schedule, marked as the person's own.
+# Codex's UIs send these for a command, a button or a schedule, but record them as user messages.
 _INIT = "Generate a file named AGENTS.md that serves as"
 _TASKS = re.compile(
     r"Implement the plan\.\Z|PLEASE IMPLEMENT THIS PLAN:|A previous agent produced the plan below"
     r"|#+ Code review guidelines:|Automation: .*\nAutomation ID: "
 )
-_TASK_EDGES = ("task_started", "task_complete", "turn_aborted")
-_UNLOADS = ("context_compacted", "thread_rolled_back")
+_TASK_BOUNDARIES = ("task_started", "task_complete", "turn_aborted")
+_UNLOAD_EVENTS = ("context_compacted", "thread_rolled_back")
 _IMPORTED_TURN = "external-import-"
 _NAMED = re.compile(r"<skill>\s*<name>([^<]+)</name>")
 _LISTED = re.compile(r"^- (\S+): .*\(file: (.*SKILL\.md)\)$", re.MULTILINE)
@@ -56,42 +56,44 @@ class _CodexReader(LineReader):
         super().__init__(session)
         self._meta: JsonObject = {}
         self._turn_id = ""
-        self._prompt_kind = ""  # the kind of row that began the turn, until its twin is seen
+        # The kind of row that began the turn, until the prompt's duplicate row is seen.
+        self._prompt_kind = ""
         self._last_call = ""
-        self._copy: tuple[str, str] | None = None  # a prompt's time and text, until its event
+        # The time and text of a prompt seen in the model's input, until the prompt's event arrives.
+        self._pending_prompt: tuple[str, str] | None = None
         self._has_event = False  # whether this task's prompt came as an event
         self._is_answered = True
-        self._is_scheduled = False  # a person may go on in a thread that a schedule began
+        self._is_scheduled = False  # a person may continue a thread that a schedule began
 
     def finish(self) -> Reading:
-        self._settle()
+        self._flush_pending_prompt()
         return self.session.finish()
 
-    def lose_prompt(self) -> None:
-        self._settle()
+    def on_broken_prompt(self) -> None:
+        self._flush_pending_prompt()
         if self._prompt_kind != "message":  # else the broken line was this prompt's event
             self.session.end_turn()
 
     def take(self, row: JsonObject) -> None:
         kind, payload = row.get("type"), object_at(row, "payload")
-        if kind == "session_meta" and not self._meta:  # a fork may go on to repeat its parent's
+        if kind == "session_meta" and not self._meta:  # a fork may repeat its parent's later
             self._meta = payload and {key: payload.get(key) for key in ("source", "thread_source")}
             self._is_scheduled = payload.get("thread_source") == "automation"
-            self.session.ran_in(text_at(payload, "cwd"))
-        if payload.get("type") in _TASK_EDGES:
-            self._settle()
+            self.session.set_working_folder(text_at(payload, "cwd"))
+        if payload.get("type") in _TASK_BOUNDARIES:
+            self._flush_pending_prompt()
             self._prompt_kind, self._has_event = "", False
         if kind == "turn_context":  # a resumed thread may be in another folder
-            self.session.ran_in(text_at(payload, "cwd"))
-        if kind == "compacted" or payload.get("type") in _UNLOADS:
-            self._settle()
+            self.session.set_working_folder(text_at(payload, "cwd"))
+        if kind == "compacted" or payload.get("type") in _UNLOAD_EVENTS:
+            self._flush_pending_prompt()
             self.session.unload_skills()
         self._turn_id = text_at(payload, "turn_id") or self._turn_id
         sources = (*object_at(self._meta, "source"), self._meta.get("thread_source"))
         if "subagent" in sources or "guardian_review" in sources:
             self.session.skip(SUBAGENT)
         elif self._turn_id.startswith(_IMPORTED_TURN):
-            self.session.hand_over(IMPORTED)
+            self.session.skip_program_task(IMPORTED)
         elif kind == "event_msg":
             self._event(row, payload)
         elif kind == "response_item":
@@ -105,9 +107,9 @@ class _CodexReader(LineReader):
         kind = event.get("type")
         item = object_at(event, "item") if kind == "item_completed" else {}
         if kind == "user_message":
-            self._announced(row, text_at(event, "message"), kind)
+            self._prompt_event(row, text_at(event, "message"), kind)
         elif item.get("type") == "UserMessage":
-            self._announced(row, text_of(item.get("content")), "UserMessage")
+            self._prompt_event(row, text_of(item.get("content")), "UserMessage")
         elif item.get("type") == "CommandExecution":
             self._command(item)
         elif kind == "turn_aborted":
@@ -115,22 +117,22 @@ class _CodexReader(LineReader):
             self.session.count(used=True)
         else:
             if kind == "thread_rolled_back" and not self._is_answered:
-                self.session.take_back()
+                self.session.mark_rewound()
             self.session.skip(OTHER_KIND)
 
-    def _announced(self, row: JsonObject, text: str, kind: str) -> None:
-        if self._copy:
+    def _prompt_event(self, row: JsonObject, text: str, kind: str) -> None:
+        if self._pending_prompt:
             self.session.skip(REPLAYED)
-        self._copy, self._has_event = None, True
+        self._pending_prompt, self._has_event = None, True
         self._prompt(row, text, kind)
 
     def _command(self, item: JsonObject) -> None:
-        self._settle()
+        self._flush_pending_prompt()
         if item.get("source") == "user_shell":
             self.session.skip(COMMAND)
             return
         effect = effect_of("codex", "CommandExecution", item)
-        # In a chain of commands, the one that failed may be another.
+        # In a chain of commands, the one that failed may not be the one that read the skill.
         if effect and item.get("exit_code") and len(objects_at(item, "parsed_cmd")) <= 1:
             self.session.activations.fail(self._last_call)
         elif effect:
@@ -143,7 +145,7 @@ class _CodexReader(LineReader):
         if kind == "message" and item.get("role") != "assistant":
             self._message(row, item)
             return
-        self._settle()
+        self._flush_pending_prompt()
         self._is_answered |= kind == "message" or kind.endswith("_call")
         if kind in ("function_call", "custom_tool_call", "local_shell_call"):
             tool, call = text_at(item, "name") or "local_shell", text_at(item, "call_id")
@@ -157,10 +159,14 @@ class _CodexReader(LineReader):
     def _message(self, row: JsonObject, item: JsonObject) -> None:
         text = text_of(item.get("content"))
         if item.get("role") == "user" and (named := _NAMED.match(text)):
-            self._settle()
+            self._flush_pending_prompt()
             self.session.turn.named.append(named[1].strip())
             self.session.count(used=True)
-        elif item.get("role") != "user" or text.startswith(_NOTES) or not _is_from_user(item):
+        elif (
+            item.get("role") != "user"
+            or text.startswith(_INJECTED_PREFIXES)
+            or not _is_from_user(item)
+        ):
             for name, path in _LISTED.findall(text):
                 self.session.names[skill_of_file(path) or name] = name
             self.session.skip(INJECTED)
@@ -169,30 +175,30 @@ class _CodexReader(LineReader):
         elif self._has_event:
             self.session.skip(REPLAYED if _typed(text) == self.session.turn.text else INJECTED)
         else:
-            if self._copy:  # with no reply between them, only the last is the prompt
+            if self._pending_prompt:  # with no reply between them, only the last is the prompt
                 self.session.skip(INJECTED)
-            self._copy = (text_at(row, "timestamp"), text)
+            self._pending_prompt = (text_at(row, "timestamp"), text)
 
-    def _settle(self) -> None:
-        """The model's copy of a prompt stands for it when no event followed, as in some apps."""
-        if self._copy:
-            (time, text), self._copy = self._copy, None
+    def _flush_pending_prompt(self) -> None:
+        """Uses the prompt from the model's input if no event followed it, as in some apps."""
+        if self._pending_prompt:
+            (time, text), self._pending_prompt = self._pending_prompt, None
             self._prompt({"timestamp": time}, text, "message")
 
     def _prompt(self, row: JsonObject, whole: str, kind: str) -> None:
         session, text = self.session, _typed(whole)
-        if whole.startswith(_NOTES):
+        if whole.startswith(_INJECTED_PREFIXES):
             session.skip(INJECTED)
         elif self._prompt_kind not in ("", kind) and text == session.turn.text:
             self._prompt_kind = ""
             session.skip(REPLAYED)
         elif self._is_scheduled or _TASKS.match(whole) or _TASKS.match(text):
             self._is_scheduled = False
-            session.hand_over()
+            session.skip_program_task()
         elif text.startswith(_INIT):
-            session.hand_over(COMMAND)
+            session.skip_program_task(COMMAND)
         elif not text and _without_images(whole):
-            session.hand_over()
+            session.skip_program_task()
         else:
             self._prompt_kind, self._is_answered = kind, False
             time = text_at(row, "timestamp")
@@ -209,9 +215,9 @@ def _typed(text: str) -> str:
 
 
 def _is_from_user(item: JsonObject) -> bool:
-    """True too if the message does not say where its parts came from."""
-    about = object_at(item, "internal_chat_message_metadata_passthrough")
-    parts = objects_at(about, "content_item_metadata")
+    """Whether a person wrote any part of the message. True if its parts have no provenance."""
+    metadata = object_at(item, "internal_chat_message_metadata_passthrough")
+    parts = objects_at(metadata, "content_item_metadata")
     return not parts or any(object_at(part, "provenance").get("type") == "user" for part in parts)
 
 

@@ -19,8 +19,8 @@ from miner.logs.typed import typed_part
 from miner.query import ReadOptions
 
 _KINDS = ("session.start", "session.resume", "user.message", "assistant.turn_start")
-_UNLOADS = ("session.compaction_complete", "session.truncation", "session.context_cleared")
-_SETTERS_OF_TASKS = ("schedule-", "command-")  # other sources add to the turn under way
+_UNLOAD_EVENTS = ("session.compaction_complete", "session.truncation", "session.context_cleared")
+_TASK_SOURCES = ("schedule-", "command-")  # other sources continue the current turn
 
 
 def _recognises(content: Content) -> bool:
@@ -43,13 +43,15 @@ class _CopilotReader(LineReader):
         self._seen: set[str] = set()
         self._is_answered = True
         self._is_idle = False
-        self._named_ahead: list[str] = []  # invoked by hand before the message was saved
+        self._pending_named: list[str] = []  # skills invoked by name before their message was saved
 
     def take(self, row: JsonObject) -> None:
         session, kind, data = self.session, text_at(row, "type"), object_at(row, "data")
         event, call = text_at(row, "id"), text_at(data, "toolCallId")
         has_moved = kind == "session.context_changed" and not row.get("agentId")
-        session.ran_in(text_at(data if has_moved else object_at(data, "context"), "cwd"))
+        session.set_working_folder(
+            text_at(data if has_moved else object_at(data, "context"), "cwd")
+        )
         self._is_answered |= kind.startswith(("assistant.message", "tool."))
         if kind in ("user.message", "assistant.turn_start", "assistant.turn_end", "abort"):
             self._is_idle = kind in ("assistant.turn_end", "abort")
@@ -70,22 +72,22 @@ class _CopilotReader(LineReader):
             session.interrupt()
             session.count(used=True)
         else:
-            if kind in _UNLOADS and data.get("success") is not False:
+            if kind in _UNLOAD_EVENTS and data.get("success") is not False:
                 session.unload_skills()
             session.skip(SUMMARY if kind == "session.compaction_complete" else OTHER_KIND)
 
-    def lose_prompt(self) -> None:
+    def on_broken_prompt(self) -> None:
         self.session.end_turn()
-        self._named_ahead, self._is_answered = [], False
+        self._pending_named, self._is_answered = [], False
 
     def _message(self, row: JsonObject, data: JsonObject, event: str) -> None:
         source, whole = text_at(data, "source"), text_at(data, "content").strip()
         text = typed_part(whole)
         if source.startswith("agent-"):
             self.session.skip(SUBAGENT)
-        elif source.startswith(_SETTERS_OF_TASKS):
-            self._named_ahead = []
-            self.session.hand_over()
+        elif source.startswith(_TASK_SOURCES):
+            self._pending_named = []
+            self.session.skip_program_task()
         elif (
             source not in ("", "user")
             or data.get("isAutopilotContinuation")
@@ -98,7 +100,7 @@ class _CopilotReader(LineReader):
         else:
             self._seen.add(event)
             turn = self.session.ask(text, event, row.get("timestamp"), headless=self._headless)
-            turn.named, self._named_ahead, self._is_answered = self._named_ahead, [], False
+            turn.named, self._pending_named, self._is_answered = self._pending_named, [], False
             # A command is saved as typed, and the model is sent a prompt of the CLI's own.
             sent = "\n" + text_at(data, "transformedContent")
             if text.startswith("/") and leading_name(text) and f"\n{text}" not in sent:
@@ -118,7 +120,7 @@ class _CopilotReader(LineReader):
         ):
             session.turn.named.append(skill)
         else:
-            self._named_ahead.append(skill)
+            self._pending_named.append(skill)
         session.count(used=True)
 
 

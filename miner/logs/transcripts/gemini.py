@@ -1,4 +1,4 @@
-"""Gemini CLI's chats: a log of changes to a list of messages, or earlier the list itself."""
+"""Gemini CLI's chats: a log of changes to a message list or, in older releases, the list itself."""
 
 import hashlib
 import os
@@ -27,8 +27,9 @@ from miner.logs.transcripts.session import (
 from miner.logs.typed import typed_part
 from miner.query import ReadOptions
 
-# Gemini CLI saves these as it does a prompt, with no mark. The first go on with the turn.
-_NOTES = (
+# Gemini CLI saves these messages exactly like prompts. Those in the first group continue the
+# current turn; commands end it.
+_INJECTED_PREFIXES = (
     *("<session_context>", "<hook_context>", "System: Please continue", "System: Potential loop"),
     *("Here is the user's editor context", "Here is a summary of changes in the user's editor"),
 )
@@ -37,18 +38,18 @@ _CLIENT_CALL = re.compile(r"activate_skill-\d+-\w+")
 _NAMED = re.compile(r"Use the skill (\S+)")
 _INDENTED_HEADER = re.compile(rb'\s*\{\s*\n\s*"\w+"\s*:')
 # With its keys sorted, a long chat has its header last.
-_OWN_KEY = re.compile(rb'"projectHash"|"type":\s*"gemini"')
+_GEMINI_KEY = re.compile(rb'"projectHash"|"type":\s*"gemini"')
 
 
 def _recognises(content: Content) -> bool:
     if _INDENTED_HEADER.match(content.head):
-        return _OWN_KEY.search(content.head) is not None
+        return _GEMINI_KEY.search(content.head) is not None
     return any({"sessionId", "projectHash"} <= row.keys() for row in content.first_objects)
 
 
 def _read(content: Content, options: ReadOptions) -> Reading:
     session = Session("gemini", options)
-    session.ran_in(_working_folder(content, options.project_folders))
+    session.set_working_folder(_working_folder(content, options.project_folders))
     reader = _GeminiReader(session)
     if not _INDENTED_HEADER.match(content.head):
         return read_lines(content, reader)
@@ -57,7 +58,11 @@ def _read(content: Content, options: ReadOptions) -> Reading:
 
 
 def _working_folder(content: Content, candidates: tuple[str, ...]) -> str:
-    """A chat holds only a hash of it. The path stands beside the folder of chats."""
+    """The chat's working folder; empty if it is unknown.
+
+    A chat holds only a hash of the path. The path itself is in `.project_root`, next to the chats
+    folder.
+    """
     if SCRATCH_PREFIX in str(content.original):  # chats are filed under the folder's name
         return str(content.original)
     with suppress(OSError):
@@ -71,11 +76,11 @@ def _working_folder(content: Content, candidates: tuple[str, ...]) -> str:
 
 
 class _GeminiReader(LineReader):
-    """The messages as they stand after every change. Counts the rows that are not among them."""
+    """Applies each change to the message list, and counts the rows that do not end up in it."""
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        # None holds the place of a broken line, which is counted already.
+        # None is a placeholder for a broken line, which has already been counted.
         self.messages: dict[str, JsonObject | None] = {}
         self.is_subagent = False
 
@@ -114,7 +119,7 @@ class _GeminiReader(LineReader):
             for message in messages:
                 self._put(message)
 
-    def lose_prompt(self) -> None:
+    def on_broken_prompt(self) -> None:
         self.messages[f"#{len(self.messages)}"] = None
 
     def _put(self, message: JsonObject) -> None:
@@ -139,7 +144,7 @@ class _GeminiReader(LineReader):
 
 
 def _without_output(message: JsonObject) -> JsonObject:
-    """What the model and its tools wrote is most of a chat, and need not be kept."""
+    """The message without model and tool output, which is most of a chat and is not needed."""
     kept = {key: message.get(key) for key in ("id", "type", "timestamp", "displayContent")}
     parts = (object_at(message, "content"), *objects_at(message, "content"))
     kept["isResult"] = any("functionResponse" in part for part in parts)
@@ -165,7 +170,10 @@ def _shown(message: JsonObject) -> str:
 
 
 def _give_calls_to_commands(messages: Iterable[JsonObject]) -> None:
-    """For /name, the CLI calls the tool itself, and saves the call with the reply before."""
+    """Credits a skill call made by a /name command to that command.
+
+    For /name, the CLI calls the skill tool itself, and saves the call with the previous reply.
+    """
     earlier: JsonObject = {}  # the message that holds the last call
     for message in messages:
         if message["toolCalls"]:
@@ -188,10 +196,10 @@ def _user(session: Session, message: JsonObject) -> None:
     elif shown.startswith("<state_snapshot>"):
         session.unload_skills()
         session.skip(SUMMARY)
-    elif text.startswith(_NOTES) or (shown and not text):
+    elif text.startswith(_INJECTED_PREFIXES) or (shown and not text):
         session.skip(INJECTED)
     elif text.startswith(_COMMANDS):
-        session.hand_over(COMMAND)
+        session.skip_program_task(COMMAND)
     else:
         turn = session.ask(text, text_at(message, "id"), message.get("timestamp"))
         if named := _NAMED.fullmatch(sent):

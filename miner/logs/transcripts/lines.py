@@ -1,4 +1,4 @@
-"""Reading a transcript line by line, and going on from a bookmark when it has grown."""
+"""Reads a transcript line by line, and resumes from a bookmark when the file has grown."""
 
 import io
 import pickle
@@ -16,13 +16,18 @@ from miner.logs.content import Content
 from miner.logs.json_lines import JsonObject, every_line, parse_object
 from miner.logs.transcripts.session import Session
 
-WORTH_A_BOOKMARK = 2**18  # bytes; fewer are read as fast as a bookmark is written
-# The bytes and lines that were read, and the seal. The pickled reader follows.
+MIN_BOOKMARK_BYTES = 2**18  # a smaller file is read as fast as a bookmark is written
+# A bookmark's header: the numbers of bytes and lines read, and a checksum. The pickled reader
+# follows.
 _HEADER = struct.Struct("<QQ16s")
 
 
 class LineReader(ABC):
-    """Its attributes are all that it knows, and go into the bookmark: keep tool output out."""
+    """Reads one agent's transcript, a row at a time.
+
+    All its state is in attributes, which are pickled into the bookmark, so they must not hold tool
+    output.
+    """
 
     def __init__(self, session: Session) -> None:
         self.session = session
@@ -34,9 +39,9 @@ class LineReader(ABC):
         if (row := parse_object(line)) is not None:
             self.take(row)
         elif self.session.broken(number, line):
-            self.lose_prompt()
+            self.on_broken_prompt()
 
-    def lose_prompt(self) -> None:
+    def on_broken_prompt(self) -> None:
         self.session.end_turn()
 
     def finish(self) -> Reading:
@@ -44,35 +49,39 @@ class LineReader(ABC):
 
 
 def read_lines(content: Content, reader: LineReader) -> Reading:
-    """`reader` is new. The bookmark's takes its place if that began alike and read these bytes."""
-    seal = xxhash.xxh3_128(pickle.dumps(reader))
+    """Reads the file with `reader`, which must be unused.
+
+    The reader saved in the bookmark is used instead if it had the same initial state and the bytes
+    that it read are unchanged.
+    """
+    checksum = xxhash.xxh3_128(pickle.dumps(reader))
     size, lines, unfinished = 0, 0, b""
     with content.path.open("rb", buffering=2**18) as file:
-        if content.bookmark and (resumed := _resume(content.bookmark, file, seal.copy())):
-            reader, size, lines, seal = resumed
+        if content.bookmark and (resumed := _resume(content.bookmark, file, checksum.copy())):
+            reader, size, lines, checksum = resumed
         file.seek(size)
         for number, line in every_line(file, lines + 1):
             if not line.endswith(b"\n"):
-                unfinished = line  # its other half may follow, so the bookmark lies before it
+                unfinished = line  # it may be partly written, so the bookmark stops before it
                 break
-            seal.update(line)
+            checksum.update(line)
             size, lines = size + len(line), number
             if not line.isspace():
                 reader.take_line(number, line)
-    if content.bookmark and size >= WORTH_A_BOOKMARK:
+    if content.bookmark and size >= MIN_BOOKMARK_BYTES:
         state = pickle.dumps(reader)
-        seal.update(b"%d %b" % (lines, state))
+        checksum.update(b"%d %b" % (lines, state))
         # Without a bookmark, the next run only takes longer.
         with suppress(OSError), replacing(content.bookmark) as draft:
             draft.touch(mode=0o600)
-            draft.write_bytes(_HEADER.pack(size, lines, seal.digest()) + state)
+            draft.write_bytes(_HEADER.pack(size, lines, checksum.digest()) + state)
     if unfinished.strip():
         reader.take_line(lines + 1, unfinished)
     return reader.finish()
 
 
 def _resume(
-    bookmark: Path, file: BinaryIO, seal: xxhash.xxh3_128
+    bookmark: Path, file: BinaryIO, checksum: xxhash.xxh3_128
 ) -> tuple[LineReader, int, int, xxhash.xxh3_128] | None:
     try:
         saved = bookmark.read_bytes()
@@ -80,19 +89,19 @@ def _resume(
     except (OSError, struct.error):
         return None
     while chunk := file.read(min(2**18, size - file.tell())):
-        seal.update(chunk)
-    state, check = saved[_HEADER.size :], seal.copy()
+        checksum.update(chunk)
+    state, check = saved[_HEADER.size :], checksum.copy()
     check.update(b"%d %b" % (lines, state))
     if file.tell() != size or check.digest() != expected:
         return None
     try:
-        return _ReaderUnpickler(io.BytesIO(state)).load(), size, lines, seal
+        return _ReaderUnpickler(io.BytesIO(state)).load(), size, lines, checksum
     except pickle.UnpicklingError:
         return None
 
 
 class _ReaderUnpickler(pickle.Unpickler):
-    """Makes only the classes of the log readers, since a cache folder can be copied or shared."""
+    """Loads only the classes of the log readers, since a cache folder can be copied or shared."""
 
     def find_class(self, module: str, name: str) -> Any:
         if module.startswith("miner.logs.") or (module, name) == ("collections", "Counter"):

@@ -35,7 +35,7 @@ def _reader_for(content: Content) -> Callable[[Content], Iterator[_SavedSession]
         return _export
     store = content.original.parent.parent.name
     if store in ("session", "message", "part") and _OLDER_FILE.match(content.head):
-        # Messages and parts are read, and counted, with their session.
+        # Message and part files are read, and counted, together with their session's file.
         return _older_session if store == "session" else lambda _: iter(())
     return None
 
@@ -57,16 +57,16 @@ def _database(content: Content) -> Iterator[_SavedSession]:
         with closing(sqlite3.connect(f"{path.as_uri()}?{mode}", uri=True)) as db:
             db.text_factory = lambda text: text.decode(errors="replace")
             db.row_factory = sqlite3.Row
-            db.execute("BEGIN")  # one snapshot, while OpenCode goes on writing
+            db.execute("BEGIN")  # read one snapshot, even if OpenCode is writing
             parts = defaultdict(list)
             for message, data in db.execute("SELECT message_id, data FROM part ORDER BY id"):
                 parts[message].append(_without_output(_parsed(data)))
             messages = defaultdict(list)
             in_order = "SELECT id, session_id, time_created, data FROM message ORDER BY 3, 1"
             for key, session, time, data in db.execute(in_order):
-                about = _parsed(data)
-                about = about and {"time": {"created": time}} | about | {"id": key}
-                messages[session].append({"info": about, "parts": parts[key]})
+                metadata = _parsed(data)
+                metadata = metadata and {"time": {"created": time}} | metadata | {"id": key}
+                messages[session].append({"info": metadata, "parts": parts[key]})
             sessions = {row["id"]: dict(row) for row in db.execute("SELECT * FROM session")}
     except (sqlite3.Error, IndexError) as error:
         raise UnreadableError(
@@ -84,7 +84,7 @@ def _parsed(data: object) -> JsonObject:
 
 
 def _without_output(part: JsonObject) -> JsonObject:
-    """What tools read and wrote is most of a database, and need not be held in memory."""
+    """The part without tool input and output, which is most of a database and is not needed."""
     if part.get("type") == "text" or part.get("tool") == "skill":
         return part
     return {"type": part.get("type")}
@@ -92,9 +92,17 @@ def _without_output(part: JsonObject) -> JsonObject:
 
 def _older_session(content: Content) -> Iterator[_SavedSession]:
     info, storage = whole_document(content), content.original.parents[2]
-    abouts = _objects_of(storage / "message", info)
-    abouts.sort(key=lambda about: nanoseconds(object_at(about, "time").get("created")) or 0)
-    yield info, [{"info": about, "parts": _objects_of(storage / "part", about)} for about in abouts]
+    message_infos = _objects_of(storage / "message", info)
+    message_infos.sort(
+        key=lambda metadata: nanoseconds(object_at(metadata, "time").get("created")) or 0
+    )
+    yield (
+        info,
+        [
+            {"info": metadata, "parts": _objects_of(storage / "part", metadata)}
+            for metadata in message_infos
+        ],
+    )
 
 
 def _objects_of(store: Path, owner: JsonObject) -> list[JsonObject]:
@@ -109,7 +117,7 @@ def _objects_of(store: Path, owner: JsonObject) -> list[JsonObject]:
 
 # A skill run as a command is saved as its body, these two lines, and then what was typed.
 _SKILL_BODY_END = re.compile(r"^Base directory for this skill: (.+)\nRelative paths .*", re.M)
-# /init is saved as its prompt, with no mark.
+# /init is saved as its expanded prompt, with nothing to show that it was a command.
 _INIT = (
     "Create or update `AGENTS.md` for this repository.\n",
     "Please analyze this codebase and create an AGENTS.md file containing:\n",
@@ -122,29 +130,31 @@ def _read(sessions: Iterable[_SavedSession], options: ReadOptions) -> Reading:
     reading = Reading()
     for info, messages in sessions:
         session = Session("opencode", options, reading)
-        session.ran_in(text_at(info, "directory"))
+        session.set_working_folder(text_at(info, "directory"))
         rules = objects_at(info, "permission")
         denied = {text_at(rule, "permission") for rule in rules if rule.get("action") == "deny"}
         agent = None
         for message in messages:
-            about, parts = object_at(message, "info"), objects_at(message, "parts")
-            if not about:
+            metadata, parts = object_at(message, "info"), objects_at(message, "parts")
+            if not metadata:
                 session.end_turn()
                 session.skip(BROKEN)
             elif info.get("parentID"):
                 session.skip(SUBAGENT)
-            elif about.get("role") == "user":
-                if agent == "plan" and about.get("agent") != agent:
-                    session.end_turn()  # OpenCode itself may be handing the plan over
-                agent = about.get("agent")
-                _user(session, about, parts, headless=denied >= _DENIED_WHEN_HEADLESS)
+            elif metadata.get("role") == "user":
+                if agent == "plan" and metadata.get("agent") != agent:
+                    session.end_turn()  # OpenCode itself may have sent this, to start on the plan
+                agent = metadata.get("agent")
+                _user(session, metadata, parts, headless=denied >= _DENIED_WHEN_HEADLESS)
             else:
-                _reply(session, about, parts)
+                _reply(session, metadata, parts)
         session.finish()
     return reading
 
 
-def _user(session: Session, about: JsonObject, parts: list[JsonObject], *, headless: bool) -> None:
+def _user(
+    session: Session, metadata: JsonObject, parts: list[JsonObject], *, headless: bool
+) -> None:
     kinds = [part.get("type") for part in parts]
     typed = [
         text_at(part, "text")
@@ -163,16 +173,18 @@ def _user(session: Session, about: JsonObject, parts: list[JsonObject], *, headl
         named = [re.split(r"[/\\]", body[1].strip().rstrip("/\\"))[-1]]
         text = f"/{named[0]} {text[body.end() :].strip()}".strip()
     if text.startswith(_INIT):
-        session.hand_over(COMMAND)
+        session.skip_program_task(COMMAND)
     elif text and not typed_part(text):
         session.skip(INJECTED)
     else:
-        time = object_at(about, "time").get("created")
-        session.ask(typed_part(text), text_at(about, "id"), time, headless=headless).named = named
+        time = object_at(metadata, "time").get("created")
+        session.ask(
+            typed_part(text), text_at(metadata, "id"), time, headless=headless
+        ).named = named
 
 
-def _reply(session: Session, about: JsonObject, parts: list[JsonObject]) -> None:
-    if about.get("summary") is True:
+def _reply(session: Session, metadata: JsonObject, parts: list[JsonObject]) -> None:
+    if metadata.get("summary") is True:
         session.unload_skills()
         session.skip(SUMMARY)
         return
@@ -181,11 +193,11 @@ def _reply(session: Session, about: JsonObject, parts: list[JsonObject]) -> None
         state = object_at(part, "state")
         if part.get("type") == "tool" and state.get("status") != "error":
             used |= session.activations.call(text_at(part, "tool"), state.get("input"))
-    error = object_at(about, "error")
+    error = object_at(metadata, "error")
     if error.get("name") == "MessageAbortedError":
         session.interrupt()
     elif error:
-        session.break_off()
+        session.mark_api_error()
     session.count(used=used or bool(error))
 
 

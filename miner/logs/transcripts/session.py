@@ -38,7 +38,7 @@ class Session:
 
     def __init__(self, agent: str, options: ReadOptions, reading: Reading | None = None) -> None:
         self.reading = reading or Reading()
-        self.names: dict[str, str] = {}  # of skills whose folder is called something else
+        self.names: dict[str, str] = {}  # folder name to skill name, where the two differ
         self._agent = agent
         self._project_folders = options.project_folders
         self._folder = ""
@@ -49,16 +49,19 @@ class Session:
         self._keeps_headless = options.include_headless
         self._turns: list[tuple[Turn, Activations]] = []
         self.turn, self.activations = Turn(""), Activations(agent)
-        self._loaded: set[str] = set()  # by the turns that have ended
-        self._unloaded: set[str] = set()  # of the skills of the turn under way
+        self._loaded: set[str] = set()  # skills loaded by the turns that have ended
+        self._unloaded: set[str] = set()  # skills of the current turn that were since unloaded
 
     def broken(self, number: int, line: bytes) -> bool:
-        """Whether the line was a prompt, whose skills the turn before must not be given."""
+        """Counts a broken line, and returns whether it looks like a prompt.
+
+        If so, the skills that follow must not be credited to the previous turn.
+        """
         self.reading.count_broken(number)
         return bool(_USER_ROW.search(line) and not _TOOL_OUTPUT.search(line))
 
-    def ran_in(self, folder: str) -> None:
-        """The working folder of the prompts that follow, if the row names one."""
+    def set_working_folder(self, folder: str) -> None:
+        """Sets the working folder of the prompts that follow, unless `folder` is empty."""
         if folder in ("", self._folder):
             return
         self._folder = folder
@@ -69,19 +72,19 @@ class Session:
             self.reading.is_in_project = self.reading.is_in_project or not self._is_elsewhere
 
     def end_turn(self) -> None:
-        """What the agent does from here on answers no message of a person."""
+        """Ends the turn. What the agent does before the next prompt is credited to no request."""
         self._loaded |= self._skills_of_turn() - self._unloaded
         self.turn, self.activations, self._unloaded = Turn(""), Activations(self._agent), set()
 
-    def unload_skills(self, but: Iterable[str] = ()) -> None:
-        """The conversation was compacted, cleared or wound back, so skills must be loaded anew."""
-        self._loaded, self._unloaded = set(but), self._skills_of_turn()
+    def unload_skills(self, keep: Iterable[str] = ()) -> None:
+        """Forgets the loaded skills, after the conversation was compacted, cleared or rewound."""
+        self._loaded, self._unloaded = set(keep), self._skills_of_turn()
 
     def _skills_of_turn(self) -> set[str]:
         return {*self.activations.skills, *self.turn.named}
 
-    def hand_over(self, reason: str = INJECTED) -> None:
-        """A row in which a program sets the agent a task, whose skills belong to no request."""
+    def skip_program_task(self, reason: str = INJECTED) -> None:
+        """Skips a task that a program gave the agent. The task's skills belong to no request."""
         self.end_turn()
         self.skip(reason)
 
@@ -93,9 +96,10 @@ class Session:
         if CLEARS.match(text):
             self.unload_skills()
         if row_id:
-            # With the text, ids that only count within a session cannot merge different requests.
-            seal = xxhash.xxh3_64_hexdigest(text.encode(errors="replace"))
-            self.turn.id = f"{self._agent}:{row_id}:{seal}"
+            # Some ids are unique only within a session. Adding a hash of the text keeps different
+            # requests from being merged.
+            text_hash = xxhash.xxh3_64_hexdigest(text.encode(errors="replace"))
+            self.turn.id = f"{self._agent}:{row_id}:{text_hash}"
         if self._is_own_run:
             self.turn.reason = OWN_RUN
         elif headless and not self._keeps_headless:
@@ -107,13 +111,14 @@ class Session:
         if turn is not self.turn:
             self.end_turn()
             self.turn, self.activations = next(p for p in reversed(self._turns) if p[0] is turn)
-            self._unloaded = self._skills_of_turn()  # they count already, unless since unloaded
+            # Already in `_loaded`, unless they were unloaded since.
+            self._unloaded = self._skills_of_turn()
 
     def skip(self, reason: str) -> None:
         self.reading.left_out[reason] += 1
 
     def count(self, *, used: bool) -> None:
-        """A row that is no prompt. It is only of use while there is a turn to tell about."""
+        """Counts a row that is not a prompt. It counts as used only during a person's turn."""
         if used and self._turns and self._turns[-1][0] is self.turn:
             self.reading.used += 1
         else:
@@ -122,12 +127,12 @@ class Session:
     def interrupt(self) -> None:
         self.turn.reason = self.turn.reason or INTERRUPTED
 
-    def take_back(self) -> None:
-        """The person replaced the prompt before the model had answered it."""
+    def mark_rewound(self) -> None:
+        """Records that the person replaced the prompt before the model had answered it."""
         self.turn.reason = self.turn.reason or REWOUND
 
-    def break_off(self) -> None:
-        """The model's service failed, which only matters if no skill was chosen by then."""
+    def mark_api_error(self) -> None:
+        """Records an API error. The turn counts as interrupted only if it has no skill yet."""
         if not self.activations.skills:
             self.interrupt()
 
@@ -144,7 +149,7 @@ class Session:
 
 
 def _is_inside(folder: str, roots: tuple[str, ...]) -> bool:
-    if "\0" in folder or not Path(folder).is_absolute():  # as another system's path is not
+    if "\0" in folder or not Path(folder).is_absolute():  # e.g. a path from another OS
         return False
     return any(map(Path(os.path.realpath(folder)).is_relative_to, roots))
 

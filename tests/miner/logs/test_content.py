@@ -31,7 +31,7 @@ def opened(tmp_path):
     ],
 )
 @pytest.mark.parametrize("rows", [1, 3, 300])
-def test_a_code_page_that_is_in_doubt_needs_its_name(opened, encoding, phrases, rows):
+def test_an_uncertain_code_page_needs_the_encoding_option(opened, encoding, phrases, rows):
     text = "query,skill\n" + f'"{phrases}",billing\n' * rows
     with pytest.raises(UnreadableError, match="--encoding"):
         opened(text.encode(encoding))
@@ -39,7 +39,7 @@ def test_a_code_page_that_is_in_doubt_needs_its_name(opened, encoding, phrases, 
     assert content.path.read_text("utf-8") == unicodedata.normalize("NFC", text)
 
 
-def test_a_code_page_that_is_beyond_doubt_is_read_and_named(opened):
+def test_a_confidently_detected_code_page_is_read_and_reported(opened):
     text = (
         "query,skill\n" + "注文した商品はいつ届きますか、キャンセルしたいのですができますか,a\n" * 9
     )
@@ -58,7 +58,7 @@ def test_one_bad_row_does_not_change_how_utf8_is_read(opened, text, named):
 
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-8-sig"])
 @pytest.mark.parametrize("named", [None, "cp1251"])
-def test_unicode_needs_no_warning_and_no_name(opened, encoding, named):
+def test_unicode_needs_no_warning_and_no_encoding_option(opened, encoding, named):
     content = opened(POLISH.encode(encoding), named)
     assert (content.path.read_text("utf-8"), content.problem) == (POLISH, None)
 

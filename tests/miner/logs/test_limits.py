@@ -27,21 +27,21 @@ def source_of(data):
     ("packer", "filler"),
     [("gzip", b"{}\n"), ("zstd", b"\n"), ("plain", b"x\r"), ("plain", b"{},")],
 )
-def test_a_file_that_is_mostly_nothing_is_refused(packer, filler):
+def test_a_file_of_mostly_empty_records_is_refused(packer, filler):
     source = source_of(PACKERS[packer](ROW + filler * 2_100_000))
     assert "over 2,000,000 lines or JSON values" in source.problem
     assert source.is_incomplete
 
 
 @pytest.mark.parametrize("packer", ["gzip", "zstd"])
-def test_an_archive_may_hold_only_so_much_for_its_size(packer, monkeypatch):
+def test_an_archive_that_expands_too_much_is_refused(packer, monkeypatch):
     assert "over 5,000,000 rows" in source_of(PACKERS[packer](ROW + b"{}\n" * 5_100_000)).problem
-    monkeypatch.setattr(limits, "_ALWAYS_UNPACKED_BYTES", 2**22)
+    monkeypatch.setattr(limits, "ALWAYS_ALLOWED_BYTES", 2**22)
     assert "over 4 MB" in source_of(PACKERS[packer](ROW + b" " * 2**23)).problem
 
 
-def test_so_may_a_parquet_file(monkeypatch):
-    monkeypatch.setattr(limits, "_ALWAYS_UNPACKED_ROWS", 50_000)
+def test_a_parquet_file_that_expands_too_much_is_refused(monkeypatch):
+    monkeypatch.setattr(limits, "ALWAYS_ALLOWED_ROWS", 50_000)
     duckdb.sql("COPY (SELECT 'q' AS query, 'a' AS skill FROM range(60000)) TO 'made.parquet'")
     assert "over 50,000 rows" in source_of(Path("made.parquet").read_bytes()).problem
 
@@ -65,20 +65,20 @@ def test_each_kind_of_reader_stops_at_too_many_broken_lines(sample, monkeypatch)
 
 
 @pytest.mark.parametrize("sample", [*SAMPLES[1:], "telemetry/langfuse-observations.jsonl"])
-def test_a_deeply_nested_line_costs_only_itself(sample):
+def test_a_deeply_nested_line_does_not_affect_other_lines(sample):
     text = (REPO / "sample_logs" / sample).read_bytes()
     deep = b'{"a":' * 100_000 + b"1" + b"}" * 100_000 + b"\n"
     assert source_of(text + deep).requests == source_of(text).requests > 0
 
 
-def test_broken_lines_are_told_from_many_rows_of_other_kinds(monkeypatch):
+def test_broken_lines_are_found_among_many_rows_of_other_kinds(monkeypatch):
     monkeypatch.setattr(segments, "_MANY_FIELDLESS", 1)
     write_log("log", [obs_row("plan it"), "", {"other": 1}, "{broken", {}, "[1]"])
     (source,) = mine(LogQuery(("log",))).sources
     assert (source.left_out, source.first_bad_line) == ({"broken_line": 2, "other_kind": 2}, 4)
 
 
-def test_ragged_rows_are_told_from_cells_of_many_lines(monkeypatch):
+def test_a_multiline_cell_does_not_count_as_ragged_rows(monkeypatch):
     monkeypatch.setattr(limits, "MOST_BROKEN_ROWS", 5)
     limits.refuse_many_ragged(write_log("log", ['"one', *["more"] * 5000, 'last",a']), ",", 2)
     with pytest.raises(UnreadableError, match="over 5 of its lines"):

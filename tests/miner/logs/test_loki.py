@@ -49,7 +49,7 @@ def test_no_line_is_lost_or_repeated_within_any_limits(loki, max_entries, max_da
     assert lines_from(loki.url) == sorted(line for _, _, line in loki.entries)
 
 
-def test_a_page_of_one_timestamp_grows_or_fails(loki):
+def test_a_page_filled_by_one_timestamp_raises_the_limit_or_fails(loki):
     loki.entries = [(MAY_4, {}, str(n)) for n in range(5001)]
     with pytest.raises(LogError, match="5,000 lines share the timestamp"):
         lines_from(loki.url)
@@ -66,15 +66,15 @@ def test_a_page_of_one_timestamp_grows_or_fails(loki):
         (500, "rpc error: trying to send message larger than max (5000000 vs. 4194304)", "days"),
     ],
 )
-def test_it_asks_for_less_when_a_query_is_too_much(loki, waits, status, body, measure):
+def test_a_query_that_is_too_large_is_retried_smaller(loki, waits, status, body, measure):
     loki.entries = [(MAY_4 + n * DAY // 4, {}, f"line {n}") for n in range(100)]
     answer, most = loki.answer, 10
 
-    def strained(start, end, limit, **others):
+    def overloaded(start, end, limit, **others):
         asked = {"days": (int(end) - int(start)) / DAY, "lines": int(limit)}[measure]
         return (status, body, {}) if asked > most else answer(start, end, limit, **others)
 
-    loki.answer = strained
+    loki.answer = overloaded
     assert (lines_from(loki.url), waits) == (sorted(line for _, _, line in loki.entries), [])
     most = 0
     with pytest.raises(LogError, match=f"HTTP {status}.* Narrow --query"):
@@ -178,7 +178,7 @@ def test_the_source_has_a_stable_name(loki):
         ("another", "", False, True),
     ],
 )
-def test_a_files_address_gets_no_login_meant_for_another(
+def test_a_url_in_the_config_gets_no_credentials_meant_for_another_server(
     loki, monkeypatch, own, token, as_option, is_asked
 ):
     Path("trigmine.yaml").write_text(f"loki: {loki.url}\nquery: '{QUERY}'\n")
@@ -201,7 +201,7 @@ def test_a_files_address_gets_no_login_meant_for_another(
 
 
 @pytest.mark.parametrize("variable", ["ALL_PROXY", "SSL_CERT_FILE"])
-def test_an_unusable_network_setting_is_named(loki, monkeypatch, variable):
+def test_an_unusable_network_setting_is_reported(loki, monkeypatch, variable):
     monkeypatch.setenv(variable, loki.url.replace("http://", "ftp://reader:made-up@"))
     with pytest.raises(LogError, match=variable) as refusal:
         lines_from(loki.url)

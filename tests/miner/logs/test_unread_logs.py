@@ -1,4 +1,4 @@
-"""Logs that cannot be read, or that change while they are: never a wrong number in silence."""
+"""A log that is unreadable, or changes while it is read, must never silently give a wrong count."""
 
 import gzip
 import json
@@ -52,11 +52,11 @@ def test_links_are_followed_once_each(place):
 
 @pytest.mark.parametrize("place", ["logs", "logs/*/*.jsonl", "logs/**/*.jsonl"])
 @pytest.mark.parametrize("mode", [0o000, 0o444, 0o111])
-def test_a_closed_folder_is_found(place, mode):
+def test_an_unreadable_folder_is_listed(place, mode):
     write_log("logs/closed/b.jsonl", []).parent.chmod(mode)
     Path().chmod(0o755)
     user = os.geteuid()
-    os.seteuid(user or NOBODY)  # nothing is closed to root
+    os.seteuid(user or NOBODY)  # root ignores permissions
     try:
         found = names(place)
     finally:
@@ -77,7 +77,7 @@ UNREAD = {
 
 
 @pytest.mark.parametrize("way", UNREAD)
-def test_a_log_that_cannot_be_read_is_named_and_stops_a_gate(way):
+def test_a_log_that_cannot_be_read_is_reported_and_fails_a_gate(way):
     UNREAD[way](Path("logs/b"))
     for traffic in (mined(), mined()):
         assert [warning[:7] for warning in traffic.warnings][:1] == ["logs/b:"]
@@ -86,7 +86,7 @@ def test_a_log_that_cannot_be_read_is_named_and_stops_a_gate(way):
 
 
 @pytest.mark.parametrize("text", ["notes", "Hello, all\nsee you, then\n", '{"version": 2}'])
-def test_a_stray_file_is_only_a_warning(text):
+def test_a_file_that_is_not_a_log_is_only_a_warning(text):
     Path("logs/b.txt").write_text(text)
     assert len(mined().warnings) == 1
     mined().require_complete()
@@ -118,7 +118,7 @@ def during_the_scan(monkeypatch, step, change):
 
 @pytest.mark.parametrize("step", ["_load", "_write"])
 @pytest.mark.parametrize("change", CHANGES)
-def test_a_change_during_the_scan_is_named_and_not_cached(log, monkeypatch, change, step):
+def test_a_change_during_the_scan_is_reported_and_not_cached(log, monkeypatch, change, step):
     during_the_scan(monkeypatch, step, lambda: CHANGES[change](log))
     with pytest.raises(LogError, match=f"a.jsonl: the log was {change} while"):
         mined()
@@ -138,7 +138,7 @@ def test_lines_appended_during_the_scan_wait_for_the_next_run(log, monkeypatch, 
 
 
 @pytest.mark.parametrize("change", CHANGES)
-def test_a_later_question_is_answered_from_the_scan_or_names_the_change(log, change):
+def test_a_later_lookup_uses_the_cached_scan_or_reports_the_change(log, change):
     mined()
     kept, lost = mined(), mined()
     CHANGES[change](log)

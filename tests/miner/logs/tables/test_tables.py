@@ -72,7 +72,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(read, way):
     assert (rows, log.problem, log.left_out) == (EXPECTED, None, {})
 
 
-def test_a_code_page_is_refused_even_when_it_shows_late(read):
+def test_a_code_page_is_refused_even_if_non_ascii_text_comes_late(read):
     log, rows = read(('{"query":"plain","skill":"a"}\n' * 10_000 + LINES).encode("cp1252"))
     assert (rows, log.is_incomplete) == ([], True)
     assert "--encoding" in log.problem
@@ -91,12 +91,12 @@ def test_a_code_page_is_refused_even_when_it_shows_late(read):
         ("Title\n" + CSV + "few\n", 5),
     ],
 )
-def test_a_broken_line_costs_only_itself(read, data, line):
+def test_only_the_broken_line_is_left_out(read, data, line):
     log, rows = read(data)
     assert (rows, log.left_out, log.first_bad_line) == (EXPECTED, {"broken_line": 1}, line)
 
 
-def test_half_a_surrogate_pair_is_rescued(read):
+def test_a_lone_surrogate_is_replaced(read):
     line = r'{"query":"\\ud83d \ud83d\ude00 \ud83d","skill":"a"}'
     assert read(line)[1][0][0] == parse_object(line)["query"] == "\\ud83d 😀 \ufffd"
 
@@ -116,11 +116,11 @@ def test_half_a_surrogate_pair_is_rescued(read):
         ('query,skill\n"open,a\nnext,b\nlast,c\n', "quote on line 2"),
     ],
 )
-def test_a_fault_is_named(read, data, message):
+def test_the_problem_with_a_file_is_reported(read, data, message):
     assert message in read(data)[0].problem
 
 
-def test_a_mention_of_obs_is_only_text(read):
+def test_a_mention_of_obs_does_not_make_a_file_an_obs_log(read):
     row = {"query": '"kind": "cuo.routing_decision"', "skill": "cuo.x", "raw": obs_row("q")}
     assert read(json.dumps(row))[0].format == "jsonl"
 
@@ -159,7 +159,7 @@ def test_confidence(read, cells, values, warning):
     assert warning in log.problem if warning else not log.problem
 
 
-def test_totals_and_repeated_headers_are_no_requests(read):
+def test_totals_and_repeated_headers_are_not_requests(read):
     log, rows = read(CSV + "query,skill\nTotal,\n")
     assert (rows, log.left_out) == (EXPECTED, {"repeated_header": 1, "total_row": 1})
 
@@ -180,7 +180,7 @@ def test_counts(read):
     assert (rows, log.left_out) == ([(3,), (2,), (1200,)], {"bad_count": 3, "zero_count": 1})
 
 
-def test_spellings_of_one_time(read):
+def test_one_time_in_many_formats(read):
     seconds = int(datetime(2026, 5, 14, 15, tzinfo=UTC).timestamp())
     cells = [seconds * 1000**power for power in range(4)] + [
         *("2026-05-14T22:00:00+07:00", "2026-05-14 15:00:00 UTC", "2026/05/14 15:00", "46156.625"),
@@ -202,7 +202,7 @@ def test_day_and_month_are_not_guessed(read):
 
 
 @pytest.mark.parametrize(("column", "distinct"), [("id", 2), ("request_id", 1)])
-def test_a_bare_id_holds_within_its_file(read, column, distinct):
+def test_a_column_named_id_is_unique_only_within_its_file(read, column, distinct):
     ids = {read(with_column(column, [1]), "id", name)[1][0] for name in ("one", "two")}
     assert len(ids) == distinct
 
@@ -311,7 +311,7 @@ def test_tables_that_were_misread(fault, options, routes, left_out, monkeypatch)
         ("type", ["agent", "tool", "workflow"], 3),
     ],
 )
-def test_a_column_that_tells_people_from_machines_leaves_out_replies(read, column, cells, kept):
+def test_a_speaker_column_leaves_out_bot_replies(read, column, cells, kept):
     log, rows = read(with_column(column, cells))
     assert (len(rows), log.left_out["not_from_user"]) == (kept, 3 - kept)
 
@@ -330,7 +330,7 @@ def test_a_prediction_wins_over_a_true_label(read, names):
     assert read(f"text,{names}\nq,true,chosen\n")[1] == [("q", "chosen")]
 
 
-def test_a_prediction_of_who_knows_what_asks_for_a_map(read):
+def test_an_ambiguous_prediction_column_asks_for_a_map(read):
     log, _ = read("text,label,bert_prediction\nq,a,b\n")
     assert "could be label or bert_prediction" in log.problem
 

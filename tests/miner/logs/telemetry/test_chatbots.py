@@ -77,7 +77,7 @@ def test_a_tables_own_columns_win_over_a_record_beside_them():
     assert rows == [("plan it", "a", 1)]
 
 
-def test_a_cell_that_was_cut_off_is_named():
+def test_a_cell_that_was_cut_off_is_reported():
     rows, source = read(_table(["id", "Content"], [[1, STUDIO], [2, STUDIO[:200]]]))
     assert (rows, source.left_out["broken_line"]) == (EXPECTED, 1)
     assert "cut off" in source.problem

@@ -100,7 +100,7 @@ def test_placeholders_are_not_data_and_both_settings_are_named():
         ),
     ],
 )
-def test_a_hidden_skill_is_never_no_route(batch):
+def test_a_hidden_skill_is_not_counted_as_no_route(batch):
     requests, counts, problem = read([batch])
     assert (requests, counts) == ([], {"hidden_skill": 1, "used": 1})
     assert "OTEL_" in problem
@@ -123,7 +123,7 @@ def test_the_message_uuid_is_the_id_that_other_logs_repeat():
     assert (report["requests"], report["left_out"]) == (1, {"duplicate_id": 1})
 
 
-def test_genai_takes_the_last_user_text_and_a_tool_of_ones_own():
+def test_genai_takes_the_last_user_text_and_a_custom_skill_tool():
     history = [
         {"role": "user", "parts": [{"type": "text", "content": "hello"}]},
         {"role": "user", "parts": [{"type": "text", "content": "merge the PDFs"}]},
@@ -175,7 +175,7 @@ def test_logcli_needs_none_of_the_labels_that_rows_share():
     assert read(rows) == ([("merge it", "pdf")], {"used": 1}, "")
 
 
-def test_logcli_obs_tells_broken_lines_from_foreign_ones():
+def test_logcli_obs_counts_broken_lines_and_other_kinds_separately():
     lines = [json.dumps(obs_row("plan it")), "level=info", "[1]", '{"kind": "cuo.other"}']
     write_log("a.jsonl", [*({"line": line, "timestamp": STAMP} for line in lines), '{"line": "'])
     [source] = run_json("logs", "--logs", "a.jsonl", *SKILLS)["sources"]
@@ -221,7 +221,7 @@ def logcli_rows(*lines):
     return [{"line": json.dumps(line), "timestamp": STAMP} for line in lines]
 
 
-def test_mapped_logcli_values_are_read_as_a_tables_are():
+def test_mapped_logcli_values_are_parsed_like_table_cells():
     rows = logcli_rows(
         {"q": '"merge it"', "to": {"name": "pdf"}, "sure": "0,87", "n": "1,200"},
         {"q": '{"a": 1}', "to": None, "sure": "high", "n": 2.0},
@@ -283,7 +283,7 @@ TYPED = [
 
 @pytest.mark.parametrize("signals", ["logs", "traces", "*"])
 @pytest.mark.parametrize("agent", ["claude", "gemini"])
-def test_a_real_export_gives_what_was_typed_less_commands(agent, signals):
+def test_a_real_export_gives_what_was_typed_except_commands(agent, signals):
     """Also typed: /sheets sum column B, !echo hello, /init, and other slash commands."""
     requests, _, warnings = read(*CAPTURES.glob(f"{agent}-{signals}.jsonl"))
     assert (sorted(requests), warnings) == (sorted(TYPED), "")
@@ -294,7 +294,7 @@ def test_geminis_events_need_no_trace():
     assert read(lines.splitlines())[0] == TYPED
 
 
-def test_claudes_events_tell_any_shell_command_and_its_spans_only_the_usual_ones():
+def test_claudes_events_identify_any_shell_command_and_its_spans_only_common_ones():
     texts = ["git status", "just deploy", "git is slow for me", "merge the PDFs"]
     traces = [
         spans(span("claude_code.interaction", n, n, {"user_prompt": text, "session.id": "s1"}))
@@ -305,7 +305,7 @@ def test_claudes_events_tell_any_shell_command_and_its_spans_only_the_usual_ones
     assert [phrase for phrase, _ in read(traces, [logs(asked)])[0]] == texts[2:]
 
 
-def test_a_call_that_only_returns_a_tools_result_is_no_new_request():
+def test_a_call_that_only_returns_a_tools_result_is_not_a_new_request():
     def chat(trace, roles, skill):
         said = [{"role": r, "parts": [{"type": "text", "content": MERGE[0]}]} for r in roles]
         call = {"type": "tool_call", "name": skill and "Skill", "arguments": {"skill": skill}}

@@ -39,7 +39,7 @@ def test_codex_scripts_and_working_folders():
     assert skills("codex", ("exec", script), ("apply_patch", patch)) == []
 
 
-def test_reading_a_skill_to_edit_it_is_no_activation():
+def test_reading_a_skill_to_edit_it_is_not_an_activation():
     file = {"file_path": r"C:\skills\pdf\SKILL.md"}
     assert skills("claude", ("Read", file)) == ["pdf"]
     assert skills("claude", ("Read", file), ("Edit", file)) == []

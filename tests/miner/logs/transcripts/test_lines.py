@@ -16,7 +16,7 @@ LOG, BOOKMARK = Path("log.jsonl"), Path("bookmark")
 
 @pytest.fixture(autouse=True)
 def bookmark_every_file(monkeypatch):
-    monkeypatch.setattr(lines, "WORTH_A_BOOKMARK", 0)
+    monkeypatch.setattr(lines, "MIN_BOOKMARK_BYTES", 0)
 
 
 def transcripts(agent):
@@ -32,7 +32,7 @@ def read(agent, data, bookmark=None, include_headless=True):
 
 
 @pytest.mark.parametrize("agent", AGENTS)
-def test_a_transcript_that_grows_reads_as_it_would_afresh(agent):
+def test_resuming_a_growing_transcript_equals_reading_it_from_the_start(agent):
     for data in transcripts(agent):
         for end in accumulate(map(len, data.splitlines(keepends=True))):
             for cut in (end - 20, end - 1, end):
@@ -47,13 +47,13 @@ def test_only_the_new_lines_are_parsed(agent, monkeypatch):
     (logs / LOG).write_bytes(data)
     run_json("logs", "--include-headless")
     (logs / LOG).write_bytes(data + b"\n{broken\n")
-    afresh = run_json("logs", "--include-headless", "--no-cache")
+    uncached = run_json("logs", "--include-headless", "--no-cache")
     monkeypatch.setattr(lines, "parse_object", parsed.append)
-    assert run_json("logs", "--include-headless") == afresh
+    assert run_json("logs", "--include-headless") == uncached
     assert parsed == [b"{broken\n"]
 
 
-def test_a_bookmark_is_void_once_anything_before_it_changes():
+def test_a_bookmark_is_ignored_once_anything_before_it_changes():
     data = transcripts("claude")[0]
     for other in (data.replace(b'"user"', b'"resu"'), data[: len(data) // 2], b"\n" + data):
         read("claude", data, BOOKMARK)

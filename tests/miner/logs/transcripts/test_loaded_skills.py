@@ -1,4 +1,4 @@
-"""An agent loads no skill twice, so a later request says nothing against that skill."""
+"""An agent does not load a skill twice, so a later request is not a miss for a loaded skill."""
 
 import pytest
 
@@ -22,7 +22,7 @@ def opencode(role, **part):
     return {"info": {"role": role}, "parts": [part]}
 
 
-# For each source: its opening with a load of `refund`, a compaction, and the later request.
+# For each source: opening rows that load `refund`, a compaction, and the later request.
 SOURCES = {
     "claude": (
         [user("refund it"), skill_call("refund")],
@@ -107,7 +107,7 @@ def test_the_same_phrase_is_a_miss_where_the_skill_was_not_loaded():
     assert found == {"refund": 1, "shipping": 3}
 
 
-def test_skills_that_such_a_request_did_go_to_still_answer_for_it():
+def test_a_request_can_still_contradict_the_skills_it_was_routed_to():
     rows = [user("refund it"), skill_call("refund"), user(ASKED), skill_call("a"), skill_call("b")]
     tests = [Expectation("refund", ASKED, True), Expectation("a", ASKED, False, "refund")]
     assert contradicted(mined(rows), *tests) == {"a": 1}
@@ -119,8 +119,8 @@ def test_skills_that_such_a_request_did_go_to_still_answer_for_it():
         [user([{"type": "tool_result", "tool_use_id": "refund", "is_error": True}])],
         [user("ship it", parentUuid="start")],
     ],
-    ids=["denied", "wound back"],
+    ids=["denied", "rewound"],
 )
-def test_a_load_that_was_undone_excuses_nothing(undoing):
+def test_a_skill_whose_load_was_undone_does_not_count_as_loaded(undoing):
     rows = [user("refund it", parentUuid="start"), skill_call("refund"), *undoing, user(ASKED)]
     assert contradicted(mined(rows)) == {"refund": 1, "shipping": 1}

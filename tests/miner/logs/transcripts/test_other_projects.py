@@ -1,4 +1,4 @@
-"""An agent's usual folder holds the conversations of every project."""
+"""An agent's default folder holds the conversations of every project."""
 
 import hashlib
 import itertools
@@ -18,7 +18,7 @@ numbers = itertools.count()
 
 
 @pytest.fixture(autouse=True)
-def usual_folders(monkeypatch):
+def default_folders(monkeypatch):
     for name in (
         "CLAUDE_CONFIG_DIR",
         "CODEX_HOME",
@@ -29,8 +29,8 @@ def usual_folders(monkeypatch):
         monkeypatch.delenv(name, raising=False)
 
 
-def hold(agent, folder, text):
-    """Saves a conversation where the agent would. Its folder is unknown if None."""
+def save_conversation(agent, folder, text):
+    """Saves a conversation where the agent would. With `folder` None, it has no working folder."""
     cwd, home, n = str(Path(folder).absolute()) if folder else "", Path.home(), next(numbers)
     if agent == "claude":
         return write_log(
@@ -84,7 +84,7 @@ def test_the_project_is_its_folder_and_its_worktrees(repository, agent):
     Path("shortcut").symlink_to("linked")
     own = {"main": "zip it", "main/sub": "plan it", "linked": "ship it", "shortcut": "print it"}
     for folder, text in (own | {"main-initech": "layoff memo", None: "who knows"}).items():
-        hold(agent, folder, text)
+        save_conversation(agent, folder, text)
     for root in ("main", "linked"):
         traffic = mined(root, agent)
         assert phrases(traffic) == set(own.values())
@@ -97,7 +97,7 @@ def test_the_project_is_its_folder_and_its_worktrees(repository, agent):
 
 def test_a_sub_folder_is_not_the_whole_repository(repository):
     for folder in ("main", "main/sub", "main/other", "linked", "linked/sub"):
-        hold("claude", folder, f"tidy {folder.replace('/', ' ')}")
+        save_conversation("claude", folder, f"tidy {folder.replace('/', ' ')}")
     assert phrases(mined("main/sub")) == {"tidy main sub", "tidy linked sub"}
 
 
@@ -113,7 +113,7 @@ def test_a_gemini_chat_of_a_worktree_is_known_by_its_hash(repository):
 
 
 def test_one_line_says_why_nothing_is_left():
-    hold("claude", "initech", "layoff memo")
+    save_conversation("claude", "initech", "layoff memo")
     assert mined("main").warnings == (
         "Left out 1 request from other projects. --all-projects reads them too.",
     )
@@ -125,8 +125,11 @@ def test_what_was_typed_before_in_another_project_is_not_shown():
     assert [(c.phrase, c.previous) for c in every_cluster(mined("."))] == [("zip it", None)]
 
 
-def test_named_transcripts_are_filtered_only_on_demand_and_tables_never():
-    hold("claude", "initech", "layoff memo")
-    paths = (str(hold("claude", "acme", "zip it")), str(write_log("a.jsonl", [obs_row("plan it")])))
+def test_named_transcripts_are_filtered_only_on_request_and_tables_never():
+    save_conversation("claude", "initech", "layoff memo")
+    paths = (
+        str(save_conversation("claude", "acme", "zip it")),
+        str(write_log("a.jsonl", [obs_row("plan it")])),
+    )
     assert phrases(mined("main", paths=paths, filter_named_logs=False)) == {"zip it", "plan it"}
     assert phrases(mined("main", paths=paths)) == {"plan it"}

@@ -12,7 +12,8 @@ from tests.support import REPO, run_json, write_log, zstd_packed
 
 SAMPLES = REPO / "sample_logs" / "transcripts"
 SKILLS = ("--skills", REPO / "sample_logs" / "skills")
-# For each agent: its variable, the folder that this replaces, and a transcript's place in it.
+# For each agent: its environment variable, the default folder that the variable overrides, and a
+# transcript's path in that folder.
 HOMES = {
     "claude": ("CLAUDE_CONFIG_DIR", ".claude", "projects/-p/s.jsonl"),
     "codex": ("CODEX_HOME", ".codex", "sessions/2026/06/02/rollout-1.jsonl"),
@@ -58,7 +59,7 @@ def test_from_finds_the_agents_folder(agent, tmp_path, monkeypatch):
     assert run_json("logs", "--from", agent, *SKILLS)["requests"] == 6
 
 
-def test_a_plain_rollout_wins_over_its_compressed_twin():
+def test_a_plain_rollout_is_preferred_to_its_compressed_copy():
     plain = install("codex")
     Path(f"{plain}.zst").write_bytes(zstd_packed(plain.read_bytes()))
     assert agent_logs("codex") == [plain]

@@ -113,7 +113,7 @@ def test_claude_keeps_only_what_was_typed():
     assert reading.left_out == expected | {"broken_line": 1}
 
 
-def test_claude_results_that_are_cut_or_failed_are_not_passed_over():
+def test_claude_parses_tool_results_that_are_truncated_or_failed():
     result = {"tool_use_id": "pdf", "type": "tool_result", "is_error": True}
     start = {"parentUuid": "p", "isSidechain": False, "type": "user"}
     row = start | {"message": {"role": "user", "content": [result]}, "uuid": "u"}
@@ -128,7 +128,7 @@ def event(kind, row="event_msg", **payload):
     return {"type": row, "payload": {"type": kind, **payload}}
 
 
-def test_codex_names_failures_twins_and_subagents():
+def test_codex_handles_skill_names_failures_duplicate_prompts_and_subagents():
     listing = "- merger: Joins files (file: /skills/pdf/SKILL.md)"
     command = {"type": "CommandExecution", "command": ["cat", "/skills/pdf/SKILL.md"]}
     rows = [
@@ -173,7 +173,7 @@ def test_gemini_applies_its_changes(tmp_path):
     assert outcomes(read(replaced)) == [("merge files", "")]
 
 
-def test_copilot_tells_who_invoked_a_skill():
+def test_copilot_detects_who_invoked_a_skill():
     events = [
         ("user.message", {"content": "merge files"}),
         ("skill.invoked", {"name": "style", "trigger": "context-load"}),
@@ -208,12 +208,12 @@ def test_the_order_of_a_documents_keys_does_not_matter(name, backwards):
     assert read(twin).records == read(path).records
 
 
-def misshapen(value):
+def with_wrong_types(value):
     """`value` with each of its parts in turn replaced by things of other types."""
     yield from (None, 1e300, "text", [[], {}], {"type": []})
     if isinstance(value, dict | list):
         for key in value if isinstance(value, dict) else range(len(value)):
-            for part in misshapen(value[key]):
+            for part in with_wrong_types(value[key]):
                 changed = copy.copy(value)
                 changed[key] = part
                 yield changed
@@ -222,14 +222,19 @@ def misshapen(value):
 @pytest.mark.parametrize("agent", ["claude", "codex", "gemini", "copilot"])
 def test_rows_of_any_shape_are_counted(agent):
     lines = (SAMPLES / f"{agent}.jsonl").read_text().splitlines()
-    rows = [row for line in lines for row in (line, *misshapen(json.loads(line)))]
+    rows = [row for line in lines for row in (line, *with_wrong_types(json.loads(line)))]
     path = write_log("odd.jsonl", rows)
     assert row_count(adapter_named(agent).read(Content(path, path), ReadOptions())) == len(rows)
 
 
 def test_opencode_messages_of_any_shape_are_counted():
     export = json.loads((SAMPLES / "opencode-export.json").read_text())
-    odd = [m for message in export["messages"] for m in misshapen(message) if isinstance(m, dict)]
+    odd = [
+        m
+        for message in export["messages"]
+        for m in with_wrong_types(message)
+        if isinstance(m, dict)
+    ]
     assert row_count(read(write_log("odd.json", [export | {"messages": odd}]))) == len(odd)
 
 
@@ -253,6 +258,6 @@ def test_a_broken_tool_result_does_not_end_the_turn():
 
 
 @pytest.mark.parametrize("time", [1_780_000_000, 1_780_000_000_000, "2026-05-28T20:26:40Z"])
-def test_the_size_of_an_epoch_tells_its_unit(time):
+def test_an_epochs_unit_is_inferred_from_its_magnitude(time):
     row = {"type": "user.message", "id": "1", "timestamp": time, "data": {"content": "plan it"}}
     assert read_rows(row).records[0]["time"] == 1_780_000_000 * 10**9

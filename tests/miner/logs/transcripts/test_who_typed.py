@@ -91,7 +91,7 @@ def test_interactive_captures(agent):
         ("rename the heading\n## My request:\nin the form", None),
     ],
 )
-def test_wrappers_are_taken_off(message, typed):
+def test_wrappers_are_removed(message, typed):
     assert typed_part(message) == (message if typed is None else typed)
 
 
@@ -106,7 +106,7 @@ def test_wrappers_are_taken_off(message, typed):
         ({"promptSource": "sdk"}, "headless"),
     ],
 )
-def test_claude_tells_a_person_from_a_script(marks, outcome):
+def test_claude_distinguishes_a_person_from_a_script(marks, outcome):
     assert outcomes(read_rows(user("merge files", **marks))) == [("merge files", outcome)]
 
 
@@ -160,7 +160,7 @@ def test_codex_credits_no_request_with_the_skill_of_a_programs_task(as_row, text
     assert outcomes(reading) == [("merge files", "")]
 
 
-def test_codex_reads_its_marks():
+def test_codex_uses_metadata_to_decide_who_typed():
     harness = {"content_item_metadata": [{"provenance": {"type": "harness"}}]}
     reading = read_rows(
         event("", "session_meta", thread_source="automation"),
@@ -200,7 +200,7 @@ def test_gemini_leaves_the_models_own_call_with_its_request(status):
     assert outcomes(reading) == [("merge files", "pdf"), ("/pdf crop", "invoked_by_name")]
 
 
-def test_copilot_reads_its_marks():
+def test_copilot_uses_metadata_to_decide_who_typed():
     load = ("skill.invoked", {"name": "pdf"})
     events = [
         ("user.message", {"content": "merge files"}),
@@ -217,7 +217,7 @@ def test_copilot_reads_its_marks():
     assert [outcome for _, outcome in outcomes(reading)] == ["pdf", "invoked_by_name", ""]
 
 
-def test_opencode_credits_no_request_with_the_skill_of_a_plan_handed_over():
+def test_opencode_credits_no_request_with_a_skill_used_after_leaving_plan_mode():
     def message(role, agent, **part):
         return {"info": {"role": role, "agent": agent}, "parts": [part]}
 
@@ -231,7 +231,7 @@ def test_opencode_credits_no_request_with_the_skill_of_a_plan_handed_over():
 
 
 @pytest.mark.parametrize("agent", AGENTS)
-def test_project_goes_by_each_agents_record_of_the_folder(agent):
+def test_the_project_filter_uses_each_agents_recorded_working_folder(agent):
     path, _ = interactive(agent)
     for project in ("/proj", "/"):
         assert read(path, project=project).records == read(path).records
