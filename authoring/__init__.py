@@ -1,1 +1,1 @@
-"""Everything that talks to a person or writes their files."""
+"""The parts of trigmine that interact with the user or write the user's files."""

@@ -1,4 +1,4 @@
-"""`check`: the layers in order, each judged against one baseline."""
+"""`check`: runs the layers in order, and compares each with the same baseline."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -48,9 +48,9 @@ class CheckRequest:
 
 @dataclass(frozen=True, slots=True)
 class LayerOutcomes:
-    what: str  # as in `7 skills`; without outcomes, why there are none
+    summary: str  # as in `7 skills`; if `outcomes` is None, why the layer was skipped
     outcomes: Sequence[Outcome] | None = None
-    are_failures_only: bool = False  # so one that is gone has been fixed
+    are_failures_only: bool = False  # passes are not listed, so a missing outcome means a fix
 
 
 def _lint(check: CheckRequest) -> LayerOutcomes:
@@ -58,8 +58,8 @@ def _lint(check: CheckRequest) -> LayerOutcomes:
 
     report = lint(check.workspace, check.skill, strict=False, fix=False)
     errors = [finding.outcome for finding in report.findings if finding.severity == "error"]
-    what = f"{plural(report.skills, 'skill')}, {plural(report.count('warning'), 'warning')}"
-    return LayerOutcomes(what, errors, are_failures_only=True)
+    summary = f"{plural(report.skills, 'skill')}, {plural(report.count('warning'), 'warning')}"
+    return LayerOutcomes(summary, errors, are_failures_only=True)
 
 
 def _triggers(check: CheckRequest) -> LayerOutcomes:
@@ -112,7 +112,7 @@ def _scenarios(check: CheckRequest) -> LayerOutcomes:
     report = run_scenarios(workspace, files, check.agents, check.options)
     outcomes = []
     for router in report.routers:
-        agent = _finished(router.agent)
+        agent = _require_finished(router.agent)
         for scenario in router.scenarios:
             owner = owners.get(workspace.locate(scenario.path).resolve())
             outcome = Outcome(
@@ -121,14 +121,14 @@ def _scenarios(check: CheckRequest) -> LayerOutcomes:
                 "passes most runs",
                 "pass" if scenario.passed else "fail",
                 agent,
-                details=tuple(dict.fromkeys(_faults_of(scenario))),
+                details=tuple(dict.fromkeys(_failure_details(scenario))),
                 is_advisory=bool(owner and not owner.is_production),
             )
             outcomes.append(outcome)
     return LayerOutcomes(plural(len(files), "scenario"), outcomes)
 
 
-def _faults_of(scenario: ScenarioResult) -> Iterator[str]:
+def _failure_details(scenario: ScenarioResult) -> Iterator[str]:
     for run in scenario.runs:
         for number, step in enumerate(run.steps, 1):
             where = f"{scenario.path}, step {number}"
@@ -157,7 +157,7 @@ def _comparison(check: CheckRequest) -> LayerOutcomes:
             "with and without it",
             "no harm",
             "pass" if router.passed else "fail" if router.verdict else "error",
-            _finished(router.agent),
+            _require_finished(router.agent),
             details=(f"{router.verdict or 'no verdict'}; see: trigmine compare {skill.id}",),
             is_advisory=not skill.is_production,
         )
@@ -169,8 +169,8 @@ def _comparison(check: CheckRequest) -> LayerOutcomes:
     return LayerOutcomes(plural(len(skills), "skill"), outcomes)
 
 
-def _finished(agent: AgentSetup) -> str:
-    """Its name. Raises if it did not make every run."""
+def _require_finished(agent: AgentSetup) -> str:
+    """Return the agent's name. Raises if the agent stopped before making every run."""
     if not agent.finished:
         raise TrigmineError(f"{agent.router} stopped after errors. Check that it runs by hand.")
     return agent.router
@@ -188,7 +188,11 @@ LAYERS: dict[LayerName, Callable[[CheckRequest], LayerOutcomes]] = {
 def _tested_descriptions(
     check: CheckRequest, new: Baseline, now: Sequence[Outcome]
 ) -> dict[str, str]:
-    """Replay cannot vouch for a new description, so beside live outcomes the old digest stays."""
+    """The digest of each skill's description, to store in the baseline.
+
+    Replay cannot test a new description. So a skill that has live outcomes in the baseline keeps
+    its old digest until a live router tests it again.
+    """
     recorded = new.layers["triggers"]
     was_live = {outcome.skill for outcome in recorded if outcome.router != "replay"}
     tested = {one.skill for one in now if one.router != "replay" or one.skill not in was_live}
@@ -201,7 +205,10 @@ def _tested_descriptions(
 
 
 def _require_answers(outcomes: Sequence[Outcome]) -> None:
-    """A phrase without an answer would go on record as known to fail, and excuse a misroute."""
+    """Refuse to update the baseline if a live router left a phrase unanswered.
+
+    The phrase would be recorded as a known failure, which would hide a later misroute.
+    """
     if unanswered := [one for one in outcomes if one.is_unanswered and one.router != "replay"]:
         first = unanswered[0]
         raise TrigmineError(
@@ -211,8 +218,10 @@ def _require_answers(outcomes: Sequence[Outcome]) -> None:
         )
 
 
-def _never_judged(outcomes: list[Outcome], recorded: Sequence[Outcome] | None) -> list[Outcome]:
-    """Nothing broke where there is no baseline, or it has no run of that skill."""
+def _relabel_without_baseline(
+    outcomes: list[Outcome], recorded: Sequence[Outcome] | None
+) -> list[Outcome]:
+    """Change "broken" to "failing" where there is no baseline, or it has no run of that skill."""
     judged = {one.skill for one in recorded or ()}
     return [
         replace(one, transition="failing")
@@ -226,7 +235,11 @@ def _never_judged(outcomes: list[Outcome], recorded: Sequence[Outcome] | None) -
 def run_check(
     check: CheckRequest, only: Sequence[str], baseline: str | Path | None, *, update: bool
 ) -> CheckReport:
-    """An update accepts what broke, so it goes on; a layer that cannot run still ends it."""
+    """Run the layers in order, and stop at the first that fails or cannot be run.
+
+    With `update`, failures are accepted into the baseline, so only a layer that cannot be run stops
+    the check.
+    """
     workspace = check.workspace
     if unknown := sorted(set(only) - set(LAYERS)):
         raise TrigmineError(f"There is no layer {unknown[0]!r}. Use {', '.join(LAYERS)}.")
@@ -248,14 +261,18 @@ def run_check(
             results.append(LayerResult(name, "error", str(error)))
             continue
         if (now := checked.outcomes) is None:
-            results.append(LayerResult(name, "skipped", checked.what))
+            results.append(LayerResult(name, "skipped", checked.summary))
             continue
         outcomes = old.compare(name, now, allow_drift=True)
-        outcomes = _never_judged(outcomes, old.layers.get(name, ()) if has_baseline else None)
+        outcomes = _relabel_without_baseline(
+            outcomes, old.layers.get(name, ()) if has_baseline else None
+        )
         outcomes += old.gone(name, now, skill) if checked.are_failures_only else []
         has_broken = any(outcome.blocks for outcome in outcomes)
         results.append(
-            LayerResult(name, "failed" if has_broken else "passed", checked.what, tuple(outcomes))
+            LayerResult(
+                name, "failed" if has_broken else "passed", checked.summary, tuple(outcomes)
+            )
         )
         new = new.updated(name, now, skill)
         if name == "triggers":

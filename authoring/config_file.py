@@ -1,4 +1,4 @@
-"""trigmine.yaml, read strictly: a mistyped `mask` that was ignored would leak."""
+"""Reading trigmine.yaml. Unknown keys are errors: ignoring a mistyped `mask` would leak data."""
 
 import os
 from pathlib import Path

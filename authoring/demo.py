@@ -15,9 +15,9 @@ _FOLDERS = {"skills": "skills", "obs": "logs", "prompts": "transcripts"}
 
 # Written first and removed last, so a copy that was cut short is finished by the next run.
 _UNFINISHED = ".trigmine-demo-unfinished"
-_MARK = "# Written by `trigmine demo`."
+_HEADER = "# Written by `trigmine demo`."
 _CONFIG = f"""\
-{_MARK} The skills and logs here are synthetic.
+{_HEADER} The skills and logs here are synthetic.
 # Paths are relative to this file. An option on the command line wins over its key here.
 
 skills: skills
@@ -36,7 +36,10 @@ logs: logs            # a file, folder or glob, or a list of them
 
 
 def copy_samples(project: Path) -> bool:
-    """Fill a new or empty folder. False if it holds the demo already; no file is overwritten."""
+    """Copy the samples into a new or empty folder. No file is overwritten.
+
+    Returns False if the folder already holds the demo.
+    """
     packaged = Path(str(resources.files("miner.sample_logs")))
     router = (packaged / _ROUTER_FILE).read_bytes()
     unfinished = project / _UNFINISHED
@@ -63,7 +66,7 @@ def copy_samples(project: Path) -> bool:
 
 
 def quote_in_description(skill: Skill, words: str) -> None:
-    """The mend that the sample router understands."""
+    """Quote `words` in the skill's description, so that the sample router sends them there."""
     path, quote = skill.folder / SKILL_FILE, words.replace('"', "")
     description = f'{skill.description} Also use for "{quote}".'
     update_file(path, lambda text: set_frontmatter(text, "description", description, path))
@@ -71,7 +74,7 @@ def quote_in_description(skill: Skill, words: str) -> None:
 
 def _holds_demo(project: Path) -> bool:
     config = project / CONFIG_NAME
-    return config.is_file() and _MARK.encode() in config.read_bytes()
+    return config.is_file() and _HEADER.encode() in config.read_bytes()
 
 
 def _create(path: Path, content: bytes) -> None:

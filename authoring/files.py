@@ -1,4 +1,4 @@
-"""The one place where a person's files are read, replaced whole, or appended to."""
+"""The one place where the user's files are read, replaced atomically, or appended to."""
 
 import codecs
 import difflib
@@ -24,8 +24,8 @@ class FileError(TrigmineError):
 LOCK_WAIT_SECONDS = 20.0
 _ATTEMPTS = 5
 BOM = "\ufeff"
-# UTF-32 first: its little-endian mark starts with that of UTF-16.
-_MARKS = (
+# UTF-32 comes first, because its little-endian BOM starts with that of UTF-16.
+_BOM_ENCODINGS = (
     (codecs.BOM_UTF32_LE, "utf-32-le"),
     (codecs.BOM_UTF32_BE, "utf-32-be"),
     (codecs.BOM_UTF16_LE, "utf-16-le"),
@@ -34,7 +34,10 @@ _MARKS = (
 
 
 def split_lines(text: str) -> list[str]:
-    """Lines as an editor numbers them, with their endings; `splitlines` knows more breaks."""
+    """The lines as an editor numbers them, with their endings.
+
+    `str.splitlines` would also split at form feeds and Unicode line separators.
+    """
     return io.StringIO(text, newline="").readlines()
 
 
@@ -52,10 +55,10 @@ def read_text(path: Path) -> str:
 
 
 def read_exact(path: Path) -> tuple[str, str]:
-    """The file's text, mark and all, and the encoding that turns it back into the same bytes."""
+    """The file's text with any byte order mark, and the encoding that restores the same bytes."""
     with _reading(path):
         data = path.read_bytes()
-    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8")
+    encoding = next((name for bom, name in _BOM_ENCODINGS if data.startswith(bom)), "utf-8")
     if encoding == "utf-8" and b"\0" in data:
         line = data.count(b"\n", 0, data.index(b"\0")) + 1
         raise FileError(
@@ -79,9 +82,10 @@ def read_exact(path: Path) -> tuple[str, str]:
 
 
 def read_lines(path: Path) -> Iterator[str]:
-    """The lines of a file that `append_lines` keeps; none if it is not there yet.
+    """Yield the lines of a file written by `append_lines`; none if the file does not exist.
 
-    Bytes that are not UTF-8 come as lone surrogates, so a torn line costs no other.
+    Bytes that are not UTF-8 become lone surrogates, so that a partly written line does not make the
+    other lines unreadable.
     """
     with (
         _reading(path),
@@ -92,13 +96,16 @@ def read_lines(path: Path) -> Iterator[str]:
 
 
 def write_file(path: Path, text: str) -> None:
-    """Write it as UTF-8, and its folder if need be. For a path that a user gave, see `Outputs`."""
+    """Write `text` as UTF-8, creating the folder if needed.
+
+    For a path that the user gave, use `Outputs`.
+    """
     with _writing(path) as real:
         _replace(real, text.encode())
 
 
 def create_file(path: Path, content: str | bytes) -> None:
-    """Write a new file, and its folder if need be. Never overwrites."""
+    """Write a new file, creating the folder if needed. Never overwrites."""
     with _writing(path) as real:
         data = content.encode() if isinstance(content, str) else content
         if not _replace(real, data, only_if=lambda: not os.path.lexists(path)):
@@ -106,33 +113,33 @@ def create_file(path: Path, content: str | bytes) -> None:
 
 
 def update_file(path: Path, change: Callable[[str], str]) -> tuple[str, str]:
-    """Apply `change` to the text as it is on disk now; returns the text before and after.
+    """Apply `change` to the text that is on disk, and return the text before and after.
 
-    Editors take no lock, so `change` runs again if one saves in the meantime.
+    Editors do not take the lock, so `change` runs again if one saves the file in the meantime.
     """
 
-    def is_as_read() -> bool:
+    def is_unchanged() -> bool:
         return read_exact(path) == (before, encoding)
 
     with _writing(path) as real:
         for _ in range(_ATTEMPTS):
             before, encoding = read_exact(path)
             after = change(before)
-            if after == before or _replace(real, after.encode(encoding), only_if=is_as_read):
+            if after == before or _replace(real, after.encode(encoding), only_if=is_unchanged):
                 return before, after
     raise FileError("another program keeps changing it. Close that one and retry.", path)
 
 
 def append_lines(path: Path, lines: Iterable[str]) -> None:
-    """Add all the lines or none, in UTF-8. The file and its folder are made if need be."""
+    """Append all the lines or none, in UTF-8. The file and its folder are created if needed."""
     data = "".join(f"{line}\n" for line in lines).encode("utf-8", "backslashreplace")
     with _writing(path) as real:
         real.parent.mkdir(parents=True, exist_ok=True)
-        # One unbuffered write, which the system keeps whole: other tools append without our lock.
+        # Other tools append without our lock, so use one unbuffered write, which is atomic.
         with real.open("a+b", buffering=0) as file:
             if file.seek(0, os.SEEK_END):
                 file.seek(-1, os.SEEK_END)
-                # A line torn by a kill must not swallow the next.
+                # A killed process may have left a partial line. Do not append to that line.
                 if file.read(1) != b"\n":
                     data = b"\n" + data
             if (written := file.write(data)) != len(data):
@@ -144,9 +151,9 @@ def append_lines(path: Path, lines: Iterable[str]) -> None:
 
 
 def rewrite_lines(path: Path, change: Callable[[str], str]) -> int:
-    """Change each line of a file that `append_lines` keeps; returns how many changed.
+    """Apply `change` to each line of a file written by `append_lines`; return how many changed.
 
-    A line comes and goes with its ending, so the empty text removes it.
+    `change` takes and returns a line with its ending, so returning "" removes the line.
     """
     with _writing(path) as real:
         before = list(read_lines(path))
@@ -157,7 +164,7 @@ def rewrite_lines(path: Path, change: Callable[[str], str]) -> int:
 
 
 def user_state_file(folder: str, subject: object) -> Path:
-    """Where something about `subject` is remembered for this user, outside every project."""
+    """The path of this user's state file for `subject`, which is outside every project."""
     import platformdirs
 
     name = hashlib.sha256(ascii(subject).encode()).hexdigest()[:32]
@@ -165,7 +172,7 @@ def user_state_file(folder: str, subject: object) -> Path:
 
 
 def unified_diff(before: str, after: str, name: str) -> str:
-    """A diff to show, without line-ending noise. Pass it through `visible` for a terminal."""
+    """A diff for display that ignores line endings. For a terminal, pass it through `visible`."""
     old, new = ([line.rstrip("\r\n") for line in split_lines(text)] for text in (before, after))
     lines = difflib.unified_diff(old, new, name if before else "/dev/null", name, lineterm="")
     return "".join(f"{line}\n" for line in lines)
@@ -189,7 +196,7 @@ def _reading(path: Path) -> Iterator[None]:
 
 @contextmanager
 def _writing(path: Path) -> Iterator[Path]:
-    """Holds the file's lock, and yields the path behind any symlink, which replacing would cut."""
+    """Hold the file's lock and yield its real path, so that a symlink is not itself replaced."""
     real = Path(os.path.realpath(path))
     try:
         _require_regular(path)
@@ -211,7 +218,7 @@ def _writing(path: Path) -> Iterator[Path]:
 
 @contextmanager
 def _locked(real: Path) -> Iterator[None]:
-    """Lock files live in the cache folder, so none turns up in the user's repository."""
+    """Hold the file's lock. Lock files go in the cache folder, not in the user's repository."""
     from filelock import FileLock, Timeout
 
     from miner.store.cache import cache_home
@@ -233,35 +240,38 @@ def _locked(real: Path) -> Iterator[None]:
         yield
 
 
-class _OvertakenError(Exception):
-    """Another program wrote the file while the draft was being made."""
+class _ConcurrentWriteError(Exception):
+    """Another program wrote the file while its replacement was being written."""
 
 
 def _replace(real: Path, data: bytes, only_if: Callable[[], bool] = lambda: True) -> bool:
-    """Whether the file now holds `data`. `only_if` is asked at the last moment."""
+    """Replace the file atomically with `data`, and return whether it was replaced.
+
+    `only_if` is called just before the rename, and cancels it by returning False.
+    """
     if real.exists() and not os.access(real, os.W_OK):
         raise FileError("the file is read-only. Make it writable and retry.", real)
     real.parent.mkdir(parents=True, exist_ok=True)
-    # With the lock held, any other draft was left by a writer that was killed.
+    # With the lock held, any existing temporary file was left by a writer that was killed.
     for stale in real.parent.glob(f".{glob.escape(real.name)}.*{DRAFT_SUFFIX}"):
         stale.unlink(missing_ok=True)
     try:
         with replacing(real) as draft, draft.open("xb") as file:
             if real.exists():
-                _copy_access(real.stat(), draft)
+                _copy_permissions(real.stat(), draft)
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
             if not only_if():
-                raise _OvertakenError
-    except _OvertakenError:
+                raise _ConcurrentWriteError
+    except _ConcurrentWriteError:
         return False
     return True
 
 
-def _copy_access(like: os.stat_result, draft: Path) -> None:
+def _copy_permissions(like: os.stat_result, draft: Path) -> None:
     if hasattr(os, "chown"):
-        # Separately: a member of the group may keep the group, but only root the owner.
+        # Two calls, because a group member may set the group, but only root may set the owner.
         for owner, group in ((-1, like.st_gid), (like.st_uid, -1)):
             with suppress(OSError):
                 os.chown(draft, owner, group)
@@ -269,28 +279,32 @@ def _copy_access(like: os.stat_result, draft: Path) -> None:
 
 
 def load_json(
-    path: Path, refusal: type[TrigmineError], shape: str, single: Collection[str] | None = None
+    path: Path, error_type: type[TrigmineError], shape: str, single: Collection[str] | None = None
 ) -> object:
-    """`shape` says what is expected. The keys in `single`, or all, may not have two values."""
+    """Parse a JSON file, raising `error_type` if it cannot be read or parsed.
 
-    def without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    `shape` is a sentence for error messages that describes the expected content. A key that occurs
+    twice with different values is an error; if `single` is given, only for those keys.
+    """
+
+    def reject_duplicate_keys(pairs: list[tuple[str, object]]) -> dict[str, object]:
         fields: dict[str, object] = {}
         for key, value in pairs:
             if (single is None or key in single) and key in fields and fields[key] != value:
-                raise refusal(f'an object has two values for "{key}". Keep one.', path)
+                raise error_type(f'an object has two values for "{key}". Keep one.', path)
             fields[key] = value
         return fields
 
     try:
         text = read_text(path)
     except FileError as error:
-        raise refusal.of(error.diagnostic) from error
+        raise error_type.of(error.diagnostic) from error
     if not text.strip():
-        raise refusal(f"the file is empty. {shape}", path)
+        raise error_type(f"the file is empty. {shape}", path)
     try:
-        return json.loads(text, object_pairs_hook=without_repeats)
+        return json.loads(text, object_pairs_hook=reject_duplicate_keys)
     except json.JSONDecodeError as error:
-        raise refusal(
+        raise error_type(
             f"not valid JSON ({error.msg}). Write one JSON "
             "value, with straight double quotes, doubled backslashes, and no comments or trailing "
             "commas.",
@@ -299,4 +313,4 @@ def load_json(
             error.colno,
         ) from error
     except (RecursionError, ValueError) as error:
-        raise refusal(f"too deeply nested, or a huge number. {shape}", path) from error
+        raise error_type(f"too deeply nested, or a huge number. {shape}", path) from error

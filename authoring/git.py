@@ -1,4 +1,4 @@
-"""What git knows about a project. Without git, or outside a repository, it knows nothing."""
+"""Queries to git. Without git, or outside a repository, they return None or an empty result."""
 
 import getpass
 import os
@@ -10,24 +10,24 @@ from pathlib import Path
 from authoring.files import BOM, split_lines
 from miner.git_output import git_output
 
-# Not a line of `=` alone, which also underlines a heading.
+# `=======` is not matched, because it also underlines a Markdown heading.
 _MARKER = re.compile(r"([<|>])\1{6,}(?:[ \r\n]|$)")
 _LINES = r"(?:(?![<|=>]{7}).*\n)*"
 _HUNK = re.compile(
     rf"^<{{7,}}.*\n({_LINES})(?:\|{{7,}}.*\n({_LINES}))?={{7,}}.*\n({_LINES})>{{7,}}.*\n?",
     re.MULTILINE,
 )
-_UNFINISHED = ("MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD")
+_IN_PROGRESS_REFS = ("MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD")
 
 
 def git(folder: Path, *words: str) -> str | None:
-    """What the command prints, or None if it fails."""
+    """Run git in `folder` and return its output, or None if it fails."""
     output = git_output(folder, *words)
     return None if output is None else output.decode(errors="replace")
 
 
 def user_name(folder: Path) -> str:
-    """Who decides: TRIGMINE_USER, else git's user, else the login."""
+    """The name to record with a decision: TRIGMINE_USER, else git's user, else the login."""
     if (
         name := os.environ.get("TRIGMINE_USER")
         or (git(folder, "config", "user.name") or "").strip()
@@ -40,12 +40,12 @@ def user_name(folder: Path) -> str:
 
 
 def stored_text(path: Path, revision: str) -> str | None:
-    """The file in a commit such as HEAD, or in a stage of the index such as `:1`."""
+    """The file's text in a commit such as HEAD, or in a stage of the index such as `:1`."""
     return git(path.parent, "cat-file", "blob", f"{revision}:./{path.name}")
 
 
 def marker_line(lines: Sequence[str]) -> int | None:
-    """The number of the first line that shows a merge conflict."""
+    """The number of the first line that is a merge conflict marker, or None."""
     return next((n for n, line in enumerate(lines, 1) if _MARKER.match(line.lstrip(BOM))), None)
 
 
@@ -55,7 +55,7 @@ def is_conflict_marker(line: str) -> bool:
 
 @dataclass(frozen=True, slots=True)
 class Sides:
-    """A conflicted file as each branch would have it, with all that git merged by itself."""
+    """Each branch's version of a conflicted file, including the parts that git merged cleanly."""
 
     ours: str
     theirs: str
@@ -64,18 +64,18 @@ class Sides:
 
 
 def sides_of(text: str, path: Path) -> Sides | None:
-    """None unless the text holds whole conflicts."""
-    mark, body = BOM * text.startswith(BOM), text.removeprefix(BOM)
+    """Split a conflicted file into its sides. None if it has no conflict, or an incomplete one."""
+    bom, body = BOM * text.startswith(BOM), text.removeprefix(BOM)
 
     def side(group: int) -> str:
-        return mark + _HUNK.sub(lambda hunk: hunk[group] or "", body)
+        return bom + _HUNK.sub(lambda hunk: hunk[group] or "", body)
 
     ours, theirs = side(1), side(3)
     if ours == text or marker_line(split_lines(ours + theirs)):
         return None
     if all(hunk[2] is not None for hunk in _HUNK.finditer(body)):
         return Sides(ours, theirs, side(2), _lines(side(2)) - _lines(ours) - _lines(theirs))
-    # The usual markers do not show the base, but the index has it until `git add`.
+    # git's default conflict style omits the base, but the index has it until `git add`.
     base, *staged = (stored_text(path, f":{number}") for number in (1, 2, 3))
     if None in staged:
         return Sides(ours, theirs, None, frozenset())
@@ -87,9 +87,9 @@ def _lines(text: str | None) -> frozenset[str]:
 
 
 def is_merging(folder: Path) -> bool:
-    """Whether a merge, rebase or cherry-pick waits for its conflicts to be resolved."""
+    """Whether a merge, rebase or cherry-pick is waiting for its conflicts to be resolved."""
     return bool(git(folder, "ls-files", "--unmerged", ":/")) or any(
-        git(folder, "rev-parse", "--quiet", "--verify", name) for name in _UNFINISHED
+        git(folder, "rev-parse", "--quiet", "--verify", name) for name in _IN_PROGRESS_REFS
     )
 
 

@@ -11,7 +11,7 @@ Json = dict[str, Any]
 
 
 @dataclass(frozen=True, slots=True)
-class _Form:
+class _JsonField:
     key: str | None = None
     convert: Callable[[Any], object] | None = None
     inline: bool = False
@@ -20,7 +20,7 @@ class _Form:
     derive: Callable[[Any], object] | None = None
 
 
-_AS_IT_IS = _Form()
+_DEFAULT_FIELD = _JsonField()
 
 
 def in_json(
@@ -31,24 +31,26 @@ def in_json(
     optional: bool = False,
     default: object = MISSING,
 ) -> Any:
-    """A field whose JSON differs from its name or value.
+    """Declare a field whose JSON key or value differs from its name or value in Python.
 
-    The keys of an `inline` value join those of its owner. An `optional` field is left out while it
-    is None, and so is an inline one.
+    The keys of an `inline` value are merged into the enclosing object. An `optional` or `inline`
+    field is left out when it is None.
     """
-    return field(default=default, metadata={_Form: _Form(key, convert, inline, optional or inline)})
+    return field(
+        default=default, metadata={_JsonField: _JsonField(key, convert, inline, optional or inline)}
+    )
 
 
 def not_in_json(default: object = MISSING) -> Any:
-    return field(default=default, metadata={_Form: _Form(hidden=True)})
+    return field(default=default, metadata={_JsonField: _JsonField(hidden=True)})
 
 
 def derived(derive: Callable[[Any], object], key: str | None = None) -> Any:
-    """A field of a `JsonRecord` that is computed from the others.
+    """Declare a field of a `JsonRecord` that is computed from the other fields.
 
-    Unlike a property, it has a place among the keys.
+    Unlike a property, it appears in the JSON, at the position where it is declared.
     """
-    return field(init=False, compare=False, metadata={_Form: _Form(key, derive=derive)})
+    return field(init=False, compare=False, metadata={_JsonField: _JsonField(key, derive=derive)})
 
 
 class JsonRecord:
@@ -57,7 +59,7 @@ class JsonRecord:
     def __post_init__(self) -> None:
         assert is_dataclass(self)
         for one in fields(self):
-            if derive := one.metadata.get(_Form, _AS_IT_IS).derive:
+            if derive := one.metadata.get(_JsonField, _DEFAULT_FIELD).derive:
                 object.__setattr__(self, one.name, derive(self))
 
 
@@ -70,7 +72,7 @@ class JsonResult(JsonRecord):
 
 
 def with_schema(result: object) -> Json:
-    """A dataclass or a mapping as a reader of --json gets it, with the schema's number first."""
+    """A dataclass or a mapping as --json prints it, with the schema version as the first key."""
     return {"schema": JSON_SCHEMA, **to_json(result)}
 
 
@@ -89,9 +91,9 @@ def to_json(value: object) -> Any:
         raise TypeError(f"{type(value).__name__} has no form in JSON")
     keys: Json = {}
     for one in fields(value):
-        form, item = one.metadata.get(_Form, _AS_IT_IS), getattr(value, one.name)
-        if form.hidden or (form.optional and item is None):
+        spec, item = one.metadata.get(_JsonField, _DEFAULT_FIELD), getattr(value, one.name)
+        if spec.hidden or (spec.optional and item is None):
             continue
-        plain = to_json(form.convert(item) if form.convert else item)
-        keys |= plain if form.inline else {form.key or one.name: plain}
+        plain = to_json(spec.convert(item) if spec.convert else item)
+        keys |= plain if spec.inline else {spec.key or one.name: plain}
     return keys

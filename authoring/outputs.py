@@ -1,7 +1,7 @@
-"""The one rule for a file that the user names for a report or an export.
+"""Writing a report or an export to a file that the user names.
 
-It is never one of trigmine's inputs. It replaces another file only if trigmine wrote that, or if
-the person agrees.
+An output never overwrites one of trigmine's inputs. It replaces any other file only if trigmine
+wrote that file, or if the user agrees.
 """
 
 import glob
@@ -20,10 +20,10 @@ from authoring.state.ledger import DEFAULT_LEDGER
 from authoring.workspace import Workspace
 from miner.errors import NoLogsError
 
-# Whether to replace files, or a function that is told what would be replaced.
+# Whether to replace files, or a function that decides from a description of what would be replaced.
 Overwrite = bool | Callable[[str], bool]
 
-# Nobody edits these two reports, so they are known by their text, on any machine.
+# Nobody edits the JUnit and HTML reports, so they are recognised by content, on any machine.
 _REPORT = re.compile(
     rb'\A<\?xml[^>]*>\s*<testsuites name="trigmine"'
     rb"|\A\s*<!doctype html>[^\0]{0,1000}?<title>Trigger coverage\b"
@@ -34,9 +34,10 @@ _STATE_FILES = ("cases.jsonl", "accuracy.jsonl", "baseline.json", "picks.jsonl")
 
 
 class Outputs:
-    """`inputs` are further files that this command reads, such as its baseline.
+    """Checks and writes the output files of one command.
 
-    An output that `is_trigger_set` may take the place of another.
+    `inputs` are further files that the command reads, such as its baseline. With `is_trigger_set`,
+    the output is a trigger set, and may replace an existing one.
     """
 
     def __init__(
@@ -53,13 +54,13 @@ class Outputs:
         self._reserved: set[Path] = set()
 
     def reserve(self, path: Path | None) -> None:
-        """Refuse or ask before the work starts, so that none of it is wasted."""
+        """Check `path` before the work starts, so that a refusal to write it wastes no work."""
         if path:
-            self._require_room({path: None})
+            self._require_writable({path: None})
 
     def write(self, files: Mapping[Path, str]) -> None:
-        """None is written unless all may be."""
-        self._require_room(files)
+        """Write the files. If any of them may not be written, none is."""
+        self._require_writable(files)
         for path, text in files.items():
             if _is_stream(path):
                 path.write_bytes(text.encode())
@@ -67,18 +68,18 @@ class Outputs:
             write_file(path, text)
             if not _REPORT.match(text.encode()):
                 with suppress(FileError):  # at worst, the next run asks
-                    write_file(_record_of(path), _digest(text.encode()))
+                    write_file(_digest_file(path), _digest(text.encode()))
 
     def append(self, path: Path, text: str) -> None:
-        """Nothing is replaced, so any file will do that is no input."""
+        """Append `text`. Nothing is replaced, so any file is allowed except an input."""
         self.refuse_input(path)
         append_lines(path, text.split("\n"))
 
     def refuse_input(self, path: Path | None) -> None:
-        if path and not _is_stream(path) and (what := self._input_at(path)):
+        if path and not _is_stream(path) and (what := self._describe_input(path)):
             raise FileError(f"this is {what}, so nothing was written. Name another file.", path)
 
-    def _require_room(self, files: Mapping[Path, str | None]) -> None:
+    def _require_writable(self, files: Mapping[Path, str | None]) -> None:
         new = {path: text for path, text in files.items() if path not in self._reserved}
         for path in new:
             self.refuse_input(path)
@@ -90,7 +91,8 @@ class Outputs:
             require_consent(self._overwrite, action)
         self._reserved.update(new)
 
-    def _input_at(self, path: Path) -> str | None:
+    def _describe_input(self, path: Path) -> str | None:
+        """The kind of input that `path` is, worded for an error message. None if it is not one."""
         real = Path(os.path.realpath(path))
         if not _OWN_NAMES.isdisjoint((path.name.lower(), real.name.lower())):
             return "one of the project's own files"
@@ -100,7 +102,9 @@ class Outputs:
             return None
         if any(map(real.samefile, self._files_read)):
             return "an input of this command"
-        is_log = any(real.is_relative_to(p.resolve()) or real.samefile(p) for p in self._log_places)
+        is_log = any(
+            real.is_relative_to(p.resolve()) or real.samefile(p) for p in self._log_locations
+        )
         if is_log and not _is_replaceable(real, None):
             return "one of the logs"
         return None
@@ -116,7 +120,7 @@ class Outputs:
         return [file for file in files if file.exists()]
 
     @cached_property
-    def _log_places(self) -> list[Path]:
+    def _log_locations(self) -> list[Path]:
         from miner.logs.transcripts.places import agent_logs
 
         places = []
@@ -129,7 +133,7 @@ class Outputs:
 
 
 def require_consent(overwrite: Overwrite, action: str) -> None:
-    """`action` completes "This would"."""
+    """Raise unless `overwrite` allows `action`, a phrase that completes "This would ..."."""
     if (overwrite(action) if callable(overwrite) else overwrite) is not True:
         raise FileError(
             f"This would {action}. Nothing was written. Name another place, or pass --yes "
@@ -138,28 +142,31 @@ def require_consent(overwrite: Overwrite, action: str) -> None:
 
 
 def _is_stream(path: Path) -> bool:
-    """As /dev/stdout is, even where the shell has pointed it at a file."""
+    """Whether `path` is a device or a pipe. /dev/stdout counts even if redirected to a file."""
     is_descriptor = str(path) in ("/dev/stdout", "/dev/stderr") or str(path.parent) == "/dev/fd"
     return is_descriptor or path.is_char_device() or path.is_fifo()
 
 
 def _is_replaceable(path: Path, text: str | None) -> bool:
-    """Whether nothing is lost if `text` takes its place."""
+    """Whether the file can be replaced with `text` without losing anything of the user's."""
     if _is_stream(path) or not path.is_file():
         return True
     if path.stat().st_size > _LARGEST_REPORT:
         return False
-    held = path.read_bytes()
-    if not held or held == (text or "").encode() or _REPORT.match(held):
+    content = path.read_bytes()
+    if not content or content == (text or "").encode() or _REPORT.match(content):
         return True
     try:
-        return read_text(_record_of(path)) == _digest(held)
+        return read_text(_digest_file(path)) == _digest(content)
     except FileError:
         return False
 
 
-def _record_of(path: Path) -> Path:
-    """An export has no room for a mark, and may be edited, so its digest is remembered."""
+def _digest_file(path: Path) -> Path:
+    """The file that stores the digest of what trigmine last wrote to `path`.
+
+    An export's format has no place to say that trigmine wrote it, and the user may edit it.
+    """
     return user_state_file("outputs", os.path.realpath(path))
 
 

@@ -1,4 +1,7 @@
-"""What the person allowed or refused. It is kept outside the project, which may be a stranger's."""
+"""The settings that the user allowed or refused.
+
+The answers are stored outside the project, because the project may be untrusted.
+"""
 
 import os
 from collections.abc import Callable, Iterable
@@ -9,20 +12,20 @@ from authoring.files import FileError, create_file, read_text, user_state_file
 from authoring.settings import GUARDED_SETTINGS
 from miner.errors import TrigmineError
 
-# Puts a yes-or-no question to a person.
+# Asks the user a yes-or-no question.
 Ask = Callable[[str], bool]
 
 ALLOW_VARIABLE = "TRIGMINE_ALLOW"
 
 
 class NotAllowedError(TrigmineError):
-    """A setting of trigmine.yaml that the person did not allow."""
+    """A setting of trigmine.yaml that the user did not allow."""
 
 
 class Permissions:
-    """`config` is the trigmine.yaml whose settings are in question.
+    """Decides whether the settings of the trigmine.yaml at `config` may take effect.
 
-    `allowed` names the settings that the caller allows for this run, without a question.
+    `allowed` names the settings that the caller allows for this run, so the user is not asked.
     """
 
     def __init__(
@@ -33,7 +36,7 @@ class Permissions:
         allowed: Iterable[str] = (),
     ) -> None:
         self._config, self._ask, self._warn = config, ask, warn
-        self._answers: dict[Path, bool] = {}  # of this run, in case they cannot be saved
+        self._answers: dict[Path, bool] = {}  # this run's answers, in case they cannot be saved
         self._allowed = {*allowed, *os.environ.get(ALLOW_VARIABLE, "").replace(",", " ").split()}
         if unknown := sorted(self._allowed - set(GUARDED_SETTINGS)):
             raise TrigmineError(
@@ -46,8 +49,11 @@ class Permissions:
         return self._ask is not None
 
     def answer(self, question: str, subject: object = None) -> bool | None:
-        """Asked once for each subject, or else question. None if there is nobody to ask."""
-        record = _record(subject or question)
+        """The stored answer to `question`, or else a new one. None if there is nobody to ask.
+
+        Answers are stored by `subject`, or by the question if there is no subject.
+        """
+        record = _answer_file(subject or question)
         with suppress(FileError):
             self._answers[record] = read_text(record).startswith("yes")
         if record not in self._answers and self._ask:
@@ -59,7 +65,7 @@ class Permissions:
         return self._answers.get(record)
 
     def require(self, key: str, action: str, value: object = None) -> None:
-        """Pass if the setting may do `action`. It is asked again when `value` changes."""
+        """Raise unless the setting `key` may do `action`. Asks again when `value` changes."""
         if key in self._allowed:
             return
         claim = f"{self._config}: `{key}` {action}."
@@ -68,10 +74,10 @@ class Permissions:
         if answer is False:
             raise NotAllowedError(
                 f"{claim} You did not allow that. Change the setting, or to be asked again, "
-                f"delete {_record(subject)}"
+                f"delete {_answer_file(subject)}"
             )
         if answer is None:
-            # A CI job runs the repository's code anyway, and its router is such code.
+            # A CI job runs the repository's code anyway, so it may run the repository's router.
             if not (key == "router" and os.environ.get("CI", "").lower() == "true"):
                 raise NotAllowedError(
                     f"{claim} That needs your permission, since someone else may have written "
@@ -81,7 +87,10 @@ class Permissions:
             self._warn(claim)
 
     def require_if_outside(self, key: str, verb: str, path: str | Path) -> None:
-        """Links are followed, since a repository can hold one to anywhere."""
+        """Require permission if `path` is outside the project or inside .git.
+
+        Symlinks are resolved first, since a repository can hold a link to anywhere.
+        """
         if self._config:
             real = Path(os.path.realpath(path))
             project = _project_of(self._config)
@@ -92,11 +101,14 @@ class Permissions:
 
 
 def _project_of(config: Path) -> Path:
-    """Its repository, or else its folder. A home folder under git is no project."""
+    """The git repository that holds `config`, or else the folder that holds it.
+
+    A repository at or above the home folder does not count as a project.
+    """
     folder, home = config.parent.resolve(), Path.home().resolve()
     above = (f for f in (folder, *folder.parents) if not home.is_relative_to(f))
     return next((f for f in above if (f / ".git").exists()), folder)
 
 
-def _record(subject: object) -> Path:
+def _answer_file(subject: object) -> Path:
     return user_state_file("answers", subject)

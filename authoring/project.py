@@ -1,6 +1,6 @@
-"""`Project`: every operation that a command offers.
+"""`Project`, the Python API: a method for every operation that a command offers.
 
-Each operation imports its own machinery, so that `import trigmine` and `--help` stay quick.
+Each method imports what it needs when called, so that `import trigmine` and `--help` stay quick.
 """
 
 from __future__ import annotations
@@ -52,17 +52,23 @@ if TYPE_CHECKING:
 
 
 class Project:
-    """The skills, logs and trigmine.yaml that the commands would find in `root`.
+    """A project's skills, logs and trigmine.yaml, found as a command run in `root` finds them.
 
-    The `settings` are the commands' shared options, such as `logs=` or `from_=`, and win over
-    trigmine.yaml. Relative paths, here and in every operation, start at `root`. `warn` is told each
-    warning as it arises. `progress` makes a context manager for each piece of long work, whose
-    value is called with each step.
+    `root` defaults to the working folder. Relative paths, here and in every method, start at
+    `root`. A method's `skill` argument is a skill's name or path.
 
-    `ask` answers whether a setting of trigmine.yaml may run, send or reach outside the project,
-    and whether a review may download the model. Without it, such a setting is refused unless
-    `allow` names it or the person allowed it earlier.
-    `semantic=None` ranks by meaning if the model is there.
+    `settings` are the commands' shared options as keywords, such as `logs=` or `from_=`. They
+    override trigmine.yaml. With `semantic=None`, the default, requests are ranked by meaning if the
+    embedding model is already downloaded, and by wording otherwise.
+
+    `warn` is called with each warning as it arises. `progress` is called before each long task and
+    returns a context manager, whose value is called with the name of each step and the fraction
+    done (None if unknown).
+
+    `ask` is called with a yes-or-no question and returns the answer. It is asked whether a setting
+    in trigmine.yaml may run a program, use the network or use a path outside the project, and
+    whether a review may download the embedding model. Without `ask`, such a setting is refused
+    unless `allow=` names it or the user allowed it earlier.
     """
 
     def __init__(
@@ -79,7 +85,10 @@ class Project:
 
     @classmethod
     def demo(cls, folder: str | Path = "trigmine-demo", **keywords: Any) -> Self:
-        """Copy the synthetic samples to `folder`, unless they are there, and open them."""
+        """Copy the synthetic samples to `folder` and return a `Project` for that folder.
+
+        A folder that already holds the demo is reused. `keywords` are passed to `Project`.
+        """
         from authoring.demo import copy_samples
 
         copy_samples(Path(folder))
@@ -87,7 +96,7 @@ class Project:
 
     @property
     def warnings(self) -> list[str]:
-        """What a command would have printed on stderr so far."""
+        """The warnings so far, which a command would have printed on stderr."""
         return list(self.workspace.warnings)
 
     def gaps(
@@ -99,10 +108,11 @@ class Project:
         phrases: bool = True,
         baseline: str | Path | None = None,
     ) -> GapReport:
-        """The traffic that no fixture covers, with `limit` phrases a list and `variants` a gap.
+        """Report the logged requests that no fixture covers, for all skills or for `skill`.
 
-        `baseline` is a file with an earlier report's JSON. The commands that the report names
-        carry no options.
+        Each list in the report holds at most `limit` phrases, and each gap at most `variants`
+        variants. `phrases=False` gives counts only. `baseline` is a JSON file of an earlier report
+        to compare with. The commands that the report suggests include no options.
         """
         from authoring.reports.baseline import compare, read_earlier_report
         from authoring.reports.gaps import build_gap_report
@@ -119,28 +129,40 @@ class Project:
         return replace(report, baseline=compare(old, report) if old else None)
 
     def logs(self) -> LogReport:
-        """Which logs were read, as which format, and which rows were left out and why."""
+        """Report which logs were read, as which format, and which rows were left out and why."""
         from authoring.reports.sources import build_log_report
 
         return build_log_report(self.workspace)
 
     def requests(self) -> pd.DataFrame:
-        """A line for each masked phrase and route, most used first, less what `min_users` hides."""
+        """Return a DataFrame with a row for each masked phrase and route, most used first.
+
+        Phrases typed by fewer than `min_users` people are left out.
+        """
         return self._coverage().phrase_table(self.workspace.settings.min_users)
 
     def clusters(self) -> pd.DataFrame:
-        """A line for each cluster, largest first. Its `cluster` is that of `requests()`."""
+        """Return a DataFrame with a row for each cluster, largest first.
+
+        Its `cluster` column matches the `cluster` column of `requests()`.
+        """
         return self._coverage().cluster_table(self.workspace.settings.min_users)
 
     def suggest(
         self, skill: str | Path | None = None, *, limit: int = 10, revisit: bool = False
     ) -> Suggestions:
-        """The candidates of one skill, or of all. Nothing is changed or recorded."""
+        """List the candidates of `skill`, or of every skill. Nothing is changed or recorded.
+
+        Each queue holds at most `limit` candidates. `revisit` includes the clusters that were
+        decided earlier.
+        """
         from authoring.review.candidates import ReviewContext, list_candidates
 
         checked_count("limit", limit)
         self.workspace.reload_catalog()
-        skills = self.workspace.readable_skills() if skill is None else [self._readable(skill)]
+        skills = (
+            self.workspace.readable_skills() if skill is None else [self._readable_skill(skill)]
+        )
         return list_candidates(ReviewContext(self.workspace), skills, limit=limit, revisit=revisit)
 
     def triage(
@@ -150,9 +172,10 @@ class Project:
         revisit: bool = False,
         candidates: Sequence[Candidate] | None = None,
     ) -> Triage:
-        """The likely misroutes of the whole catalog, or these `candidates`, a card at a time.
+        """Start a review of the likely misroutes of the whole catalog, one card at a time.
 
-        `limit` is the number of cards that `to_dict` lists.
+        If `candidates` are given, they are reviewed instead. `limit` is the number of cards that
+        the result's `to_dict` lists. `revisit` includes the clusters that were decided earlier.
         """
         from authoring.review.candidates import ReviewContext
         from authoring.review.triage import Triage
@@ -170,29 +193,37 @@ class Project:
         to: str | None = None,
         source: str = "intuition",
     ) -> AddOutcome:
-        """Write one phrase to a fixture. Adding it again changes nothing.
+        """Add `phrase` to the skill's fixture. Adding it again changes nothing.
 
-        `to` is where a negative belongs. `source` is intuition, guide, or obs, which is checked
-        against the logs.
+        `positive` says whether the phrase must route to the skill or must not. For a negative, `to`
+        names the skill that it should route to; the default is no skill. `source` says where the
+        phrase is from: "intuition", "guide", or "obs", which is checked against the logs. Raises
+        `NoFixtureError` if the skill has no fixture.
         """
         from authoring.review.adding import add_phrase
 
-        found = self._readable(skill)
+        found = self._readable_skill(skill)
         return add_phrase(self.workspace, found, phrase, positive=positive, to=to, source=source)
 
     def import_(self, skill: str | Path, file: str | Path, *, revisit: bool = False) -> SetImport:
-        """The phrases of another tool's trigger set that need a decision. Nothing is changed."""
+        """Read another tool's trigger set from `file`, and list the phrases that need a decision.
+
+        `revisit` includes the phrases that were decided earlier. Nothing is changed; pass the
+        result to `review_import` to decide on the phrases.
+        """
         from authoring.review.imports import import_set
 
         path = self.workspace.locate(file)
-        return import_set(self.workspace, self._readable(skill), path, revisit=revisit)
+        return import_set(self.workspace, self._readable_skill(skill), path, revisit=revisit)
 
     def import_marks(
         self, file: str | Path | None = None, *, text: str = "", revisit: bool = False
     ) -> MarksImport:
-        """The marks from the report's page that need a decision, given as a file or as its text.
+        """Read the marks made in the HTML report, and list those that need a decision.
 
-        Nothing is changed. `review_import` reviews them.
+        Give the saved `file`, or its JSON as `text`. `revisit` includes the phrases that were
+        decided earlier. Nothing is changed; pass the result to `review_import` to decide on the
+        marks.
         """
         from authoring.review.imports import import_marks
         from authoring.review.marks import parse_marks, read_marks
@@ -202,26 +233,36 @@ class Project:
         return import_marks(self.workspace, marks, revisit=revisit)
 
     def review(self, skill: str | Path, *, limit: int = 10, revisit: bool = False) -> SkillReview:
-        """A review of the logs for one skill. One without a fixture needs no logs."""
+        """Start a review of one skill's candidates from the logs.
+
+        A skill without a fixture can be reviewed without logs. `limit` and `revisit` are as in
+        `suggest`.
+        """
         from authoring.review.candidates import ReviewContext
         from authoring.review.skill_review import SkillReview
 
         checked_count("limit", limit)
-        found = self._readable(skill)
+        found = self._readable_skill(skill)
         self.workspace.offer_model()
         context = ReviewContext(self.workspace, needs_logs=found.fixture is not None)
         queues = context.queues(found.id, limit=limit, revisit=revisit)
         return SkillReview(context, found, queues, context.quoted_by(found, revisit=revisit))
 
     def init(self, skill: str | Path, *, limit: int = 10, revisit: bool = False) -> SkillReview:
-        """The review that starts a fixture. Raises if the skill has one."""
+        """Start a review that creates the skill's fixture. Raises if the skill already has one.
+
+        `limit` and `revisit` are as in `suggest`.
+        """
         from authoring.review.adding import require_no_fixture
 
         require_no_fixture(self.workspace, skill)
         return self.review(skill, limit=limit, revisit=revisit)
 
     def reviews(self, *, limit: int = 10, revisit: bool = False) -> Iterator[SkillReview]:
-        """One for each skill, the most untested first. Each sees what those before it wrote."""
+        """Yield a review for each skill, starting with the one with the most untested requests.
+
+        Each review sees what the earlier ones wrote. `limit` and `revisit` are as in `suggest`.
+        """
         from authoring.review.candidates import ReviewContext
         from authoring.review.skill_review import SkillReview
 
@@ -234,7 +275,7 @@ class Project:
             )
 
     def review_import(self, plan: ImportPlan) -> SkillReview | Triage:
-        """The review of what `import_` or `import_marks` found."""
+        """Start a review of the phrases that `import_` or `import_marks` returned."""
         from authoring.review.candidates import ReviewContext, no_queues
         from authoring.review.imports import MarksImport
         from authoring.review.skill_review import SkillReview
@@ -247,9 +288,11 @@ class Project:
     def accuracy(
         self, size: int | None = None, seed: int | None = None, *, latest: bool = False
     ) -> Sample:
-        """The random sample to label: the one under way, or a new one of 100, with seed 0.
+        """Return a random sample of requests to label, for estimating the router's error rate.
 
-        After a finished sample, newer weeks get a new one, unless `latest` asks for the old.
+        An unfinished sample is resumed. Otherwise a new one is drawn, of `size` requests (default
+        100) with `seed` (default 0). A finished sample is returned again until the logs have newer
+        weeks. Then a new sample is drawn from those weeks, unless `latest` is true.
         """
         from authoring.review.sample import open_sample
 
@@ -272,7 +315,11 @@ class Project:
         model: str | None = None,
         yes: Consent = False,
     ) -> RouterComparison:
-        """The latest sample's labels, against the log and against a router as `test` takes it."""
+        """Compare the accuracy of `router` with that of the logged routes, on a labelled sample.
+
+        It uses the latest sample, with the given `size` and `seed` if any. `router` and the other
+        arguments are as in `test`.
+        """
         from authoring.testing.impact import compare_on_sample
 
         options = RunOptions(runs, model, yes, timeout, jobs)
@@ -293,7 +340,12 @@ class Project:
         model: str | None = None,
         yes: Consent = False,
     ) -> Impact:
-        """Which of `limit` logged clusters a router, as `test` takes it, would send elsewhere."""
+        """Find the logged clusters that `router` would route differently from the logs.
+
+        The router is asked about at most `limit` clusters: the most used ones, and a random draw of
+        the rest that `seed` determines. `router` defaults to the one in trigmine.yaml. It and the
+        other arguments are as in `test`.
+        """
         from authoring.testing.impact import find_impact
 
         checked_count("limit", limit)
@@ -303,29 +355,29 @@ class Project:
         return find_impact(self.workspace, router, limit, seed, options)
 
     def triage_moves(self, impact: Impact) -> Triage:
-        """The moves that have no label, a card at a time."""
+        """Start a triage of the unlabelled clusters whose route changes in a result of `impact`."""
         from authoring.testing.impact import candidates_of
 
         return self.triage(candidates=candidates_of(self.workspace, impact))
 
     def conflicts(self) -> Conflicts:
-        """Different decisions that people made on one cluster, unaware of one another."""
+        """List the clusters on which people independently made different decisions."""
         from authoring.review.conflicts import list_conflicts
 
         return list_conflicts(self.workspace)
 
     def settle(self, revision: str | None = None) -> Settled:
-        """Resolve a merge's conflicts in fixtures, trigger sets and the baseline.
+        """Resolve git merge conflicts in fixtures, trigger sets and the baseline.
 
-        With `revision`, also end a conflict by keeping this one of its decisions. The tests that
-        came from the others are removed.
+        `revision` identifies one of the decisions that `conflicts` lists. If it is given, that
+        decision is kept, and the tests that came from the decisions it conflicts with are removed.
         """
         from authoring.review.conflicts import settle
 
         return settle(self.workspace, revision)
 
     def scrub(self) -> Scrubbed:
-        """Remove text that nobody confirmed from .trigmine/, and mask the rest anew."""
+        """Remove text that nobody confirmed from .trigmine/, and mask the remaining text again."""
         from authoring.state.scrub import scrub
 
         return scrub(self.workspace)
@@ -338,32 +390,34 @@ class Project:
         fix: bool = False,
         baseline: str | Path | None = None,
     ) -> LintReport:
-        """Check every skill, or one. `fix` first mends the layout of fixtures, never a phrase.
+        """Check the fixture and SKILL.md of every skill, or of `skill`.
 
-        Against `baseline`, a file with an earlier report's JSON, only new errors fail.
+        `strict` also reports SKILL.md keys outside the Agent Skills format. `fix` first repairs the
+        layout of fixtures; it never changes a phrase. `baseline` is a JSON file of an earlier
+        report; with it, only new errors fail.
         """
         from authoring.lint.run import lint
 
-        old = self._baseline_in(baseline, "lint")
+        old = self._load_baseline(baseline, "lint")
         report = lint(self.workspace, skill, strict=strict, fix=fix)
         if old is None:
             return report
         return report.against(old, None if skill is None else self.workspace.skill(skill).id)
 
     def lint_diff(self, skill: str | Path | None = None) -> Repairs:
-        """What `lint(fix=True)` would change. Nothing is written."""
+        """Return the changes that `lint(fix=True)` would make, as diffs. Nothing is written."""
         from authoring.lint.run import repair_layouts
 
         return repair_layouts(self.workspace, skill, write=False)
 
     def trust(self) -> TrustReport:
-        """Each skill's runs, passes and tier, from the ledger of audit verdicts."""
+        """Report each skill's runs, passes and tier, from the ledger of audit verdicts."""
         from authoring.state.ledger import trust
 
         return trust(self.workspace)
 
     def trust_record(self, skill: str, task_id: str, *, passed: bool) -> LedgerRow:
-        """Append one audit verdict to the ledger."""
+        """Append an audit verdict to the ledger: whether `skill` `passed` the task `task_id`."""
         from authoring.state.ledger import record
 
         return record(self.workspace, skill, task_id, passed=passed)
@@ -386,26 +440,36 @@ class Project:
         yes: Consent = False,
         on_run: Callable[[str], None] | None = None,
     ) -> TriggerReport:
-        """Run every fixture, or that of `skill`, against each router.
+        """Run every fixture, or the fixture of `skill`, against one router or several.
 
-        A router is what --router takes, or a function of the phrase that returns a skill's name,
-        None, or a `skill_id` and a `confidence`. An agent runs only if `yes` is True, or is a
-        function that returns True when shown the cost; `on_run` is told of each of its runs.
-        Against `baseline`, a file with an earlier report's JSON, only what broke fails. `sweep`
-        writes the router's version into each fixture that passes.
+        A router is any value that --router accepts, or a function that takes a phrase and returns a
+        skill's name, None, or a result with a `skill_id` and a `confidence`. The default is the
+        router in trigmine.yaml, or else a replay of the logs. `timeout` is the limit in seconds for
+        one phrase, and `jobs` is the number of phrases or agent runs at once.
+
+        `evals` is a JSON trigger set to run in place of the skill's fixture. `strict` also fails
+        unknown and unavailable phrases, and `→ none` negatives that route to any skill. `baseline`
+        is a JSON file of an earlier report; with it, only tests that newly fail count as failures.
+        `classifier_version` is the router's version, and `sweep` writes that version into each
+        fixture whose phrases all pass.
+
+        An agent runs only if `yes` is True, or is a function that returns True when called with the
+        `Cost`. `runs` is the number of agent runs for each phrase, and `model` replaces the agent's
+        default model. `fresh` starts again instead of resuming an interrupted test. `on_run` is
+        called with a line of text about each agent run.
         """
         from authoring.testing.run import run_tests, suites_to_test
 
         options = RunOptions(runs, model, yes, timeout, jobs, fresh, on_run=on_run)
-        old = self._baseline_in(baseline, "triggers")
+        old = self._load_baseline(baseline, "triggers")
         self.workspace.reload_catalog()
-        suites, bare = suites_to_test(self.workspace, skill, evals, strict)
+        suites, without_fixture = suites_to_test(self.workspace, skill, evals, strict)
         report = run_tests(
             self.workspace,
             suites,
             router,
             options,
-            without_fixture=bare,
+            without_fixture=without_fixture,
             strict=strict,
             version=classifier_version,
             sweep=sweep,
@@ -428,10 +492,14 @@ class Project:
         fresh: bool = False,
         yes: Consent = False,
     ) -> CheckReport:
-        """Lint, trigger tests, trees and, with an agent, scenarios and the comparison.
+        """Run the layers: lint, triggers, trees and, with an agent, scenarios and comparison.
 
-        It stops at the first layer that is worse than in `baseline` (.trigmine/baseline.json).
-        A layer that cannot be run raises nothing: the report has its `.error`, and does not pass.
+        It stops at the first layer that is worse than in the file `baseline` (by default
+        .trigmine/baseline.json). `update_baseline` accepts the results and writes them to that
+        file. `only` names the layers to run. The other arguments are as in `test`.
+
+        A layer that cannot be run does not raise: the report's `error` holds the reason, and the
+        report does not pass.
         """
         from authoring.checks import CheckRequest, run_check
 
@@ -451,7 +519,12 @@ class Project:
         tmux: bool = False,
         yes: Consent = False,
     ) -> ScenarioReport:
-        """Run the scenarios of these skills or .json files, or all, against each agent."""
+        """Run multi-turn scenarios against each agent that `router` names.
+
+        `targets` are skills or .json scenario files; without any, every scenario runs. `runs` is
+        the number of runs of each scenario. `tmux` types into the agent's interactive screen.
+        `model` and `yes` are as in `test`.
+        """
         from authoring.testing.scenario_runs import run_scenarios
 
         options = RunOptions(runs, model, yes, tmux=tmux)
@@ -467,7 +540,10 @@ class Project:
         tmux: bool = False,
         yes: Consent = False,
     ) -> ComparisonReport:
-        """Run the skill's scenarios, or those in `files`, with it and without it."""
+        """Run the skill's scenarios with and without the skill, and compare the pass rates.
+
+        If `files` are given, their scenarios run instead. The other arguments are as in `scenario`.
+        """
         from authoring.testing.comparison import compare_skill
 
         options = RunOptions(runs, model, yes, tmux=tmux)
@@ -483,10 +559,15 @@ class Project:
         validation_share: float | None = None,
         overwrite: Overwrite = False,
     ) -> Export:
-        """The skill's fixture, or every fixture, as another tool's `.text`, and in `output`.
+        """Convert the fixture of `skill`, or every fixture, to another tool's format.
 
-        A file that trigmine did not write is replaced only if `overwrite` is True, or is a
-        function that returns True when told what would be replaced.
+        `to` is "skill-creator", "evals", "trigger-evals" or "promptfoo". The converted text is in
+        the result's `text`, and is also written to `output` if that is given. `split` keeps only
+        the "train" or the "validation" part, and `validation_share` is the fraction that goes to
+        validation (default 0.4).
+
+        A file that trigmine did not write is replaced only if `overwrite` is True, or is a function
+        that returns True when called with a description of what would be replaced.
         """
         from authoring.outputs import Outputs
         from authoring.testing.export import export_fixtures
@@ -500,7 +581,12 @@ class Project:
     def temper_audit(
         self, skill: str | Path | None = None, **options: Unpack[ModelOptions]
     ) -> TemperAudit:
-        """Have a model judge which skills would gain from a tree."""
+        """Have a language model judge whether `skill`, or each skill, would benefit from a tree.
+
+        `options` choose the model and how it is called. Give either `router`, an agent CLI, or
+        `api`, the URL of an OpenAI-compatible server. The others are `model`, `max_tokens`,
+        `timeout` (seconds for one call), `jobs` (calls at once) and `yes` (as in `test`).
+        """
         from authoring.routers.language_model import open_model
         from authoring.temper.audit import audit_skills
 
@@ -522,7 +608,17 @@ class Project:
         gate: Callable[[Round], Gate] | None = None,
         **options: Unpack[ModelOptions],
     ) -> TemperRun:
-        """Grow the skill's tree. In a gated profile, `gate` says continue, stop or abort."""
+        """Have a language model draft the skill's decision tree and improve it in rounds.
+
+        `profile` ("quick", "standard" or "audit-grade") sets the critics and the number of rounds,
+        and `rounds` lowers that number. `decision` names one of the skill's trees, or a new one.
+        `constraints` are rules that the tree must follow. `schema` is a JSON Schema file of
+        features to start with, and `cases` is a file of cases to start with. `match` is as in
+        `temper_check`, and `options` are as in `temper_audit`.
+
+        `on_round` is called with each finished round. In the standard and audit-grade profiles,
+        `gate` is called between rounds and returns "continue", "stop" or "abort".
+        """
         from authoring.routers.language_model import open_model
         from authoring.temper.loop import Brief, Loop
 
@@ -532,7 +628,11 @@ class Project:
             return loop.run(on_round, gate)
 
     def temper_review(self, target: str | Path, *, revisit: bool = False) -> SignOffs:
-        """One for each tree of a skill, or for a tree's file."""
+        """Return a `SignOff` for each tree of `target`, through which its cases are reviewed.
+
+        `target` is a skill or a tree's file. `revisit` includes the cases that were decided
+        earlier.
+        """
         from authoring.temper.signoff import sign_offs
 
         return sign_offs(self.workspace, target, revisit=revisit)
@@ -544,7 +644,13 @@ class Project:
         cases: str | Path | None = None,
         match: Match | None = None,
     ) -> TreeReport:
-        """Check a tree's file, a skill's trees, or every skill's, and run their cases."""
+        """Check decision trees and run their cases.
+
+        `target` is a skill or a tree's file; by default, every skill's trees are checked. `cases`
+        is the file of cases, if it is not beside the tree. `match` is "exact" to compare whole
+        outcomes, or "label" to compare their first words; the default is the tree's own setting, or
+        else "exact".
+        """
         from authoring.temper.check import check_target
 
         return check_target(self.workspace, target, cases, match)
@@ -560,7 +666,12 @@ class Project:
         woven: bool = False,
         **options: Unpack[ModelOptions],
     ) -> TemperedSkill:
-        """Write a tree, or all of a skill's, as a skill's folder. Only `woven` asks a model."""
+        """Write a tree, or all of a skill's trees, to `output` as a skill's folder.
+
+        `target` is a skill or a tree's file. `cases` and `match` are as in `temper_check`, and
+        `overwrite` is as in `export`. A language model is used only with `woven`, to rewrite the
+        skill's prose; `options` then choose the model, as in `temper_audit`.
+        """
         from authoring.routers.language_model import open_model
         from authoring.temper.decisions import find_subject
         from authoring.temper.export import export_skill
@@ -570,7 +681,7 @@ class Project:
         with open_model(self.workspace, options) if woven else nullcontext() as weaver:
             return export_skill(self.workspace, subject, folder, overwrite, weaver)
 
-    def _baseline_in(self, baseline: str | Path | None, layer: str) -> Baseline | None:
+    def _load_baseline(self, baseline: str | Path | None, layer: str) -> Baseline | None:
         from authoring.state.baseline_file import load_baseline
 
         if baseline is None:
@@ -578,7 +689,7 @@ class Project:
         return load_baseline(self.workspace, self.workspace.locate(baseline), layer)
 
     def _coverage(self) -> Coverage:
-        """Logs can be looked at before there are skills."""
+        """The coverage of the logs. It needs no skills, so logs can be explored on their own."""
         from miner.evidence.coverage import Coverage
 
         self.workspace.reload_catalog()
@@ -586,7 +697,7 @@ class Project:
             return self.workspace.coverage()
         return Coverage(self.workspace.traffic(), [])
 
-    def _readable(self, name_or_path: str | Path) -> Skill:
+    def _readable_skill(self, name_or_path: str | Path) -> Skill:
         self.workspace.reload_catalog()  # a fixture may have been edited since the last call
         skill = self.workspace.skill(name_or_path)
         if skill.fixture_error:

@@ -1,4 +1,7 @@
-"""`pytest --trigmine`. Every pytest run beside trigmine loads this module, so it stays bare."""
+"""`pytest --trigmine`.
+
+pytest loads this module on every run wherever trigmine is installed, so it imports very little.
+"""
 
 import pytest
 

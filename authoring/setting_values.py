@@ -43,12 +43,12 @@ class SettingValue(ABC):
 
     @abstractmethod
     def entries(self) -> Sequence[tuple["SettingValue", "SettingValue"]]:
-        """Each key, and its value, which has the key as its name."""
+        """The (key, value) pairs of a mapping. Each value's `name` is its key."""
 
     @property
     @abstractmethod
     def folder(self) -> Path:
-        """Where a relative path starts."""
+        """The folder that relative paths start from."""
 
     @abstractmethod
     def path(self) -> Path: ...
@@ -56,7 +56,7 @@ class SettingValue(ABC):
 
 @dataclass(frozen=True)
 class GivenValue(SettingValue):
-    """From an option or a keyword."""
+    """A value from a command-line option or a keyword argument."""
 
     value: object
     start: Path
@@ -102,7 +102,10 @@ class GivenValue(SettingValue):
 
 @dataclass(frozen=True)
 class YamlValue(SettingValue):
-    """A node of trigmine.yaml. Nodes keep their lines, and leave `3.10` and `no` as typed."""
+    """A value from trigmine.yaml.
+
+    It holds a YAML node, which has a line number and keeps `3.10` and `no` as the text typed.
+    """
 
     node: yaml.Node
     file: Path
@@ -163,12 +166,12 @@ class YamlValue(SettingValue):
 
 
 def located(path: str | Path, folder: Path) -> Path:
-    """`path` taken from `folder`; in the process's own folder it stays as it was typed."""
+    """`path` joined to `folder`, or unchanged if `folder` is the current directory."""
     return Path(path) if folder == Path.cwd() else folder / path
 
 
 def checked_count(name: str, value: int, least: int = 1) -> int:
-    """For the argument of an operation."""
+    """Return the argument `value` of a `Project` method, if it is an int of at least `least`."""
     if type(value) is not int or value < least:
         raise TrigmineError(
             f"{name}: cannot use {value!r}. Give a whole number of {least} or more."
@@ -206,7 +209,7 @@ def read_count(value: SettingValue) -> int:
     return int(text)
 
 
-def read_share(value: SettingValue) -> float:
+def read_fraction(value: SettingValue) -> float:
     text = value.text("a number")
     with suppress(ValueError):
         if 0 < float(text) <= 1:
@@ -225,7 +228,10 @@ def read_path(value: SettingValue) -> Path:
 
 
 def read_folder(value: SettingValue) -> Path:
-    """One in trigmine.yaml is looked for only when it is used, since an option may replace it."""
+    """A folder's path. An option or a keyword must name a folder that exists.
+
+    A folder in trigmine.yaml is checked only when it is used, since an option may override it.
+    """
     folder = value.path()
     if isinstance(value, GivenValue) and not folder.is_dir():
         raise value.error(f"{value.name}: {folder} is not a folder. Check the path.")

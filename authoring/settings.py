@@ -1,7 +1,7 @@
 """Every setting, declared once.
 
-A field of `Settings` gives the setting's key in trigmine.yaml. If it has an `Option`, it also gives
-the option of the commands and the keyword of `Project`, which win over the file.
+Each field of `Settings` defines a key of trigmine.yaml. A field with an `Option` also defines a
+command-line option and a keyword of `Project`, both of which override the file.
 """
 
 from collections.abc import Callable, Iterable, Mapping
@@ -36,10 +36,10 @@ class Setting:
     option: Option | None = None
     key: str = ""  # by default, the name of its field
     in_file: bool = True  # whether trigmine.yaml may set it
-    # Whether it can run a program, use the network or lead outside the project, so that the
-    # user has to allow what trigmine.yaml says.
+    # Whether the setting can run a program, use the network or use a path outside the project. If
+    # so, its value in trigmine.yaml needs the user's permission.
     needs_permission: bool = False
-    names_logs: bool = False  # giving one of these replaces all of them in trigmine.yaml
+    is_log_source: bool = False  # giving one overrides every log source in trigmine.yaml
 
     @property
     def keyword(self) -> str:
@@ -80,7 +80,7 @@ class Settings:
         (),
         option=Option("logs", "PATH", "A log file, folder or glob. Repeatable."),
         needs_permission=True,
-        names_logs=True,
+        is_log_source=True,
     )
     agents: tuple[str, ...] = setting(
         values.read_agents,
@@ -93,13 +93,13 @@ class Settings:
             choices=lambda: AGENTS,
         ),
         needs_permission=True,
-        names_logs=True,
+        is_log_source=True,
     )
     loki: str | None = setting(
         values.read_one,
         option=Option("logs", "URL", "Read from this Loki; needs --query."),
         needs_permission=True,
-        names_logs=True,
+        is_log_source=True,
     )
     query: str | None = setting(
         values.read_one, option=Option("logs", "LOGQL", "The lines to ask Loki for.")
@@ -167,7 +167,7 @@ class Settings:
         values.read_one, option=Option("logs", "ID", "Count only this tenant's requests.")
     )
     similarity: float = setting(
-        values.read_share,
+        values.read_fraction,
         DEFAULT_SIMILARITY,
         option=Option(
             "logs", "0..1", "How alike two phrases must be to count as one (default 0.8)."
@@ -194,7 +194,7 @@ class Settings:
     mask: TextPairs = setting(values.read_masks, ())  # (name, regex)
     # ("positive" or "negative", the phrases that a fixture needs)
     floors: tuple[tuple[str, int], ...] = setting(values.read_floors, ())
-    lint_ignore: tuple[str, ...] = setting(values.read_several, ())  # lint checks the codes
+    lint_ignore: tuple[str, ...] = setting(values.read_several, ())  # validated by lint
     ledger: Path | None = setting(values.read_path, needs_permission=True)
     semantic: bool | None = setting(
         values.read_flag,
@@ -210,7 +210,7 @@ class Settings:
     semantic_model: str | Path | None = setting(values.read_model, needs_permission=True)
 
 
-# By the name of the field.
+# Keyed by the name of the field in `Settings`.
 SETTINGS: dict[str, Setting] = {
     one.name: replace(declared, key=declared.key or one.name)
     for one in fields(Settings)
@@ -219,13 +219,13 @@ SETTINGS: dict[str, Setting] = {
 GUARDED_SETTINGS: tuple[str, ...] = tuple(
     one.key for one in SETTINGS.values() if one.needs_permission
 )
-LOG_SOURCES = {name: one.default for name, one in SETTINGS.items() if one.names_logs}
+LOG_SOURCES = {name: one.default for name, one in SETTINGS.items() if one.is_log_source}
 
 
 def read_keywords(keywords: Mapping[str, object], folder: Path) -> dict[str, Any]:
-    """The fields that these keywords set. Relative paths start at `folder`.
+    """Convert keywords of `Project` to fields of `Settings`. Relative paths start at `folder`.
 
-    None, an empty list and a flag that is off leave the setting to trigmine.yaml.
+    None, an empty list and a flag that is off do not override trigmine.yaml.
     """
     names = {one.keyword: name for name, one in SETTINGS.items() if one.option}
     given = {}

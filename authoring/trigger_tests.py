@@ -1,4 +1,4 @@
-"""Trigger tests from Python, under the names that the fixture convention gives them."""
+"""Running trigger tests from Python, with the names that the fixture convention specifies."""
 
 import errno
 import logging
@@ -39,7 +39,7 @@ __all__ = [
     "validate_confidence_relationship",
 ]
 
-# Used when a call names none. The convention's own tests replace this attribute.
+# The default for the `classify` argument. The convention's own tests replace this attribute.
 classify: Classify | None = None
 
 
@@ -74,7 +74,10 @@ class TriggerTestResult:
 
 
 def load_fixture(path: Path) -> tuple[dict[str, Any], list[TriggerTestRow]]:
-    """The frontmatter and the rows. Raises FileNotFoundError, or ValueError if unreadable."""
+    """Return a fixture's frontmatter and rows.
+
+    Raises FileNotFoundError if the file is missing, and ValueError if it is unreadable.
+    """
     fixture = _read(Path(path))
     frontmatter = {**fixture.frontmatter, "min_confidence": fixture.min_confidence}
     skill_id = frontmatter.get("skill_id") or Path(path).absolute().parent.parent.name
@@ -98,20 +101,20 @@ def run_for_skill(skill_path: Path, classify: Classify | None = None) -> Trigger
 
 
 def run_all(catalog_root: Path, classify: Classify | None = None) -> dict[str, TriggerTestResult]:
-    """A result for each skill with a fixture, by name. An unreadable fixture is a failed one."""
+    """Run every fixture, and return the results by skill name. An unreadable fixture fails."""
     root = Path(catalog_root)
     _require(root)
     catalog = load_catalog(root)
-    warned: tuple[object, ...] = (
+    catalog_warnings: tuple[object, ...] = (
         *catalog.warnings,
         *catalog.duplicate_name_warnings(catalog.skills),
     )
-    runs = _run(catalog_suites(catalog), root, classify, warned, catalog)
+    runs = _run(catalog_suites(catalog), root, classify, catalog_warnings, catalog)
     return {run.suite.skill.id: _result(run) for run in runs}
 
 
 def validate_confidence_relationship(min_confidence: float, defer_below: float) -> bool:
-    """A fixture must not accept a confidence at which its skill would defer."""
+    """Whether the fixture accepts only confidences at which its skill would not defer."""
     return min_confidence >= defer_below
 
 
@@ -125,13 +128,15 @@ def _read(path: Path) -> Fixture:
     try:
         fixture = read_fixture(path)
     except FileError as error:
-        raise ValueError(_no_frontmatter(path) if _lacks_fence(path) else str(error)) from error
+        raise ValueError(
+            _no_frontmatter(path) if _lacks_opening_delimiter(path) else str(error)
+        ) from error
     if fixture.block is None:
         raise ValueError(_no_frontmatter(path))
     return fixture
 
 
-def _lacks_fence(path: Path) -> bool:
+def _lacks_opening_delimiter(path: Path) -> bool:
     try:
         return not read_text(path).lstrip().startswith("---")
     except FileError:
@@ -146,16 +151,16 @@ def _run(
     suites: list[Suite],
     start: Path,
     function: Classify | None,
-    doubts: Sequence[object],
+    catalog_warnings: Sequence[object],
     catalog: Catalog,
 ) -> Sequence[SuiteRun]:
     router: Router
     version = None
     if function := function or classify:
-        # The convention asks for a confidence, so a function that returns nothing is at fault.
+        # The convention requires a confidence, so returning a bare name or None is an error.
         router = FunctionRouter(function, takes_names=False)
     else:
-        # Logged, since a doubt about some other file must not fail a run under `-W error`.
+        # Warnings are logged, so that one about another file cannot fail a run under `-W error`.
         workspace = Workspace(start, warn=logging.getLogger("trigmine").warning)
         specs, context = choose_routers(workspace, ())
         router, version = make_router(specs[0], context), workspace.settings.classifier_version
@@ -165,9 +170,9 @@ def _run(
             replace(suite, rows=skill.rows) for suite, skill in zip(suites, masked, strict=True)
         ]
     runs = run_suites(suites, CatalogRouter(router, catalog), default_version=version).suites
-    own = (f"{run.suite.skill.id}: {text}" for run in runs for text in run.warnings)
-    for doubt in (*doubts, *own):
-        warnings.warn(str(doubt), stacklevel=3)
+    run_warnings = (f"{run.suite.skill.id}: {text}" for run in runs for text in run.warnings)
+    for warning in (*catalog_warnings, *run_warnings):
+        warnings.warn(str(warning), stacklevel=3)
     return runs
 
 

@@ -1,4 +1,4 @@
-"""Counts, rates and users' text as every report words them."""
+"""Formatting of counts, rates and users' text, shared by every report."""
 
 import json
 import re
@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 from miner.records import Rate
 
-# Direction marks and overrides, line separators, invisible spaces and tags, lone surrogates.
-# The joiners are absent: emoji and Persian need them.
+# Direction marks and overrides, line separators, invisible spaces and tags, lone surrogates. The
+# zero-width joiner and non-joiner are not listed, because emoji and Persian need them.
 _HIDDEN = (
     r"\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff\ud800-\udfff"
     r"\U000e0000-\U000e007f"
@@ -18,35 +18,38 @@ _UNSAFE_IN_JSON = re.compile(f"[{_HIDDEN}]")
 
 
 def visible(text: str) -> str:
-    r"""Spell out what a terminal would obey or hide, as `\x1b`, `\n` or `\u202e`."""
+    r"""Escape control and invisible characters for a terminal, as `\x1b`, `\n` or `\u202e`."""
     return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def without_hidden(text: str) -> str:
-    """For a file that others will read: less what `visible` spells out, but for tabs and breaks."""
+    """Remove the characters that `visible` escapes, except tabs and line breaks.
+
+    This is for text that goes into a file that others will read.
+    """
     return _UNSAFE.sub(_blank, text)
 
 
 def _blank(match: re.Match[str]) -> str:
-    """A control character parts two words and a format character does not, as in a key."""
+    """As in a key, a control character becomes a space and a format character is dropped."""
     if match[0] in "\t\n\r":
         return match[0]
     return "" if unicodedata.category(match[0]) == "Cf" else " "
 
 
 def shortened(phrase: str, length: int = 600) -> str:
-    """A pasted document must not push its evidence off the screen."""
+    """Truncate a phrase, so that a pasted document does not push the evidence off the screen."""
     return phrase if len(phrase) <= length else f"{phrase[:length]}…"
 
 
 def json_text(document: object) -> str:
-    """Indented, and safe to show in a terminal."""
+    """The document as indented JSON that is safe to show in a terminal."""
     text = json.dumps(document, indent=2, ensure_ascii=False)
     return _UNSAFE_IN_JSON.sub(lambda match: json.dumps(match[0])[1:-1], text) + "\n"
 
 
 def percent(fraction: float | None) -> str:
-    """One decimal, but 0% and 100% only when they are exact."""
+    """A percentage with one decimal. 0% and 100% are shown only when they are exact."""
     if fraction is None:
         return "no data"
     if fraction in (0, 1):
@@ -80,6 +83,6 @@ def plural(count: int, noun: str) -> str:
 
 
 def first_names(names: Sequence[str], most: int) -> str:
-    """As in "a, b and 3 more"."""
+    """The first `most` names and a count of the rest, as in "a, b and 3 more"."""
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(names[:most]) + more

@@ -61,7 +61,7 @@ class Workspace:
         self.progress: ProgressFactory = progress or (lambda: nullcontext(no_progress))
         self._on_warning = warn
         given = read_keywords(keywords, start)
-        # Naming a source means that source alone, whichever kind trigmine.yaml names.
+        # A log source given as an option replaces every kind of source in trigmine.yaml.
         unset = LOG_SOURCES if given.keys() & LOG_SOURCES.keys() else {}
         self.settings = replace(find_config(start), **(unset | given))
         self._places = find_places(start, self.settings.path.parent if self.settings.path else None)
@@ -84,7 +84,7 @@ class Workspace:
             self.permissions.require_if_outside("skills", "reads and writes", self.settings.skills)
 
     def warn(self, *messages: str | Diagnostic) -> None:
-        """Each message is passed on once, however often its cause is met."""
+        """Record and report each distinct message once, however often it is given."""
         for message in map(str, messages):
             if message not in self.warnings:
                 self.warnings.append(message)
@@ -93,7 +93,7 @@ class Workspace:
 
     @cached_property
     def catalog(self) -> Catalog:
-        """The project's skills, and any other that `skill` was given by its path."""
+        """The project's skills, plus any outside skill that was passed to `skill()` as a path."""
         if not self._has_skills:
             raise _no_skills()
         catalog = self.read_catalog()
@@ -121,11 +121,16 @@ class Workspace:
         return {skill.path: skill.candidate_text for skill in skills if skill.candidate_text}
 
     def read_catalog(self) -> Catalog:
-        """As it is on disk, with each --from agent's skills. It may be empty, and never warns."""
+        """Read the catalog from disk, including the skills of each --from agent.
+
+        Unlike `catalog`, it allows a project without skills, and never warns.
+        """
         self._permit_agents()
-        theirs = (f for agent in self.settings.agents for f in agent_skills(agent, self.root))
+        agent_folders = (
+            f for agent in self.settings.agents for f in agent_skills(agent, self.root)
+        )
         return load_catalog(
-            self.skills_folder or self.root, [*self._skill_folders, *theirs], self.mask
+            self.skills_folder or self.root, [*self._skill_folders, *agent_folders], self.mask
         )
 
     @property
@@ -134,7 +139,7 @@ class Workspace:
 
     @cached_property
     def embedder(self) -> Embedder | None:
-        """The embedding model, if it is demanded or already there."""
+        """The embedding model, if `semantic` asks for it or it is already downloaded."""
         if self.settings.semantic is False:
             return None
         from miner.ranking.model_files import describe_download, needs_download
@@ -152,8 +157,8 @@ class Workspace:
         return "meaning" if self.embedder else "wording"
 
     def offer_model(self) -> None:
-        """Before a review: ask, once ever, whether to download the model."""
-        if self.settings.semantic is not None or not (self.log_paths or self._names_sources):
+        """Ask, before a review, whether to download the model. The answer is remembered."""
+        if self.settings.semantic is not None or not (self.log_paths or self._has_explicit_sources):
             return
         from miner.ranking.model_files import can_download, describe_download, needs_download
 
@@ -190,20 +195,23 @@ class Workspace:
 
     @property
     def log_paths(self) -> tuple[str, ...]:
-        usual = None if self._names_sources else self._places.logs
-        return self.settings.logs or ((str(usual),) if usual else ())
+        default = None if self._has_explicit_sources else self._places.logs
+        return self.settings.logs or ((str(default),) if default else ())
 
     @property
-    def _names_sources(self) -> bool:
+    def _has_explicit_sources(self) -> bool:
         return bool(self.settings.logs or self.settings.agents or self.settings.loki)
 
     @property
     def skill_names(self) -> tuple[str, ...]:
-        """Empty without a catalog: logs can be looked at before there are skills."""
+        """The skills' names. Empty without a catalog, so that logs can be explored on their own."""
         return tuple(self.catalog.skills) if self._has_skills else ()
 
     def skill(self, name_or_path: str | Path) -> Skill:
-        """A skill from outside the catalog joins it, so that its fixture counts as coverage."""
+        """Find a skill by name or path.
+
+        A skill outside the catalog is added to it, so that its fixture counts as coverage.
+        """
         catalog = self.catalog if self._has_skills else Catalog(self.root, {}, mask=self.mask)
         if name_or_path and not (isinstance(name_or_path, str) and catalog.id_of(name_or_path)):
             path = self.locate(name_or_path)
@@ -223,11 +231,14 @@ class Workspace:
         return skill
 
     def warn_of_duplicate_names(self) -> None:
-        """For an operation on every skill, which leaves out those whose name another took."""
+        """Warn of each skill that is left out because another has the same name.
+
+        An operation on every skill calls this.
+        """
         self.warn(*self.catalog.duplicate_name_warnings(self.catalog.skills))
 
     def warn_if_installed(self, skill: Skill) -> None:
-        """Before anything is written into its folder."""
+        """Warn if the skill is an installed copy. Call this before writing into its folder."""
         if skill.is_installed:
             self.warn(
                 f"{skill.folder} is an installed copy: its next update will lose whatever is "
@@ -235,7 +246,7 @@ class Workspace:
             )
 
     def readable_skills(self) -> list[Skill]:
-        """The catalog has warned about each of the others."""
+        """The skills whose fixture is readable or absent. The catalog warns about the others."""
         self.warn_of_duplicate_names()
         return [skill for skill in self.catalog.skills.values() if not skill.fixture_error]
 
@@ -247,19 +258,21 @@ class Workspace:
             try:
                 self._traffic = self._mine()
             except NoLogsError:
-                if required or self._names_sources:
+                if required or self._has_explicit_sources:
                     raise
                 return Traffic.empty()
         return self._traffic
 
     def coverage(self, required: bool = True) -> Coverage:
-        expectations = (
-            self.catalog.expectations()
-        )  # a missing catalog is reported before the long work
+        # First, so that a missing catalog is reported before the slow reading of the logs.
+        expectations = self.catalog.expectations()
         return self.coverage_of(self.traffic(required), expectations)
 
     def coverage_of(self, traffic: Traffic, fixture_rows: Sequence[Expectation]) -> Coverage:
-        """Trigger sets cover requests too, but `expectations` stays the fixtures' own rows."""
+        """The coverage of `traffic` by `fixture_rows` and by the skills' trigger sets.
+
+        The result's `expectations` holds only the fixture rows.
+        """
         from miner.evidence.coverage import Coverage
 
         return Coverage(traffic, fixture_rows, also=self._trigger_set_rows())
@@ -286,11 +299,11 @@ class Workspace:
         self._trigger_sets.clear()
 
     def locate(self, path: str | Path) -> Path:
-        """A path that the caller gave or that `show_path` wrote, as this process can open it."""
+        """Convert a path from the caller or from `show_path` to one that this process can open."""
         return located(path, self.working_folder)
 
     def show_path(self, path: str | Path) -> str:
-        """Relative to the working folder if the path is inside it or the project."""
+        """The path for display: relative to the working folder if inside it or the project."""
         absolute, here = Path(path).absolute(), self.working_folder
         in_project = absolute.is_relative_to(self.root) and here.is_relative_to(self.root)
         if in_project or absolute.is_relative_to(here):
@@ -298,7 +311,7 @@ class Workspace:
         return str(path)
 
     def show_diagnostic(self, found: Diagnostic) -> str:
-        """With its path shortened, and its message masked, since that may quote the file."""
+        """Format a diagnostic with a short path. The message may quote a file, so it is masked."""
         path = found.path and self.show_path(found.path)
         return str(replace(found, path=path, message=self.mask(found.message)))
 
@@ -306,7 +319,7 @@ class Workspace:
         from miner.evidence.traffic import mine
 
         skill_names = self.skill_names
-        if not self.log_paths and not self._names_sources:
+        if not self.log_paths and not self._has_explicit_sources:
             raise NoLogsError(
                 f"No logs found: {self.root} has no `{LOG_PLACE}` folder. Pass --logs PATH "
                 f"(a file, folder or glob) or --from AGENT, or set `logs` in {CONFIG_NAME}."
@@ -345,7 +358,7 @@ class Workspace:
         return traffic
 
     def _conversations_folder(self) -> str | None:
-        """Where a conversation must have been held to count; None for anywhere."""
+        """The folder in which a conversation must have taken place to count; None for any."""
         settings = self.settings
         if "all_projects" in self._given:
             return None
@@ -358,7 +371,10 @@ class Workspace:
         return str(self.root.resolve())
 
     def _check_configured_window(self) -> None:
-        """So that the error names the file, not an option that nobody typed."""
+        """Check `since` and `until` from trigmine.yaml, so that an error names the file.
+
+        The later check would name a command-line option that the user never typed.
+        """
         for key, text in (("since", self.settings.since), ("until", self.settings.until)):
             if text and key not in self._given:
                 parse_bound(f"{self.settings.path}: {key}", text, ending=key == "until")
@@ -375,7 +391,7 @@ class Workspace:
             self.permissions.require("from", f"reads your skills and conversations with {agents}")
 
     def _aliases(self) -> tuple[tuple[str, str], ...]:
-        """Those of trigmine.yaml, and the other names of each skill."""
+        """The aliases in trigmine.yaml, plus each skill's alternative names."""
         names = self.catalog.aliases() if self._has_skills else {}
         renamed = {old: names.get(new, new) for old, new in self.settings.aliases}
         return tuple((names | renamed).items())

@@ -1,4 +1,4 @@
-"""trigmine from Python. Nothing here prints, prompts or exits."""
+"""trigmine's Python API. Nothing here prints, prompts or exits."""
 
 from authoring.lint.findings import Finding, LintReport, Repairs
 from authoring.project import Project

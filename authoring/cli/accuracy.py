@@ -1,4 +1,4 @@
-"""`trigmine accuracy`: label a random sample, and read the error rate from it."""
+"""`trigmine accuracy`: label a random sample, and estimate the error rate from it."""
 
 from typing import Any
 
@@ -111,12 +111,15 @@ def _label(sample: Sample) -> None:
 
 
 def _ask(sample: Sample, card: SampleCard) -> str:
-    """Ask about one card until it is dealt with. Returns q or u, which are not about it."""
+    """Ask about a card until it is answered or skipped (returns ""), or q or u is pressed.
+
+    Those two keys are returned for the caller to handle.
+    """
     from authoring.cli import prompts
 
-    say(display.gist(card.phrase), "bold", indent=2)
+    say(display.excerpt(card.phrase), "bold", indent=2)
     keys = {key: HELP[key][0] for key in "smuq?"} | {"a": "skip"}
-    unlisted = "a" if len(card.phrase) > display.GIST_LENGTH else "am"
+    unlisted = "a" if len(card.phrase) > display.EXCERPT_LENGTH else "am"
     while True:
         skill, key = prompts.ask_where(sample.skills, card.guesses, keys, unlisted=unlisted)
         match key:

@@ -34,7 +34,7 @@ def add(
     as_json: bool,
 ) -> None:
     """Add one phrase to SKILL's fixture, without prompts. Adding it again changes nothing."""
-    # Repeats are collected only to be refused: click would keep the last and drop the rest.
+    # The options are `multiple` so that a repeat is an error; click would silently keep the last.
     if len(phrases := positive + negative) != 1:
         raise click.UsageError("Give one phrase: --positive TEXT or --negative TEXT.")
     if positive and to is not None:

@@ -23,7 +23,8 @@ from authoring.wording import visible
 from miner.errors import TrigmineError
 
 _LISTED = 30
-_LISTED_WITHOUT_GATE = 5  # with no baseline, or on an update, all that is old may count as broken
+# Without a baseline, or on an update, every old failure may count as broken, so fewer are listed.
+_LISTED_WITHOUT_GATE = 5
 _NEXT_STEPS = {
     "absent": "To fail only for what gets worse, run this with --update-baseline and commit {}.",
     "behind": "To keep these results, run this with --update-baseline and commit {}.",

@@ -77,7 +77,7 @@ def _verdict_lines(router: AgentComparison, skill: str) -> Iterator[str]:
 
 
 def _points(fraction: float) -> str:
-    """With more decimals where rounding would cross a verdict's boundary."""
+    """Percentage points, with more decimals where rounding would cross a verdict's boundary."""
     is_near = any(0 < abs(fraction - edge) < 0.0005 for edge in (0, 0.01, 0.1))
     return f"{fraction * 100:+.{4 if is_near else 1}f}"
 

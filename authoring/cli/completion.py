@@ -3,7 +3,7 @@
 import click
 from click.shell_completion import get_completion_class
 
-_SWITCH = "_TRIGMINE_COMPLETE"  # click's name for the variable that asks for completions
+_COMPLETE_VARIABLE = "_TRIGMINE_COMPLETE"  # the environment variable that click checks
 
 
 @click.command()
@@ -19,4 +19,4 @@ def completion(context: click.Context, shell: str) -> None:
     """
     completer = get_completion_class(shell)
     assert completer
-    click.echo(completer(context.find_root().command, {}, "trigmine", _SWITCH).source())
+    click.echo(completer(context.find_root().command, {}, "trigmine", _COMPLETE_VARIABLE).source())

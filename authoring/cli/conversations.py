@@ -59,7 +59,7 @@ def _cut(line: str) -> str:
 
 
 def _quoted(lines: list[str]) -> Iterator[str]:
-    """The bar keeps an agent's words from passing for a line of the report."""
+    """Prefix each line with a bar, so that an agent's text cannot be mistaken for the report."""
     return (f"      | {line}".rstrip() for line in lines)
 
 

@@ -1,4 +1,4 @@
-"""`trigmine demo`: once through the loop, on the samples."""
+"""`trigmine demo`: a walkthrough of finding, fixing and verifying a misroute in the samples."""
 
 import shlex
 from contextlib import chdir, suppress
@@ -15,8 +15,8 @@ from authoring.project import Project
 from authoring.state.outcomes import Outcome
 from authoring.wording import visible
 
-_LIMIT = 3  # short lists: the walk should take a couple of minutes
-_MORE = {
+_LIMIT = 3  # short lists, so that the walkthrough takes a couple of minutes
+_NEXT_COMMANDS = {
     "trigmine suggest task-author": "review one skill's real phrases",
     "trigmine gaps --html report.html": "the report as a page",
     "trigmine triage --logs transcripts": "long prompts to an agent, most for no skill",
@@ -38,24 +38,24 @@ def demo(folder: Path) -> None:
     else:
         line(f"Carrying on in {shown} (delete it to start again)")
     with chdir(folder):
-        # By wording, so that the demo is the same everywhere and needs no network.
+        # Rank by wording, so that the demo is the same everywhere and needs no network.
         project = Project(semantic=False, warn=terminal.warn, progress=terminal.progress)
         _step("1. See what goes astray")
         _announce("gaps")
         print_gaps(terminal.out(), project.gaps(limit=_LIMIT), _LIMIT)
         if terminal.is_interactive():
-            _walk(project, resume=f"trigmine demo {shown}")
+            _walk_through(project, resume=f"trigmine demo {shown}")
         else:
             _step("2. Decide")
             _announce("triage")
             display.triage_listing(project.triage(limit=_LIMIT))
     _step("Try next")
     line(f"  cd {shown}")
-    for command, purpose in _MORE.items():
+    for command, purpose in _NEXT_COMMANDS.items():
         line(f"  {command:<39}# {purpose}")
 
 
-def _walk(project: Project, resume: str) -> None:
+def _walk_through(project: Project, resume: str) -> None:
     from authoring.cli import prompts
     from authoring.cli.triage_screen import TriageScreen
 
@@ -84,7 +84,7 @@ def _walk(project: Project, resume: str) -> None:
 
 
 def _known_misroute(project: Project) -> Outcome | None:
-    """A picked positive that the router fails. Every result is recorded as the baseline."""
+    """Record the results as the baseline, and return a picked positive that the router fails."""
     report = project.check(router=ROUTER, update_baseline=True)
     outcomes = (outcome for layer in report.layers for outcome in layer.outcomes)
     failing = (one for one in outcomes if one.failed and one.is_expected_to_fail)
@@ -109,6 +109,6 @@ def _run(name: str, *arguments: str) -> None:
     assert isinstance(root.command, click.Group)
     command = root.command.get_command(root, name)
     assert command
-    # A mend that breaks a test is part of the lesson, and no failure of the demo.
+    # A fix that breaks a test is part of the lesson, so a failed check does not end the demo.
     with suppress(SystemExit), command.make_context(name, list(arguments), root) as context:
         command.invoke(context)

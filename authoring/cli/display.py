@@ -1,4 +1,4 @@
-"""What a review prints. Every line passes through `say` or `line`, which defuse users' text."""
+"""What a review prints. `say` and `line` escape the control characters in users' text."""
 
 from __future__ import annotations
 
@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     from miner.evidence.coverage import Coverage
 
 VARIANTS_SHOWN = 3
-NONE_STANDS_OUT = "No request stands out. To measure how many go astray, run trigmine accuracy."
-GIST_LENGTH = 300  # four lines, so that a card and its keys fit on one screen
+NO_LIKELY_MISROUTES = "No request stands out. To measure how many go astray, run trigmine accuracy."
+EXCERPT_LENGTH = 300  # four lines, so that a card and its keys fit on one screen
 
 QUEUE_TITLES: dict[Queue, str] = {
     "missed": "went elsewhere, but may belong here",
@@ -122,14 +122,17 @@ def triage_card(card: Card, number: int) -> None:
     went = f"went to {card.route or 'no skill'}{', with hesitation' if cluster.hesitated else ''}"
     say()
     say(f"── {number} · {went} · {plural(cluster.requests, 'request')}", "cyan")
-    say(gist(card.phrase), "bold", indent=2)
+    say(excerpt(card.phrase), "bold", indent=2)
     for variant in card.other_variants[:1]:
         say(f'also {variant.requests:,}× "{shortened(variant.phrase, 60)}"', "dim", indent=4)
     say(f"why: {card.candidate.why}", "dim", indent=2)
 
 
-def gist(phrase: str, length: int = GIST_LENGTH) -> str:
-    """Of a long prompt, what the person wrote, which may come after pages of pasted output."""
+def excerpt(phrase: str, length: int = EXCERPT_LENGTH) -> str:
+    """The phrase in quotes. A long prompt is cut down to the sentences that the user wrote.
+
+    Those may come after pages of pasted output.
+    """
     if len(phrase) <= length:
         return f'"{phrase}"'
     own = " … ".join(sentences_of(phrase)) or phrase
@@ -152,7 +155,7 @@ def triage_listing(triage: Triage) -> None:
     say(f"Likely misroutes, ranked by {triage.ranking}:")
     held_out(triage.context)
     if not cards:
-        say(NONE_STANDS_OUT)
+        say(NO_LIKELY_MISROUTES)
     for number, listed in enumerate(cards, 1):
         triage_card(listed, number)
         if listed.guesses:
@@ -199,7 +202,7 @@ def _facts(cluster: Cluster) -> list[str]:
 
 
 def guesses(skills: Mapping[str, str], descriptions: Mapping[str, str]) -> None:
-    """A line a key: the skill, and as much of its description as fits."""
+    """Print a line for each key: its skill, and as much of the description as fits."""
     from rich.text import Text
 
     console = out()
@@ -212,7 +215,7 @@ def guesses(skills: Mapping[str, str], descriptions: Mapping[str, str]) -> None:
 
 
 def legend(keys: Mapping[str, str]) -> None:
-    """A key stays on one line with its name."""
+    """Print the keys and their names, never wrapping between a key and its name."""
     rows = [""]
     for entry in (f"{key} {name}" for key, name in keys.items()):
         if len(rows[-1]) + len(entry) >= out().width:

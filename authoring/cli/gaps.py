@@ -116,7 +116,7 @@ def gaps(
     page_limit = max(limit, _PAGE_ROWS)
 
     def command(step: str, *name: str, relative: bool = form == "markdown") -> str:
-        """A skill that was given as a path is found again only by that path."""
+        """The command to suggest. A skill given as a path keeps it, as its name may not resolve."""
         return command_line(step, *([skill] if skill and name else name), relative=relative)
 
     report = project.gaps(
@@ -133,7 +133,7 @@ def gaps(
         outputs.write({html: render_html(report, page_limit, skills=skills, command_line=shared)})
         click.echo(f"Wrote {visible(str(html))}", err=True)
     if is_one_screen and report.accuracy:
-        limit -= 1  # the error rate takes the room
+        limit -= 1  # leave room for the error rate
     _print(form, report.cut_to(limit), limit, whole)
 
     if fail_over is not None or fail_on_increase:
@@ -171,7 +171,7 @@ def _print(form: str | None, report: GapReport, limit: int, whole: bool) -> None
 
 
 def print_gaps(console: Console, report: GapReport, limit: int, *, whole: bool = False) -> None:
-    """Unless `whole`, it leaves room on one screen for the next command."""
+    """Print the report. Unless `whole`, it fits one screen with room for the next command."""
     bars = _ASCII_BARS if console.options.ascii_only else BARS
     if report.accuracy:
         estimate, *about = sections.error_rate(report)

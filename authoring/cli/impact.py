@@ -16,7 +16,7 @@ from authoring.testing.impact import Impact, Move, MoveEffect
 from authoring.wording import plural
 
 PAIRS_SHOWN = 8
-MOVES_SHOWN = 3  # of each pair
+MOVES_SHOWN = 3  # for each pair of old and new route
 PHRASE_LENGTH = 120
 _KINDS = (*get_args(MoveEffect), "unlabelled")
 _STYLES = {"harm": "red", "gain": "green"}
@@ -67,7 +67,7 @@ def _say_impact(found: Impact, verbose: bool) -> None:
         say(f"{before} → {after}: {_effects(moves)}", "cyan")
         for move in moves if verbose else moves[:MOVES_SHOWN]:
             mark = f"{move.effect}: " if move.effect else ""
-            phrase = display.gist(move.phrase, PHRASE_LENGTH)
+            phrase = display.excerpt(move.phrase, PHRASE_LENGTH)
             say(f"{mark}{move.requests:,}× {phrase}", _STYLES.get(move.effect or "", ""), indent=2)
         is_cut |= not verbose and len(moves) > MOVES_SHOWN
     if is_cut:

@@ -1,4 +1,4 @@
-"""`trigmine import`: review a trigger set, or the marks from the report's page."""
+"""`trigmine import`: review a trigger set, or the marks made in the HTML report."""
 
 from pathlib import Path
 
@@ -93,7 +93,7 @@ def _say_summary(plan: ImportPlan) -> None:
 def _list(plan: ImportPlan) -> None:
     for one in plan.offered:
         if isinstance(one, OfferedMark):
-            say(display.gist(one.phrase), indent=2)
+            say(display.excerpt(one.phrase), indent=2)
             say(f"went to {one.route or 'no skill'}, marked {one.belongs or 'no skill'}", indent=4)
         else:
             label = "should trigger" if one.should_trigger else "should not trigger"

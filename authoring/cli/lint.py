@@ -1,4 +1,4 @@
-"""`trigmine lint`: check fixtures and skills, and mend the layout of fixtures."""
+"""`trigmine lint`: check fixtures and skills, and repair the layout of fixtures."""
 
 import json
 import os
@@ -72,8 +72,8 @@ def lint(
         return
     report = project.lint(skill, strict=strict, fix=fix, baseline=baseline)
     if report.repairs:
-        mended = plural(len(report.repairs.diffs), "fixture")
-        click.echo(f"Mended the layout of {mended}.", err=True)
+        repaired = plural(len(report.repairs.diffs), "fixture")
+        click.echo(f"Mended the layout of {repaired}.", err=True)
     if as_json:
         terminal.print_json(report.to_dict())
     elif form in (None, "text"):
@@ -102,7 +102,10 @@ def summary(report: LintReport) -> str:
 
 
 def text_lines(report: LintReport, *, show_all: bool) -> Iterator[str]:
-    """By code, so that a fault of two hundred files takes a few lines; errors last, in sight."""
+    """The findings grouped by code, so that a problem in two hundred files takes a few lines.
+
+    Errors come last, where they stay on the screen.
+    """
     groups: dict[tuple[bool, str], list[Finding]] = {}
     for finding in (new := report.new_findings):
         groups.setdefault((finding.severity == "error", finding.code), []).append(finding)
@@ -150,7 +153,7 @@ def issue_lines(report: LintReport) -> Iterator[str]:
             "verdict": finding.verdict,
             "auto_fix_applied": "false",
             "resolution": "null",
-            # A clock would make two runs differ.
+            # Timestamps would make the output of two runs differ.
             "opened_at": "null",
             "updated_at": "null",
         }

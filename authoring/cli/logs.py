@@ -41,7 +41,7 @@ def _print_logs(console: Console, report: LogReport, limit: int) -> None:
         formats = Counter(source.format for source in sources).most_common()
         kinds = ("formats", ", ".join(f"{count:,} {name}" for name, count in formats))
         console.print(f"All {plural(len(sources), 'source')}", style="bold")
-        print_rows(console, [("", "left"), ("", "left")], [*_account(report), kinds])
+        print_rows(console, [("", "left"), ("", "left")], [*_row_counts(report), kinds])
         console.print()
     for source in sources[:limit]:
         console.print(f"{visible(source.path)} ({source.format})", style="bold", soft_wrap=True)
@@ -73,20 +73,20 @@ def _facts(source: Source) -> list[tuple[str, str]]:
         facts.append(("mapping", visible(", ".join(pairs))))
     if source.first_time and source.last_time:
         facts.append(("span", f"{day_name(source.first_time)} to {day_name(source.last_time)}"))
-    facts += _account(source)
+    facts += _row_counts(source)
     if source.first_bad_line:
         facts.append(("first bad line", f"{source.first_bad_line:,}"))
     return facts
 
 
-def _account(counts: Source | LogReport) -> list[tuple[str, str]]:
+def _row_counts(counts: Source | LogReport) -> list[tuple[str, str]]:
     requests = plural(counts.requests, "request")
     if counts.request_rows != counts.requests:
         requests = f"{counts.request_rows:,} (standing for {requests})"
     parts = [requests, *([f"{counts.used:,} used"] if counts.used else [])]
     parts.append(f"{sum(counts.left_out.values()):,} left out")
-    account = [("rows", f"{counts.rows:,} = {' + '.join(parts)}")]
+    facts = [("rows", f"{counts.rows:,} = {' + '.join(parts)}")]
     if counts.left_out:
         reasons = (f"{rows:,} {reason}" for reason, rows in counts.left_out.items())
-        account.append(("left out", ", ".join(reasons)))
-    return account
+        facts.append(("left out", ", ".join(reasons)))
+    return facts

@@ -49,8 +49,8 @@ COMMANDS = [name for section in SECTIONS.values() for name in section]
 
 UNUSABLE_INPUT = 2
 INTERRUPTED = 130
-BROKEN_PIPE = 141  # what a shell reports for any program whose reader has gone
-# At Python's usual 700, a tenth of a warm run goes on searching imported modules for garbage.
+BROKEN_PIPE = 141  # the status that a shell reports for a program killed by SIGPIPE
+# At Python's default of 700, a tenth of a warm run goes to garbage collection of imported modules.
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
@@ -83,7 +83,7 @@ class _Trigmine(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         _escape_unencodable_output()
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-        atexit.register(gc.freeze)  # spares the last search, which frees only what exit would
+        atexit.register(gc.freeze)  # skips the final collection; exiting frees the memory anyway
         try:
             try:
                 return super().invoke(ctx)
@@ -105,7 +105,7 @@ class _Trigmine(click.Group):
                 "Check the path, its permissions and the free disk space, then try again."
             )
         except SystemExit as stop:
-            # rich answers a closed pipe with exit 1, which here means that a check failed.
+            # rich exits with 1 on a closed pipe, but for trigmine 1 means that a check failed.
             if isinstance(stop.__context__, BrokenPipeError):
                 sys.exit(BROKEN_PIPE)
             raise
@@ -126,7 +126,7 @@ def _escape_unencodable_output() -> None:
 
 
 def _drop_unwritten_output() -> None:
-    """Python flushes stdout again at exit, and would report the same failure a second time."""
+    """Discard output that cannot be written, or Python would report the failure again at exit."""
     try:
         sys.stdout.flush()
     except OSError:

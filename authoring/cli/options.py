@@ -75,7 +75,7 @@ junit_option = click.option(
 
 
 def complete_skill(context: click.Context, argument: click.Parameter, start: str) -> list[str]:
-    # Quietly: a warning or an error would land in the middle of the line being typed.
+    # Print nothing: a warning or an error would land in the middle of the line being typed.
     with suppress(TrigmineError):
         names = Workspace(skills=context.params.get("skills")).read_catalog().skills
         # bash puts a completion on the line unquoted.
@@ -84,9 +84,9 @@ def complete_skill(context: click.Context, argument: click.Parameter, start: str
 
 
 def command_line(*words: str, relative: bool = False) -> str:
-    """A command to suggest, with the options that make it see what this one sees.
+    """A command to suggest, with the options that give it the same skills, logs and settings.
 
-    One that others will read is `relative`: it holds no absolute path.
+    Use `relative` for a command that others will read: it then holds no absolute path.
     """
     given = click.get_current_context().params
     path = _relative if relative else shlex.quote
@@ -100,7 +100,7 @@ def command_line(*words: str, relative: bool = False) -> str:
         if isinstance(values, dict):
             values = tuple(map("=".join, values.items()))
         elif name == "loki":
-            values = re.sub(r"(?<=//)[^/]*@", "", values)  # the password
+            values = re.sub(r"(?<=//)[^/]*@", "", values)  # remove the credentials
         for value in values if isinstance(values, tuple) else [values]:
             quote = path if setting.read in _PATH_READERS else shlex.quote
             arguments += [setting.flag] if value is True else [setting.flag, quote(str(value))]
@@ -110,7 +110,10 @@ def command_line(*words: str, relative: bool = False) -> str:
 
 
 def _relative(word: str) -> str:
-    """Quoted. The way into the home folder would name its owner."""
+    """Shell-quote `word`, making an absolute path relative.
+
+    From outside the home folder, a path inside it starts with `~`, to hide the user's name.
+    """
     path, home = Path(word), Path.home()
     if not path.is_absolute():
         return shlex.quote(word)
@@ -185,7 +188,7 @@ def _option_for(setting: Setting) -> Decorator:
 
 def _pairs_in(flag: str, texts: Sequence[str]) -> dict[str, str]:
     pairs: dict[str, str] = {}
-    # A column's name may hold a comma, so only one before `field=` separates.
+    # A column's name may hold a comma, so split only at a comma that is followed by `field=`.
     for pair in (pair for text in texts for pair in re.split(r",(?=\s*\w+\s*=)", text)):
         field, _, column = map(str.strip, pair.partition("="))
         if not column or field in pairs:

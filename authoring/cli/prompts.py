@@ -1,4 +1,4 @@
-"""The questions of a review. They gather answers and act on none."""
+"""The prompts of a review. They only collect answers; the callers act on them."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
@@ -17,12 +17,12 @@ from authoring.wording import visible
 from miner.errors import did_you_mean
 from miner.text.keys import one_line
 
-# Ctrl-C and Ctrl-Z keep their meaning, and the terminal's own reports must reach the toolkit.
-_NOT_OURS = {Keys.ControlC, Keys.ControlZ, Keys.SIGINT, Keys.CPRResponse, Keys.Any}
+# Ctrl-C and Ctrl-Z keep their meaning, and cursor position reports must reach prompt_toolkit.
+_UNBOUND_KEYS = {Keys.ControlC, Keys.ControlZ, Keys.SIGINT, Keys.CPRResponse, Keys.Any}
 
 
 class Where(NamedTuple):
-    """`other` is the caller's own key, if one was pressed instead of an answer."""
+    """The answer to `ask_where`: a skill, or in `other` one of the caller's extra keys."""
 
     skill: str | None = None  # None for no skill
     other: str | None = None
@@ -35,10 +35,11 @@ def ask_where(
     *,
     unlisted: Collection[str] = (),
 ) -> Where:
-    """A digit for a guess, n for no skill, or f to find any skill of `descriptions` by name.
+    """Ask where a request belongs.
 
-    `others` are more keys, with their names; the legend leaves out the `unlisted` ones.
-    Nothing here tells the route.
+    A digit chooses a guess, n means no skill, and f finds any skill of `descriptions` by name.
+    `others` maps extra keys to their names; the legend leaves out those in `unlisted`. The prompt
+    does not reveal the logged route.
     """
     numbered = {str(number): skill for number, skill in enumerate(guesses, 1)}
     keys = {"n": "no skill", "f": "find", **others}
@@ -51,7 +52,10 @@ def ask_where(
 
 
 def ask_skill(descriptions: Mapping[str, str]) -> str | None:
-    """A skill or `none`; None if the person backs out. Any part that fits one name will do."""
+    """Ask for a skill or `none`. Returns None if the user goes back.
+
+    Any part of a name is accepted if it matches only that name.
+    """
     names = [*descriptions, "none"]
 
     def matches(text: str) -> list[str]:
@@ -71,14 +75,14 @@ def ask_skill(descriptions: Mapping[str, str]) -> str | None:
         meta_information={name: visible(one_line(text)) for name, text in descriptions.items()},
         validate=check,
         validate_while_typing=False,
-        key_bindings=merge_key_bindings([_escape_goes_back(), _enter_takes("")]),
+        key_bindings=merge_key_bindings([_escape_goes_back(), _enter_accepts("")]),
     )
     answer = _answer(prompt)
     return None if answer is None else matches(answer)[0]
 
 
 def ask_key(question: str, answers: Mapping[str, str]) -> str:
-    """One of the keys of `answers`, without Enter. Any other key, and any paste, is ignored."""
+    """Wait for a key of `answers`, without Enter. Any other key, and any paste, is ignored."""
     bindings = KeyBindings()
 
     def on_key(event: KeyPressEvent) -> None:
@@ -90,14 +94,14 @@ def ask_key(question: str, answers: Mapping[str, str]) -> str:
             event.app.exit(result=key)
 
     bindings.add(Keys.Any)(on_key)
-    for key in set(Keys) - _NOT_OURS:
+    for key in set(Keys) - _UNBOUND_KEYS:
         bindings.add(key, eager=True)(on_key)
     message = f"{visible(question)} [{','.join(answers)}]"
     return str(_answer(questionary.text(message, key_bindings=bindings)))
 
 
 def ask_masked(question: str, start: str, mask: Mask) -> str:
-    """A phrase, on one line and masked. Empty if the person backs out."""
+    """Ask for a phrase, and return it masked and on one line. Empty if the user goes back."""
     prompt = questionary.text(
         f"{question} (Esc to go back):", default=start, key_bindings=_escape_goes_back()
     )
@@ -110,9 +114,9 @@ def ask_masked(question: str, start: str, mask: Mask) -> str:
 def ask_target(
     skill: str, targets: Sequence[str], offered: str | None, numbered: Mapping[str, str]
 ) -> str | None:
-    """A skill or `none`; None if the person backs out.
+    """Ask where a negative belongs: a skill or `none`. Returns None if the user goes back.
 
-    Enter alone takes what is offered, and a first key among `numbered` answers at once.
+    Enter alone accepts `offered`. A key of `numbered`, typed first, answers without Enter.
     """
     hint = f"Enter: {visible(offered)}, " if offered else ""
 
@@ -128,7 +132,7 @@ def ask_target(
         validate=check,
         validate_while_typing=False,
         key_bindings=merge_key_bindings(
-            [_escape_goes_back(), _enter_takes(offered or ""), _first_key_takes(numbered)]
+            [_escape_goes_back(), _enter_accepts(offered or ""), _first_key_accepts(numbered)]
         ),
     )
     answer = _answer(prompt)
@@ -140,13 +144,16 @@ def ask_value(name: str, default: str, problem: Callable[[str], str | None]) -> 
         f"{name} (Enter: {visible(default)}):",
         validate=lambda text: problem(text.strip()) or True,
         validate_while_typing=False,
-        key_bindings=_enter_takes(default),
+        key_bindings=_enter_accepts(default),
     )
     return str(_answer(prompt)).strip()
 
 
-def _enter_takes(offered: str) -> KeyBindings:
-    """A prefilled answer would have to be erased before another could be typed."""
+def _enter_accepts(offered: str) -> KeyBindings:
+    """Make Enter on an empty line accept `offered`.
+
+    A prefilled answer would have to be erased before another could be typed.
+    """
     bindings = KeyBindings()
 
     @bindings.add(Keys.Enter)
@@ -159,7 +166,7 @@ def _enter_takes(offered: str) -> KeyBindings:
     return bindings
 
 
-def _first_key_takes(answers: Mapping[str, str]) -> KeyBindings:
+def _first_key_accepts(answers: Mapping[str, str]) -> KeyBindings:
     bindings = KeyBindings()
 
     def accept(event: KeyPressEvent) -> None:
@@ -185,6 +192,6 @@ def _escape_goes_back() -> KeyBindings:
 def _answer(question: questionary.Question) -> str | None:
     try:
         answer: str | None = question.unsafe_ask()
-    except EOFError:  # Ctrl-D, or the terminal has gone
+    except EOFError:  # Ctrl-D, or the terminal was closed
         raise KeyboardInterrupt from None
     return answer

@@ -17,7 +17,7 @@ from miner.errors import TrigmineError
 
 @dataclass(frozen=True, slots=True)
 class Confirmation:
-    """What the person may choose, after seeing the picks."""
+    """The choices that the user has after seeing the picks."""
 
     picks: Sequence[Pick]  # those that `d` discards
     discard_label: str = "discard"
@@ -34,23 +34,26 @@ class ReviewScreen(ABC):
 
     @abstractmethod
     def _open(self) -> None:
-        """Say what comes before the first card."""
+        """Print the introduction that comes before the first card."""
 
     @abstractmethod
     def _ask(self) -> str:
-        """Ask about the current card. Returns q to finish, u to undo, or else anything."""
+        """Ask about the current card. Returns q to finish, u to undo, or anything else to go on."""
 
     @abstractmethod
     def _show_picks(self) -> Confirmation | None:
-        """None if there is nothing to confirm."""
+        """Show the picks and return the user's choices, or None if there is nothing to confirm."""
 
     @abstractmethod
     def _close(self, key: str, written: Sequence[PendingWrite]) -> None:
-        """Say what comes last. `key` is w, k or d; or empty if there was nothing to confirm."""
+        """Print the closing lines.
+
+        `key` is w (write), k (keep) or d (discard), or empty if there was nothing to confirm.
+        """
 
     @abstractmethod
     def _say_interrupted(self) -> None:
-        """Say what is kept, and how to go on."""
+        """Print what was saved, and how to resume."""
 
     def run(self) -> None:
         try:
@@ -102,7 +105,7 @@ class ReviewScreen(ABC):
                 self._workspace.warn(warning)
 
     def _show_diffs(self) -> list[Pick]:
-        """Returns the picks that would be added to fixtures."""
+        """Show the pending changes, and return the picks that would be added to fixtures."""
         added: list[Pick] = []
         for pending in self._ready():
             if pending.is_trigger_set:

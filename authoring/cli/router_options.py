@@ -1,4 +1,4 @@
-"""The options that name a router, an agent or a model, and say how it is asked."""
+"""The options that choose a router, an agent or a model, and control how it is called."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -60,7 +60,7 @@ router_options = _phrase_options(
 
 
 def live_router_options(purpose: str) -> Decorator:
-    """For a command that puts logged requests to one router."""
+    """For a command that sends logged requests to one router."""
     return _phrase_options(_router(f"{purpose}; as for `test`."), runs=1)
 
 

@@ -37,7 +37,7 @@ class SkillScreen(ReviewScreen):
         self._is_new = review.skill.fixture is None
         self._card_maker = review.context.card_maker
         self._coverage_before = review.context.coverage
-        self._source: str | None = None  # of the person's own phrases
+        self._source: str | None = None  # the source of the phrases that the user types
         self._must_show_card = True
 
     def _open(self) -> None:
@@ -59,7 +59,10 @@ class SkillScreen(ReviewScreen):
         self._show_needs()
 
     def _ask_settings(self) -> None:
-        """Only for what the router has. The format needs both, so the others get their default."""
+        """Ask for min_confidence and classifier_version, each only if the router has one.
+
+        A fixture needs both, so a setting that is not asked for gets its default.
+        """
         skill = self._review.skill
         confidence = f"{default_confidence(skill):g}"
         version = default_version(self._workspace, skill)
@@ -159,7 +162,7 @@ class SkillScreen(ReviewScreen):
         return {key: display.HELP[key][0] for key in keys}
 
     def _act(self, key: str, card: Card | None) -> bool:
-        """Whether the question has to be shown afresh."""
+        """Carry out the action for `key`. Returns whether the card has to be shown again."""
         if key == "?":
             display.help_text(display.HELP)
             return False
@@ -192,14 +195,16 @@ class SkillScreen(ReviewScreen):
     def _pick(self, card: Card, *, is_positive: bool) -> bool:
         target = None
         if not is_positive:
-            if len(card.phrase) > MAX_PHRASE_LENGTH:  # no target could mend that
-                return self._keeps_rules(card.pick(self._skill, False), card)
+            if (
+                len(card.phrase) > MAX_PHRASE_LENGTH
+            ):  # too long for any target, so do not ask for one
+                return self._passes_rules(card.pick(self._skill, False), card)
             answer = self._ask_target(card)
             if answer is None:
                 return False
             target = None if answer == "none" else answer
         pick = card.pick(self._skill, is_positive, target)
-        if not self._keeps_rules(pick, card):
+        if not self._passes_rules(pick, card):
             return False
         self._review.decide(card, pick.label, pick)
         if reason := self._review.router_failure(pick):
@@ -216,7 +221,7 @@ class SkillScreen(ReviewScreen):
         display.guesses(numbered, {name: skill.description for name, skill in skills.items()})
         return prompts.ask_target(self._skill, targets, logged, numbered)
 
-    def _keeps_rules(self, pick: Pick, card: Card) -> bool:
+    def _passes_rules(self, pick: Pick, card: Card) -> bool:
         found = violations(pick, self._review.known)
         blocking = [violation for violation in found if violation.blocking]
         for violation in blocking or found:
@@ -286,9 +291,9 @@ class SkillScreen(ReviewScreen):
         display.progress(self._skill, len(review.picks), before, after)
         self._show_needs()
         if self._is_new:
-            self._lead_on()
+            self._hint_next_step()
 
-    def _lead_on(self) -> None:
+    def _hint_next_step(self) -> None:
         review = self._review
         positives, negatives = review.missing()
         candidate = review.card.candidate if review.card else None

@@ -126,25 +126,25 @@ def run(
         raise SystemExit(1)
 
 
-def _print_round(played: Round) -> None:
-    scores = f"lowest {min(played.scores):.2g}, mean {fmean(played.scores):.1f}"
-    quiet = f"; {plural(played.quiet_rounds, 'quiet round')}" if played.quiet_rounds else ""
-    title = f"Round {played.number}: {scores}; {plural(played.cases, 'case')}{quiet}"
+def _print_round(result: Round) -> None:
+    scores = f"lowest {min(result.scores):.2g}, mean {fmean(result.scores):.1f}"
+    quiet = f"; {plural(result.quiet_rounds, 'quiet round')}" if result.quiet_rounds else ""
+    title = f"Round {result.number}: {scores}; {plural(result.cases, 'case')}{quiet}"
     _print_table(
         title,
         [
             [c["persona"], f"{c['score']:.2g}/10", c["verdict"], c["detail"]]
-            for c in played.critiques
+            for c in result.critiques
         ],
     )
-    _print_table("Arbiter", [[r["persona"], r["decision"], r["rationale"]] for r in played.rulings])
-    _print_table("Revision not adopted", [[why] for why in played.objections])
-    _print_table("Features and outcomes", [[change] for change in played.changes])
-    _print_tree(played.tree)
-    _print_table("Found by running it", [[finding] for finding in played.findings])
+    _print_table("Arbiter", [[r["persona"], r["decision"], r["rationale"]] for r in result.rulings])
+    _print_table("Revision not adopted", [[why] for why in result.objections])
+    _print_table("Features and outcomes", [[change] for change in result.changes])
+    _print_tree(result.tree)
+    _print_table("Found by running it", [[finding] for finding in result.findings])
 
 
-def _ask_gate(played: Round) -> Gate:
+def _ask_gate(result: Round) -> Gate:
     from authoring.cli.prompts import ask_key
 
     terminal.say()
@@ -159,7 +159,10 @@ def _print_ending(result: TemperRun, skill: str) -> None:
         if result.behaviour_changes == ():
             terminal.say("It decides as it did before the run, on every case and value tried.")
         rows = [
-            [f"{change.before or '(raises)'} → {change.after or '(raises)'}", _facts(change.input)]
+            [
+                f"{change.before or '(raises)'} → {change.after or '(raises)'}",
+                _format_input(change.input),
+            ]
             for change in result.behaviour_changes or ()
         ]
         _print_table("What it now decides differently", rows)
@@ -251,7 +254,7 @@ def _ask_rulings(sign_off: SignOff) -> None:
 
 def _print_case(case: Json, number: int, count: int) -> None:
     rows = [
-        ["input", _facts(case["input"])],
+        ["input", _format_input(case["input"])],
         ["label", case.get("expected") or "(none)"],
         ["tree", case["tree_prediction"] or "(raises)"],
         *([key, str(case[key])] for key in ("rationale", "source") if case.get(key)),
@@ -333,6 +336,6 @@ def _print_table(title: str, rows: list[list[str]]) -> None:
         terminal.print_rows(terminal.out(), [("", "left")] * len(rows[0]), rows)
 
 
-def _facts(values: Json) -> str:
+def _format_input(values: Json) -> str:
     given = (f"{name}={value!r}" for name, value in values.items() if value is not None)
     return ", ".join(given) or "nothing is known"

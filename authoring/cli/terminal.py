@@ -1,4 +1,8 @@
-"""Talking to the terminal: results on stdout, the rest on stderr, users' text only ever as text."""
+"""Terminal input and output.
+
+Results go to stdout and everything else to stderr. Users' text is never interpreted as markup or as
+control codes.
+"""
 
 from __future__ import annotations
 
@@ -44,7 +48,7 @@ def say(text: str = "", style: str = "", *, indent: int = 0) -> None:
 
 
 def line(text: str, style: str = "") -> None:
-    """Unwrapped, so that a path or a command in it can be copied."""
+    """Print a line without wrapping it, so that a path or a command in it can be copied."""
     out().print(visible(text), style=style, soft_wrap=True)
 
 
@@ -80,11 +84,11 @@ def print_rows(
 
 def warn(message: str) -> None:
     lines = "\n".join(map(visible, message.split("\n")))
-    _tolerant(sys.stderr).write(f"warning: {lines}\n")
+    _escaping(sys.stderr).write(f"warning: {lines}\n")
 
 
 def print_json(obj: Mapping[str, object]) -> None:
-    """In UTF-8 whatever the locale."""
+    """Print JSON in UTF-8, whatever the locale."""
     text = json_text(obj)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.flush()
@@ -95,7 +99,7 @@ def print_json(obj: Mapping[str, object]) -> None:
 
 
 def print_text(text: str) -> None:
-    """In UTF-8 whatever the locale, with its line endings as they are."""
+    """Print text in UTF-8, whatever the locale, and without changing its line endings."""
     sys.stdout.flush()
     sys.stdout.buffer.write(text.encode())
 
@@ -106,12 +110,15 @@ def is_interactive() -> bool:
 
 
 def can_confirm() -> bool:
-    """Also when the results go to a file or a pipe."""
+    """Whether `confirm` can ask. It uses stderr, so stdout may be a file or a pipe."""
     return _is_terminal(sys.stdin) and _is_terminal(sys.stderr)
 
 
 def confirm(question: str) -> bool:
-    """On stderr. It takes a typed answer and Enter, since it is remembered."""
+    """Ask a yes-or-no question on stderr.
+
+    The answer may be remembered, so there is no default: it must be typed, followed by Enter.
+    """
     import click
 
     try:
@@ -121,17 +128,20 @@ def confirm(question: str) -> bool:
 
 
 def may_overwrite(yes: bool) -> Callable[[str], bool]:
-    """Whether files may be replaced: by --yes, or else by the person's answer."""
+    """An `Overwrite` function that allows replacing files with --yes, or if the user agrees."""
     return lambda action: yes or (can_confirm() and confirm(f"This would {action}. Go on?"))
 
 
 def tell(text: str) -> None:
-    """A line about the work under way."""
-    _tolerant(sys.stderr).write(f"{visible(text)}\n")
+    """Print a status line on stderr."""
+    _escaping(sys.stderr).write(f"{visible(text)}\n")
 
 
 def consent(yes: bool, for_fewer: str) -> Consent:
-    """Shows the cost. Then, without --yes, it raises unless the person agrees."""
+    """A `Consent` function that shows the cost, and raises unless `yes` or the user agrees.
+
+    `for_fewer` is advice on how to make fewer runs, shown if the user declines.
+    """
 
     def ask(cost: Cost) -> bool:
         for plan in cost.plans:
@@ -155,7 +165,11 @@ def consent(yes: bool, for_fewer: str) -> Consent:
 
 @contextmanager
 def unwinding_on_signals() -> Iterator[None]:
-    """A router has its own session, so a cancelled CI job reaches it only through our clean-up."""
+    """Turn SIGTERM and SIGHUP into SystemExit, so that clean-up code runs.
+
+    A router runs in its own process session, so the signal that cancels a CI job does not reach it.
+    Only our clean-up stops it.
+    """
     numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
     fatal = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
     for number in fatal:
@@ -184,8 +198,8 @@ def _is_terminal(stream: TextIO | None) -> bool:
     return stream is not None and not stream.closed and stream.isatty()
 
 
-def _tolerant(stream: TextIO) -> TextIO:
-    """Have the stream escape what its encoding lacks instead of raising."""
+def _escaping(stream: TextIO) -> TextIO:
+    """Make the stream escape characters that its encoding lacks, instead of raising."""
     if isinstance(stream, io.TextIOWrapper) and stream.errors != "backslashreplace":
         stream.reconfigure(errors="backslashreplace")
     return stream
@@ -195,7 +209,7 @@ def _console(stream: TextIO) -> Console:
     from rich.console import Console
 
     return Console(
-        file=_tolerant(stream),
+        file=_escaping(stream),
         markup=False,
         emoji=False,
         highlight=False,
@@ -204,7 +218,10 @@ def _console(stream: TextIO) -> Console:
 
 
 class _DelayedBar:
-    """Started by a timer, since one long query reports nothing while it runs."""
+    """A progress bar that appears after a delay.
+
+    A timer starts it, because a single long query reports no progress while it runs.
+    """
 
     def __init__(self) -> None:
         self._step = "Working"

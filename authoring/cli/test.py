@@ -31,7 +31,7 @@ _MOST_NAMED = 10
 
 
 def report_lines(report: TriggerReport, *, list_passes: bool) -> Iterator[str]:
-    """Against a baseline, only the changes are listed, unless `list_passes` asks for all."""
+    """The report as text. With a baseline, only changes are listed, unless `list_passes`."""
     for router in report.routers:
         yield f"Router: {router.router}"
         yield ""
@@ -87,9 +87,9 @@ def _summary(router: RouterResult, skills: list[SkillResult]) -> Iterator[str]:
         yield f"{plural(broken, 'fixture')} could not be run."
     if counts.unknown:
         yield "Unknown phrases are not in the logs. To test them, name a live router with --router."
-    if router.agent and (late := router.agent.unavailable):
+    if router.agent and (timeouts := router.agent.unavailable):
         yield (
-            f"{plural(late, 'phrase')} unavailable and left out of the totals: every run timed "
+            f"{plural(timeouts, 'phrase')} unavailable and left out of the totals: every run timed "
             "out. Try a longer --timeout."
         )
     if cause := router.cli_error:
@@ -166,7 +166,7 @@ def convention_gate(skill: str | None, catalog: str | None, router: tuple[str, .
     if (skill is None) == (catalog is None):
         raise click.UsageError("Give a skill's folder or --catalog DIR.")
     folder = Path(skill or catalog or "").resolve()
-    # As in `run_all`, a folder outside this one has its own trigmine.yaml.
+    # As in `run_all`, a folder outside the working folder uses its own trigmine.yaml.
     root = None if router or folder.is_relative_to(Path.cwd()) else folder
     try:
         ask = terminal.confirm if terminal.can_confirm() else None

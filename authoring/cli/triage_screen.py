@@ -48,7 +48,7 @@ class TriageScreen(ReviewScreen):
         marks: Mapping[Candidate, OfferedMark] | None = None,
         resume: str = "",
     ) -> None:
-        """`marks` are answers that were proposed in the report's page."""
+        """`marks` are the answers that were proposed in the HTML report."""
         super().__init__(triage)
         self._triage, self._title, self._resume = triage, title, resume
         self._marks = marks
@@ -66,7 +66,7 @@ class TriageScreen(ReviewScreen):
             return self._ask_about(card)
         say()
         had_cards = self._triage.answered or self._marks is not None
-        say("No cards left." if had_cards else display.NONE_STANDS_OUT, "cyan")
+        say("No cards left." if had_cards else display.NO_LIKELY_MISROUTES, "cyan")
         if not self._triage.answered:
             return "q"
         display.legend(keys := {"u": "undo", "q": "finish"})
@@ -93,7 +93,10 @@ class TriageScreen(ReviewScreen):
             line(f"Your answers are kept. To go on: {self._resume or command_line('triage')}")
 
     def _ask_about(self, card: Card) -> str:
-        """Ask about one card until it is dealt with. Returns q or u, which are not about it."""
+        """Ask about a card until it is answered or skipped (returns ""), or q or u is pressed.
+
+        Those two keys are returned for the caller to handle.
+        """
         display.triage_card(card, self._triage.answered + 1)
         mark = self._marks[card.candidate] if self._marks and card.candidate else None
         helps = (_MARK_HELP if mark else {}) | HELP
@@ -104,7 +107,7 @@ class TriageScreen(ReviewScreen):
                 display.guesses({"r right:": card.route}, self._descriptions)
             own = ("c" if mark else "") + ("rk" if card.route else "")
             keys = {key: helps[key][0] for key in f"{own}asemuq?"}
-            unlisted = "cre" if len(card.phrase) > display.GIST_LENGTH else "crem"
+            unlisted = "cre" if len(card.phrase) > display.EXCERPT_LENGTH else "crem"
             skill, key = prompts.ask_where(
                 self._descriptions, card.guesses, keys, unlisted=unlisted
             )
@@ -134,7 +137,7 @@ class TriageScreen(ReviewScreen):
                     return ""
 
     def _answer(self, card: Card, skill: str | None, *, keep: bool) -> bool:
-        """False if the person went back."""
+        """Record that the card belongs to `skill`. Returns False if the user went back instead."""
         key, phrase = "", None
         if len(card.phrase) > MAX_PHRASE_LENGTH and self._triage.tests_from(card, skill, keep=keep):
             key, phrase = self._shorten(card)
@@ -146,7 +149,7 @@ class TriageScreen(ReviewScreen):
         return True
 
     def _shorten(self, card: Card) -> tuple[str, str | None]:
-        """The key, and the phrase that the person chose or typed, if any."""
+        """Ask how to shorten a long phrase. Returns the key pressed and the new phrase, if any."""
         sentences = list(dict.fromkeys(map(one_line, sentences_of(card.phrase))))
         fitting = [sentence for sentence in sentences if len(sentence) <= MAX_PHRASE_LENGTH]
         numbered = {str(n): text for n, text in enumerate(fitting[:SENTENCES_SHOWN], 1)}
@@ -173,8 +176,8 @@ class TriageScreen(ReviewScreen):
         return key, numbered.get(key)
 
     def _confirm_whole(self, card: Card) -> bool:
-        """The card may have shown only a part, and all of it would go into git."""
-        if len(card.phrase) <= display.GIST_LENGTH:
+        """Confirm the full text if the card showed only a part, since all of it goes into git."""
+        if len(card.phrase) <= display.EXCERPT_LENGTH:
             return True
         say(f'"{card.phrase}"', indent=2)
         return prompts.ask_key("Keep all of this text?", {"y": "yes", "n": "no"}) == "y"
@@ -202,7 +205,10 @@ class TriageScreen(ReviewScreen):
 
 
 def _offer_near_misses(triage: Triage) -> None:
-    """A skill that never fired gets no negatives from misroutes, so other answers serve."""
+    """Offer requests that the user labelled for other routes as a new fixture's negatives.
+
+    A skill that never fired gets no negatives from misroutes, so it needs this other source.
+    """
     for pending in triage.pending_writes():
         name, (positives, negatives) = pending.skill.id, pending.needs
         if not positives and negatives and len(picks := triage.near_misses(name)) == negatives:
@@ -247,7 +253,11 @@ def _misroutes(pending: PendingWrite) -> int:
 
 
 def _test_command(workspace: Workspace, pending: PendingWrite) -> str:
-    """Replaying the logs cannot show a mend, so the agent that they came from is asked."""
+    """The command that runs the new tests.
+
+    Replaying the logs cannot show a fix, so without a configured router the command uses the agent
+    that the logs came from.
+    """
     words = [
         "test",
         pending.skill.id,

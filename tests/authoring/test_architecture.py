@@ -1,4 +1,4 @@
-"""Promises that hold across the whole code base."""
+"""Rules that hold across the whole code base."""
 
 import ast
 import inspect
@@ -101,7 +101,7 @@ def test_a_wrong_setting_gets_one_message_wherever_it_is_written(key, written, g
         f"trust record pdf pass {SECRET}",
     ],
 )
-def test_a_detail_in_any_input_reaches_no_output(command, tmp_path_factory, monkeypatch):
+def test_sensitive_data_in_any_input_reaches_no_output(command, tmp_path_factory, monkeypatch):
     folder = write_skill(
         "skills",
         "pdf",
@@ -133,7 +133,8 @@ def test_a_detail_in_any_input_reaches_no_output(command, tmp_path_factory, monk
         "logs/obs.jsonl",
         obs_rows(3, f"Merge these for {SECRET}", None) + obs_rows(2, f"Join {SECRET}", "pdf"),
     )
-    # Outside the project: its record holds the prompts, which scenarios send as they are written.
+    # The agent is outside the project, because it records the prompts, which scenarios send
+    # unmasked.
     install_fake_agent(
         tmp_path_factory.mktemp("agent"),
         monkeypatch,

@@ -82,7 +82,7 @@ def test_every_trigger_set_runs_and_a_broken_one_fails():
     assert not Project().check(router=router, only="triggers").passed
 
 
-def test_a_phrase_stays_text_in_the_summary():
+def test_a_phrase_is_escaped_in_the_summary():
     write_skill("skills", "pdf", positives=["@all <b>|``` \x1b[1m"])
     summary = Project().check(router={}.get, only="triggers").markdown()
     assert [line for line in summary.split("\n") if "@all" in line] == [

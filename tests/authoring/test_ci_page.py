@@ -68,7 +68,7 @@ def transitions(name):
     return {entry["name"] for entry in layer[name]}
 
 
-def test_green_for_proper_work_and_red_for_a_break(monkeypatch):
+def test_ci_passes_for_good_changes_and_fails_for_a_regression(monkeypatch):
     monkeypatch.setenv("CI", "true")
     Path("router.py").write_text(ROUTER)
     Path("trigmine.yaml").write_text("router: python:router:classify\n")
@@ -92,7 +92,7 @@ def test_green_for_proper_work_and_red_for_a_break(monkeypatch):
     serve(second)
     pick_misroutes(second)
     assert run(CI).exit_code == 0
-    describe("billing", "Being charged. A receipt for a parcel.")  # mends one, and takes others
+    describe("billing", "Being charged. A receipt for a parcel.")  # fixes one, misroutes others
     Path("summary.md").unlink()
     assert run(CI).exit_code == 1
     assert '"where is my parcel"' in Path("summary.md").read_text(encoding="utf-8")
@@ -104,7 +104,7 @@ def test_green_for_proper_work_and_red_for_a_break(monkeypatch):
 
     serve(third)
     assert run(CI).exit_code == 0
-    describe("billing", "A receipt.")  # undoes the first week's mend
+    describe("billing", "A receipt.")  # undoes the first week's fix
     assert (run(CI).exit_code, transitions("broken")) == (1, {"why was I charged twice"})
 
 

@@ -51,7 +51,7 @@ def more(text):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
-def test_the_encoding_mark_and_line_endings_are_kept(path, encoding):
+def test_the_encoding_bom_and_line_endings_are_kept(path, encoding):
     text = "\ufeff" + TEXT.replace("\n", "\r\n")
     path.write_bytes(text.encode(encoding))
     assert update_file(path, more) == (text, more(text))
@@ -144,12 +144,12 @@ def test_creating_makes_the_folder_and_never_overwrites():
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le"])
-def test_text_is_read_without_its_mark(path, encoding):
+def test_text_is_read_without_its_bom(path, encoding):
     path.write_bytes("\ufeffthêm\r\n".encode(encoding))
     assert read_text(path) == "thêm\r\n"
 
 
-def test_a_torn_line_swallows_no_appended_one():
+def test_a_line_is_not_appended_to_a_partly_written_one():
     path = Path("new/lines")
     assert list(read_lines(path)) == []
     append_lines(path, ["one\u2028line"])

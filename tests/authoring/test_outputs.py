@@ -1,4 +1,4 @@
-"""No output replaces an input, or without a yes a file that trigmine did not write."""
+"""An output never replaces an input, and replaces a file of the user's only with consent."""
 
 import os
 import shlex
@@ -40,7 +40,7 @@ def test_an_input_is_never_written_to(command):
 
 
 @pytest.mark.parametrize("command", WRITERS)
-def test_a_persons_file_is_replaced_only_with_a_yes(command):
+def test_a_users_file_is_replaced_only_with_consent(command):
     Path("mine").write_text("my notes")
     result = run(command, "mine")
     assert (result.exit_code, Path("mine").read_text()) == (2, "my notes")
@@ -53,14 +53,14 @@ def test_a_persons_file_is_replaced_only_with_a_yes(command):
 
 
 @pytest.mark.parametrize("command", WRITERS[:3])
-def test_a_report_is_known_on_another_machine(command):
+def test_a_report_is_recognised_on_another_machine(command):
     run(command, "theirs")
     shutil.move("theirs", "report")
     Project().add("refund", "pay me back for it", positive=True)
     assert run(command, "report").exit_code == 0
 
 
-def test_an_export_that_was_edited_is_the_persons():
+def test_an_export_that_was_edited_counts_as_the_users_file():
     command = "export --to promptfoo --output"
     run(command, "promptfoo.yaml")
     with Path("promptfoo.yaml").open("a") as file:
@@ -96,7 +96,7 @@ def test_junit_can_go_to_stdout():
     assert b"<testsuites" in subprocess.check_output(command, shell=True)
 
 
-def test_a_terminal_is_asked():
+def test_the_user_is_asked_in_a_terminal():
     Path("mine").write_text("my notes")
     for key, is_kept in (("n", True), ("y", False)):
         terminal = pexpect.spawn(TRIGMINE[0], [*TRIGMINE[1:], "test", "--junit", "mine"])

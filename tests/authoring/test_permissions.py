@@ -1,4 +1,4 @@
-"""The settings of a cloned trigmine.yaml that run, send, or reach outside the project."""
+"""Settings in a cloned trigmine.yaml that run programs, use the network or leave the project."""
 
 import os
 import shlex
@@ -42,7 +42,7 @@ def configure(text):
 
 
 class Person(list):
-    """Gives one answer, and keeps the questions."""
+    """A fake user who always gives the same answer, and records the questions."""
 
     def __init__(self, answer):
         self.answer = answer
@@ -196,7 +196,7 @@ def test_a_web_router_names_its_address_and_the_token(loki, monkeypatch):
     assert f"sends phrases and TRIGMINE_ROUTER_TOKEN to {loki.url}/route. " in person[0]
 
 
-def test_a_terminal_is_asked_even_when_the_results_go_to_a_file():
+def test_the_user_is_asked_even_when_the_results_go_to_a_file():
     configure(f"router: {ROUTER}")
     command = shlex.join([*TRIGMINE, "test", "--json"])
     terminal = pexpect.spawn("sh", ["-c", f"{command} > out.json"], encoding="utf-8")

@@ -30,7 +30,7 @@ def test_a_result_is_what_its_command_prints_in_the_root(samples, monkeypatch, c
     assert call(Project("project")).to_dict() == printed
 
 
-def test_a_report_cut_short_is_the_short_report(samples):
+def test_a_truncated_report_equals_one_built_with_that_limit(samples):
     project = Project()
     assert project.gaps(limit=20, variants=5).cut_to(2).to_dict() == project.gaps(limit=2).to_dict()
 
@@ -125,7 +125,7 @@ def test_warnings_and_progress_are_handed_over_and_never_printed(samples, capfd)
     assert any(warning.startswith("Masked") for warning in told)
 
 
-def test_importing_is_light():
+def test_importing_loads_no_heavy_library():
     code = "import sys, trigmine; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"duckdb", "pandas", "numpy", "click", "rich"} & set(loaded)

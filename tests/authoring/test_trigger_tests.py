@@ -64,7 +64,7 @@ def test_a_function_that_raises_passes_no_negative(skill):
     assert ["ZeroDivisionError" in got.error for _, got in result.failures] == [True] * 3
 
 
-def test_the_module_attribute_stands_in_for_the_argument(skill, monkeypatch):
+def test_the_module_attribute_is_the_default_for_the_argument(skill, monkeypatch):
     monkeypatch.setattr(trigger_tests, "classify", classify)
     assert run_for_skill(skill).passed
 
@@ -85,7 +85,7 @@ def test_the_two_validators():
     assert validate_confidence_relationship(0.4, 0.5) is False
 
 
-def test_a_fixture_hidden_by_a_namesake_is_warned_of(skill):
+def test_a_fixture_hidden_by_a_duplicate_name_gets_a_warning(skill):
     write_skill("skills/other", "me", positives=["else"])
     with pytest.warns(UserWarning, match="also that of"):
         results = run_all(Path("skills"), classify)
@@ -99,7 +99,7 @@ def run_module(*arguments):
     return done.returncode, done.stderr
 
 
-def test_the_module_is_the_gate_of_a_catalog():
+def test_running_the_module_checks_a_catalog():
     write_skill("skills", "me", positives=["plan"])
     write_skill("skills", "new", positives=["plan it"], status="draft")
     write_skill("skills", "bare")

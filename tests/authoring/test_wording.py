@@ -4,7 +4,7 @@ from authoring.wording import percent, plural, rate_text, visible
 from miner.records import Rate
 
 
-def test_escapes_are_spelled_out_and_real_text_is_kept():
+def test_control_characters_are_escaped_and_real_text_is_kept():
     assert visible("\x1b[2J\n\x9b\u202e\ud83d") == r"\x1b[2J\n\x9b\u202e\ud83d"
     assert visible("Đổi → 👩\u200d💻") == "Đổi → 👩\u200d💻"
 
@@ -20,7 +20,7 @@ def test_escapes_are_spelled_out_and_real_text_is_kept():
         (1, "100%"),
     ],
 )
-def test_only_exact_rates_read_as_all_or_nothing(fraction, text):
+def test_only_exact_rates_show_as_0_or_100_percent(fraction, text):
     assert percent(fraction) == text
 
 

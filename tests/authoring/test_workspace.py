@@ -14,7 +14,7 @@ def test_options_win_over_the_file_and_unset_ones_do_not():
 
 
 @pytest.mark.parametrize("key", ["since", "until"])
-def test_a_bad_time_is_blamed_on_where_it_was_written(key):
+def test_the_error_for_a_bad_time_names_where_it_was_written(key):
     Path("trigmine.yaml").write_text(f"{key}: 1 May 2026\n")
     write_log("logs/obs.jsonl", [obs_row("Draft a plan")])
     with pytest.raises(TrigmineError, match=rf"trigmine\.yaml: {key} '1 May 2026' is not a time"):

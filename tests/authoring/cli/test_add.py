@@ -72,7 +72,7 @@ def test_a_refusal_gives_its_reason_and_changes_nothing(args, reason):
     assert not Path(".trigmine").exists()
 
 
-def test_a_skill_without_a_fixture_is_sent_to_init():
+def test_a_skill_without_a_fixture_gets_advice_to_run_init():
     result = run_cli("add", "postmortem", "--positive", "Write up the outage")
     assert result.exit_code == 2
     assert "trigmine init postmortem" in result.stderr

@@ -30,7 +30,7 @@ def project():
 @pytest.mark.parametrize(
     "command", ["gaps --json", "suggest --all --json", "test --json", "export --to promptfoo"]
 )
-def test_none_is_shown_but_in_a_files_path(command):
+def test_sensitive_data_is_shown_only_in_a_files_path(command):
     result = run_cli(*command.split())
     assert result.exit_code == 0, result.stderr
     assert "REDACTED-EMAIL" in result.stdout
@@ -38,6 +38,6 @@ def test_none_is_shown_but_in_a_files_path(command):
 
 
 @pytest.mark.parametrize("router", ["replay", ROUTES.get])
-def test_masked_names_still_meet(router):
+def test_masked_names_still_match(router):
     report = Project().test(router=router).to_dict()
     assert re.findall('"verdict": "(.*?)"', json.dumps(report)) == ["pass"] * 5

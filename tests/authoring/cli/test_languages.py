@@ -38,7 +38,7 @@ def test_the_opposite_is_neither_covered_nor_in_the_cluster(tested, same, opposi
         ("dùng máy chủ này", "dừng máy chủ này", "unknown"),
     ],
 )
-def test_a_request_without_accents_is_the_tested_one_on_any_route(tested, typed, verdict):
+def test_a_request_without_accents_matches_the_tested_phrase_on_any_route(tested, typed, verdict):
     project = project_with([tested], [(typed, "other")])
     assert project.test().to_dict()["skills"][0]["rows"][0]["verdict"] == verdict
     assert len(project.workspace.coverage().contradictions()) == (verdict == "fail")

@@ -52,7 +52,7 @@ def codes(*args):
     return [finding["code"] for finding in findings(*args)]
 
 
-def test_a_sound_catalog_has_no_findings():
+def test_a_valid_catalog_has_no_findings():
     result = run_cli("lint")
     assert (result.exit_code, result.stderr) == (0, "")
     assert result.stdout == "Checked 2 skills: 0 errors, 0 warnings.\n"
@@ -118,7 +118,7 @@ def test_each_fault_is_one_finding_at_its_line(path, old, new, code, line):
         "a" * 120,
     ],
 )
-def test_real_phrases_raise_no_alarm(phrase):
+def test_real_phrases_give_no_false_positives(phrase):
     edit(FIXTURE, PHRASE, phrase)
     assert codes() == []
 
@@ -130,7 +130,7 @@ def test_status_sets_the_severity(status, severity):
     assert found == [("FM-113", "fixture_missing", severity)]
 
 
-def test_nothing_is_passed_over():
+def test_missing_hidden_and_unreadable_skills_are_reported():
     SKILL.unlink()
     write_skill("skills/old", "task-audit")
     Path("skills/broken").symlink_to("nowhere")
@@ -215,7 +215,7 @@ def test_a_skill_without_a_catalog_has_no_unknown_targets():
 @pytest.mark.parametrize(
     "form", ["--json", "--diff", "--format=text", "--format=issues", "--format=github"]
 )
-def test_every_output_is_masked_inert_and_stable(form):
+def test_every_output_is_masked_escaped_and_deterministic(form):
     edit(FIXTURE, f'{PHRASE}"', f'\x1b[2J use {TOKEN} now" (remark)')
     result = run_cli("lint", form)
     assert "[REDACTED" in result.stdout
@@ -256,7 +256,7 @@ def test_diff_writes_nothing_and_fix_reports_what_is_left():
     assert run_cli("lint", "--diff").stdout == ""
 
 
-def test_fix_goes_on_past_files_it_cannot_mend():
+def test_fix_goes_on_past_files_it_cannot_repair():
     edit(FIXTURE, "→", "->")
     wide = Path("skills/task-audit/acceptance/TRIGGER_TESTS.md")
     wide.write_bytes(before := wide.read_text(encoding="utf-8").encode("utf-16"))
@@ -269,7 +269,7 @@ def test_the_samples_have_no_errors(samples):
 
 
 @pytest.mark.skipif(not (SHARED / "data/cyberos-skills").is_dir(), reason="needs ../shared")
-def test_fix_clears_the_layout_of_a_real_catalog():
+def test_fix_repairs_the_layout_of_a_real_catalog():
     shutil.copytree(SHARED / "data/cyberos-skills", "real", copy_function=shutil.copyfile)
     for folder in Path("real").rglob("acceptance"):
         folder.chmod(0o755)
@@ -303,7 +303,7 @@ def test_the_manual_lists_every_code_with_its_level():
     assert listed == {code: rule.severity for code, rule in RULES.items()}
 
 
-def test_fix_mends_frontmatter_that_tabs_made_unreadable():
+def test_fix_repairs_frontmatter_that_tabs_made_unreadable():
     folder = write_skill("skills", "tabbed", positives=["one"], negatives=[("two", None)])
     path = folder / "acceptance" / "TRIGGER_TESTS.md"
     clean = path.read_text()

@@ -39,7 +39,7 @@ def test_a_renamed_skill_is_named_until_an_alias_maps_it():
     assert routes() == {"task-author": 3}
 
 
-def test_a_plugins_skill_is_the_catalogs_only_where_that_is_unambiguous():
+def test_a_plugins_skill_matches_a_catalog_skill_only_where_that_is_unambiguous():
     write_skill("skills", "pdf")
     write_skill("skills", "xlsx")
     names = ["office:pdf", "pdf", "a:xlsx", "b:xlsx", "a:other"]
@@ -97,11 +97,11 @@ def test_a_mapping_that_no_log_has_is_named_once(log, pair):
         ("telemetry/langfuse-traces.json", "tool=skill,user=id"),
     ],
 )
-def test_a_mapping_for_one_log_of_several_is_no_mistake(log, pair):
+def test_a_mapping_for_one_log_of_several_is_accepted(log, pair):
     logs = [f"--logs={REPO / 'sample_logs' / name}" for name in (log, "transcripts/claude.jsonl")]
     assert run_cli("logs", *logs, "--map", pair).stderr == ""
 
 
-def test_a_tilde_before_no_users_name_is_a_missing_file():
+def test_a_tilde_before_an_unknown_user_is_a_missing_file():
     result = run_cli("logs", "--logs", "~no-such-user/a.jsonl")
     assert (result.exit_code, "no such file" in result.stderr) == (2, True)

@@ -47,7 +47,7 @@ def test_steps_share_a_conversation_and_see_only_their_own_reply(agent):
 
 
 @pytest.mark.parametrize(("fault", "said"), [(HANG, "timed out after 1 s"), (CRASH, "error")])
-def test_no_reply_satisfies_nothing_and_ends_the_conversation(agent, fault, said):
+def test_a_missing_reply_passes_no_assertion_and_ends_the_conversation(agent, fault, said):
     fake = agent({"one": fault})
     timeout = 1 if fault is HANG else 60
     write_scenario(step("one", timeout, not_contains="x", not_skill="pdf"), step("two", regex="."))
@@ -59,7 +59,7 @@ def test_no_reply_satisfies_nothing_and_ends_the_conversation(agent, fault, said
 
 
 @pytest.mark.parametrize("form", [(), ("--json",)])
-def test_replies_are_checked_whole_but_shown_masked_and_defused(agent, form):
+def test_replies_are_checked_whole_but_shown_masked_and_escaped(agent, form):
     agent({"*": Reply(text="ask ann@example.com \x1b[2J\nPASS")})
     write_scenario(step("who", not_contains="ann@example.com"))
     result = run_cli("scenario", *RUN, *form)
@@ -68,7 +68,7 @@ def test_replies_are_checked_whole_but_shown_masked_and_defused(agent, form):
     assert not any(text in result.stdout for text in ("ann@", "\x1b", "\nPASS"))
 
 
-def test_most_runs_decide(agent):
+def test_the_majority_of_runs_decides(agent):
     agent({"merge": ["pdf", None, "pdf"]})
     result = run_cli("scenario", write_scenario(step("merge", skill="pdf")), *RUN, "--runs", 3)
     assert result.exit_code == 0
@@ -92,7 +92,7 @@ def test_ctrl_c_reports_the_finished_runs_and_ends_the_agent(agent):
     assert not psutil.pid_exists(fake.calls[1]["pid"])
 
 
-def test_a_cli_that_keeps_failing_is_given_up(agent):
+def test_a_cli_that_keeps_failing_is_abandoned(agent):
     fake = agent({"*": CRASH})
     write_scenario(step("merge", regex="."))
     result = run_cli("scenario", *RUN, "--runs", 9)
@@ -100,7 +100,7 @@ def test_a_cli_that_keeps_failing_is_given_up(agent):
     assert "the rest were not made" in result.stderr
 
 
-def test_nothing_is_spent_on_a_bad_file_a_blind_cli_or_without_consent(agent):
+def test_no_run_starts_with_a_bad_file_an_unseen_skill_or_no_consent(agent):
     def refusal(*arguments):
         result = run_cli(*arguments)
         assert (result.exit_code, fake.calls) == (2, [])
@@ -142,7 +142,7 @@ def test_compare_removes_only_the_skill(agent):
     assert [sorted(call["installed"]) for call in fake.calls] == [["pdf", "sheets"], ["sheets"]] * 3
 
 
-def test_firing_is_no_value_and_a_cut_run_is_no_evidence(agent):
+def test_compare_ignores_skill_assertions_and_runs_that_were_cut_short(agent):
     agent({"merge": ["pdf", CRASH, "pdf"]})
     write_scenario(step("merge", contains="Done", skill="pdf"))
     result = run_cli("compare", "pdf", *RUN, "--runs", 2)
@@ -152,7 +152,7 @@ def test_firing_is_no_value_and_a_cut_run_is_no_evidence(agent):
 
 
 @pytest.mark.parametrize(("runs", "code"), [(1, 0), (3, 1)])
-def test_only_a_sure_harm_fails(agent, runs, code):
+def test_a_harmful_verdict_fails_only_when_conclusive(agent, runs, code):
     agent({"merge": Reply("pdf", "Broken.", text_without="Joined.")})
     write_scenario(step("merge", contains="Joined"))
     result = run_cli("compare", "pdf", *RUN, "--runs", runs, "--json")

@@ -7,7 +7,7 @@ def files(project):
     return {path: path.read_bytes() for path in project.rglob("*") if path.is_file()}
 
 
-def test_listing_changes_nothing_and_repeats_itself(samples):
+def test_listing_changes_nothing_and_is_deterministic(samples):
     before = files(samples)
     first = run_cli("suggest", "task-author")
     assert (first.exit_code, "why: " in first.stdout) == (0, True)

@@ -1,4 +1,4 @@
-"""`accuracy` and `impact`, by their keys."""
+"""`accuracy` and `impact`, driven by key presses."""
 
 import json
 from pathlib import Path
@@ -13,7 +13,7 @@ CTRL_C = "\x03"
 LABELS = Path(".trigmine/accuracy.jsonl")
 TOPICS = ["billing", "onboarding", "search", "the mobile app", "exports", "single sign-on"]
 OUTAGES = ["Write up the outage", "Postmortem please", "What went wrong last night?"]
-CHATTER = ["What is for lunch", "Thanks a lot", "Rename this variable"]
+SMALL_TALK = ["What is for lunch", "Thanks a lot", "Rename this variable"]
 POSTMORTEM, TASK_AUDIT, NO_SKILL = "12n"
 
 
@@ -25,25 +25,25 @@ def router(routes):
 
 
 def true_keys():
-    """In the order in which the cards come."""
+    """The keys that give each card its correct label, in the order of the cards."""
     sample = Project().accuracy()
     phrases = [sample.phrases[draw.digest] for draw in sample.labelled.draws]
     return "".join(POSTMORTEM if phrase in OUTAGES else NO_SKILL for phrase in phrases)
 
 
 @pytest.fixture
-def astray(project):
+def misrouted(project):
     """Every request about an outage went to task-audit."""
-    project([*(obs_row(p, "task-audit") for p in OUTAGES), *(obs_row(p, None) for p in CHATTER)])
+    project([*(obs_row(p, "task-audit") for p in OUTAGES), *(obs_row(p, None) for p in SMALL_TALK)])
 
 
-def test_a_sample_gives_the_error_rate_and_keeps_no_text(astray, press):
+def test_a_sample_gives_the_error_rate_and_keeps_no_text(misrouted, press):
     result = press(true_keys() + "q", "accuracy")
     assert "Error rate: 50.0% (95% interval" in result.said
     assert "belong to a skill, 0% reached it" in result.said
     assert run_json("accuracy")["labelled"] == 6
     assert "Error rate: 50.0%" in run_cli("gaps").stdout
-    assert not any(phrase in LABELS.read_text() for phrase in OUTAGES + CHATTER)
+    assert not any(phrase in LABELS.read_text() for phrase in OUTAGES + SMALL_TALK)
     assert {path.name for path in LABELS.parent.iterdir()} == {LABELS.name, ".gitattributes"}
 
 
@@ -56,7 +56,7 @@ def test_a_card_looks_the_same_whatever_its_route(project, press):
     assert not LABELS.exists()
 
 
-def test_ctrl_c_and_undo_lose_nothing_else(astray, press):
+def test_ctrl_c_and_undo_lose_nothing_else(misrouted, press):
     keys = true_keys()
     result = press(keys[:2] + TASK_AUDIT + "u" + CTRL_C, "accuracy")
     assert (result.exit_code, run_json("accuracy")["labelled"]) == (130, 2)
@@ -67,7 +67,7 @@ def test_ctrl_c_and_undo_lose_nothing_else(astray, press):
     assert run_json("accuracy")["error_rate"] == pytest.approx(0.5)
 
 
-def test_a_skip_widens_the_interval_and_comes_back(astray, press):
+def test_a_skip_widens_the_interval_and_comes_back(misrouted, press):
     keys = true_keys()
     press("s" + keys[1:] + "q", "accuracy")
     before = run_json("accuracy")
@@ -77,7 +77,7 @@ def test_a_skip_widens_the_interval_and_comes_back(astray, press):
     assert before["high"] - before["low"] > after["high"] - after["low"]
 
 
-def test_without_a_terminal_nothing_is_asked_or_written(astray):
+def test_without_a_terminal_nothing_is_asked_or_written(misrouted):
     assert "label the sample in a terminal" in run_cli("accuracy").stdout
     assert run_json("accuracy")["error_rate"] is None
     result = run_cli("accuracy", *router({}))
@@ -85,7 +85,7 @@ def test_without_a_terminal_nothing_is_asked_or_written(astray):
     assert not Path(".trigmine").exists()
 
 
-def test_a_floor_is_shown_with_both_figures(project, press):
+def test_a_confidence_floor_is_shown_with_overall_and_in_skill_accuracy(project, press):
     asks = [f"{verb} {topic}" for verb in ("Audit", "Grade", "Buy", "Sing of") for topic in TOPICS]
     wanted, weak = asks[:12], asks[11:]
     project([obs_row(p, "task-audit", confidence=0.55 if p in weak else 0.95) for p in asks])
@@ -97,9 +97,9 @@ def test_a_floor_is_shown_with_both_figures(project, press):
     assert "all requests 50.0% 95.8% those of a skill 100% 91.7%" in said
 
 
-def test_another_router_is_compared_on_the_same_labels(astray, press):
+def test_another_router_is_compared_on_the_same_labels(misrouted, press):
     press(true_keys() + "q", "accuracy")
-    flags = router(dict.fromkeys([*OUTAGES[:2], CHATTER[0]], "postmortem"))
+    flags = router(dict.fromkeys([*OUTAGES[:2], SMALL_TALK[0]], "postmortem"))
     said = press("", "accuracy", *flags).said
     assert "all requests 50.0% 66.7% those of a skill 0% 66.7%" in said
     assert "Mended 2, broke 1" in said
@@ -111,7 +111,7 @@ def test_newer_weeks_get_a_new_sample_and_gaps_shows_both(project, press):
     first = [obs_row(phrase, None) for phrase in OUTAGES]
     project(first)
     press(POSTMORTEM * 3 + "q", "accuracy")
-    project([*first, *(obs_row(p, None, time="2026-05-12T09:00:00") for p in CHATTER)])
+    project([*first, *(obs_row(p, None, time="2026-05-12T09:00:00") for p in SMALL_TALK)])
     press(NO_SKILL * 3 + "q", "accuracy")
     said = " ".join(run_cli("gaps").stdout.split())
     assert "Error rate: 0%" in said
@@ -123,7 +123,7 @@ def test_impact_marks_harm_and_triages_the_rest(project, press):
         [
             *obs_rows(3, "Audit this task", "task-audit"),
             *obs_rows(2, OUTAGES[0], "task-audit"),
-            obs_row(CHATTER[0], None),
+            obs_row(SMALL_TALK[0], None),
         ]
     )
     flags = router(dict.fromkeys(["Audit this task", OUTAGES[0]], "postmortem"))
@@ -133,19 +133,19 @@ def test_impact_marks_harm_and_triages_the_rest(project, press):
     assert [move["effect"] for move in run_json("impact", *flags)["moved"]] == ["harm", "gain"]
 
 
-def test_a_move_that_was_called_ambiguous_is_not_offered_again(astray, press):
+def test_a_move_that_was_called_ambiguous_is_not_offered_again(misrouted, press):
     flags = router(dict.fromkeys(OUTAGES, "postmortem"))
     press("yaq", "impact", *flags)
     assert "elsewhere: 1 ambiguous, 2 unlabelled." in press("n", "impact", *flags).said
     assert len(Project().triage_moves(Project().impact(flags[1])).cards()) == 2
 
 
-def test_impact_needs_a_live_router(astray):
+def test_impact_needs_a_live_router(misrouted):
     result = run_cli("impact")
     assert (result.exit_code, "--router" in result.stderr) == (2, True)
 
 
-def test_an_agent_runs_only_after_a_yes(astray, press, tmp_path, monkeypatch):
+def test_an_agent_runs_only_after_a_yes(misrouted, press, tmp_path, monkeypatch):
     fake = install_fake_agent(tmp_path, monkeypatch, "claude", {"*": "postmortem"})
     flags = ("impact", "--router", "claude", "--limit", "2")
     assert "--yes" in run_cli(*flags).stderr
@@ -156,7 +156,7 @@ def test_an_agent_runs_only_after_a_yes(astray, press, tmp_path, monkeypatch):
     assert [move["after"] for move in moved] == ["postmortem"] * 2
 
 
-def test_a_damaged_line_is_named_and_a_later_format_refused(astray, press):
+def test_a_damaged_line_is_named_and_a_later_format_refused(misrouted, press):
     press(true_keys() + "q", "accuracy")
     whole = LABELS.read_text()
     LABELS.write_text(whole[:-20])
@@ -170,11 +170,11 @@ def test_a_damaged_line_is_named_and_a_later_format_refused(astray, press):
     assert (result.exit_code, "Upgrade" in result.stderr) == (2, True)
 
 
-def test_a_mend_that_a_fixture_holds_gets_no_credit(project, press):
-    project([obs_row("Audit this task", None), obs_row(CHATTER[0], None)])
+def test_a_fix_that_a_fixture_holds_gets_no_credit(project, press):
+    project([obs_row("Audit this task", None), obs_row(SMALL_TALK[0], None)])
     sample = Project().accuracy()
     while card := sample.next():
-        sample.answer(card, None if card.phrase in CHATTER else "task-audit")
+        sample.answer(card, None if card.phrase in SMALL_TALK else "task-audit")
     said = press("", "accuracy", *router({"Audit this task": "task-audit"})).said
     assert "Mended 1, broke 0" in said
     assert "Without the credit: Mended 0, broke 0" in said

@@ -1,4 +1,4 @@
-"""What only a conversation tells: the next message, and the turn before."""
+"""Evidence that only a conversation has: the next message, and the previous turn."""
 
 import pytest
 

@@ -6,7 +6,7 @@ SKILL = Path("here/skills/task-audit/SKILL.md")
 CLEAR = "\x15"
 
 
-def test_a_newcomer_mends_one_misroute_and_sees_it_proved(press):
+def test_a_newcomer_fixes_one_misroute_and_sees_it_verified(press):
     result = press("y1qw\rn", "demo", "here")
     assert result.exit_code == 0
     assert 'Fixed (2) task-audit: "look over the tasks I just wrote"' in result.said
@@ -15,19 +15,19 @@ def test_a_newcomer_mends_one_misroute_and_sees_it_proved(press):
     assert run_cli("lint", "--skills", "here/skills").exit_code == 0
 
 
-def test_words_that_take_too_much_are_shown_to_break_tests(press):
+def test_words_that_match_too_much_are_shown_to_break_tests(press):
     result = press(f"y1qw{CLEAR}for\rn", "demo", "here")
     assert result.exit_code == 0
     assert "Broken (" in result.said
     assert "Fixed" not in result.said
 
 
-def test_the_demo_is_taken_up_again_from_where_it_was_started(press):
+def test_the_demo_is_resumed_from_where_it_was_started(press):
     assert "To go on: trigmine demo here" in press("y1", "demo", "here").said
     assert "Fixed (2)" in press("yqw\rn", "demo", "here").said
 
 
-def test_with_no_pick_nothing_is_mended(press):
+def test_with_no_pick_nothing_is_fixed(press):
     assert "No misroute waits" in press("yrq", "demo", "here").said
     assert "Also use for" not in SKILL.read_text()
 

@@ -75,7 +75,7 @@ def test_enter_other_keys_and_pastes_decide_nothing(tickets, press):
 
 
 @pytest.mark.parametrize(("key", "label"), [("r", "rejected"), ("a", "ambiguous")])
-def test_a_resolved_cluster_stays_away_until_revisited(tickets, press, key, label):
+def test_a_resolved_cluster_is_not_offered_until_revisited(tickets, press, key, label):
     press(f"{key}q")
     assert [(case.status, case.label) for case in cases()] == [("resolved", label)]
     assert "tickets" not in Path(".trigmine/cases.jsonl").read_text()
@@ -134,12 +134,12 @@ def test_a_long_phrase_is_shortened_by_the_person_and_the_rest_is_not_stored(pro
     assert "backlog" not in Path(".trigmine/cases.jsonl").read_text()
 
 
-def test_an_own_phrase_that_the_logs_hold_has_them_as_its_source(tickets, press):
+def test_a_typed_phrase_that_the_logs_hold_has_them_as_its_source(tickets, press):
     press(f"o{TYPO}{ENTER}pqw")
     assert (positives(), attribution().source) == ([TYPO], "obs")
 
 
-def test_an_own_phrase_that_breaks_a_rule_can_be_mended(tickets, press):
+def test_a_typed_phrase_that_breaks_a_rule_can_be_corrected(tickets, press):
     result = press(f"o{ENTER}ox{ENTER}boExpand the specs{ENTER}pg into small stories{ENTER}pqw")
     assert 'within 3 edits of the positive "Expand the spec"' in result.said
     assert positives() == ["Expand the specs into small stories"]
@@ -234,7 +234,7 @@ def test_the_command_to_go_on_finds_the_same_skill_and_logs(tickets, press):
     assert "Wrote 1 phrase" in press("qw", *command).said
 
 
-def test_min_users_spares_a_log_without_users_beside_one_with(project, press):
+def test_min_users_applies_only_to_requests_that_have_a_user(project, press):
     project(obs_rows(2, TICKETS, user=None) + obs_rows(1, "Expand the billing spec into tasks"))
     assert offered("--min-users", "2") == [TICKETS]
 
@@ -268,7 +268,7 @@ def test_a_restored_pick_is_masked_with_a_pattern_added_since(tickets, press):
 @pytest.mark.parametrize(
     "damage", [{"routing": {"route": ["a"], "confidence": 1}}, {"target": 7}, {"phrase": 7}]
 )
-def test_a_case_with_a_field_of_the_wrong_type_is_passed_over(missed, press, damage):
+def test_a_case_with_a_field_of_the_wrong_type_is_skipped(missed, press, damage):
     press("pnqk")
     path = Path(".trigmine/cases.jsonl")
     path.write_text(json.dumps(json.loads(path.read_text().splitlines()[1]) | damage))
@@ -316,7 +316,7 @@ def test_min_users_hides_rare_variants_everywhere(tickets, press):
     assert TYPO in press("q").said
 
 
-def test_a_phrase_cannot_command_the_terminal(project, press):
+def test_a_phrase_cannot_send_control_codes_to_the_terminal(project, press):
     project(obs_rows(2, f"{TICKETS} {ESC}[2J [bold]now[/bold]"))
     result = press("pqd")
     assert ESC not in result.stdout

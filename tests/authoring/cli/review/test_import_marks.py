@@ -1,4 +1,4 @@
-"""`import` of the marks that the report's page saves."""
+"""`import` of the marks that the HTML report saves."""
 
 import json
 from pathlib import Path

@@ -52,7 +52,7 @@ def copied(page, number):
 
 
 def arguments_of(command, shell="sh"):
-    """As a shell passes them to trigmine."""
+    """The arguments that a shell passes to trigmine when it runs `command`."""
     script = f"""trigmine() {{ printf '%s\\0' "$@"; }}\n{command}"""
     run = subprocess.run([shell], input=script, capture_output=True, encoding="utf-8", check=True)
     return run.stdout.split("\0")[:-1]

@@ -20,7 +20,7 @@ LONG = (
     "Keep it blameless, and list what we would do differently next time."
 )
 OUTAGES = ["Write up the outage", "Postmortem please", "What went wrong last night?"]
-CHATTER = ["What is for lunch", "Thanks a lot", "Rename this variable"]
+SMALL_TALK = ["What is for lunch", "Thanks a lot", "Rename this variable"]
 CASES = Path(".trigmine/cases.jsonl")
 WHOLE = Path("skills/postmortem/evals/trigger-evals.json")
 
@@ -36,11 +36,11 @@ def labels():
 
 
 @pytest.fixture
-def deal(project, press, monkeypatch):
-    """Log these requests and offer them in order. Returns what presses keys in triage."""
+def offer_cards(project, press, monkeypatch):
+    """Log these requests and offer them in order. Returns a function that presses triage keys."""
     triage = Project.triage
 
-    def deal(*requests):
+    def offer_cards(*requests):
         project([row for phrase, route in requests for row in obs_rows(2, phrase, route)])
 
         def given(self, **options):
@@ -55,12 +55,12 @@ def deal(project, press, monkeypatch):
         monkeypatch.setattr(Project, "triage", given)
         return lambda keys: press(keys, "triage")
 
-    return deal
+    return offer_cards
 
 
 @pytest.fixture
-def missed(deal):
-    return deal((MISSED, "task-audit"))
+def missed(offer_cards):
+    return offer_cards((MISSED, "task-audit"))
 
 
 def test_one_key_makes_a_misroute_a_test_of_both_skills(missed):
@@ -106,8 +106,8 @@ def test_picks_survive_leaving(missed, leave):
     assert rows("task-author") == [(MISSED, "task-author")]
 
 
-def test_a_pick_that_breaks_a_rule_is_named_and_the_label_stays(deal):
-    result = deal(("Expand the specs", None))("1q")
+def test_a_pick_that_breaks_a_rule_is_named_and_the_label_stays(offer_cards):
+    result = offer_cards(("Expand the specs", None))("1q")
     assert "No positive of task-author: It is within 3 edits" in result.said
     assert labels() == ["task-author"]
 
@@ -115,22 +115,22 @@ def test_a_pick_that_breaks_a_rule_is_named_and_the_label_stays(deal):
 @pytest.mark.parametrize(
     ("keys", "phrase"), [("b12", ASK), (f"e{ENTER}{CLEAR}Write it up{ENTER}", "Write it up")]
 )
-def test_the_person_shortens_a_long_prompt(deal, keys, phrase):
-    deal((LONG, None))(f"1{keys}qw")
+def test_the_person_shortens_a_long_prompt(offer_cards, keys, phrase):
+    offer_cards((LONG, None))(f"1{keys}qw")
     (pick,) = Cases.load(Path()).ratified()
     assert rows("task-author") == [(phrase, "task-author")]
     assert (pick.attribution.source, pick.phrase) == ("obs-edited", phrase)
     assert LONG[:40] not in Path(".trigmine/cases.jsonl").read_text()
 
 
-def test_a_long_prompt_can_be_only_a_label(deal):
-    deal((LONG, None))("2lq")
+def test_a_long_prompt_can_be_only_a_label(offer_cards):
+    offer_cards((LONG, None))("2lq")
     assert (labels(), "outage" in CASES.read_text()) == (["postmortem"], False)
 
 
-def test_whole_prompts_go_to_the_trigger_set_and_outlast_another_review(deal, press):
+def test_whole_prompts_go_to_the_trigger_set_and_survive_another_review(offer_cards, press):
     other = f"Something else entirely, but at least as long.{' and on' * 20}"
-    keys = deal((LONG, None), (other, "postmortem"))
+    keys = offer_cards((LONG, None), (other, "postmortem"))
     keys("2wnwqk")
     press(f"{ENTER * 2}q", "init", "postmortem")
     assert f"--evals {WHOLE}" in keys("qvw").said
@@ -141,28 +141,28 @@ def test_whole_prompts_go_to_the_trigger_set_and_outlast_another_review(deal, pr
     assert Cases.load(Path()).unwritten() == []
 
 
-def test_a_prompt_that_its_card_cut_is_shown_whole_before_it_is_kept(deal):
+def test_a_prompt_that_its_card_cut_is_shown_whole_before_it_is_kept(offer_cards):
     pasted = f"{ASK} {'The service fell over again. ' * 20}Okonkwo did it. {'It is up. ' * 20}Bye."
-    result = deal((pasted, None))("2wnlq")
+    result = offer_cards((pasted, None))("2wnlq")
     assert pasted in result.said
     assert (labels(), Cases.load(Path()).unwritten()) == (["postmortem"], [])
 
 
-def test_picks_wait_until_a_fixture_has_enough(deal):
-    result = deal(*((phrase, None) for phrase in OUTAGES[:2]))("22q")
+def test_picks_wait_until_a_fixture_has_enough(offer_cards):
+    result = offer_cards(*((phrase, None) for phrase in OUTAGES[:2]))("22q")
     assert "postmortem needs 1 more positive and 3 more negatives" in result.said
     assert result.said.endswith("trigmine init postmortem")
-    keys = deal(*((phrase, None) for phrase in (OUTAGES[2], *CHATTER)))
+    keys = offer_cards(*((phrase, None) for phrase in (OUTAGES[2], *SMALL_TALK)))
     assert "needs 3 more negatives" in keys("2nnnqn").said
     assert rows("postmortem") == []
     assert "new fixture" in keys("qyw").said
     assert rows("postmortem")[:3] == [(phrase, "postmortem") for phrase in OUTAGES]
-    assert set(rows("postmortem")[3:]) == {(phrase, None) for phrase in CHATTER}
+    assert set(rows("postmortem")[3:]) == {(phrase, None) for phrase in SMALL_TALK}
     assert run_cli("lint", "postmortem").exit_code == 0
 
 
-def test_python_takes_any_truth_once(deal):
-    deal((LONG, "task-audit"), (MISSED, "task-audit"), ("Lunch?", None))
+def test_python_accepts_any_label_but_only_one_for_each_card(offer_cards):
+    offer_cards((LONG, "task-audit"), (MISSED, "task-audit"), ("Lunch?", None))
     project = Project()
     triage = project.triage()
     for truth in ("postmortem", "task-author", "no-such-skill"):
