@@ -267,7 +267,7 @@ def run_check(
         outcomes = _relabel_without_baseline(
             outcomes, old.layers.get(name, ()) if has_baseline else None
         )
-        outcomes += old.gone(name, now, skill) if checked.are_failures_only else []
+        outcomes += old.fixed_failures(name, now, skill) if checked.are_failures_only else []
         has_broken = any(outcome.blocks for outcome in outcomes)
         results.append(
             LayerResult(

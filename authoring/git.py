@@ -54,7 +54,7 @@ def is_conflict_marker(line: str) -> bool:
 
 
 @dataclass(frozen=True, slots=True)
-class Sides:
+class ConflictSides:
     """Each branch's version of a conflicted file, including the parts that git merged cleanly."""
 
     ours: str
@@ -63,7 +63,7 @@ class Sides:
     changed_by_both: frozenset[str]  # the base's lines that neither branch kept, stripped
 
 
-def sides_of(text: str, path: Path) -> Sides | None:
+def conflict_sides(text: str, path: Path) -> ConflictSides | None:
     """Split a conflicted file into its sides. None if it has no conflict, or an incomplete one."""
     bom, body = BOM * text.startswith(BOM), text.removeprefix(BOM)
 
@@ -74,12 +74,12 @@ def sides_of(text: str, path: Path) -> Sides | None:
     if ours == text or marker_line(split_lines(ours + theirs)):
         return None
     if all(hunk[2] is not None for hunk in _HUNK.finditer(body)):
-        return Sides(ours, theirs, side(2), _lines(side(2)) - _lines(ours) - _lines(theirs))
+        return ConflictSides(ours, theirs, side(2), _lines(side(2)) - _lines(ours) - _lines(theirs))
     # git's default conflict style omits the base, but the index has it until `git add`.
     base, *staged = (stored_text(path, f":{number}") for number in (1, 2, 3))
     if None in staged:
-        return Sides(ours, theirs, None, frozenset())
-    return Sides(ours, theirs, base or "", _lines(base).difference(*map(_lines, staged)))
+        return ConflictSides(ours, theirs, None, frozenset())
+    return ConflictSides(ours, theirs, base or "", _lines(base).difference(*map(_lines, staged)))
 
 
 def _lines(text: str | None) -> frozenset[str]:

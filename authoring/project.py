@@ -620,9 +620,9 @@ class Project:
         `gate` is called between rounds and returns "continue", "stop" or "abort".
         """
         from authoring.routers.language_model import open_model
-        from authoring.temper.loop import Brief, Loop
+        from authoring.temper.loop import Loop, TemperOptions
 
-        brief = Brief(profile, rounds, decision, constraints, schema, cases, match)
+        brief = TemperOptions(profile, rounds, decision, constraints, schema, cases, match)
         with open_model(self.workspace, options) as model:
             loop = Loop(self.workspace, self.workspace.skill(skill), model, brief)
             return loop.run(on_round, gate)

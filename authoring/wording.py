@@ -82,7 +82,7 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'es' if noun.endswith(('s', 'x', 'ch', 'sh')) else 's'}"
 
 
-def first_names(names: Sequence[str], most: int) -> str:
+def abbreviated_list(names: Sequence[str], most: int) -> str:
     """The first `most` names and a count of the rest, as in "a, b and 3 more"."""
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(names[:most]) + more

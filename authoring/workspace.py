@@ -400,9 +400,9 @@ class Workspace:
         url, logql = self.settings.loki, self.settings.query
         if url and logql:
             if self.settings.path and "loki" not in self._given:
-                from miner.logs.loki import describe_request, refuse_foreign_server
+                from miner.logs.loki import describe_request, refuse_credentials_for_other_server
 
-                refuse_foreign_server(url, self.show_path(self.settings.path))
+                refuse_credentials_for_other_server(url, self.show_path(self.settings.path))
                 sent = describe_request(url)
                 self.permissions.require("loki", f"sends {sent}", (url, logql, sent))
             return Loki(url, logql)

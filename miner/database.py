@@ -16,7 +16,7 @@ Database = duckdb.DuckDBPyConnection
 Columns = Mapping[str, Sequence[Any] | NDArray[Any]]  # of text or whole numbers, by name
 
 # Each thread needs its own buffers, and with more than a few the disk is the bottleneck.
-_MOST_THREADS = 8
+_MAX_THREADS = 8
 _MEGABYTES_PER_THREAD = 256
 
 
@@ -28,7 +28,7 @@ def connect(spill_under: Path) -> Database:
             "temp_directory": str(temporary_folder(spill_under)),
         }
     )
-    threads = min(_MOST_THREADS, threads_of(db))
+    threads = min(_MAX_THREADS, threads_of(db))
     db.execute(f"SET threads = {threads}; SET enable_progress_bar = false; SET TimeZone = 'UTC'")
     db.execute(f"SET memory_limit = '{max(2, threads) * _MEGABYTES_PER_THREAD}MB'")
     return db

@@ -62,11 +62,11 @@ class RetryPolicy:
 
     def _wait(self, state: RetryCallState) -> float:
         assert state.outcome
-        asked = 0 if state.outcome.failed else asked_wait(state.outcome.result())
+        asked = 0 if state.outcome.failed else retry_after_seconds(state.outcome.result())
         return max(asked, self.first_wait * 2.0 ** (state.attempt_number - 1))
 
 
-def asked_wait(response: httpx.Response) -> float:
+def retry_after_seconds(response: httpx.Response) -> float:
     """The seconds in Retry-After, which holds a number or a date; 0 without one."""
     value = response.headers.get("Retry-After", "").strip()
     try:

@@ -61,11 +61,11 @@ class FakeAgent:
 
 
 def install_fake_agent(
-    folder, monkeypatch, agent, script=None, *, blind_to=(), personal=(), version="1.2.3"
+    folder, monkeypatch, agent, script=None, *, unlisted=(), personal=(), version="1.2.3"
 ):
     """Put a fake `agent` CLI on PATH, which answers as `script` says.
 
-    Its list of skills leaves out `blind_to`, and places `personal` in the home folder. Several
+    Its list of skills leaves out `unlisted`, and places `personal` in the home folder. Several
     agents may share a `folder`. Installing one again clears its record of calls.
     """
     programs = Path(folder).absolute() / "fake-agents"
@@ -74,7 +74,7 @@ def install_fake_agent(
     log.unlink(missing_ok=True)
     replies = {phrase: _replies(value) for phrase, value in (script or {}).items()}
     settings = {"agent": agent, "script": replies, "log": str(log), "default": asdict(Reply())}
-    settings |= {"blind_to": [*blind_to], "personal": [*personal], "version": version}
+    settings |= {"unlisted": [*unlisted], "personal": [*personal], "version": version}
     plan.write_text(json.dumps(settings))
     command = shlex.join([sys.executable, "-IS", str(_PROGRAM), str(plan)])
     (programs / agent).write_text(f'#!/bin/sh\nexec {command} "$@"\n')

@@ -149,7 +149,7 @@ def main(plan_file, *arguments):
     if "--version" in arguments:
         return print(f"{agent} {plan['version']}")
     found = sorted(Path.cwd().glob(f"{PLACES.get(agent, '.agents/skills')}/*/SKILL.md"))
-    paths = {path.parent.name: path for path in found if path.parent.name not in plan["blind_to"]}
+    paths = {path.parent.name: path for path in found if path.parent.name not in plan["unlisted"]}
     stdin = sys.stdin.buffer.read().decode()
     if {"list", "debug"} & set(arguments) or (agent, stdin) == ("claude", "/clear"):
         paths |= {name: Path.home() / "skills" / name / "SKILL.md" for name in plan["personal"]}

@@ -20,7 +20,7 @@ DESCRIPTIONS = {
 CASES, BASELINE = Path(".trigmine/cases.jsonl"), Path(".trigmine/baseline.json")
 
 
-def open_shop(*more_rows):
+def write_shop_project(*more_rows):
     """Write the shop's three skills and its log in the working folder."""
     for skill, rival in (("refund", "shipping"), ("shipping", "refund"), ("billing", "refund")):
         negatives = [(phrase, rival) for phrase in TESTS[rival]]

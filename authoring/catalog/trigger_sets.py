@@ -16,7 +16,7 @@ from typing import Any
 from authoring.catalog.skills import Skill, file_stem, is_skill
 from authoring.files import BOM, load_json, update_file
 from authoring.fixtures.edit import comparable
-from authoring.git import sides_of
+from authoring.git import conflict_sides
 from authoring.masking import BUILT_IN_MASK, Mask
 from authoring.wording import without_hidden
 from miner.errors import Diagnostic, TrigmineError
@@ -180,7 +180,7 @@ def merge_sets(text: str, path: Path) -> str:
             raise refusal from error
         return {query.phrase: query.is_positive for query in queries}
 
-    if not (sides := sides_of(text, path)):
+    if not (sides := conflict_sides(text, path)):
         raise refusal
     ours, theirs, base = map(labels, (sides.ours, sides.theirs, sides.base))
     added = {query: label for query, label in theirs.items() if ours.get(query) != label}

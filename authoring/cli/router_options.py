@@ -9,7 +9,7 @@ from authoring.catalog.scenarios import AGENT_TIMEOUT
 from authoring.cli import terminal
 from authoring.cli.options import Decorator, combined, json_option, verbose_option, yes_option
 from authoring.routers.choice import DEFAULT_TIMEOUT, ROUTER_FORMS
-from authoring.routers.options import DEFAULT_RUNS, MODEL_JOBS, MODEL_TIMEOUT, MOST_JOBS, MOST_RUNS
+from authoring.routers.options import DEFAULT_RUNS, MAX_JOBS, MAX_RUNS, MODEL_JOBS, MODEL_TIMEOUT
 from authoring.wording import plural
 from miner.agents import AGENTS
 
@@ -43,8 +43,8 @@ def _phrase_options(router: Decorator, runs: int, *more: Decorator) -> Decorator
             f"How long a live router may take over one phrase (default {DEFAULT_TIMEOUT:g}; "
             f"{AGENT_TIMEOUT:g} for an agent)."
         ),
-        _count("--jobs", "Phrases, or runs of an agent, at once", 1, MOST_JOBS),
-        _count("--runs", "Agents: runs of each phrase, of which most decide", runs, MOST_RUNS),
+        _count("--jobs", "Phrases, or runs of an agent, at once", 1, MAX_JOBS),
+        _count("--runs", "Agents: runs of each phrase, of which most decide", runs, MAX_RUNS),
         _model("Agents: the model, in place of the CLI's own."),
         *more,
         yes_option("Make an agent's runs, and replace an output file, without asking."),
@@ -69,7 +69,7 @@ def conversation_options(default_runs: int) -> Decorator:
     return combined(
         _router("The agent CLI to talk to. Repeatable.", multiple=True, required=True, type=_AGENT),
         _model("The model, in place of the CLI's own."),
-        _count("--runs", "Runs for each scenario", default_runs, MOST_RUNS),
+        _count("--runs", "Runs for each scenario", default_runs, MAX_RUNS),
         click.option("--tmux", is_flag=True, help="Type into the CLI's interactive screen."),
         yes_option("Make the runs without asking."),
         verbose_option("Show every assertion and reply."),
@@ -88,7 +88,7 @@ model_options = combined(
         type=click.IntRange(min=1),
         help="The longest reply from --api.",
     ),
-    _count("--jobs", "Calls at once", MODEL_JOBS, MOST_JOBS),
+    _count("--jobs", "Calls at once", MODEL_JOBS, MAX_JOBS),
     _timeout(f"How long a call may take (default {MODEL_TIMEOUT:g}).", MODEL_TIMEOUT),
     yes_option("Go ahead without asking."),
 )

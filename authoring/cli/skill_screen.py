@@ -148,9 +148,9 @@ class SkillScreen(ReviewScreen):
             return
         self._review.note_offered(card)
         here = self._review.left[self._review.stage]
-        left = max(1, here) if card.is_queued else self._review.given_left
+        left = max(1, here) if card.is_queued else self._review.imported_or_quoted_left
         display.card(card, left=left, later=sum(self._review.left) - here)
-        if self._review.context.turn_before(card):
+        if self._review.context.previous_turn(card):
             say("t show the turn before", "dim", indent=4)
         say(display.LEGEND, "dim")
 
@@ -158,7 +158,7 @@ class SkillScreen(ReviewScreen):
         keys = "ouq?"
         if card:
             keys = "pnars" + ("v" if card.other_variants else "") + ("x" if card.can_split else "")
-            keys += ("t" if self._review.context.turn_before(card) else "") + "eoujq?"
+            keys += ("t" if self._review.context.previous_turn(card) else "") + "eoujq?"
         return {key: display.HELP[key][0] for key in keys}
 
     def _act(self, key: str, card: Card | None) -> bool:
@@ -181,7 +181,7 @@ class SkillScreen(ReviewScreen):
                 return self._variant(card, is_split=key == "x")
             case "t":
                 say(
-                    f'Before it: "{shortened(self._review.context.turn_before(card) or "")}"',
+                    f'Before it: "{shortened(self._review.context.previous_turn(card) or "")}"',
                     indent=2,
                 )
                 return False

@@ -24,10 +24,10 @@ from authoring.testing.advice import advice_lines
 from authoring.testing.explanations import counts_text, explain, score_lines
 from authoring.testing.report import TriggerReport
 from authoring.testing.trigger_results import MISMATCH, RouterResult, SkillResult
-from authoring.wording import first_names, plural, shortened, visible
+from authoring.wording import abbreviated_list, plural, shortened, visible
 from miner.errors import TrigmineError
 
-_MOST_NAMED = 10
+_MAX_NAMED = 10
 
 
 def report_lines(report: TriggerReport, *, list_passes: bool) -> Iterator[str]:
@@ -47,7 +47,7 @@ def report_lines(report: TriggerReport, *, list_passes: bool) -> Iterator[str]:
             yield f"Since the baseline: {transition_counts(own) or 'no change'}."
         yield ""
     if names := report.without_fixture:
-        yield f"No fixture, so not run: {first_names(names, _MOST_NAMED)}."
+        yield f"No fixture, so not run: {abbreviated_list(names, _MAX_NAMED)}."
     if report.swept is not None:
         yield f"Set classifier_version in {plural(len(report.swept), 'fixture')}."
     has_mismatch = any(one.blocks and one.verdict == "fail" for one in report.outcomes)

@@ -118,7 +118,7 @@ class TriageScreen(ReviewScreen):
                     display.help_text(helps)
                 case "m":
                     say(f'"{card.original}"', indent=2)
-                    if before := self._context.turn_before(card):
+                    if before := self._context.previous_turn(card):
                         say(f'Before it: "{shortened(before)}"', indent=2)
                 case "e":
                     if phrase := prompts.ask_masked("Edit", card.phrase, self._workspace.mask):

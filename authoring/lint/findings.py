@@ -123,7 +123,7 @@ class LintReport:
             else one
             for one in baseline.compare("lint", now)
         )
-        return replace(self, outcomes=(*compared, *baseline.gone("lint", now, skill)))
+        return replace(self, outcomes=(*compared, *baseline.fixed_failures("lint", now, skill)))
 
     def count(self, severity: Severity) -> int:
         return sum(finding.severity == severity for finding in self.findings)

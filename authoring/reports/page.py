@@ -20,7 +20,7 @@ from authoring.reports.model import BEST_PICKS, FEW_REQUESTS, GapReport
 from authoring.reports.outlook import outlook
 from authoring.wording import percent, plural, rate_text, shortened, visible, week_span
 from miner.records import Confusion, Misroute
-from miner.text.asks import ask_of
+from miner.text.asks import gist_of
 from miner.text.keys import key_digest
 
 MAX_BYTES = 5_000_000
@@ -77,7 +77,7 @@ class _Mentions:
 
 
 def _excerpt(phrase: str) -> str:
-    return shortened(ask_of(phrase), LONGEST_PHRASE)
+    return shortened(gist_of(phrase), LONGEST_PHRASE)
 
 
 def _skill_address(skill: Route) -> str:

@@ -13,9 +13,9 @@ from authoring.reports.model import (
     GapReport,
     RouteGaps,
 )
-from authoring.wording import first_names, percent, plural, rate_text
+from authoring.wording import abbreviated_list, percent, plural, rate_text
 from miner.records import Confusion, Contradiction, Misroute, Phrase, Rate, Top
-from miner.text.asks import ask_of
+from miner.text.asks import gist_of
 
 BARS = "·▁▂▃▄▅▆▇█"  # the first is a week with no data
 SPARK_WEEKS = 12
@@ -132,7 +132,7 @@ def _confirmed(misroute: Misroute) -> str:
 
 def example_of(misroute: Misroute, length: int = _LONGEST_PHRASE) -> str:
     """The first example, quoted. A long prompt is reduced to the part that makes the request."""
-    return quoted(ask_of(misroute.examples[0].phrase), length) if misroute.examples else ""
+    return quoted(gist_of(misroute.examples[0].phrase), length) if misroute.examples else ""
 
 
 def misroutes(report: GapReport, limit: int) -> TitledTable:
@@ -426,7 +426,7 @@ def _inventory(report: GapReport, limit: int) -> TitledTable:
         lacking = [name for name in every if name not in having]
         # Name the skills with this kind of test or those without it, whichever are fewer.
         word, names = ("not ", lacking) if len(lacking) < len(having) else ("", having)
-        listed = f"{word}{first_names(names, limit)}" if names else ""
+        listed = f"{word}{abbreviated_list(names, limit)}" if names else ""
         rows.append((label, f"{len(having):,} of {len(every):,}", listed))
     columns: list[TableColumn] = [("", "words"), ("", "number"), ("", "foreign")]
     has_other_kinds = inventory["eval_set"] or inventory["scenarios"]

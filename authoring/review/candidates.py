@@ -91,7 +91,7 @@ class ReviewContext:
         cards = () if skill.fixture else map(self.card_maker.quoted, skill.triggers)
         return [card for card in cards if key_digest(key_of(card.phrase)) not in decided]
 
-    def turn_before(self, card: Card) -> str | None:
+    def previous_turn(self, card: Card) -> str | None:
         # The previous turn comes from a single user, so `min_users` above 1 hides it.
         is_hidden = self.traffic.has_users and self.workspace.settings.min_users > 1
         return card.cluster.previous if card.cluster and not is_hidden else None

@@ -45,7 +45,9 @@ def _latest_failure(pick: Pick, min_confidence: float, traffic: "Traffic") -> st
     """
     key = key_of(pick.phrase)
     # Finding the newest scans the logs, so look only if some request would fail.
-    if not any(_failure(pick, least, min_confidence) for least in traffic.least_decisions(key)):
+    if not any(
+        _failure(pick, least, min_confidence) for least in traffic.lowest_confidence_decisions(key)
+    ):
         return None
     latest = traffic.latest_decisions([key], wanted={key: pick.route} if pick.route else None)
     failure = _failure(pick, latest[key], min_confidence) if key in latest else None

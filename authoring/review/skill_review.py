@@ -77,7 +77,7 @@ class SkillReview(Review[_Position]):
         return [len(cards) for cards in self._stages]
 
     @property
-    def given_left(self) -> int:
+    def imported_or_quoted_left(self) -> int:
         """The number of imported or quoted phrases that are left."""
         return sum(not card.is_queued for card in self._position.held)
 

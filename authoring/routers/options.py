@@ -9,8 +9,8 @@ from miner.errors import TrigmineError
 
 DEFAULT_PROBES = 200  # clusters that `impact` asks about
 DEFAULT_RUNS = 3
-MOST_RUNS = 1000
-MOST_JOBS = 64
+MAX_RUNS = 1000
+MAX_JOBS = 64
 MODEL_TIMEOUT = 600.0
 MODEL_JOBS = 7  # the largest panel of critics in `temper run`
 
@@ -38,7 +38,7 @@ class RunOptions:
     on_run: Callable[[str], None] | None = None  # gets a line per finished run, from any thread
 
     def __post_init__(self) -> None:
-        limits = {"runs": MOST_RUNS, "jobs": MOST_JOBS, "timeout": LONGEST_TIMEOUT}
+        limits = {"runs": MAX_RUNS, "jobs": MAX_JOBS, "timeout": LONGEST_TIMEOUT}
         for name, limit in limits.items():
             if (value := getattr(self, name)) is not None and not 0 < value <= limit:
                 raise TrigmineError(

@@ -7,7 +7,7 @@ from authoring.git import changed_files, stored_text
 from authoring.routers.answers import RouterAnswer, RouterError
 from authoring.state.baseline import description_digest
 from authoring.state.baseline_file import default_baseline
-from authoring.wording import first_names
+from authoring.wording import abbreviated_list
 from authoring.workspace import Workspace
 from miner.errors import NoLogsError
 
@@ -83,6 +83,6 @@ def _no_verdict(skills: Sequence[str], workspace: Workspace) -> str:
             "--router claude."
         )
     return (
-        f"No verdict: the description of {first_names(skills, _MAX_NAMED)} has changed, and "
+        f"No verdict: the description of {abbreviated_list(skills, _MAX_NAMED)} has changed, and "
         f"replay has no newer requests to judge it by. {advice}"
     )

@@ -48,7 +48,9 @@ class Baseline:
 
         return [with_transition(key, new) for key, new in _numbered(now)]
 
-    def gone(self, layer: str, now: Sequence[Outcome], skill: str | None) -> list[Outcome]:
+    def fixed_failures(
+        self, layer: str, now: Sequence[Outcome], skill: str | None
+    ) -> list[Outcome]:
         """For a layer that reports only failures: the ones missing from `now`, marked as fixed."""
         current = {key for key, _ in _numbered(now)}
         return [

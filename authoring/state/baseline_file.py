@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import get_args
 
 from authoring.files import FileError, load_json, read_text
-from authoring.git import sides_of
+from authoring.git import conflict_sides
 from authoring.json_output import JSON_SCHEMA, Json
 from authoring.state.baseline import DEFAULT_BASELINE, FORMAT_VERSION, STORED_FIELDS, Baseline
 from authoring.state.migrations import router_has_url_path, with_current_names
@@ -72,7 +72,7 @@ def read_baseline_file(path: Path, layer: str | None = None) -> Baseline:
         return _parse_baseline(json.loads(_LAST_COMMA.sub("", text)), path, layer)
 
     try:
-        if sides := sides_of(read_text(path), path):
+        if sides := conflict_sides(read_text(path), path):
             return parse_side(sides.ours).merged(parse_side(sides.theirs), parse_side(sides.base))
         return _parse_baseline(load_json(path, FileError, remedy), path, layer)
     except (KeyError, TypeError, ValueError, RecursionError) as error:

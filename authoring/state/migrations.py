@@ -121,13 +121,15 @@ def with_current_keys(
 ) -> list[Case]:
     """The cases with current key digests for the phrases of `traffic` and `typed`."""
     for version in {case.key_version for case in cases if case.key_version < KEY_VERSION}:
-        from miner.evidence.stored_keys import logged_as, typed_as
+        from miner.evidence.stored_keys import logged_phrases_by_old_digest, phrases_by_old_digest
 
         old = [case for case in cases if case.key_version == version]
         picked = {case.pick.phrase for case in old if case.pick and case.pick.phrase}
-        found = typed_as([*typed, *sorted(picked)], version, mask.masker)
+        found = phrases_by_old_digest([*typed, *sorted(picked)], version, mask.masker)
         members = {member for case in old for member in case.members}
-        for digest, phrases in (logged_as(traffic, version, members) if traffic else {}).items():
+        for digest, phrases in (
+            logged_phrases_by_old_digest(traffic, version, members) if traffic else {}
+        ).items():
             found[digest] = [*phrases, *found.get(digest, ())]
         cases = [_with_digests(c, found) if c.key_version == version else c for c in cases]
     return cases
@@ -159,11 +161,11 @@ def _with_digests(case: Case, found: Mapping[str, Sequence[StoredPhrase]]) -> Ca
 
 def current_digests(digests: set[str], key_version: int, traffic: Traffic) -> set[str]:
     """The current key digests of the logged requests that had `digests` under `key_version`."""
-    from miner.evidence.stored_keys import logged_as
+    from miner.evidence.stored_keys import logged_phrases_by_old_digest
 
     if key_version >= KEY_VERSION:
         return digests
-    found = logged_as(traffic, key_version, digests).values()
+    found = logged_phrases_by_old_digest(traffic, key_version, digests).values()
     return {one.digest for phrases in found for one in phrases}
 
 
@@ -191,10 +193,10 @@ _KEY_VERSION_OF_OLD_PAGES = 2
 
 def current_phrases(marked: Sequence[str], traffic: Traffic) -> dict[str, str]:
     """A map from each marked phrase, as an old page showed it, to its current masked form."""
-    from miner.evidence.stored_keys import logged_as
+    from miner.evidence.stored_keys import logged_phrases_by_old_digest
 
     digests = set(map(key_digest, keys_of(marked, _KEY_VERSION_OF_OLD_PAGES)))
-    stored = logged_as(traffic, _KEY_VERSION_OF_OLD_PAGES, digests).values()
+    stored = logged_phrases_by_old_digest(traffic, _KEY_VERSION_OF_OLD_PAGES, digests).values()
     return {one.earlier: one.phrase for some in stored for one in reversed(some)}
 
 

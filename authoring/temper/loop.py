@@ -47,7 +47,7 @@ TRIAL_ROUNDS = 2  # an added feature or outcome is reverted if still unused afte
 
 
 @dataclass(frozen=True, slots=True)
-class Brief:
+class TemperOptions:
     """The user's options for a run."""
 
     profile: str
@@ -67,7 +67,7 @@ class Loop:
     _tree: Tree
 
     def __init__(
-        self, workspace: Workspace, skill: Skill, model: LanguageModel, brief: Brief
+        self, workspace: Workspace, skill: Skill, model: LanguageModel, brief: TemperOptions
     ) -> None:
         if brief.profile not in PROFILES:
             raise TrigmineError(f"profile is {brief.profile!r}. Use {', '.join(PROFILES)}.")

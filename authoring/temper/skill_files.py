@@ -8,7 +8,7 @@ from pathlib import Path
 from authoring.catalog.skills import SKILL_FILE
 from authoring.git import git
 from authoring.temper.decisions import OWN_FOLDER
-from authoring.wording import first_names
+from authoring.wording import abbreviated_list
 
 _TOOL_FOLDERS = {".git", ".venv", ".pytest_cache", "node_modules", "__pycache__"}
 # Settings and credentials, whether or not anybody told git to ignore them.
@@ -56,7 +56,7 @@ def files_to_copy(skill: Path, warn: Callable[[str], None]) -> dict[str, Path]:
     if private:
         warn(
             f"Left out of the export, as hidden, private or ignored by git: "
-            f"{first_names(private, _MAX_NAMES_SHOWN)}. "
+            f"{abbreviated_list(private, _MAX_NAMES_SHOWN)}. "
             "Such a file is exported only if git tracks it."
         )
     return {name: path for name, path in wanted.items() if name not in private}

@@ -116,7 +116,7 @@ class Coverage:
             for cluster, route in sorted({cluster_of[row] for row in self._matches[name]})
         ]
 
-    def partly_open(self, min_users: int) -> dict[int, int]:
+    def offerable_requests(self, min_users: int) -> dict[int, int]:
         """For each cluster with covered or hidden requests, how many others it has to offer."""
         sql = """
             SELECT cluster, sum(if(covered OR row IN (FROM hidden), 0, requests)) AS open

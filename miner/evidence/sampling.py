@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from miner.evidence.estimates import Draw
-from miner.evidence.stored_keys import logged_as
+from miner.evidence.stored_keys import logged_phrases_by_old_digest
 from miner.evidence.traffic import Traffic
 from miner.records import Decision
 from miner.text.keys import KEY_VERSION, key_digest
@@ -146,7 +146,7 @@ def phrases_of(
 ) -> dict[str, str]:
     """The most used spelling that may be shown, for each digest that the logs hold."""
     if key_version < KEY_VERSION:
-        stored = logged_as(traffic, key_version, set(digests))
+        stored = logged_phrases_by_old_digest(traffic, key_version, set(digests))
         today = {digest: phrases[0].digest for digest, phrases in stored.items()}
         shown = phrases_of(traffic, set(today.values()), min_users)
         return {digest: shown[new] for digest, new in today.items() if new in shown}

@@ -19,7 +19,7 @@ class StoredPhrase(NamedTuple):
     route: str | None = None
 
 
-def logged_as(
+def logged_phrases_by_old_digest(
     traffic: Traffic, version: int, digests: Collection[str]
 ) -> dict[str, list[StoredPhrase]]:
     """The logged phrases that had each of these digests under `version`, the most used first."""
@@ -52,7 +52,9 @@ def logged_as(
     return traffic.store.remember(("stored keys", version, sorted(digests)), find)
 
 
-def typed_as(texts: Sequence[str], version: int, masker: Masker) -> dict[str, list[StoredPhrase]]:
+def phrases_by_old_digest(
+    texts: Sequence[str], version: int, masker: Masker
+) -> dict[str, list[StoredPhrase]]:
     """Phrases from outside the logs, by the digest that each had under `version`."""
     earlier = [_first_masked(text, masker) for text in texts]
     phrases = [masker.mask(one_line(text)) for text in texts]

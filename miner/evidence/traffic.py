@@ -141,7 +141,7 @@ class Traffic:
         return dict(self.store.ask(sql, asked={"digest": sorted(digests)})) if digests else {}
 
     @cached_property
-    def clusters_that_had(self) -> dict[str, set[int]]:
+    def clusters_with_skill_available(self) -> dict[str, set[int]]:
         """For each skill, the clusters with another route that still cannot have missed it.
 
         All their requests either went to that skill as well as to their own route, or were made
@@ -163,7 +163,9 @@ class Traffic:
             clusters[skill].add(cluster)
         return dict(clusters)
 
-    def found_loaded(self, clusters: Collection[int]) -> dict[tuple[int, str | None], int]:
+    def requests_with_skill_loaded(
+        self, clusters: Collection[int]
+    ) -> dict[tuple[int, str | None], int]:
         """By cluster and skill, how many requests were made while that skill was already loaded."""
         sql = """
             SELECT cluster, skill, sum(loaded.requests) FROM loaded JOIN phrases USING (row)
@@ -253,7 +255,7 @@ class Traffic:
         rows = dict(self.store.ask(sql, asked={"key": sorted(set[str]().union(*like.values()))}))
         return {key: [r for each in some for r in rows.get(each, ())] for key, some in like.items()}
 
-    def least_decisions(self, key: str) -> list[Decision]:
+    def lowest_confidence_decisions(self, key: str) -> list[Decision]:
         """Each route that this key took, at its lowest confidence. No requests are scanned."""
         sql = "SELECT route, lowest_confidence FROM phrases SEMI JOIN asked USING (key)"
         found = self.store.ask(sql, asked={"key": self.keys_like([key])[key]})

@@ -14,7 +14,7 @@ from miner.window import week_name
 if TYPE_CHECKING:
     import pandas as pd
 
-MOST_WEEKS = 104  # one wrong, very old timestamp must not add decades of empty weeks
+MAX_WEEKS = 104  # one wrong, very old timestamp must not add decades of empty weeks
 # A route counts as changed if the old route before, and the new route after, each took at least
 # this many of the key's requests, and this share of them.
 _LEAST_REQUESTS = 2
@@ -34,7 +34,7 @@ def weekly_trend(coverage: Coverage) -> Trend:
               UNION ALL
               SELECT false, route, week, {rate_columns(requests="weekly.requests")}
               FROM weekly JOIN tested USING (row) GROUP BY ALL)
-        QUALIFY week > max(week) OVER () - {MOST_WEEKS} ORDER BY ALL""")
+        QUALIFY week > max(week) OVER () - {MAX_WEEKS} ORDER BY ALL""")
 
     def pivot() -> Trend:
         import pandas as pd

@@ -63,7 +63,7 @@ REQUEST_COLUMNS = {name: _NOT_TEXT.get(name, "VARCHAR") for name in Request.__an
 _Trait = TypeVar("_Trait", bound=Hashable)
 
 
-class UnlikeError(Exception):
+class MixedBatchError(Exception):
     """A batch's files differ too much to be read by one query.
 
     `traits` has a value for each file. The caller retries files with equal values together.
@@ -76,7 +76,7 @@ class UnlikeError(Exception):
 def shared(traits: Sequence[_Trait]) -> _Trait:
     """The value that all files of a batch share, given one per file. Raises if they differ."""
     if len(set(traits)) > 1:
-        raise UnlikeError(traits)
+        raise MixedBatchError(traits)
     return traits[0]
 
 

@@ -21,7 +21,7 @@ from miner.logs.json_lines import (
     without_boms,
     without_lone_surrogates,
 )
-from miner.logs.limits import check_compression_ratio, refuse_filler
+from miner.logs.limits import check_compression_ratio, refuse_mostly_empty
 
 _HEAD_BYTES = 2**16
 _HEAD_LINES = 50
@@ -132,7 +132,7 @@ def open_content(
         content = _transcoded(content, codec) if codec in _UTFS else content
     if content.is_binary:
         return content
-    refuse_filler(content.path)
+    refuse_mostly_empty(content.path)
     is_large = content.path.stat().st_size > _ALWAYS_CHECKED_BYTES
     if is_large and content.head.startswith(b'{"') and not encoding:
         whole_lines = content.head.rpartition(b"\n")[0] or content.head

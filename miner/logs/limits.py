@@ -8,7 +8,7 @@ from pathlib import Path
 
 from miner.errors import UnreadableError
 
-MOST_BROKEN_ROWS = 1_000_000
+MAX_BROKEN_ROWS = 1_000_000
 
 # A log compresses to about a tenth of its size. These limits are loose enough to accept even a log
 # of one repeated row, at any realistic size.
@@ -34,7 +34,7 @@ def check_compression_ratio(compressed_bytes: int, *, rows: int, size: int = 0) 
         )
 
 
-def refuse_filler(path: Path) -> None:
+def refuse_mostly_empty(path: Path) -> None:
     """Raises if the file is millions of tiny records, such as blank lines or `{}`.
 
     The whole file is read only if sampling it suggests that.
@@ -54,9 +54,9 @@ def refuse_filler(path: Path) -> None:
 
 
 def refuse_many_broken(rows: int) -> None:
-    if rows > MOST_BROKEN_ROWS:
+    if rows > MAX_BROKEN_ROWS:
         raise UnreadableError(
-            f"over {MOST_BROKEN_ROWS:,} of its lines are broken. Keep only the rows of the log"
+            f"over {MAX_BROKEN_ROWS:,} of its lines are broken. Keep only the rows of the log"
         )
 
 
@@ -72,13 +72,13 @@ def refuse_many_ragged(path: Path, delimiter: str, cells: int) -> None:
         return sum(line.count(delimiter.encode()) != cells - 1 for line in lines)
 
     if (
-        path.stat().st_size < MOST_BROKEN_ROWS
-        or _estimate(path, count_unquoted_ragged) < MOST_BROKEN_ROWS
+        path.stat().st_size < MAX_BROKEN_ROWS
+        or _estimate(path, count_unquoted_ragged) < MAX_BROKEN_ROWS
     ):
         return
     with path.open(encoding="latin-1", newline="") as file, suppress(csv.Error):
         ragged = (1 for row in csv.reader(file, delimiter=delimiter) if row and len(row) != cells)
-        refuse_many_broken(sum(islice(ragged, MOST_BROKEN_ROWS + 1)))
+        refuse_many_broken(sum(islice(ragged, MAX_BROKEN_ROWS + 1)))
 
 
 def _estimate(path: Path, count: Callable[[bytes], int]) -> float:

@@ -17,7 +17,7 @@ import orjson
 
 from miner.errors import LogError
 from miner.query import Loki, Progress
-from miner.web import RetryPolicy, asked_wait, web_client
+from miner.web import RetryPolicy, retry_after_seconds, web_client
 from miner.window import DAY_NS, day_name, parse_window
 
 _API = "/loki/api/v1/query_range"
@@ -73,7 +73,7 @@ def describe_request(url: str) -> str:
     return f"{' and '.join(['a query', *sent])} to {_split(url)[0]}"
 
 
-def refuse_foreign_server(url: str, named_in: str) -> None:
+def refuse_credentials_for_other_server(url: str, named_in: str) -> None:
     """Raises if a config file's URL would receive credentials that are meant for LOKI_ADDR.
 
     The file may have been written by someone else.
@@ -223,7 +223,7 @@ class Client:
             if not _RETRIES.is_temporary(response):
                 return response
             cause = self._described(response)
-            if (wait := asked_wait(response)) > _RETRIES.longest_wait:
+            if (wait := retry_after_seconds(response)) > _RETRIES.longest_wait:
                 raise self.error(f"{cause}. It asks for a wait of {wait:,.0f} s; try again then")
         raise self.error(
             f"gave up after {_RETRIES.attempts} tries ({cause}). "

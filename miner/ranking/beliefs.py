@@ -11,12 +11,12 @@ from miner.evidence.coverage import Coverage
 from miner.query import Progress, no_progress
 from miner.ranking import model
 from miner.ranking.clusters import NO_ROUTE, ClusterTable
-from miner.ranking.knowledge import MOST_CLUSTERS, MOST_EMBEDDED, MOST_EXAMPLES, Example, Knowledge
+from miner.ranking.knowledge import MAX_CLUSTERS, MAX_EMBEDDED, MAX_EXAMPLES, Example, Knowledge
 from miner.ranking.likeness import Embed, Flags, Floats, Ints, Space, blend
 from miner.ranking.model import RankedLog, Resemblance, SkillExamples
 from miner.records import Answer
 from miner.store.cache import digest
-from miner.text.asks import ask_of
+from miner.text.asks import gist_of
 
 _MAX_LABELS = 1000  # the model learns from at most this many labels, the latest ones
 _UNKNOWN = -1
@@ -43,7 +43,7 @@ class Beliefs:
         knowledge: Knowledge,
         embed: Embed | None,
         progress: Progress = no_progress,
-        most: int = MOST_CLUSTERS,
+        most: int = MAX_CLUSTERS,
     ) -> None:
         traffic = knowledge.coverage.traffic
         self._store, self._embed, self._progress = traffic.store, embed, progress
@@ -56,7 +56,7 @@ class Beliefs:
         self.clusters = self.log.clusters
         self.index_of = self.clusters.indexes()
         self._could_miss: Flags = self.clusters.route[:, None] != np.arange(len(self.routes))
-        for skill, clusters in traffic.clusters_that_had.items():
+        for skill, clusters in traffic.clusters_with_skill_available.items():
             if skill in self.column:
                 indexes = [self.index_of[c] for c in clusters if c in self.index_of]
                 self._could_miss[indexes, self.column[skill]] = False
@@ -164,7 +164,7 @@ class Beliefs:
         """The log's cache key, and its clusters and vectors."""
         traffic, store, embed = knowledge.coverage.traffic, self._store, self._embed
         clusters = store.remember(("clusters", most), lambda: ClusterTable.of(traffic, most))
-        is_cut = embed is not None and len(clusters.id) > MOST_EMBEDDED
+        is_cut = embed is not None and len(clusters.id) > MAX_EMBEDDED
         name = (most, embed and embed.identity, is_cut and knowledge.described)
 
         def fit() -> RankedLog:
@@ -192,7 +192,7 @@ class Beliefs:
                 (others := rough.elsewhere(slice(None), chances)).argmax(1), -others.max(1)
             ),
         ]
-        return np.sort(np.argsort(np.min(ranks, axis=0), kind="stable")[:MOST_EMBEDDED])
+        return np.sort(np.argsort(np.min(ranks, axis=0), kind="stable")[:MAX_EMBEDDED])
 
     def _as_indexes(self, belongs: dict[int, str | None]) -> dict[int, int]:
         return {
@@ -209,20 +209,20 @@ class Beliefs:
             )
             if (
                 examples
-                and len(examples) < 2 * MOST_EXAMPLES
+                and len(examples) < 2 * MAX_EXAMPLES
                 and all(e.text != text for e in examples)
             ):
-                examples.append(Example(ask_of(text), "label"))
+                examples.append(Example(gist_of(text), "label"))
 
     def _resemblances(self, coverage: Coverage) -> list[Resemblance]:
         negatives: dict[str, list[str]] = defaultdict(list)
         for test in coverage.tests:
             if not test.is_positive:
-                negatives[test.skill].append(ask_of(test.phrase))
+                negatives[test.skill].append(gist_of(test.phrase))
 
         skills = {}
         for route, (skill, examples) in enumerate(self._examples.items(), 1):
-            described = SkillExamples(route, examples, negatives[skill][-MOST_EXAMPLES:])
+            described = SkillExamples(route, examples, negatives[skill][-MAX_EXAMPLES:])
             skills[self._store.key_for(digest(self._log_key, described))] = described
         found = {key: self._store.cache.load(key) for key in skills}
         new = [key for key in skills if found[key] is None]

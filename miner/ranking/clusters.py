@@ -12,10 +12,10 @@ from miner.ranking.likeness import Floats, Ints
 NO_ROUTE = 0
 
 # Selects the clusters to rank. If there are too many, half of those chosen are each route's most
-# used, taken from the routes in turn, and half are a random sample of the rest (`by_lot`).
+# used, taken from the routes in turn, and half are a random sample of the rest (`is_random`).
 _CHOSEN = """
     WITH clusters AS MATERIALIZED (
-        SELECT *, row_number() OVER (ORDER BY turn, requests DESC, id) > {half} AS by_lot FROM (
+        SELECT *, row_number() OVER (ORDER BY turn, requests DESC, id) > {half} AS is_random FROM (
             SELECT *, row_number() OVER (PARTITION BY route ORDER BY requests DESC, id) AS turn
             FROM (SELECT cluster AS id, route, sum(requests)::BIGINT AS requests,
                       coalesce(arg_max(corrected_to, (corrected, row)), '') AS corrected_to,
@@ -25,9 +25,9 @@ _CHOSEN = """
         clusters.corrected, coalesce(confidence, 'nan') AS confidence,
         coalesce(runner_up, '') AS runner_up,
         coalesce(runner_up_confidence, 0) AS runner_up_confidence,
-        if(by_lot, greatest(1, count(*) OVER (PARTITION BY by_lot) / {half}), 1) AS stands_for
+        if(is_random, greatest(1, count(*) OVER (PARTITION BY is_random) / {half}), 1) AS stands_for
     FROM clusters JOIN phrases ON row = id
-    QUALIFY row_number() OVER (PARTITION BY by_lot ORDER BY md5(key), id) <= {half} ORDER BY id"""
+    QUALIFY row_number() OVER (PARTITION BY is_random ORDER BY md5(key), id) <= {half} ORDER BY id"""
 
 
 @dataclass(frozen=True, slots=True)

@@ -87,7 +87,7 @@ class Embedder:
         """`model` is a name on the hub or, as a `Path`, a folder."""
         self._files = find_model(model or DEFAULT_MODEL, progress)
         self.identity = digest(ENCODER_VERSION, version("onnxruntime"), self._files.digest())
-        self._cache = Cache(lasting=use_cache)
+        self._cache = Cache(persistent=use_cache)
         path = self._cache.path(self.identity, ".vectors")
         self._store = VectorStore(path)
         if not path.exists():

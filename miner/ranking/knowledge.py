@@ -10,11 +10,11 @@ from typing import Literal, NamedTuple
 from miner.evidence.coverage import Coverage
 from miner.records import Expectation, Label, SkillProfile
 from miner.store.cache import digest
-from miner.text.asks import ask_of
+from miner.text.asks import gist_of
 
-MOST_CLUSTERS = 40_000  # the maximum number of clusters that are ranked
-MOST_EMBEDDED = 12_000
-MOST_EXAMPLES = 200  # per skill; the latest are kept
+MAX_CLUSTERS = 40_000  # the maximum number of clusters that are ranked
+MAX_EMBEDDED = 12_000
+MAX_EXAMPLES = 200  # per skill; the latest are kept
 
 _SENTENCE_END = re.compile(r"(?<=[.;!?])\s+")
 _POINTS_ELSEWHERE = re.compile(r"→|->|\b(?:do not|don.t|never|not for|skip)\b", re.IGNORECASE)
@@ -81,8 +81,8 @@ class Knowledge:
         return {
             name: examples_in(profile)
             + [
-                Example(ask_of(p), origin)
-                for p, origin in [*phrases[name].items()][-MOST_EXAMPLES:]
+                Example(gist_of(p), origin)
+                for p, origin in [*phrases[name].items()][-MAX_EXAMPLES:]
             ]
             for name, profile in skills.items()
         }

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array  # type: ignore[import-untyped]
 
 from miner.query import Progress
-from miner.text.asks import ask_of
+from miner.text.asks import gist_of
 from miner.text.keys import keys_of
 from miner.text.vietnamese import without_accents
 
@@ -124,7 +124,7 @@ class Space:
         cls, phrases: Sequence[str], routes: Ints, embed: Embed | None, progress: Progress
     ) -> tuple[Self, Vectors]:
         """The space fitted to the phrases, and their vectors in it. Route 0 means no route."""
-        asks = list(map(ask_of, phrases))
+        asks = list(map(gist_of, phrases))
         terms = _terms(asks)
         uses = sum(np.bincount(part.indices, minlength=_BUCKETS) for part in terms)
         space = cls((1 + np.log((1 + len(asks)) / (1 + uses))).astype(np.float32))

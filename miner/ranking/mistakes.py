@@ -7,9 +7,9 @@ from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from miner.query import Progress
-from miner.ranking.knowledge import MOST_CLUSTERS, MOST_EMBEDDED, Knowledge
+from miner.ranking.knowledge import MAX_CLUSTERS, MAX_EMBEDDED, Knowledge
 from miner.records import Decision, Misroute, Mistakes, Nearness, Phrase, failure_of
-from miner.text.asks import ask_of
+from miner.text.asks import gist_of
 
 if TYPE_CHECKING:
     from miner.evidence.traffic import ClusterFacts, Traffic
@@ -44,7 +44,7 @@ def find_mistakes(
         nearness: dict[str | None, Nearness] = {}
         has_signal = bool(knowledge.profiles) and traffic.cluster_count >= _MIN_CLUSTERS
         # A smaller sample is quicker, but leaves too few requests to characterise each skill.
-        most = MOST_EMBEDDED if embed else MOST_CLUSTERS
+        most = MAX_EMBEDDED if embed else MAX_CLUSTERS
         if traffic.requests and knowledge.profiles:
             # Loads scipy, which a cached run does not need.
             from miner.ranking.beliefs import Beliefs
@@ -53,7 +53,7 @@ def find_mistakes(
             found += _suspected(beliefs) if has_signal else []
             nearness = _nearness(beliefs, knowledge, embed)
         facts = traffic.cluster_facts(sorted({mistake.cluster for mistake in found}), min_users)
-        loaded = traffic.found_loaded(facts)
+        loaded = traffic.requests_with_skill_loaded(facts)
         found = [m._replace(already_loaded=loaded.get((m.cluster, m.belongs), 0)) for m in found]
         unfixed = _unfixed(traffic, found, facts)
         lost: dict[str | None, float] = defaultdict(float)
@@ -120,7 +120,9 @@ def _unfixed(
     def goes_right(mistake: _Mistake) -> bool:
         fact = facts[mistake.cluster]
         now = latest[fact.key].skills or (None,) if fact.key in latest else ()
-        is_also = mistake.cluster in traffic.clusters_that_had.get(mistake.belongs or "", ())
+        is_also = mistake.cluster in traffic.clusters_with_skill_available.get(
+            mistake.belongs or "", ()
+        )
         return mistake.belongs in (fact.route, *now) or is_also
 
     right = set(filter(goes_right, found))
@@ -164,7 +166,7 @@ def _nearness(
     tests = list(by_phrase.values())[-_MAX_TESTS:]
     clusters, nearest = beliefs.clusters, [None] * len(beliefs.clusters.id)
     if tests:
-        test_vectors = beliefs.log.space.vectorise([ask_of(test.phrase) for test in tests], embed)
+        test_vectors = beliefs.log.space.vectorise([gist_of(test.phrase) for test in tests], embed)
         best = zip(
             *(part.tolist() for part in beliefs.log.vectors.nearest(test_vectors)), strict=True
         )

@@ -23,7 +23,7 @@ from miner.records import (
     Queue,
     SkillProfile,
 )
-from miner.text.asks import ask_of
+from miner.text.asks import gist_of
 
 # Triage reads the details of every cluster that it can offer before it shows the first card. That
 # is slower in a large log, so fewer are shortlisted there.
@@ -117,7 +117,7 @@ class Ranker:
         skills = [profile.name for profile in self._knowledge.profiles if profile.is_invocable]
         if not skills or not phrases:
             return [() for _ in phrases]
-        texts = [*map(ask_of, phrases), *(e.text for skill in skills for e in every[skill])]
+        texts = [*map(gist_of, phrases), *(e.text for skill in skills for e in every[skill])]
         _, vectors = Space.fitted(
             texts, np.zeros(len(texts), np.int64), self._embed, self._progress
         )
@@ -139,7 +139,9 @@ class Ranker:
             self._knowledge = replace(self._knowledge, profiles=profiles)
             vars(self).pop("beliefs", None)
         tested = [c for test, c, _ in self._coverage.tested_clusters if test.skill == skill]
-        settled = self._among([*tested, *self._traffic.clusters_that_had.get(skill, ())])
+        settled = self._among(
+            [*tested, *self._traffic.clusters_with_skill_available.get(skill, ())]
+        )
         is_own = self.beliefs.clusters.route == self.beliefs.column[skill]
         allowed = self._allowed(decided) & (is_own | ~settled)
         return SkillQueues(self.beliefs, skill, self._untested, allowed, self._pools, limit)
@@ -148,7 +150,7 @@ class Ranker:
     def _untested(self) -> Ints:
         beliefs = self.beliefs
         untested = beliefs.clusters.requests.copy()
-        for cluster, requests in self._coverage.partly_open(self._min_users).items():
+        for cluster, requests in self._coverage.offerable_requests(self._min_users).items():
             if cluster in beliefs.index_of:
                 untested[beliefs.index_of[cluster]] = requests
         return untested

@@ -43,7 +43,7 @@ def _persistent_folder() -> Path:
 def forget_changed_logs() -> None:
     """Deletes what was cached from logs that have changed.
 
-    Opening a `Cache` with `lasting=True` does this too, so only other runs need to call it.
+    Opening a `Cache` with `persistent=True` does this too, so only other runs need to call it.
     """
     with suppress(OSError), editing_register(_persistent_folder()) as register:
         register.drop_changed(())
@@ -107,21 +107,21 @@ class Cache:
     """
 
     def __init__(
-        self, files: Sequence[LogFile] = (), name: str = "", *, lasting: bool = True
+        self, files: Sequence[LogFile] = (), name: str = "", *, persistent: bool = True
     ) -> None:
         """Entries must be derived only from `files`. Runs with the same `name` share results."""
         self.warnings: list[str] = []
         self.folder = _persistent_folder()
-        if lasting:
+        if persistent:
             try:
                 self._open(files, name)
             except OSError as error:
-                lasting = False
+                persistent = False
                 self.warnings.append(
                     f"{self.folder}: cannot keep a cache here ({error.strerror}), so every run "
                     "reads all logs. Set TRIGMINE_CACHE_DIR to a folder that you can write to."
                 )
-        if not lasting:
+        if not persistent:
             forget_changed_logs()
             self.folder = temporary_folder()
             self._scratch = self.folder / ".runs"

@@ -38,7 +38,7 @@ from miner.text.masking import Masker
 _COLUMNS = ", ".join(identifier(name) for name in REQUEST_COLUMNS if name != "reason")
 # Strings are cut to one character over the limit for a phrase. A phrase that is too long is still
 # rejected, and every line of the temporary events file stays short.
-_MOST_CHARACTERS = MAX_PHRASE_CHARACTERS + 1
+_MAX_CHARACTERS = MAX_PHRASE_CHARACTERS + 1
 # With more segments than this, those under `_FEW_ROWS` are merged into one row set, since a query
 # for each would cost more than reading their rows.
 _MANY_SEGMENTS = 16
@@ -80,7 +80,9 @@ def ingest_all(
             if ahead and bundle in ahead and not ahead[bundle].cancel():
                 wait([ahead[bundle]])
             for file, log in zip(bundle, ingester.ingest(bundle), strict=True):
-                if log.problem and masker.has_own_match(log.problem):  # it may quote log text
+                if log.problem and masker.matches_user_pattern(
+                    log.problem
+                ):  # it may quote log text
                     log = replace(log, problem=masker.mask(log.problem))
                 logs[file] = log
                 done += file.size
@@ -208,7 +210,7 @@ def _event_row_set(db: Database, cache: Cache, logs: dict[LogFile, Ingested]) ->
             for place, reading in enumerate(readings.values()):
                 for record in reading.records:
                     row = {
-                        name: value[:_MOST_CHARACTERS] if isinstance(value, str) else value
+                        name: value[:_MAX_CHARACTERS] if isinstance(value, str) else value
                         for name, value in record.items()
                     }
                     file.write(json.dumps(row | {"place": place}, ensure_ascii=False) + "\n")

@@ -11,21 +11,21 @@ from pathlib import Path
 from miner.database import Database
 from miner.drafts import temporary_folder
 from miner.errors import NotALogError, UnreadableError
-from miner.logs.adapter import BROKEN, Batch, EventAdapter, Reading, TableAdapter, UnlikeError
+from miner.logs.adapter import BROKEN, Batch, EventAdapter, MixedBatchError, Reading, TableAdapter
 from miner.logs.content import Content, may_need_repair, open_content
 from miner.logs.discover import LogFile
 from miner.logs.formats import recognise
 from miner.logs.json_lines import line_at, parse_object
-from miner.logs.limits import refuse_filler
+from miner.logs.limits import refuse_mostly_empty
 from miner.query import ReadOptions
 from miner.store.cache import Cache, digest
 from miner.store.segments import Segment, write_segments
 
 _CHUNK = 2**20
 # Every segment is one more file to open, so a log that grew this often is reread in full.
-_MOST_SEGMENTS = 64
+_MAX_SEGMENTS = 64
 # Each append takes a query. If more small tables than this grew, one query rereads them in full.
-_MOST_APPENDS = 8
+_MAX_APPENDS = 8
 
 _Tables = Sequence[tuple[LogFile, Content]]
 
@@ -83,7 +83,7 @@ class Ingester:
         logs = self._load(files)
         stale = [file for file in files if file not in logs or logs[file].stamp != file.stamp]
         known = {file: logs.pop(file) for file in stale if file in logs}
-        if sum(log.is_table for log in known.values()) > _MOST_APPENDS:
+        if sum(log.is_table for log in known.values()) > _MAX_APPENDS:
             known = {file: log for file, log in known.items() if not log.is_table}
         if stale:
             with self._emptied_scratch():
@@ -182,7 +182,7 @@ class Ingester:
         """
         try:
             return dict(self._read_together(adapter, tables))
-        except UnlikeError as error:
+        except MixedBatchError as error:
             traits = error.traits
         except (UnreadableError, OSError) as error:
             if len(tables) == 1:
@@ -223,7 +223,7 @@ class Ingester:
         """
         if not (known.is_appendable and file.edges):
             return None
-        if file.size < known.size or len(known.segments) >= _MOST_SEGMENTS:
+        if file.size < known.size or len(known.segments) >= _MAX_SEGMENTS:
             return None
         try:
             grown = self._with_new_lines(file, known) if file.size > known.size else known
@@ -248,7 +248,7 @@ class Ingester:
             last = _without_last_broken_line(last)  # that line is read again, with its ending
         header = adapter.header(whole, self._options) if adapter.header else b""
         copy = _copy_from(file, start, self._scratch, header)
-        refuse_filler(copy.path)
+        refuse_mostly_empty(copy.path)
         with copy.path.open("rb") as new:
             if any(map(may_need_repair, iter(lambda: new.read(_CHUNK) + new.readline(), b""))):
                 return None  # the encoding is judged on the whole file

@@ -20,8 +20,8 @@ from miner.store.ingester import Ingested
 from miner.store.outlier_times import first_outlier_day
 from miner.window import DAY_NS, day_name, parse_window
 
-_MOST_PROBLEMS_NAMED = 10
-_MOST_HASHES = 5_000_000  # hashes are held in memory, whereas DuckDB's GROUP BY can use the disk
+_MAX_PROBLEMS_NAMED = 10
+_MAX_HASHES = 5_000_000  # hashes are held in memory, whereas DuckDB's GROUP BY can use the disk
 _EMPTY = "the file is empty. Pass --logs with another one"
 
 
@@ -113,9 +113,9 @@ class Requests:
 
     def _may_repeat(self, new: str, old: str) -> bool:
         """False if the new rows surely add no duplicate id. Twice as fast as grouping by id."""
-        found = f"SELECT hash(id) AS h FROM ({new}) WHERE id IS NOT NULL LIMIT {_MOST_HASHES}"
+        found = f"SELECT hash(id) AS h FROM ({new}) WHERE id IS NOT NULL LIMIT {_MAX_HASHES}"
         hashes = np.sort(self._db.execute(found).fetchnumpy()["h"])
-        if len(hashes) == _MOST_HASHES or (hashes[1:] == hashes[:-1]).any():
+        if len(hashes) == _MAX_HASHES or (hashes[1:] == hashes[:-1]).any():
             return True
         shared = f"SELECT count(*) FROM ({old}) SEMI JOIN ({new}) USING (id)"
         return bool(old and len(hashes) and one_value(self._db, shared))
@@ -152,7 +152,7 @@ class Requests:
         # A transcript may validly hold no request, such as the transcript of a headless run.
         if sources and not tallies and all(log.is_table or not log.is_read for log in self._logs):
             causes = [f"{source.path}: {source.problem or _EMPTY}." for source in sources]
-            raise LogError("\n".join(causes[:_MOST_PROBLEMS_NAMED]))
+            raise LogError("\n".join(causes[:_MAX_PROBLEMS_NAMED]))
         return sources
 
     def _outlier_warnings(self) -> dict[str, str]:
@@ -179,7 +179,7 @@ class Requests:
             return "The logs hold no requests. `trigmine logs` shows what became of their rows."
         names = sorted(filter(None, tenants))
         if self._query.tenant is not None and self._query.tenant not in names:
-            known = ", ".join(names[:_MOST_PROBLEMS_NAMED]) or "no tenants"
+            known = ", ".join(names[:_MAX_PROBLEMS_NAMED]) or "no tenants"
             return f"No requests of tenant {self._query.tenant!r}: the logs name {known}. " + (
                 "Change or drop --tenant."
             )

@@ -151,7 +151,9 @@ class Rollup:
             ).fetchall()
         places = {place for (place,) in suspicious}
         if self._query.mask_patterns:
-            places.update(n for n, phrase in enumerate(phrases) if masker.has_own_match(phrase))
+            places.update(
+                n for n, phrase in enumerate(phrases) if masker.matches_user_pattern(phrase)
+            )
         for place in places:
             phrases[place] = one_line(masker.mask(one_line(phrases[place])))
         columns = {"logged": logged, "phrase": phrases, "key": keys_of(phrases)}

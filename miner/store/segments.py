@@ -21,7 +21,7 @@ from miner.logs.adapter import (
 )
 from miner.logs.content import Content, may_need_repair, repaired
 from miner.logs.json_lines import MAX_LINE_BYTES, numbered_lines, parse_object
-from miner.logs.limits import MOST_BROKEN_ROWS, refuse_many_broken
+from miner.logs.limits import MAX_BROKEN_ROWS, refuse_many_broken
 from miner.logs.sql import file_literal, literal
 from miner.logs.tables.json_rows import is_document
 from miner.store.cache import TableFile
@@ -34,7 +34,7 @@ _PARQUET = (
     "FORMAT parquet, COMPRESSION uncompressed, WRITE_BLOOM_FILTER false, ROW_GROUP_SIZE 32768, "
     "DICTIONARY_SIZE_LIMIT 512"
 )
-_MANY_FIELDLESS = 100_000
+MANY_FIELDLESS_ROWS = 100_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,7 +107,7 @@ def write_segments(
     may_be_broken = selection.has_lines and any(some[NO_FIELDS] for some in left_out)
     if not may_be_broken:
         suspects = {}
-    elif len(batch.contents) == 1 and left_out[0][NO_FIELDS] > _MANY_FIELDLESS:
+    elif len(batch.contents) == 1 and left_out[0][NO_FIELDS] > MANY_FIELDLESS_ROWS:
         suspects = {0: _rows_without_object(batch)}
     else:
         suspects = _fieldless_rows(batch, stored)
@@ -184,7 +184,7 @@ def _rows_without_object(batch: Batch) -> list[int]:
     """
     found = batch.db.execute(f"""
         SELECT ordinality - 1 FROM {batch.json_values()} WITH ORDINALITY
-        WHERE json IS NULL OR json_type(json) <> 'OBJECT' LIMIT {MOST_BROKEN_ROWS + 1}""")
+        WHERE json IS NULL OR json_type(json) <> 'OBJECT' LIMIT {MAX_BROKEN_ROWS + 1}""")
     rows = [row for (row,) in found.fetchall()]
     refuse_many_broken(len(rows))
     return rows

@@ -72,7 +72,9 @@ class Store:
             raise
         name = digest([Path(path).absolute() for path in self.query.paths], self.query.agents)
         # What Loki returns is new on every run, so none of it is kept.
-        self.cache = Cache(self._files, name, lasting=self.query.use_cache and not self.query.loki)
+        self.cache = Cache(
+            self._files, name, persistent=self.query.use_cache and not self.query.loki
+        )
         if project := self.query.reading.project:
             from miner.logs.transcripts.worktrees import worktrees_of
 

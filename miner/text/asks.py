@@ -32,7 +32,7 @@ def sentences_of(phrase: str) -> list[str]:
     return list(dict.fromkeys(sentence for part in parts if part for sentence in _prose_in(part)))
 
 
-def ask_of(phrase: str) -> str:
+def gist_of(phrase: str) -> str:
     """The text to rank by: all of a short prompt, or the first and last sentences of a long one."""
     if len(phrase) <= _SHORT_PROMPT:
         return phrase

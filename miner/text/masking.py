@@ -93,7 +93,7 @@ class Masker:
             (_kind_of(name), _user_pattern(name, regex)) for name, regex in patterns
         ]
 
-    def has_own_match(self, text: str) -> bool:
+    def matches_user_pattern(self, text: str) -> bool:
         if not self._user_patterns:
             return False
         variants = _variants(text) | _variants(_normalised(text))

@@ -9,7 +9,7 @@ from pathlib import Path
 import pexpect
 import pytest
 
-from tests.shop_support import BASELINE, fixture, open_shop
+from tests.shop_support import BASELINE, fixture, write_shop_project
 from tests.support import TRIGMINE, run_cli
 from trigmine import Project, TrigmineError
 
@@ -19,7 +19,7 @@ SET = "skills/refund/evals/evals.json"
 
 @pytest.fixture(autouse=True)
 def shop():
-    open_shop()
+    write_shop_project()
     Path("trigmine.yaml").write_text("logs: logs\n")
 
 

@@ -8,14 +8,14 @@ from scipy.special import log_softmax
 
 from miner.ranking import model
 
-MOST_CLUSTERS = 1500  # per log
+MAX_CLUSTERS = 1500  # per log
 RIVALS = 12  # routes kept per cluster, including the true one
 PENALTY = 1e-4
 
 
 def training_set(log, beliefs):
     """The features as an array of [cluster, route, feature], with the true route first."""
-    indexes = np.arange(0, len(beliefs.clusters.id), 1 + len(beliefs.clusters.id) // MOST_CLUSTERS)
+    indexes = np.arange(0, len(beliefs.clusters.id), 1 + len(beliefs.clusters.id) // MAX_CLUSTERS)
     truth = np.array([beliefs.column[log.truths[key]] for key in beliefs.clusters.key[indexes]])
     shape = beliefs.logits.shape
     values = np.stack([np.broadcast_to(f, shape)[indexes] for f in beliefs.features.values()], -1)

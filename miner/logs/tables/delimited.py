@@ -12,7 +12,7 @@ from miner.logs.adapter import Batch, Selection, TableAdapter
 from miner.logs.content import Content, rewrite
 from miner.logs.discover import partitions_of
 from miner.logs.json_lines import line_at
-from miner.logs.limits import MOST_BROKEN_ROWS, refuse_many_broken, refuse_many_ragged
+from miner.logs.limits import MAX_BROKEN_ROWS, refuse_many_broken, refuse_many_ragged
 from miner.logs.sql import column_types, file_literal, literal
 from miner.logs.tables.columns import Column, required_fields_in
 from miner.logs.tables.selection import Table, pointer, select_table
@@ -145,7 +145,7 @@ def _select(batch: Batch) -> Selection:
             skip = {header.lines}, delim = {literal(header.delimiter)},
             quote = '{quote}', escape = '{quote}',
             columns = {column_types(columns)}, new_line = '\\n',
-            store_rejects = true, rejects_limit = {MOST_BROKEN_ROWS + 1},
+            store_rejects = true, rejects_limit = {MAX_BROKEN_ROWS + 1},
             max_line_size = {_MAX_ROW_BYTES}, hive_partitioning = false,
             buffer_size = {4 * _MAX_ROW_BYTES}, compression = 'uncompressed')
         WHERE trim(concat({", ".join(cells)})) <> '')"""

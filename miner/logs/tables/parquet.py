@@ -6,7 +6,7 @@ import duckdb
 
 from miner.database import Database, one_value
 from miner.errors import UnreadableError
-from miner.logs.adapter import Batch, Selection, TableAdapter, UnlikeError, any_layout, shared
+from miner.logs.adapter import Batch, MixedBatchError, Selection, TableAdapter, any_layout, shared
 from miner.logs.content import Content
 from miner.logs.limits import check_compression_ratio
 from miner.logs.sql import file_list, identifier
@@ -37,7 +37,7 @@ def _select(batch: Batch) -> Selection:
         kinds = {name: kind for name, kind, *_ in batch.db.sql(f"DESCRIBE FROM {scan}").fetchall()}
         if len(batch.contents) > 1:
             if "file_index" in map(str.lower, kinds):  # it shadows DuckDB's virtual column
-                raise UnlikeError(range(len(batch.contents)))
+                raise MixedBatchError(range(len(batch.contents)))
             schemas = f"""SELECT file_name, list((name, type, num_children, converted_type,
                 logical_type, scale))::VARCHAR FROM parquet_schema({files}) GROUP BY ALL"""
             by_path = dict(batch.db.execute(schemas).fetchall())

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.miner.logs.transcripts.test_transcript_readers import skill_call, user
-from tests.shop_support import TESTS, commit, git, open_shop
+from tests.shop_support import TESTS, commit, git, write_shop_project
 from tests.support import run_cli, run_json, write_log
 from trigmine import Project, TrigmineError
 
@@ -29,7 +29,7 @@ def two_projects():
     )
 
 
-@pytest.mark.parametrize("make", [open_shop, commit, Path("trigmine.yaml").touch])
+@pytest.mark.parametrize("make", [write_shop_project, commit, Path("trigmine.yaml").touch])
 def test_a_project_reads_only_its_own_conversations_and_says_so(two_projects, make):
     make()
     assert phrases() == {OURS}
@@ -52,7 +52,7 @@ def test_outside_a_project_all_conversations_are_read(two_projects, monkeypatch)
 
 
 def test_a_named_transcript_is_read_unless_project_is_given(two_projects):
-    open_shop()
+    write_shop_project()
     assert set(Project(logs=[two_projects]).requests().phrase) == {THEIRS}
     assert Project(logs=[two_projects], project=True).requests().empty
 
@@ -66,7 +66,7 @@ def test_a_cloned_file_cannot_ask_for_all_projects(two_projects):
 
 @pytest.mark.parametrize("fresh", [0, 1])
 def test_a_request_for_an_already_loaded_skill_is_not_a_miss_or_a_failed_test(fresh):
-    open_shop()
+    write_shop_project()
     for name in "abc":
         opening = [user(TESTS["refund"][0]), skill_call("refund")]
         write_conversation(

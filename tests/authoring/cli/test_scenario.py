@@ -106,7 +106,7 @@ def test_no_run_starts_with_a_bad_file_an_unseen_skill_or_no_consent(agent):
         assert (result.exit_code, fake.calls) == (2, [])
         return result.stderr
 
-    fake = agent(blind_to=["sheets"])
+    fake = agent(unlisted=["sheets"])
     assert "pdf has no scenarios" in refusal("scenario", "pdf", *RUN)
     write_scenario(step("merge", regex="."), step("more"))
     assert "12 turns in 6 runs" in refusal("compare", "pdf", "--router", "claude")

@@ -65,7 +65,7 @@ def test_a_skill_is_named_only_if_it_stands_out_from_its_rivals(rows, countries,
 def test_a_log_too_large_to_rank_whole_is_sampled_up_to_the_limit(rows, monkeypatch):
     unrelated = [obs_row(request.phrase, None) for request in Traffic().unrelated(200)]
     write_log("logs/obs.jsonl", [*rows, *unrelated])
-    monkeypatch.setattr(mistakes, "MOST_CLUSTERS", 100)
+    monkeypatch.setattr(mistakes, "MAX_CLUSTERS", 100)
     report = trigmine.Project(".").gaps()
     assert report.is_sampled
     assert (report.misroutes[0].route, report.misroutes[0].belongs) == PAIR

@@ -17,7 +17,7 @@ from tests.shop_support import (
     git,
     in_git,
     merge_branches,
-    open_shop,
+    write_shop_project,
 )
 from tests.support import obs_rows, run_cli, run_json
 from trigmine import Project
@@ -34,7 +34,7 @@ LAMP, SOFA = (
 
 @pytest.fixture(autouse=True)
 def shop():
-    open_shop(*obs_rows(3, LAMP, "shipping"), *obs_rows(3, SOFA, "shipping"))
+    write_shop_project(*obs_rows(3, LAMP, "shipping"), *obs_rows(3, SOFA, "shipping"))
     Project().check(update_baseline=True)
 
 

@@ -15,7 +15,7 @@ from tests.shop_support import (
     fixture,
     in_git,
     merge_branches,
-    open_shop,
+    write_shop_project,
 )
 from tests.support import obs_rows, run_cli
 from trigmine import Project, TrigmineError
@@ -26,7 +26,7 @@ PROMPT = f"{SENTENCE} It was for Okonkwo, who has left us after a dispute about 
 
 @pytest.fixture(autouse=True)
 def shop():
-    open_shop(*obs_rows(3, PROMPT, "shipping"))
+    write_shop_project(*obs_rows(3, PROMPT, "shipping"))
     commit()
 
 

@@ -99,7 +99,7 @@ def test_a_shared_phrase_runs_once_and_nothing_firing_gives_a_warning(tmp_path, 
 def test_no_run_is_made_without_consent_or_a_working_set_up(tmp_path, monkeypatch):
     write_skill("skills", "pdf", positives=["merge", "split"])
     fake = install_fake_agent(tmp_path, monkeypatch, "claude")
-    install_fake_agent(tmp_path, monkeypatch, "codex", blind_to=["pdf"])
+    install_fake_agent(tmp_path, monkeypatch, "codex", unlisted=["pdf"])
 
     def refusal(*arguments):
         result = run_cli("test", *arguments)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.shop_support import BASELINE, KETTLE, TESTS, answer, commit, describe, open_shop
+from tests.shop_support import BASELINE, KETTLE, TESTS, answer, commit, describe, write_shop_project
 from tests.support import obs_row, run_cli, write_log, write_skill
 from trigmine import Project, RouterError
 
@@ -17,7 +17,7 @@ BREAD = "Bakes sourdough bread."
 
 @pytest.fixture(autouse=True)
 def shop():
-    open_shop()
+    write_shop_project()
 
 
 def right(phrase):

@@ -56,7 +56,7 @@ SAMPLES = [
 
 @pytest.mark.parametrize("sample", [*SAMPLES, "transcripts/claude*"])
 def test_each_kind_of_reader_stops_at_too_many_broken_lines(sample, monkeypatch):
-    monkeypatch.setattr(limits, "MOST_BROKEN_ROWS", 5)
+    monkeypatch.setattr(limits, "MAX_BROKEN_ROWS", 5)
     text = min((REPO / "sample_logs").glob(sample)).read_bytes()
     broken = b"{a" + b",a;a" * len(re.findall(b"[,;]", text.splitlines()[0])) + b",a;a\n"
     source = source_of(text + broken * 2)
@@ -72,14 +72,14 @@ def test_a_deeply_nested_line_does_not_affect_other_lines(sample):
 
 
 def test_broken_lines_are_found_among_many_rows_of_other_kinds(monkeypatch):
-    monkeypatch.setattr(segments, "_MANY_FIELDLESS", 1)
+    monkeypatch.setattr(segments, "MANY_FIELDLESS_ROWS", 1)
     write_log("log", [obs_row("plan it"), "", {"other": 1}, "{broken", {}, "[1]"])
     (source,) = mine(LogQuery(("log",))).sources
     assert (source.left_out, source.first_bad_line) == ({"broken_line": 2, "other_kind": 2}, 4)
 
 
 def test_a_multiline_cell_does_not_count_as_ragged_rows(monkeypatch):
-    monkeypatch.setattr(limits, "MOST_BROKEN_ROWS", 5)
+    monkeypatch.setattr(limits, "MAX_BROKEN_ROWS", 5)
     limits.refuse_many_ragged(write_log("log", ['"one', *["more"] * 5000, 'last",a']), ",", 2)
     with pytest.raises(UnreadableError, match="over 5 of its lines"):
         limits.refuse_many_ragged(write_log("log", ["more"] * 5000), ",", 2)

@@ -335,7 +335,7 @@ def test_guesses_for_a_sample_do_not_depend_on_the_route():
 
 
 def test_a_large_log_embeds_only_what_can_reach_a_queue(monkeypatch):
-    monkeypatch.setattr(beliefs, "MOST_EMBEDDED", 10)
+    monkeypatch.setattr(beliefs, "MAX_EMBEDDED", 10)
     sizes = []
 
     def embed(texts, progress=None):

@@ -31,10 +31,10 @@ def write(files):
         path.write_bytes(data.encode() if isinstance(data, str) else data)
 
 
-def read_logs(db, place="logs", *, lasting=True, **mapping):
+def read_logs(db, place="logs", *, persistent=True, **mapping):
     query = LogQuery((place,), reading=ReadOptions(tuple(mapping.items())))
     files = find_logs([place])
-    return ingest.ingest_all(db, files, query, Cache(files, lasting=lasting), lambda *_: None)
+    return ingest.ingest_all(db, files, query, Cache(files, persistent=persistent), lambda *_: None)
 
 
 def rows_of(db, ingested, columns="*"):
@@ -97,7 +97,7 @@ def test_files_read_together_are_read_as_each_is_alone(db, kind):
     write({f"{n:02}": data for n, data in enumerate(TOGETHER[kind](db))})
     together = read_logs(db)
     assert len(stored()) < sum(log.is_table for log in together.logs)
-    alone = [read_logs(db, str(path), lasting=False) for path in sorted(Path("logs").iterdir())]
+    alone = [read_logs(db, str(path), persistent=False) for path in sorted(Path("logs").iterdir())]
     assert facts_of(together) == [facts_of(one)[0] for one in alone]
     assert rows_of(db, together) == [
         row for one in alone if one.logs[0].is_table for row in rows_of(db, one)
@@ -119,7 +119,7 @@ def test_many_small_files_are_one_row_set_that_is_updated_on_each_change(db):
     Path("logs/02").unlink()
     second = read_logs(db)
     assert second.row_sets[0].name != first.row_sets[0].name
-    assert rows_of(db, second) == rows_of(db, read_logs(db, lasting=False))
+    assert rows_of(db, second) == rows_of(db, read_logs(db, persistent=False))
 
 
 def test_appended_lines_are_a_new_row_set_and_nothing_old_is_hashed_twice(db):
@@ -202,12 +202,12 @@ def test_workers_fill_the_cache_for_a_script_without_a_main_guard(db):
     files = len(find_logs(["logs"]))
     assert (run.stdout, run.stderr) == (f"started\n{files}\n", "")
     assert len(list(Cache().folder.glob("*.result"))) == files
-    assert rows_of(db, read_logs(db)) == rows_of(db, read_logs(db, lasting=False))
+    assert rows_of(db, read_logs(db)) == rows_of(db, read_logs(db, persistent=False))
 
 
 def test_no_worker_outlives_the_run(db, monkeypatch):
     shutil.copytree(REPO / "sample_logs/transcripts", "logs")
-    alone = rows_of(db, read_logs(db, lasting=False))
+    alone = rows_of(db, read_logs(db, persistent=False))
     monkeypatch.setattr(ingest, "BYTES_PER_WORKER", 1)
     monkeypatch.setattr(ingest, "BUNDLE_FILES", 1)
     monkeypatch.setattr(ingest, "threads_of", lambda db: 2)

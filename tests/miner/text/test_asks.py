@@ -1,6 +1,6 @@
 import pytest
 
-from miner.text.asks import ask_of, sentences_of
+from miner.text.asks import gist_of, sentences_of
 
 TRACE = 'File "/app/main.py", line 12, in <module> run(x=1) KeyError: 42 ' * 8
 LOG = "2026-05-01T10:00:01Z ERROR worker[12] job=42 failed code=7 " * 8
@@ -36,10 +36,10 @@ def test_sentences_are_verbatim_and_leave_out_what_is_pasted(phrase, sentences):
 
 def test_a_long_prompt_is_reduced_to_its_first_and_last_sentences():
     middle = " ".join(f"Paragraph number {word} goes on and on." for word in "abcdefghij")
-    asked = ask_of(f"Summarise this report. Keep it short. {middle} Send it to finance.")
+    asked = gist_of(f"Summarise this report. Keep it short. {middle} Send it to finance.")
     assert asked == "Summarise this report. Keep it short. Send it to finance."
 
 
 def test_a_short_prompt_and_a_bare_paste_still_give_text_to_rank():
-    assert ask_of("run x=1 --fast") == "run x=1 --fast"
-    assert ask_of("0x1f " * 20_000).startswith("0x1f")
+    assert gist_of("run x=1 --fast") == "run x=1 --fast"
+    assert gist_of("0x1f " * 20_000).startswith("0x1f")

@@ -285,7 +285,7 @@ def test_number_libraries_are_not_loaded_for_other_details():
 def test_user_patterns_match_accents_however_they_are_stored(pattern_form, text_form):
     masker = Masker([("who", unicodedata.normalize(pattern_form, "Nguyễn"))])
     named, other = (unicodedata.normalize(text_form, text) for text in ("ask Nguyễn", "tạo task"))
-    assert masker.has_own_match(named)
+    assert masker.matches_user_pattern(named)
     assert (masker.mask(named), masker.mask(other)) == ("ask [REDACTED-WHO]", other)
 
 

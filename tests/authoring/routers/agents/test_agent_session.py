@@ -144,7 +144,7 @@ def test_the_model_comes_from_the_option_or_the_config(install, tmp_path):
 
 @every_agent
 def test_preflight_requires_the_wanted_skills_and_makes_no_model_call(agent, install, skills):
-    fake = install(agent, blind_to=["xlsx"])
+    fake = install(agent, unlisted=["xlsx"])
     found = check_agent(agent, skills, skills[:1], AgentSettings())
     assert (found.version, fake.calls) == ("1.2.3", [])
     assert not [warning for warning in found.warnings if "pdf" in warning]
