@@ -172,7 +172,7 @@ def _comparison(check: CheckRequest) -> LayerOutcomes:
 def _require_finished(agent: AgentSetup) -> str:
     """Return the agent's name. Raises if the agent stopped before making every run."""
     if not agent.finished:
-        raise TrigmineError(f"{agent.router} stopped after errors. Check that it runs by hand.")
+        raise TrigmineError(f"{agent.router} stopped after errors. Try running it by hand.")
     return agent.router
 
 

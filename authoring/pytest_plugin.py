@@ -13,7 +13,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add("--trigmine-skills", metavar="DIR", help="The folder that holds the skills.")
     add("--trigmine-baseline", metavar="FILE", help="Default: .trigmine/baseline.json.")
     add("--trigmine-jobs", type=int, default=1, metavar="N", help="Phrases at once.")
-    add("--trigmine-yes", action="store_true", help="Let an agent make its runs.")
+    add("--trigmine-yes", action="store_true", help="Allow running an agent.")
 
 
 def pytest_configure(config: pytest.Config) -> None:

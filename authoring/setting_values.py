@@ -162,7 +162,9 @@ class YamlValue(SettingValue):
         try:
             return self.folder / Path(text).expanduser()
         except RuntimeError as error:
-            raise self.error(f"{text!r} names no home folder. Write the path in full.") from error
+            raise self.error(
+                f"{text!r} has an unknown home folder. Write the path in full."
+            ) from error
 
 
 def located(path: str | Path, folder: Path) -> Path:
@@ -219,7 +221,7 @@ def read_fraction(value: SettingValue) -> float:
 
 def read_encoding(value: SettingValue) -> str:
     if not (name := text_encoding(text := value.text("a name"))):
-        raise value.error(f"{value.name}: {text!r} is no encoding. {ENCODING_ADVICE}")
+        raise value.error(f"{value.name}: {text!r} is not an encoding. {ENCODING_ADVICE}")
     return name
 
 

@@ -116,7 +116,7 @@ class Settings:
     no_route: tuple[str, ...] = setting(
         values.read_routes,
         (),
-        option=Option("logs", "VALUE", "The logs' word for no route. Repeatable."),
+        option=Option("logs", "VALUE", "A logged value that means no route. Repeatable."),
     )
     aliases: TextPairs = setting(values.read_pairs, ())  # (name in the logs, name in the catalog)
     ignore_skills: tuple[str, ...] = setting(values.read_several, ())
@@ -131,7 +131,7 @@ class Settings:
         option=Option(
             "logs",
             None,
-            "Keep only this project's conversations, also of transcripts that --logs names.",
+            "Keep only this project's conversations, even in transcripts that --logs names.",
         ),
     )
     all_projects: bool = setting(
@@ -185,7 +185,7 @@ class Settings:
     no_cache: bool = setting(
         values.read_flag,
         False,
-        option=Option("logs", None, "Read the logs afresh, without the cache."),
+        option=Option("logs", None, "Read the logs again, without the cache."),
         in_file=False,
     )
     classifier_version: str | None = setting(values.read_one)
@@ -202,7 +202,7 @@ class Settings:
             "ranking",
             None,
             "Rank by meaning, downloading the model if need be, or by wording alone "
-            "(default: by meaning if the model is there).",
+            "(default: by meaning if the model is already downloaded).",
         ),
         needs_permission=True,
     )

@@ -419,6 +419,6 @@ def _no_skills() -> CatalogError:
         f"No skills found: this project has none of {', '.join(SKILL_PLACES[:4])}, "
         "plugins/*/skills, and no SKILL.md of its own. "
         f"Pass --skills DIR or set `skills` in {CONFIG_NAME}. "
-        "--from AGENT takes in that agent's own, such as those in ~/.claude/skills. "
+        "--from AGENT adds that agent's own skills, such as those in ~/.claude/skills. "
         "To try the samples, run: trigmine demo"
     )

@@ -28,7 +28,7 @@ def web_client(
             "or https:// one, or unset it. A SOCKS proxy needs: pip install 'httpx[socks]'"
         ) from None
     except OSError as error:
-        message = f"SSL_CERT_FILE: {error.strerror}. Name a PEM file, or unset it."
+        message = f"SSL_CERT_FILE: {error.strerror}. Set it to a PEM file, or unset it."
         raise error_type(message) from error
 
 

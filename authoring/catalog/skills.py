@@ -405,8 +405,8 @@ class Catalog:
 
     def duplicate_name_warnings(self, ids: Collection[str]) -> list[str]:
         return [
-            f"{other.folder}: the name '{other.id}' is also that of "
-            f"{self.skills[other.id].folder}, which is used. "
+            f"{other.folder}: the name '{other.id}' is also used by "
+            f"{self.skills[other.id].folder}, which takes precedence. "
             "Rename one, or give this one by its path."
             for other in self.hidden
             if other.id in ids

@@ -125,7 +125,7 @@ def _lists(path: Path, document: object) -> dict[str, list[Any]]:
         and (key in _LIST_KEYS or _label_in(key) is not None or any(map(_label_key, items)))
     }
     if not lists and "results" in fields:
-        raise OtherEvalsError("these are the results of a run. Give the set it ran.", path)
+        raise OtherEvalsError("these are the results of a run. Give its trigger set.", path)
     if not lists:
         raise NotATriggerSetError(f"not a trigger set. {_SHAPES}", path)
     return lists
@@ -141,7 +141,7 @@ def add_query(found: TriggerSet, query: str, should_trigger: bool) -> bool:
                 if existing.is_positive == should_trigger:
                     return text
                 raise TriggerSetError(
-                    f"item {existing.number} gives this query the other label. "
+                    f"item {existing.number} has this query with the opposite label. "
                     "Correct or remove that item.",
                     found.path,
                 )
@@ -371,7 +371,7 @@ def _query(
     if not isinstance(query, str) or not query.replace("\0", "").strip():
         raise error(f'"query" is {_kind(query)}. Write what a user would ask, or remove the item.')
     if any("\ud800" <= character <= "\udfff" for character in query):
-        raise error(r'"query" holds half of a \u pair. Complete or remove that character.')
+        raise error(r'"query" has a lone \u surrogate. Complete or remove that character.')
     if isinstance(label, str):  # spreadsheets write "FALSE"
         label = {"true": True, "false": False}.get(label.strip().lower(), label)
     if not isinstance(label, bool):

@@ -35,9 +35,12 @@ HELP = {
     help=f"Requests in the sample (default {DEFAULT_SIZE}).",
 )
 @click.option(
-    "--seed", metavar="N", type=click.IntRange(min=0), help="Another number draws another sample."
+    "--seed",
+    metavar="N",
+    type=click.IntRange(min=0),
+    help="The random seed for drawing the sample.",
 )
-@live_router_options("Put the labelled sample to this router, and compare it with the logs")
+@live_router_options("Run the labelled sample through this router, and compare it with the logs")
 @json_option("Print the estimate as one JSON object.")
 @ranking_options
 def accuracy(
@@ -51,7 +54,7 @@ def accuracy(
 ) -> None:
     """Label a random sample of requests, and get the router's error rate.
 
-    You do not see the routes. Stop when you like; the same command goes on. The labels never
+    The routes are hidden. Stop when you like; the same command resumes. The labels never
     enter a fixture, so they stay a fair test of a fix. With --json, or without a terminal, the
     latest estimate is printed and nothing is changed.
     """
@@ -145,9 +148,9 @@ def _say_estimate(estimate: Estimate) -> None:
         say(f"From {plural(estimate.labelled, 'label')} on a sample of {estimate.about}.", indent=2)
         say(estimate.in_skill_text, indent=2)
     if estimate.skipped:
-        say(f"The interval allows for {estimate.skipped:,} skipped, right or wrong.", indent=2)
+        say(f"The interval allows for {estimate.skipped:,} skipped being right or wrong.", indent=2)
     if estimate.hidden:
-        say(f"It leaves out {plural(estimate.hidden, 'request')} under min_users.", indent=2)
+        say(f"It leaves out {plural(estimate.hidden, 'request')} hidden by min_users.", indent=2)
     if estimate.floor:
         say()
         _say_floor(estimate.floor)
@@ -156,16 +159,16 @@ def _say_estimate(estimate: Estimate) -> None:
 
 def _say_floor(floor: Floor) -> None:
     if not floor.confidence:
-        say("No confidence floor would help, by this sample.")
+        say("On this sample, no confidence floor would help.")
         return
-    say(f"Routing nothing under a confidence of {floor.confidence:.3g} (cross-validated):", "bold")
+    say(f"With no route under a confidence of {floor.confidence:.3g} (cross-validated):", "bold")
     _print_before_and_after(floor.before, floor.after, "with the floor")
 
 
 def _print_before_and_after(before: Accuracy, after: Accuracy, title: str) -> None:
     rows = [
         ("all requests", percent(before.overall), percent(after.overall)),
-        ("those of a skill", percent(before.in_skill), percent(after.in_skill)),
+        ("those for a skill", percent(before.in_skill), percent(after.in_skill)),
     ]
     print_rows(out(), [("right on", "left"), ("logged", "right"), (title, "right")], rows)
 
@@ -177,8 +180,8 @@ def _say_comparison(compared: RouterComparison) -> None:
     say()
     say(_change(compared.difference))
     if fair != compared.difference:
-        known = plural(compared.difference.fixed - fair.fixed, "mended request")
-        say(f"A fixture holds {known}, so the fix may be tuned to that. Without the credit:")
+        known = plural(compared.difference.fixed - fair.fixed, "fixed request")
+        say(f"A fixture holds {known}, so the fix may be overfitted. Not counting those:")
         say(_change(fair))
     if fair.could_be_chance:
         say(
@@ -192,6 +195,6 @@ def _say_comparison(compared: RouterComparison) -> None:
 def _change(difference: Difference) -> str:
     gain = difference.gain
     return (
-        f"Mended {difference.fixed:,}, broke {difference.broken:,}: {100 * gain.value:+.1f} "
+        f"Fixed {difference.fixed:,}, broke {difference.broken:,}: {100 * gain.value:+.1f} "
         f"points (95% interval {100 * gain.low:+.1f} to {100 * gain.high:+.1f})."
     )

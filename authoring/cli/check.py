@@ -43,7 +43,7 @@ def check_lines(report: CheckReport, *, verbose: bool) -> Iterator[str]:
     yield from (f"{name:<11}{status:<9}{figures}" for name, status, figures in report.rows())
     yield ""
     if any(one.router == "replay" for layer in report.layers for one in layer.outcomes):
-        yield "Replay judges the logged routes. To test a change, name a live --router."
+        yield "Replay only checks the logged routes. To test a change, name a live --router."
     yield report.verdict
     step = _NEXT_STEPS.get(report.baseline_state)
     if step and not report.error and (report.passed or report.baseline_state == "absent"):
@@ -56,9 +56,9 @@ def check_lines(report: CheckReport, *, verbose: bool) -> Iterator[str]:
     "--baseline",
     metavar="FILE",
     type=click.Path(dir_okay=False, path_type=Path),
-    help="What is known to fail (default: .trigmine/baseline.json).",
+    help="The file of known failures (default: .trigmine/baseline.json).",
 )
-@click.option("--update-baseline", is_flag=True, help="Accept the results, and write them there.")
+@click.option("--update-baseline", is_flag=True, help="Save the results as the new baseline.")
 @click.option(
     "--only",
     multiple=True,

@@ -47,7 +47,7 @@ def _verdict_lines(router: AgentComparison, skill: str) -> Iterator[str]:
     if present.cut_short or absent.cut_short:
         yield (
             f"Cut short by a timeout or an error: {plural(present.cut_short, 'run')} with the "
-            f"skill, {absent.cut_short} without. Each is left out, with its partner."
+            f"skill, {absent.cut_short} without. Each is left out, along with its paired run."
         )
     if absent.skill_fired:
         yield (

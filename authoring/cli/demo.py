@@ -27,7 +27,7 @@ _NEXT_COMMANDS = {
 @click.command()
 @click.argument("folder", metavar="[DIR]", default="trigmine-demo", type=click.Path(path_type=Path))
 def demo(folder: Path) -> None:
-    """Copy synthetic samples to DIR (trigmine-demo), then find, mend and prove one misroute.
+    """Copy synthetic samples to DIR (trigmine-demo), then find one misroute and fix it.
 
     A second run carries on in the same folder; delete it to start again. Without a terminal, the
     gaps and the first cards are listed, and no skill is changed.
@@ -40,7 +40,7 @@ def demo(folder: Path) -> None:
     with chdir(folder):
         # Rank by wording, so that the demo is the same everywhere and needs no network.
         project = Project(semantic=False, warn=terminal.warn, progress=terminal.progress)
-        _step("1. See what goes astray")
+        _step("1. See what is misrouted")
         _announce("gaps")
         print_gaps(terminal.out(), project.gaps(limit=_LIMIT), _LIMIT)
         if terminal.is_interactive():
@@ -60,24 +60,24 @@ def _walk_through(project: Project, resume: str) -> None:
     from authoring.cli.triage_screen import TriageScreen
 
     say()
-    if prompts.ask_key("Go on and mend one?", {"y": "yes", "n": "no"}) == "n":
+    if prompts.ask_key("Go on and fix one?", {"y": "yes", "n": "no"}) == "n":
         return
-    _step("2. Decide", "Place one request (1 takes the first guess), then q to finish, w to write.")
+    _step("2. Decide", "Label one request (1 takes the first guess), then q to finish, w to write.")
     _announce("triage")
     TriageScreen(project.triage(), resume=resume).run()
     if (misroute := _known_misroute(project)) is None:
-        say(f"No misroute waits to be mended. To try again: {resume}")
+        say(f"There is no misroute to fix. To try again: {resume}")
         return
     skill = project.workspace.catalog.skills[str(misroute.skill)]
-    _step("3. Mend", f'The router fails your test "{misroute.name}", as .trigmine/ now records.')
-    say(f"{skill.id} says: {skill.description}", "dim")
+    _step("3. Fix", f'The router fails your test "{misroute.name}", as .trigmine/ now records.')
+    say(f"{skill.id}'s description: {skill.description}", "dim")
     say("This router follows phrases that a description quotes. Keep the words that matter.")
     words = prompts.ask_masked("Words to quote", misroute.name, project.workspace.mask)
     if not words:
         return
     quote_in_description(skill, words)
     line(f"Added them to {project.workspace.show_path(skill.folder / SKILL_FILE)}", "green")
-    _step("4. Prove it", "Did the tests pass, and which logged requests would move?")
+    _step("4. Prove it", "Did the tests pass, and which logged requests would change route?")
     _run("check", "--router", ROUTER)
     say()
     _run("impact", "--router", ROUTER)

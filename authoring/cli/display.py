@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from miner.evidence.coverage import Coverage
 
 VARIANTS_SHOWN = 3
-NO_LIKELY_MISROUTES = "No request stands out. To measure how many go astray, run trigmine accuracy."
+NO_LIKELY_MISROUTES = "No likely misroutes. To measure the error rate, run trigmine accuracy."
 EXCERPT_LENGTH = 300  # four lines, so that a card and its keys fit on one screen
 
 QUEUE_TITLES: dict[Queue, str] = {
@@ -42,7 +42,7 @@ HELP = {
     "v": ("variant", "use another variant as the phrase"),
     "x": ("split", "decide on one variant by itself"),
     "e": ("edit", "change or shorten the phrase"),
-    "t": ("turn before", "show what the person typed before this, if the log tells"),
+    "t": ("turn before", "show what the person typed before this, if it was logged"),
     "o": ("own phrase", "type a phrase of your own"),
     "u": ("undo", "take back the last step"),
     "j": ("next queue", "leave the rest of this queue for later"),

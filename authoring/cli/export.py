@@ -16,7 +16,7 @@ from miner.errors import TrigmineError
 @skill_argument("skill", required=False)
 @click.option("--to", required=True, type=click.Choice(FORMATS), help="The format to write.")
 @click.option("--output", metavar="PATH", help="Write here instead of to stdout.")
-@click.option("--split", type=click.Choice(SIDES), help="Only this side.")
+@click.option("--split", type=click.Choice(SIDES), help="Export only this part of the split.")
 @click.option(
     "--validation-share",
     metavar="0..1",

@@ -97,7 +97,7 @@ def gaps(
     rate: str | None,
     **forms: bool,
 ) -> None:
-    """Show how routing is doing and what goes astray, overall or for one SKILL.
+    """Show how routing is doing and what is misrouted, overall or for one SKILL.
 
     A request is covered when a fixture holds its phrase, or a similar phrase that expects the
     route it took. Recurring requests are those in a cluster of two or more.
@@ -106,7 +106,7 @@ def gaps(
     if fail_on_increase and not baseline:
         raise click.UsageError("--fail-on-increase needs --baseline OLD.json, from gaps --json.")
     if rate and fail_over is None and not fail_on_increase:
-        raise click.UsageError("--rate chooses for a gate: add --fail-over or --fail-on-increase.")
+        raise click.UsageError("--rate needs --fail-over or --fail-on-increase.")
     if baseline and form in ("csv", "prometheus") and not (fail_on_increase or html):
         terminal.warn(f"--{form} does not show changes; --markdown and --json do.")
     outputs = Outputs(project.workspace, terminal.may_overwrite(yes), [baseline])

@@ -30,7 +30,7 @@ _STYLES = {"harm": "red", "gain": "green"}
     metavar="N",
     type=click.IntRange(min=0),
     default=0,
-    help="Another number draws other clusters.",
+    help="The random seed for drawing the clusters.",
 )
 @verbose_option("List every move.")
 @json_option("Print every move as one JSON object.")

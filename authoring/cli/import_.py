@@ -29,14 +29,14 @@ def _complete_import(
 
 @click.command("import")
 @click.argument("words", metavar="[SKILL] FILE", nargs=-1, shell_complete=_complete_import)
-@click.option("--marks", metavar="JSON", help="The marks themselves, as the page copies them.")
+@click.option("--marks", metavar="JSON", help="The marks as JSON, copied from the HTML report.")
 @revisit_option("phrases")
 @json_option("List the phrases as JSON.")
 @mining_options
 def import_(
     project: Project, words: tuple[str, ...], marks: str | None, revisit: bool, as_json: bool
 ) -> None:
-    """Review the marks saved from the report's page, or a trigger set for SKILL.
+    """Review the marks saved from the HTML report, or a trigger set for SKILL.
 
     A trigger set is JSON: a list of {query, should_trigger}, with or without ids, or
     {skill_name, evals}. What FILE says is shown as evidence; you decide on each phrase. With
@@ -70,7 +70,7 @@ def _review(project: Project, plan: ImportPlan, resume: str) -> None:
     _say_summary(plan)
     if isinstance(review, Triage):
         assert isinstance(plan, MarksImport)
-        TriageScreen(review, "Confirm each mark, or answer otherwise.", plan.cards, resume).run()
+        TriageScreen(review, "Confirm each mark, or change it.", plan.cards, resume).run()
     elif review.is_empty:
         say("Nothing is left to decide, so no fixture was changed.")
     else:

@@ -26,7 +26,7 @@ CHECK_FAILED = 1
 
 @click.command()
 @skill_argument("skill", required=False)
-@click.option("--fix", is_flag=True, help="Mend layout, never phrases; then report what is left.")
+@click.option("--fix", is_flag=True, help="Repair layout, never phrases; report what is left.")
 @click.option("--diff", is_flag=True, help="Print what --fix would change, and write nothing.")
 @click.option(
     "--strict", is_flag=True, help="Report SKILL.md keys outside the Agent Skills format."
@@ -68,12 +68,12 @@ def lint(
     if diff:
         diffs = project.lint_diff(skill).diffs
         _print(map(visible, "".join(diffs.values()).split("\n")[:-1]))
-        click.echo(f"Would mend the layout of {plural(len(diffs), 'fixture')}.", err=True)
+        click.echo(f"Would repair the layout of {plural(len(diffs), 'fixture')}.", err=True)
         return
     report = project.lint(skill, strict=strict, fix=fix, baseline=baseline)
     if report.repairs:
         repaired = plural(len(report.repairs.diffs), "fixture")
-        click.echo(f"Mended the layout of {repaired}.", err=True)
+        click.echo(f"Repaired the layout of {repaired}.", err=True)
     if as_json:
         terminal.print_json(report.to_dict())
     elif form in (None, "text"):

@@ -82,7 +82,7 @@ def _facts(source: Source) -> list[tuple[str, str]]:
 def _row_counts(counts: Source | LogReport) -> list[tuple[str, str]]:
     requests = plural(counts.requests, "request")
     if counts.request_rows != counts.requests:
-        requests = f"{counts.request_rows:,} (standing for {requests})"
+        requests = f"{counts.request_rows:,} (representing {requests})"
     parts = [requests, *([f"{counts.used:,} used"] if counts.used else [])]
     parts.append(f"{sum(counts.left_out.values()):,} left out")
     facts = [("rows", f"{counts.rows:,} = {' + '.join(parts)}")]

@@ -15,8 +15,8 @@ from miner.errors import TrigmineError, did_you_mean
 
 # The summaries are here so that `--help` imports no command.
 SECTIONS = {
-    "The loop: see, decide, mend, prove": {
-        "gaps": "See which requests go astray, and what no test covers.",
+    "The loop: see, decide, fix, prove": {
+        "gaps": "See which requests are misrouted, and what no test covers.",
         "triage": "Say where likely misroutes belong, one key each.",
         "suggest": "Pick one skill's real phrases as trigger tests.",
         "check": "Run the tests; fail only for what got worse.",
@@ -31,7 +31,7 @@ SECTIONS = {
     "Fixtures": {
         "init": "Start a fixture for a skill that has none.",
         "add": "Add one phrase to a fixture, without prompts.",
-        "lint": "Check fixtures and skills; --fix mends their layout.",
+        "lint": "Check fixtures and skills; --fix repairs their layout.",
         "test": "Run fixtures against a router, or against the logs.",
         "import": "Review the report's marks, or a trigger set, into fixtures.",
         "export": "Write fixtures as trigger sets, or as promptfoo tests.",
@@ -141,4 +141,4 @@ def _drop_unwritten_output() -> None:
 )
 @click.version_option(package_name="trigmine", message="trigmine %(version)s")
 def main() -> None:
-    """Find the requests that reach the wrong skill, make them tests, and prove the mend."""
+    """Find the requests that reach the wrong skill, make them tests, and prove the fix."""

@@ -44,10 +44,10 @@ def _phrase_options(router: Decorator, runs: int, *more: Decorator) -> Decorator
             f"{AGENT_TIMEOUT:g} for an agent)."
         ),
         _count("--jobs", "Phrases, or runs of an agent, at once", 1, MAX_JOBS),
-        _count("--runs", "Agents: runs of each phrase, of which most decide", runs, MAX_RUNS),
+        _count("--runs", "Agents: runs of each phrase; the majority decides", runs, MAX_RUNS),
         _model("Agents: the model, in place of the CLI's own."),
         *more,
-        yes_option("Make an agent's runs, and replace an output file, without asking."),
+        yes_option("Run the agent, and replace an output file, without asking."),
     )
 
 

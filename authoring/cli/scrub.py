@@ -12,9 +12,9 @@ from authoring.project import Project
 @json_option("Print the files as one JSON object.")
 @project_options
 def scrub(project: Project, as_json: bool) -> None:
-    """Remove text that nobody confirmed from .trigmine/, and mask the rest anew.
+    """Remove text that nobody confirmed from .trigmine/, and mask the rest again.
 
-    Every decision is kept. Picks that are not written yet move out of git, and then wait in this
+    Every decision is kept. Picks that are not written yet move out of git, and are kept in this
     checkout only. Run it after an upgrade, or after adding a pattern under `mask`.
     """
     scrubbed = project.scrub()
@@ -26,6 +26,6 @@ def scrub(project: Project, as_json: bool) -> None:
     if scrubbed.changed:
         say("Commit that. Earlier commits still hold the text: git filter-repo can remove it.")
     else:
-        say("Nothing in .trigmine/ had to go.")
+        say("Nothing in .trigmine/ needed removing.")
     for path in scrubbed.to_edit:
-        line(f"{path} holds a detail that masking would replace. Edit it.", "yellow")
+        line(f"{path} holds sensitive data that should be masked. Edit it.", "yellow")

@@ -237,7 +237,7 @@ class SkillScreen(ReviewScreen):
             return
         skill = self._workspace.catalog.skills.get(other.skill)
         if skill is None or skill.fixture is None:
-            say(f"{other.skill} has no fixture to add its side of this to.", "dim", indent=2)
+            say(f"{other.skill} has no fixture for the matching test.", "dim", indent=2)
             return
         if broken_rule(other, self._review.known):
             return

@@ -58,7 +58,7 @@ def temper() -> None:
     click.get_current_context().with_resource(terminal.unwinding_on_signals())
 
 
-@temper.command(short_help="Rank the skills by what a tree would give them.")
+@temper.command(short_help="Rank the skills by how much a tree would help.")
 @skill_argument("skill", required=False)
 @model_options
 @json_option()
@@ -107,7 +107,7 @@ def audit(project: Project, skill: str | None, yes: bool, as_json: bool, **optio
 def run(
     project: Project, skill: str, unattended: bool, yes: bool, as_json: bool, **options: Any
 ) -> None:
-    """Grow SKILL's tree, from the one that it has, if any. A run that was killed resumes.
+    """Build SKILL's tree, starting from its current one, if any. A run that was killed resumes.
 
     Exits with 1 if the tree that it ends with fails `temper check`.
     """
@@ -128,7 +128,11 @@ def run(
 
 def _print_round(result: Round) -> None:
     scores = f"lowest {min(result.scores):.2g}, mean {fmean(result.scores):.1f}"
-    quiet = f"; {plural(result.quiet_rounds, 'quiet round')}" if result.quiet_rounds else ""
+    quiet = (
+        f"; {plural(result.quiet_rounds, 'round')} without improvement"
+        if result.quiet_rounds
+        else ""
+    )
     title = f"Round {result.number}: {scores}; {plural(result.cases, 'case')}{quiet}"
     _print_table(
         title,
@@ -294,7 +298,7 @@ def _print_check(tree: TreeCheck) -> None:
     for status in ("ratified", "proposed"):
         if cases := [case for case in tree.cases if case["status"] == status]:
             agreeing = sum(bool(case["agrees"]) for case in cases)
-            gates = "" if status == "ratified" else " (these gate nothing)"
+            gates = "" if status == "ratified" else " (these cannot fail the check)"
             count = plural(len(cases), f"{status} case")
             terminal.say(f"The tree agrees with {agreeing} of {count}{gates}.", indent=2)
 

@@ -24,7 +24,7 @@ HELP = {
     "1": ("a guess", "it belongs to that skill"),
     "n": ("no skill", "no skill should take it"),
     "f": ("find", "it belongs to a skill that you find by name"),
-    "r": ("right", "the route is right; this teaches the ranking"),
+    "r": ("right", "the route is right; this trains the ranking"),
     "k": ("keep", "the route is right, and it should be a test"),
     "a": ("ambiguous", "no one route is right; not offered again"),
     "s": ("skip", "undecided; offered again next time"),
@@ -155,7 +155,7 @@ class TriageScreen(ReviewScreen):
         numbered = {str(n): text for n, text in enumerate(fitting[:SENTENCES_SHOWN], 1)}
         keys = {"e": "edit", "w": "whole, in the trigger set", "l": "label only", "b": "back"}
         size = f"{len(card.phrase):,} characters, and a fixture takes {MAX_PHRASE_LENGTH}."
-        say(f"{size} Its own sentences:" if numbered else size, "yellow", indent=2)
+        say(f"{size} Sentences from it:" if numbered else size, "yellow", indent=2)
         for key, sentence in numbered.items():
             say(f'{key} "{sentence}"', indent=2)
         display.legend(keys)
@@ -199,7 +199,8 @@ class TriageScreen(ReviewScreen):
             return f"A fixture for {name} needs {display.missing_text(positives, 0)}."
         if negatives := negatives - len(self._triage.near_misses(name)):
             return (
-                f"A fixture for {name} needs {plural(negatives, 'more request')} placed elsewhere."
+                f"A fixture for {name} needs {plural(negatives, 'more request')} labelled as "
+                "belonging elsewhere."
             )
         return f"That is enough for a fixture for {name}: q finishes."
 
@@ -213,7 +214,7 @@ def _offer_near_misses(triage: Triage) -> None:
         name, (positives, negatives) = pending.skill.id, pending.needs
         if not positives and negatives and len(picks := triage.near_misses(name)) == negatives:
             say()
-            say(f"A fixture for {name} {_needs(pending)}. You placed these elsewhere:")
+            say(f"A fixture for {name} {_needs(pending)}. You said these belong elsewhere:")
             for pick in picks:
                 say(display.pick_text(pick), indent=2)
             if prompts.ask_key("Use them as negatives?", {"y": "yes", "n": "no"}) == "y":
@@ -282,15 +283,15 @@ def _say_next(triage: Triage, written: Sequence[PendingWrite]) -> None:
             tests = plural(failing, "new test")
             say(f"Today's router fails {tests}, so CI may too. Start with {path}.")
             if not (workspace.settings.router or workspace.settings.agents):
-                say("The logs cannot show a mend, so name your live router with --router.")
-            line(f"Next, mend its description, then run: {command}", "bold")
+                say("The logs cannot show a fix, so name your live router with --router.")
+            line(f"Next, fix its description, then run: {command}", "bold")
         else:
             line(f"Next, run the new tests: {command}", "bold")
     elif any(pending.is_ready for pending in every):
         line(f"Next, write the picks that are kept: {command_line('triage')}", "bold")
     elif startable:
         name = min(startable, key=lambda pending: pending.needs).skill.id
-        line(f"Next, complete the nearest fixture: {command_line('init', name)}", "bold")
+        line(f"Next, finish the most complete fixture: {command_line('init', name)}", "bold")
     elif triage.next():
         line(f"Next, answer more cards: {command_line('triage')}", "bold")
     else:

@@ -48,7 +48,7 @@ def trust(project: Project, as_json: bool) -> None:
 def record(project: Project, skill: str, verdict: str, task_id: str) -> None:
     """Append one audit verdict on SKILL to the ledger.
 
-    Record nothing for a run that broke off: it reached no verdict, so it is no failure.
+    Record nothing for an interrupted run: it reached no verdict, so it is not a failure.
     """
     row = project.trust_record(skill, task_id, passed=verdict == "pass")
     ledger = project.workspace.show_path(row.ledger)

@@ -61,7 +61,7 @@ def repair_layouts(workspace: Workspace, skill: str | Path | None, *, write: boo
             if write and after != before:
                 before, after = update_file(path, partial(repair, path=path))
         except FileError as error:
-            workspace.warn(f"not mended: {workspace.show_diagnostic(error.diagnostic)}")
+            workspace.warn(f"not repaired: {workspace.show_diagnostic(error.diagnostic)}")
             continue
         if after != before:
             lines = unified_diff(before, after, visible(name)).split("\n")[:-1]

@@ -110,7 +110,7 @@ class Scope:
         if not own and not self.catalog.unopened:
             raise CatalogError(
                 f"no folder there holds a {SKILL_FILE}, so nothing was "
-                "checked. Most folders that start with . or _ are passed over. Name the catalog "
+                "checked. Most folders that start with . or _ are skipped. Name the catalog "
                 "with --skills DIR.",
                 self.catalog.root,
             )

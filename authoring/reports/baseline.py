@@ -38,7 +38,7 @@ def read_earlier_report(path: Path) -> EarlierReport:
         raise BaselineError(f"{error.strerror}. {_HOW_TO_WRITE}", path) from error
     if not data.strip():
         raise BaselineError(
-            f"the baseline is empty; `>` to the same file empties it first. {_HOW_TO_WRITE}",
+            f"the baseline is empty; redirecting to it with `>` empties it first. {_HOW_TO_WRITE}",
             path,
         )
     try:
@@ -56,7 +56,7 @@ def read_earlier_report(path: Path) -> EarlierReport:
     except KeyError as error:
         problem = f"it lacks {error}"
     except (TypeError, RecursionError):
-        problem = "it has another shape"
+        problem = "its structure is different"
     except ValueError as error:
         problem = str(error)
     raise BaselineError(f"not a gap report in JSON ({problem}). {_HOW_TO_WRITE}", path)
@@ -103,7 +103,7 @@ def _name(entry: Any) -> str | None:
 def _rate(figures: Any, prefix: str = "") -> Rate:
     requests, untested = figures[f"{prefix}requests"], figures[f"{prefix}untested"]
     if type(requests) is not int or type(untested) is not int or not 0 <= untested <= requests:
-        raise ValueError(f"{prefix}untested is not a count within {prefix}requests")
+        raise ValueError(f"{prefix}untested is not between 0 and {prefix}requests")
     return Rate(requests, untested)
 
 

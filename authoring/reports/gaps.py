@@ -52,7 +52,7 @@ def _cases(workspace: Workspace, traffic: Traffic) -> Cases:
     try:
         return load_cases(workspace, traffic)
     except FileError as error:  # only a warning: no rate depends on the cases
-        workspace.warn(f"{error} Until then, ratified corrections are not counted.")
+        workspace.warn(f"{error} Until it is fixed, ratified corrections are not counted.")
         return Cases(workspace.root)
 
 
@@ -60,7 +60,7 @@ def _estimates(workspace: Workspace) -> tuple[Estimate, ...]:
     try:
         file = SampleFile.load(workspace.root, workspace.warn)
     except FileError as error:
-        workspace.warn(f"{error} Until then, no error rate is shown.")
+        workspace.warn(f"{error} Until it is fixed, no error rate is shown.")
         return ()
     return tuple(file.estimates(workspace.settings.tenant))
 

@@ -42,7 +42,7 @@ def outlook(report: GapReport) -> Outlook:
     return Outlook(
         "unclear",
         "Whether routing is getting better is not known yet",
-        "that takes an error rate from each of two periods",
+        "measure the error rate in two periods to find out",
     )
 
 

@@ -110,7 +110,7 @@ def no_data(report: GapReport) -> str:
 
 def misroutes_title(report: GapReport, limit: int) -> str:
     if not report.has_signal and not report.misroutes:
-        return "Likely misroutes: no sign either way, with so little to compare."
+        return "Likely misroutes: too little data to tell."
     if not report.misroutes:
         return f"Likely misroutes: none stands out by {report.ranking}."
     source = f"by {report.ranking}{', estimated from a sample' * report.is_sampled}"
@@ -146,7 +146,7 @@ def misroutes(report: GapReport, limit: int) -> TitledTable:
 def mistakes_text(report: GapReport, route: RouteGaps) -> str:
     if route.likely_mistakes:
         return f"about {route.lost:,} lost, {route.taken:,} wrongly taken"
-    return "none stands out" if report.has_signal else "no sign"
+    return "none stands out" if report.has_signal else "too little data"
 
 
 def where_to_start(report: GapReport, limit: int) -> TitledTable:
@@ -201,14 +201,14 @@ def _error_rates(report: GapReport, limit: int) -> TitledTable:
 
     rows = [
         (
-            e.span or "no times",
+            e.span or "undated",
             ranged(e.error_rate, e.low, e.high),
             ranged(e.in_skill_accuracy, e.in_skill_low, e.in_skill_high),
             f"{e.labelled:,}",
         )
         for e in report.accuracy[-limit:]
     ]
-    numbers = ("errors", "right in-skill", "labels")
+    numbers = ("errors", "in-skill accuracy", "labels")
     columns: list[TableColumn] = [("sample", "words"), *((title, "number") for title in numbers)]
     return TitledTable("Error rate by sample, with 95% intervals", columns, rows)
 
@@ -336,7 +336,7 @@ def _confusions(report: GapReport, limit: int) -> TitledTable:
 
     return TitledTable(
         f"Who takes requests from whom{top_of(limit, len(report.confusions), 'pair')}",
-        [("requests", "number"), ("route over rival", "foreign"), ("chief sign", "words")],
+        [("requests", "number"), ("route over rival", "foreign"), ("main signal", "words")],
         [(f"{c.requests:,}", pair(c), _main_sign(c)) for c in report.confusions[:limit]],
     )
 

@@ -23,7 +23,7 @@ def confidence_problem(skill: Skill, text: str) -> str | None:
     if not 0 <= number <= 1:
         return "Give a number from 0 to 1, such as 0.7."
     if number < confidence_floor(skill):
-        return f"At least {confidence_floor(skill):g}: SKILL.md has the skill defer below that."
+        return f"At least {confidence_floor(skill):g}: SKILL.md says to defer below that."
     return None
 
 

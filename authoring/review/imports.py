@@ -29,7 +29,7 @@ _SKIPPED_QUERIES = {
 }
 _SKIPPED_MARKS = {
     "decided": "decided earlier (--revisit offers them)",
-    "not_in_logs": "not in these logs (give the log options that the report had)",
+    "not_in_logs": "not in these logs (use the same log options as for the report)",
     "in_sample": "in the accuracy sample, which never becomes a test",
     "unknown_skill": "marked for a skill that is not here",
     "repeated": "repeated",

@@ -54,7 +54,7 @@ def _marks_from_json(document: object, source: str | Path) -> list[Mark]:
         if place := error.errors()[0]["loc"]:
             message = (
                 f'mark {int(place[0]) + 1} needs a "phrase" as text, and "route" and "belongs" as '
-                "a name or null. Mend or remove it."
+                "a name or null. Fix or remove it."
             )
         raise MarksError(message, source) from None
     return [

@@ -102,7 +102,7 @@ class Sample:
 
     def _record(self, card: SampleCard, verdict: AnswerKind, belongs: str | None) -> None:
         if not isinstance(card, SampleCard) or card.digest not in self.phrases:
-            raise TrigmineError("That card is not of this sample. Answer those that next() gives.")
+            raise TrigmineError("That card is not from this sample. Use a card from next().")
         # Phrases that are no longer in the logs count as skips. They tend to be the rare ones, so
         # ignoring them would bias the estimate.
         for digest in self.labelled.unreached():

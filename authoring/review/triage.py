@@ -207,7 +207,7 @@ class Triage(Review[tuple[tuple[Card, Answer], ...]]):
         if card.candidate is None:
             raise TrigmineError("This card is not from triage. Take one from next() or cards().")
         if any(earlier.cluster == card.cluster for earlier, _ in self._position):
-            raise TrigmineError("This card has its answer. To change it, call undo() first.")
+            raise TrigmineError("This card is already answered. To change that, call undo() first.")
         return card.candidate
 
     def _id(self, name: str | None) -> str | None:

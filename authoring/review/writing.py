@@ -75,7 +75,7 @@ def write(
         if min(positives, len(edit.added) - positives) < MIN_PHRASES:
             raise TrigmineError(
                 f"{workspace.show_path(edit.path)} was not created: other fixtures changed, and "
-                f"too few picks still keep the rules. Review the skill again."
+                f"too few picks still satisfy the rules. Review the skill again."
             )
         create_file(edit.path, edit.after)
         workspace.reload_catalog()

@@ -31,7 +31,7 @@ ONE_BY_ONE = Pace()
 
 
 def asking_step(router: str, phrases: int) -> str:
-    return f"Putting {plural(phrases, 'phrase')} to {router}"
+    return f"Sending {plural(phrases, 'phrase')} to {router}"
 
 
 def ask_each(

@@ -103,7 +103,7 @@ def make_router(spec: RouterSpec, context: RouterContext) -> Router:
         return FunctionRouter(with_descriptions(spec, context.workspace), pace=context.pace)
     if spec in AGENTS:
         raise RouterError(
-            f"Runs of {spec} cost money, so they need a yes. Run: trigmine test --router {spec}"
+            f"Runs of {spec} cost money and need consent. Run: trigmine test --router {spec}"
         )
     for pattern, make in KINDS.values():
         if parts := re.fullmatch(pattern, spec, re.DOTALL):

@@ -45,7 +45,7 @@ class LanguageModel(ABC):
     def require_consent(self, calls: int, purpose: str) -> None:
         plan = (
             f"{self.name}: at most {plural(calls, 'call')} {purpose}, and one more for each "
-            "reply that has to be asked for again. Each is sent the skill's text."
+            "reply that has to be retried. Each call includes the skill's text."
         )
         self._options.require_consent(Cost(f"make up to {plural(2 * calls, 'call')}", (plan,)))
 

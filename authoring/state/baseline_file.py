@@ -83,7 +83,7 @@ def _parse_baseline(old: object, path: Path, layer: str | None) -> Baseline:
     if not isinstance(old, dict) or old["schema"] != JSON_SCHEMA:
         raise ValueError
     if "outcomes" in old and old["version"] != FORMAT_VERSION:
-        raise FileError("a later trigmine wrote this baseline. Upgrade trigmine.", path)
+        raise FileError("a newer trigmine wrote this baseline. Upgrade trigmine.", path)
     if layer == "lint" and "findings" in old:
         return Baseline(
             {layer: _validated(map(_finding_outcome, old["findings"]))}, records_warnings=True

@@ -107,7 +107,7 @@ class Cases:
             made = "; ".join(f"{c.verdict} by {c.decided_by} at {c.decided_at}" for c in sides)
             warn(
                 f"Decisions conflict on case {sides[0].id} of {sides[0].skill or 'triage'}: "
-                f"{made}. Their tests wait until you choose with `trigmine settle`."
+                f"{made}. Their tests are not written until you run `trigmine settle`."
             )
         return cases
 

@@ -82,7 +82,7 @@ def trust(workspace: Workspace) -> TrustReport:
     report = read_ledger(_ledger_path(workspace), workspace.skill_names)
     ledger = workspace.show_path(report.ledger)
     for line, fault in report.malformed[:_MAX_LISTED_PROBLEMS]:
-        workspace.warn(f"{ledger}:{line}: not counted: {fault}. Mend or delete the line.")
+        workspace.warn(f"{ledger}:{line}: not counted: {fault}. Fix or delete the line.")
     if more := report.malformed[_MAX_LISTED_PROBLEMS:]:
         workspace.warn(f"{ledger}: {len(more):,} more not counted; --json lists every line.")
     return report

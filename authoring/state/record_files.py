@@ -29,7 +29,7 @@ class RecordFile:
         for number, line in enumerate(read_lines(self.path), 1):
             if line.startswith("<<<<<<<"):  # the merge was made without .gitattributes
                 warn(
-                    f"{self.path}:{number}: git's conflict markers. Both sides were read. "
+                    f"{self.path}:{number}: git's conflict markers are here. Both sides were read. "
                     "To remove the markers, run: trigmine settle"
                 )
             if not line.strip() or is_conflict_marker(line):
@@ -38,8 +38,8 @@ class RecordFile:
                 found.append(parse(self._record_in(line, number)))
             except _BAD_RECORD:
                 warn(
-                    f"{self.path}:{number}: not a whole {self.noun}, so it was passed over. "
-                    "Mend or delete the line."
+                    f"{self.path}:{number}: not a valid {self.noun}, so it was skipped. "
+                    "Fix or delete the line."
                 )
         return found
 

@@ -26,10 +26,10 @@ def check_target(
         decisions = find_subject(workspace, target, cases, match).decisions
         return TreeReport(tuple(check_decision(workspace, one) for one in decisions))
     if cases is not None:
-        raise TrigmineError("--cases belongs to one tree. Name that tree's file too.")
+        raise TrigmineError("--cases applies to one tree. Name that tree's file too.")
     report = check_skills(workspace, None, match)
     if not report.trees:
-        raise TrigmineError("No skill has a tree. To see which should: trigmine temper audit")
+        raise TrigmineError("No skill has a tree. To see which need one: trigmine temper audit")
     return report
 
 

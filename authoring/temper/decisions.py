@@ -145,7 +145,7 @@ def _in_calling_order(decisions: Iterable[TreeFile]) -> list[TreeFile]:
     except CycleError as error:
         circle = error.args[1]
         raise FileError(
-            f"`consumes` goes in a circle ({' → '.join(circle)}). Remove one of these.",
+            f"`consumes` forms a cycle ({' → '.join(circle)}). Remove one of these.",
             by_name[circle[0]].path,
         ) from error
 

@@ -168,7 +168,7 @@ def _frontmatter(workspace: Workspace, subject: Subject, folder: Path) -> str:
     typed = folder.resolve().name
     name = "-".join(re.findall(r"[^\W_]+", typed.lower()[:MAX_NAME_LENGTH])) or "skill"
     if name != typed:
-        workspace.warn(f"{typed} is not a skill's name. For lint to pass, rename it to {name}.")
+        workspace.warn(f"{typed} is not a valid skill name. For lint to pass, rename it to {name}.")
     topics = ", ".join(decision.tree.fn_name.replace("_", " ") for decision in subject.decisions)
     description = json_of(visible(subject.description or f"Decides by fixed rules: {topics}."))
     # Marked as a draft because it has no fixture, and trigger phrases must come from people.
@@ -184,7 +184,7 @@ def _refuse_clashes(skill: Path, decision: TreeFile, names: Iterable[str]) -> No
     taken += [] if exported else [skill / ORIGINAL]
     if own := [path for path in taken if path.exists() and path.resolve() not in sources]:
         raise TrigmineError(
-            f"{own[0]} is the skill's own, and the export needs that name. Nothing was written. "
+            f"{own[0]} already exists, and the export needs that name. Nothing was written. "
             "Rename the file."
         )
 

@@ -83,7 +83,7 @@ class Loop:
             raise TrigmineError(f"{skill.id} has several trees. Give --decision one of: {names}.")
         if brief.decision:
             empty = {"fn_name": brief.decision, "default_outcome": "", "nodes": []}
-            validated(Tree, empty, "--decision", "Give another.")
+            validated(Tree, empty, "--decision", "Give another name.")
 
     def run(
         self, on_round: Callable[[Round], None] | None, gate: Callable[[Round], Gate] | None
@@ -98,7 +98,7 @@ class Loop:
                 raise ModelError(
                     f"{error}\n{plural(progress.round, 'finished round')} and the cases are kept "
                     f"in {self._workspace.show_path(self._decision.path.parent)}. Run the same "
-                    "command to go on."
+                    "command to resume."
                 ) from error
             if on_round:
                 on_round(finished)
@@ -280,7 +280,7 @@ class Loop:
             feature_schema=[f for f in tree.feature_schema if ("feature", f.name) not in gone],
             outcome_set=[name for name in tree.outcomes if ("outcome", name) not in gone],
         )
-        return [f"reverted the {kind} {name}, which earned no branch" for kind, name in gone]
+        return [f"reverted the {kind} {name}, which no node uses" for kind, name in gone]
 
     def _ending(self) -> Literal["plateau", "round_cap"] | None:
         if self._progress.quiet_rounds >= self._profile.quiet_rounds:

@@ -156,7 +156,7 @@ def arbiter_prompt(
         "is wrong). Then give the whole tree as it should be, using only the listed features and "
         "outcomes. A node stays only if the skill justifies it. Copy a condition that you keep "
         "exactly; its gray zone stays unless you give another, or an empty one. The findings come "
-        "from running the tree: mend them."
+        "from running the tree: fix them."
     )
     said = {name: one.model_dump(exclude_defaults=True) for name, one in critiques.items()}
     sections = _tree_sections(tree, cases)

@@ -34,7 +34,7 @@ MAX_NODES = 500
 MAX_FEATURES = 200
 _TREE_SHAPE = "A tree is an object with fn_name, features, default_outcome and nodes."
 _CASE_SHAPE = 'A case is one line, as in {"input": {"hour": 9}, "expected": "free"}.'
-_SCHEMA_SHAPE = 'A schema is as in {"properties": {"hour": {"type": "integer"}}}.'
+_SCHEMA_SHAPE = 'A schema looks like {"properties": {"hour": {"type": "integer"}}}.'
 _parsed = lru_cache(maxsize=4 * MAX_NODES)(parse)
 
 
@@ -47,7 +47,7 @@ def _python_name(name: str) -> str:
 
 def _function_name(name: str) -> str:
     if name in FUNCTIONS or len(name) > 100:
-        raise ValueError(f"{name!r} is too long, or a function that conditions use")
+        raise ValueError(f"{name!r} is too long, or is the name of a built-in function")
     return _python_name(name)
 
 

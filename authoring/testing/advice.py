@@ -61,9 +61,9 @@ def advice_for(run: SuiteRun, workspace: Workspace) -> tuple[Advice, ...]:
 def advice_lines(advice: Sequence[Advice]) -> Iterator[str]:
     for entry in advice:
         description = shortened(entry.description, MAX_DESCRIPTION_LENGTH) or "(nothing)"
-        yield f"{entry.skill} says: {description}"
+        yield f"{entry.skill}'s description: {description}"
         if entry.lacks:
-            yield f"  and lacks these words of its failing phrases: {', '.join(entry.lacks)}"
+            yield f"  words it lacks from its failing phrases: {', '.join(entry.lacks)}"
 
 
 def _may_be_real(row: JudgedRow) -> bool:

@@ -76,7 +76,7 @@ class TriggerReport(JsonResult):
             cause = next((row.reason for row in rows), None)
             detail = "" if router.cli_error or not cause else f" ({cause})"
             raise RouterError(
-                f"{router.router}: {router.problem}{detail}. Mend the router, or name another."
+                f"{router.router}: {router.problem}{detail}. Fix the router, or name another."
             )
 
     def skills_of(self, router: RouterResult) -> list[SkillResult]:

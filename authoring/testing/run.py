@@ -61,7 +61,7 @@ def run_tests(
     if baseline and baseline.descriptions:
         context = replace(context, descriptions=baseline.descriptions)
     if sweep and "replay" in specs:
-        raise RouterError("--sweep needs a live --router: the logs hold the old one's answers.")
+        raise RouterError("--sweep needs a live --router: the logs hold old answers.")
     routers: dict[int, Router] = {
         place: catalog_router(spec, context)
         for place, spec in enumerate(specs)
@@ -175,7 +175,7 @@ def _sweep(workspace: Workspace, runs: Sequence[RouterRun]) -> list[str]:
             before, after = update_file(path, change)
             swept += [workspace.show_path(path)] if after != before else []
         except FileError as error:
-            workspace.warn(f"not swept: {error}")
+            workspace.warn(f"classifier_version was not updated: {error}")
     workspace.reload_catalog()
     return swept
 

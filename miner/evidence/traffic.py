@@ -70,7 +70,7 @@ class Traffic:
         if unread := [source for source in self.sources if source.is_incomplete]:
             raise LogError(
                 f"No verdict, since some logs could not be read in full: {some_paths(unread)}. "
-                "`trigmine logs` says why. Mend them, or leave them out of --logs."
+                "`trigmine logs` says why. Fix them, or leave them out of --logs."
             )
 
     def requests_by_route(self) -> Counter[str | None]:

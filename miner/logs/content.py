@@ -169,7 +169,7 @@ def repaired(content: Content) -> Content:
     if not encoding or confidence < _MIN_CONFIDENCE:
         hint = f" (perhaps {encoding})" if encoding else ""
         raise UnreadableError(
-            f"not UTF-8, and its encoding cannot be told for sure{hint}. "
+            f"not UTF-8, and its encoding could not be detected reliably{hint}. "
             "Name it with --encoding NAME, or save the file as UTF-8"
         )
     guess = f"not UTF-8, so it was read as {encoding}. If letters look wrong, pass --encoding NAME"

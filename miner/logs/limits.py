@@ -29,7 +29,7 @@ def check_compression_ratio(compressed_bytes: int, *, rows: int, size: int = 0) 
     if rows > max_rows or size > max_bytes:
         limit = f"{max_rows:,} rows" if rows > max_rows else f"{max_bytes // 2**20:,} MB"
         raise UnreadableError(
-            f"its {compressed_bytes:,} bytes unpack to over {limit}, the limit for that size. "
+            f"its {compressed_bytes:,} bytes decompress to over {limit}, the limit for that size. "
             "If it really is a log, save it as plain text"
         )
 
@@ -56,7 +56,8 @@ def refuse_mostly_empty(path: Path) -> None:
 def refuse_many_broken(rows: int) -> None:
     if rows > MAX_BROKEN_ROWS:
         raise UnreadableError(
-            f"over {MAX_BROKEN_ROWS:,} of its lines are broken. Keep only the rows of the log"
+            f"over {MAX_BROKEN_ROWS:,} of its lines are broken. "
+            "Remove the lines that are not log rows"
         )
 
 

@@ -85,7 +85,7 @@ def refuse_credentials_for_other_server(url: str, named_in: str) -> None:
         raise LogError(
             f"{named_in}: `loki` is {address}, but LOKI_ADDR names another server, so "
             f"{' and '.join(login)} {'were' if login[1:] else 'was'} not sent. If the login is "
-            "meant for it, pass that address as --loki; to ask without one, unset the login."
+            "meant for it, pass that address as --loki; to query without a login, unset it."
         )
 
 
@@ -132,7 +132,7 @@ def _token() -> str:
 def _header_value(variable: str, value: str) -> str:
     value = value.strip()
     if not (value.isascii() and value.isprintable()):
-        raise LogError(f"{variable} holds a line break or a letter outside ASCII. Copy it again.")
+        raise LogError(f"{variable} holds a line break or a non-ASCII character. Copy it again.")
     return value
 
 
@@ -156,7 +156,7 @@ _ADVICE = {
     400: "Check --query",
     401: _CREDENTIALS_ADVICE,
     403: _CREDENTIALS_ADVICE,
-    404: "Give --loki the address that /loki/api/v1 is under",
+    404: "Give --loki the base URL, the part before /loki/api/v1",
 }
 
 
@@ -201,9 +201,9 @@ class Client:
                 for value in stream["values"]
             ]
         except (ValueError, LookupError, TypeError, AttributeError):
-            raise self.error(f"the answer is not Loki's. {_ADVICE[404]}") from None
+            raise self.error(f"the response is not from Loki. {_ADVICE[404]}") from None
         if any(not start <= entry.time < end for entry in entries):
-            raise self.error("the answer has lines outside the time asked for. Check any proxy")
+            raise self.error("the response has lines outside the requested times. Check any proxy")
         # Loki orders entries only within each stream.
         return sorted(entries, key=lambda e: (e.time, e.line, sorted(e.labels.items())))
 
@@ -216,7 +216,7 @@ class Client:
                 lambda: self._http.get(self._access.endpoint, params=parameters)
             )
         except (httpx.InvalidURL, UnicodeError):
-            raise self.error("--loki and --query do not make a URL. Check both") from None
+            raise self.error("--loki and --query do not form a valid URL. Check both") from None
         except httpx.HTTPError as error:
             cause = self._access.sanitised(str(error)) or type(error).__name__
         else:

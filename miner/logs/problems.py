@@ -21,7 +21,7 @@ def warnings_about(sources: Sequence[Source]) -> Iterator[str]:
         if source.problem:
             by_problem[_VARYING_DETAILS.sub("", source.problem)].append(source)
     for first, *others in by_problem.values():
-        more = f" Likewise in {len(others):,} more; {_SEE_ALL}." if others else ""
+        more = f" The same problem is in {len(others):,} more; {_SEE_ALL}." if others else ""
         yield f"{_name(first)}: {first.problem}.{more}"
     if broken := [source for source in sources if source.first_bad_line]:
         yield _about_broken_lines(broken)
@@ -39,13 +39,13 @@ def some_paths(sources: Sequence[Source]) -> str:
 
 def _about_broken_lines(sources: Sequence[Source]) -> str:
     others = sum(source.left_out.get("broken_line", 1) for source in sources) - 1
-    more = f", like {others:,} more" if others else ""
+    more = f", along with {others:,} more" if others else ""
     opening = (
         f"{_name(sources[0])}:{sources[0].first_bad_line}: this line is broken and was left out"
     )
     if len(sources) > 1:
         return f"{opening}{more}, in {len(sources):,} files. The rest was read; {_SEE_ALL}."
-    return f"{opening}{more}. The rest was read; mend or remove the line to silence this."
+    return f"{opening}{more}. The rest was read; fix or remove the line to silence this."
 
 
 def _name(source: Source) -> str:

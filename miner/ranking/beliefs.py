@@ -144,7 +144,7 @@ class Beliefs:
         skill, found = str(self.routes[route]), self._skills[route - 1]
         example = self._examples[skill][found.example[index]]
         if found.named[index] >= NAMED and example.origin in ("name", "description"):
-            return f"holds the name of {skill}"
+            return f"contains the name of {skill}"
         nearest, typical = (
             float(blend(list(part[:, index]))) for part in (found.nearest, found.typical)
         )

@@ -27,7 +27,8 @@ _CHOSEN = """
         coalesce(runner_up_confidence, 0) AS runner_up_confidence,
         if(is_random, greatest(1, count(*) OVER (PARTITION BY is_random) / {half}), 1) AS stands_for
     FROM clusters JOIN phrases ON row = id
-    QUALIFY row_number() OVER (PARTITION BY is_random ORDER BY md5(key), id) <= {half} ORDER BY id"""
+    QUALIFY row_number() OVER (PARTITION BY is_random ORDER BY md5(key), id) <= {half}
+    ORDER BY id"""
 
 
 @dataclass(frozen=True, slots=True)

@@ -256,7 +256,7 @@ def _reasons_against_route(
     ):
         rival = int(best.argmax())
     otherwise = (
-        f"little like the other requests and examples of {beliefs.routes[route]}"
+        f"unlike the other requests and examples of {beliefs.routes[route]}"
         if rival == NO_ROUTE
         else f"nearer to {beliefs.routes[rival]} than most requests"
     )

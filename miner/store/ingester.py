@@ -283,7 +283,7 @@ def _unreadable(
             raise error
         step = "Check that it is there and readable"
         if os.path.islink(file.path):  # noqa: PTH114 (`Path` raises without folder access)
-            step = "Mend or remove this link"
+            step = "Fix or remove this link"
         problem = f"{error.strerror}. {step}"
     elif content and content.problem:  # the likelier cause
         problem = f"{content.problem}. Also: {error}"

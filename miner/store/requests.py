@@ -176,7 +176,7 @@ class Requests:
                 return None  # rows of other projects have their own warning
             if any(log.left_out["headless"] for log in self._logs):
                 return "The logs hold only headless prompts. --include-headless keeps them."
-            return "The logs hold no requests. `trigmine logs` shows what became of their rows."
+            return "The logs hold no requests. `trigmine logs` shows why rows were left out."
         names = sorted(filter(None, tenants))
         if self._query.tenant is not None and self._query.tenant not in names:
             known = ", ".join(names[:_MAX_PROBLEMS_NAMED]) or "no tenants"
@@ -184,7 +184,7 @@ class Requests:
                 "Change or drop --tenant."
             )
         if first is None:
-            return "No requests in the window: the logs carry no times. Drop --since and --until."
+            return "No requests in the window: the logs have no times. Drop --since and --until."
         return (
             f"No requests in the window: the logs run from {day_name(first)} to {day_name(last)}. "
             "Widen --since and --until."

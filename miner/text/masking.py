@@ -245,7 +245,7 @@ def _user_pattern(name: str, regex: str) -> re.Pattern[str]:
     if any(not match[0] for sample in ("", "Aa 0-_.") for match in pattern.finditer(sample)):
         raise MaskPatternError(
             f"{where} matches the empty string. "
-            "Make it need at least one character (+ for *) in trigmine.yaml."
+            "In trigmine.yaml, make it require at least one character (use + instead of *)."
         )
     return pattern
 

@@ -12,7 +12,7 @@ _ROUTING_ANSWER = json.dumps({"complexity_reasoning": "scripted", "complexity_sc
 
 
 class ModelServer(ThreadingHTTPServer):
-    """Reads `rules_file` afresh for each request, and adds a JSON line to `log_file`."""
+    """Reads `rules_file` again for each request, and adds a JSON line to `log_file`."""
 
     def __init__(self, rules_file, log_file):
         super().__init__(("127.0.0.1", 0), _Handler)

@@ -87,7 +87,7 @@ def test_the_two_validators():
 
 def test_a_fixture_hidden_by_a_duplicate_name_gets_a_warning(skill):
     write_skill("skills/other", "me", positives=["else"])
-    with pytest.warns(UserWarning, match="also that of"):
+    with pytest.warns(UserWarning, match="also used by"):
         results = run_all(Path("skills"), classify)
     passed = {name: result.passed for name, result in results.items()}
     assert passed == {"me": True}

@@ -25,7 +25,7 @@ _CHANGES = re.compile(
 )
 
 
-@rule(TRIGGER_SETS, "warning", "Mend the file; it is neither run nor counted until then.")
+@rule(TRIGGER_SETS, "warning", "Fix the file; it is neither run nor counted until then.")
 def set_unreadable(scope: Scope) -> Iterator[Problem]:
     for evals in scope.evals:
         yield from evals.unread_sets
@@ -42,7 +42,7 @@ def set_too_small(scope: Scope) -> Iterator[Problem]:
             yield Problem(evals.sets[0].path, 1, f"{counts}; a set needs {SET_FLOOR} of each")
 
 
-@rule(TRIGGER_SETS, "warning", "Add some: users ask in a few words, and in whole sentences.")
+@rule(TRIGGER_SETS, "warning", "Add both short and long queries, as real users write both.")
 def set_lengths_alike(scope: Scope) -> Iterator[Problem]:
     for evals in scope.evals:
         lengths = [query.tokens for query in evals.queries]
@@ -62,7 +62,7 @@ def query_too_long(scope: Scope) -> Iterator[Problem]:
             yield Problem(found.path, 1, message)
 
 
-@rule(SCENARIOS, "warning", "Mend the file; it cannot be run until then.")
+@rule(SCENARIOS, "warning", "Fix the file; it cannot be run until then.")
 def scenario_unreadable(scope: Scope) -> Iterator[Problem]:
     for evals in scope.evals:
         yield from evals.unread_scenarios
@@ -95,7 +95,7 @@ def scenario_boundary(scope: Scope) -> Iterator[Problem]:
             if not _excludes_skill(last, evals.skill) and (
                 "skill" in types or "not_contains" not in types
             ):
-                message = f"the last step does not check that {evals.skill.id} stays out"
+                message = f"the last step does not check that {evals.skill.id} is not used"
                 yield Problem(scenario.path, 1, message)
 
 
@@ -106,7 +106,7 @@ def _excludes_skill(step: Step, skill: Skill) -> bool:
     return skill.id in unused or (bool(used) and skill.id not in used)
 
 
-@rule(SCENARIOS, "warning", "Ask only for reading: other runners may let the agent do it.")
+@rule(SCENARIOS, "warning", "Use read-only prompts: other runners may let the agent make changes.")
 def scenario_writes(scope: Scope) -> Iterator[Problem]:
     for scenario in (scenario for evals in scope.evals for scenario in evals.scenarios):
         for number, step in enumerate(scenario.steps, 1):

@@ -21,7 +21,7 @@ def fixture_missing(scope: Scope) -> Iterator[Problem]:
             yield Problem(skill.fixture_path, 1, "the file does not exist")
 
 
-@rule(FIXTURE, "error", "Mend the file; none of its phrases can be tested until then.")
+@rule(FIXTURE, "error", "Fix the file; none of its phrases can be tested until then.")
 def fixture_unreadable(scope: Scope) -> Iterator[Problem]:
     for skill in scope.skills:
         if skill.fixture_error and skill.fixture_error.code != "merge_conflict":
@@ -114,7 +114,7 @@ def layout_unreadable(scope: Scope) -> Iterator[Problem]:
         if rows is None:
             has_mark = fixture.text.startswith(BOM)
             cause = "a byte order mark" if has_mark else "indented or padded frontmatter"
-            yield Problem(fixture.path, 1, f"a plain reader stops at {cause}")
+            yield Problem(fixture.path, 1, f"other programs cannot read a fixture with {cause}")
 
 
 @rule(FIXTURE, "error", 'Run `trigmine lint --fix`, or write `- "phrase" → target` on one line.')
@@ -140,7 +140,7 @@ def _misread(fixture: Fixture, unmatched: Counter[PlainRow]) -> Iterator[Problem
         is_plain = section.level == 2 and section.heading.startswith(("Positive", "Negative"))
         if section.kind in ("positive", "negative") and section.bullets and not is_plain:
             reported.update(bullet.line for bullet in section.bullets)
-            message = "a plain reader does not know this heading, and misses its list"
+            message = "other programs do not recognise this heading, and miss its list"
             yield Problem(fixture.path, section.line, message, section.heading)
     for entry in fixture.entries:
         row = PlainRow.of(entry)
@@ -148,7 +148,7 @@ def _misread(fixture: Fixture, unmatched: Counter[PlainRow]) -> Iterator[Problem
             unmatched[row] -= 1
         elif entry.line not in reported:
             reported.add(entry.line)
-            message = f"a plain reader misreads {_fault(entry)}"
+            message = f"other programs misread {_fault(entry)}"
             yield Problem(fixture.path, entry.line, message, entry.bullet.text)
     if extra := +unmatched:
         yield from _taken_for_phrases(fixture, extra)
@@ -171,5 +171,5 @@ def _taken_for_phrases(fixture: Fixture, extra: Counter[PlainRow]) -> Iterator[P
         if number in own or not line.startswith("- "):
             continue
         if any(plain_row(line[2:], is_positive=side) in extra for side in (True, False)):
-            message = "a plain reader takes this for a phrase"
+            message = "other programs read this line as a phrase"
             yield Problem(fixture.path, number, message, line)

@@ -94,7 +94,7 @@ def route_closed(scope: Scope) -> Iterator[Problem]:
             yield Problem(fixture.path, row.line, message, row.phrase)
 
 
-@rule(FIXTURE, "warning", "Remove it: a reader of the file sees other text than a router does.")
+@rule(FIXTURE, "warning", "Remove it: people and routers see different text on this line.")
 def hidden_character(scope: Scope) -> Iterator[Problem]:
     for fixture in scope.fixtures:
         for number, line in enumerate(split_lines(fixture.text.removeprefix(BOM)), 1):
@@ -150,7 +150,7 @@ def unknown_target(scope: Scope) -> Iterator[Problem]:
         if row.target and row.target != row.skill and scope.is_unknown_skill(row.target):
             yield Problem(fixture.path, row.line, scope.no_such_skill(row.target), row.target)
         elif row.target and (several := scope.catalog.ids_named(row.target)):
-            yield Problem(fixture.path, row.line, f"it may be {' or '.join(several)}", row.target)
+            yield Problem(fixture.path, row.line, f"ambiguous: {' or '.join(several)}", row.target)
 
 
 @rule(FIXTURE, "warning", "Say where the phrases came from, under '## Authoring notes'.")
@@ -173,12 +173,12 @@ def attribution_missing(scope: Scope) -> Iterator[Problem]:
 
 @rule(FIXTURE, "error", "Revoke the secret, and write a mark such as [REDACTED] in its place.")
 def unmasked_secret(scope: Scope) -> Iterator[Problem]:
-    return _leaks(scope, "a credential is in clear", is_secret=True)
+    return _leaks(scope, "a credential is not masked", is_secret=True)
 
 
 @rule(FIXTURE, "error", "Write a mark such as [REDACTED-EMAIL] in its place.")
 def unmasked_detail(scope: Scope) -> Iterator[Problem]:
-    return _leaks(scope, "a detail is in clear", is_secret=False)
+    return _leaks(scope, "a personal detail is not masked", is_secret=False)
 
 
 def _leaks(scope: Scope, message: str, *, is_secret: bool) -> Iterator[Problem]:

@@ -19,7 +19,7 @@ _MENTIONS = (
 )
 
 
-@rule(STRUCTURE, "error", "Mend the file.")
+@rule(STRUCTURE, "error", "Fix the file.")
 def agent_unreadable(scope: Scope) -> Iterator[Problem]:
     return (Problem.of(page.error) for page in scope.agents if page.error)
 
@@ -32,7 +32,7 @@ def agent_name_invalid(scope: Scope) -> Iterator[Problem]:
         name, file_name = page.values.get("name"), page.path.name
         if file_name.endswith(AGENT_SUFFIX):
             if name and _slug(str(name)) != _slug(file_name.removesuffix(AGENT_SUFFIX)):
-                yield page.problem("name", "name is not that of the file", str(name))
+                yield page.problem("name", "name does not match the file's name", str(name))
         elif name and page.path.parent in suffixed:
             yield Problem(page.path, 1, f"the file's name does not end in {AGENT_SUFFIX}")
 
@@ -46,7 +46,7 @@ def unknown_reference(scope: Scope) -> Iterator[Problem]:
         for line, link in _in_prose(page, _LINK):
             # Some links are relative to the page, and some to the project's root.
             if not any(os.path.lexists(folder / link) for folder in page.path.absolute().parents):
-                yield Problem(page.path, line, "the link leads nowhere", link)
+                yield Problem(page.path, line, "the linked file does not exist", link)
 
 
 @rule(STRUCTURE, "warning", "Correct the name, unless that skill is installed from elsewhere.")

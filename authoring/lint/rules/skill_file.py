@@ -33,7 +33,7 @@ def skill_file_missing(scope: Scope) -> Iterator[Problem]:
             yield Problem(page.path, 1, "the folder has a fixture, but no skill")
 
 
-@rule(STRUCTURE, "error", "Mend the file; an agent cannot route to the skill by it.")
+@rule(STRUCTURE, "error", "Fix the file; an agent cannot route to the skill until then.")
 def skill_file_unreadable(scope: Scope) -> Iterator[Problem]:
     for _, page in scope.pages:
         if not os.path.lexists(page.path):

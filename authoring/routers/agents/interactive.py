@@ -191,11 +191,11 @@ class Conversation:
                 return
 
     def _await_reply(self, before: Screen, deadline: float) -> str:
-        screens = self._stable_screens(deadline, "No reply settled in time.")
+        screens = self._stable_screens(deadline, "The reply did not finish in time.")
         while True:
             screen = next(screens)
             if screen.chosen_option:
-                raise _NoReplyError("The CLI asked for a permission, which a run never gives.")
+                raise _NoReplyError("The CLI asked for a permission, which tests never grant.")
             if screen.input_box and not screen.is_busy:
                 if screen.has_failed_since(before):
                     raise _NoReplyError("The CLI reported an error.")

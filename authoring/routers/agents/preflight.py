@@ -37,8 +37,8 @@ def check_agent(
             warnings += _duplicate_warnings(session, skill, entries)
             if not skill.is_invocable:
                 warnings.append(
-                    f"{skill.id} is closed to the model, as by disable-model-invocation, so in the "
-                    "agents that honour that no phrase can trigger it."
+                    f"{skill.id} is hidden from the model (e.g. disable-model-invocation), so in "
+                    "agents that honour this setting, no phrase can trigger it."
                 )
         warnings += session.driver.warnings(seen)
     return Preflight(version[0] if version else "unknown", tuple(warnings))

@@ -50,7 +50,7 @@ _SPEAKER = (
 )
 _LAST_TOPIC = (
     "TopicName is the last topic of a session, so it may not be that of the first message. "
-    "Copilot Studio's ConversationTranscript table has each message's own"
+    "Copilot Studio's ConversationTranscript table has the topic of each message"
 )
 _REQUIRED = ("phrase", "route")
 _MAX_COLUMNS_SHOWN = 30
@@ -165,7 +165,7 @@ def choose_columns(
         example = shlex.quote(",".join(f"{f}={options_of[f][0].name}" for f in ambiguous))
         raise UnreadableError(f"{', and '.join(causes)}. Choose, for example with --map {example}")
     chosen = {field: columns[0] for field, columns in options_of.items() if columns}
-    warnings = [f"{lacks}, so the usual names were tried. {seen}"] if absent else []
+    warnings = [f"{lacks}, so the default column names were tried. {seen}"] if absent else []
     if [_bare_name(chosen[field].name) for field in _REQUIRED] == [
         "initialusermessage",
         "topicname",

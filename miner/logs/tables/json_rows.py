@@ -81,7 +81,7 @@ def _as_lines(batch: Batch, content: Content) -> Content:
             raise
         raise UnreadableError(
             "the JSON is malformed or cut off. Export it again, or as JSON Lines, "
-            "where a broken row costs only itself"
+            "where only the broken rows are left out"
         ) from error
     return lines
 

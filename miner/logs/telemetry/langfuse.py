@@ -107,7 +107,7 @@ def _read(content: Content, options: ReadOptions) -> Reading:
             reading.left_out[OTHER_KIND] += 1
     if not reading.records:
         raise UnreadableError(
-            "no Langfuse trace or observation at the top level. Save the API's answer unchanged"
+            "no Langfuse trace or observation at the top level. Save the API response unchanged"
         )
     has_calls = any(signal["role"] == "call" or signal.get("skills") for signal in reading.records)
     route = {"tool": tool or "Skill"} if has_calls and "route" not in paths else {}

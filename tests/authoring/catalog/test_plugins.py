@@ -158,8 +158,8 @@ def test_a_duplicate_name_is_mentioned_only_by_commands_about_that_skill():
     write_skill("skills", "memo", **PHRASES)
     write_log("logs/a.jsonl", [obs_row("Pair my account", "memo")])
     for command in ("gaps", "test", "suggest"):
-        assert "is also that of" not in run_cli(command, "memo").stderr
-    assert "is also that of" in run_cli("gaps", "twin").stderr
+        assert "is also used by" not in run_cli(command, "memo").stderr
+    assert "is also used by" in run_cli("gaps", "twin").stderr
 
 
 def test_a_request_for_another_plugins_skill_of_the_same_name_is_counted_separately():

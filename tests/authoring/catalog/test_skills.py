@@ -57,7 +57,7 @@ def test_of_two_skills_with_the_same_name_the_one_with_a_fixture_is_used():
     catalog = load_catalog(ROOT)
     assert catalog.get("a").folder == tested
     assert catalog.get(str(bare)).folder == bare
-    assert "is also that of" in catalog.duplicate_name_warnings(["a"])[0]
+    assert "is also used by" in catalog.duplicate_name_warnings(["a"])[0]
 
 
 def test_symlinked_skills_are_found_once_and_loops_end():

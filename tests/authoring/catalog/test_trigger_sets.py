@@ -63,7 +63,7 @@ def test_other_shapes_are_read_and_added_to_in_their_own_layout(tmp_path, docume
     assert path.read_text() == json.dumps(json.loads(path.read_text()), indent=indent)
     ids = [query.id for query in after.queries if query.id]
     assert len(ids) == len(set(ids))
-    with pytest.raises(TriggerSetError, match="the other label"):
+    with pytest.raises(TriggerSetError, match="the opposite label"):
         add_query(found, "a", False)
 
 

@@ -57,7 +57,7 @@ def test_a_copy_that_was_cut_short_is_finished(tmp_path, monkeypatch):
 def test_in_a_terminal_it_opens_triage():
     child = pexpect.spawn(TRIGMINE[0], [*TRIGMINE[1:], "demo"], encoding="utf-8", timeout=60)
     child.expect("Untested trigger rate")
-    child.expect("Go on and mend one")
+    child.expect("Go on and fix one")
     child.send("y")
     child.expect("Where does it belong")
     child.sendintr()

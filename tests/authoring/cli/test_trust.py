@@ -107,5 +107,5 @@ def test_the_documented_function_records_verdicts_and_no_run_that_broke_off():
     script = "\n".join([f'trigmine() {{ {shlex.join(TRIGMINE)} "$@" >&2; }}', function, *audits])
     done = subprocess.run(["sh", "-ec", script], capture_output=True, text=True, check=True)
     assert done.stdout.split() == ["1", "137"]
-    (standing,) = (row for row in run_json("trust")["skills"] if row["runs"])
-    assert (standing["runs"], standing["passes"]) == (2, 1)
+    (counted,) = (row for row in run_json("trust")["skills"] if row["runs"])
+    assert (counted["runs"], counted["passes"]) == (2, 1)

@@ -104,8 +104,8 @@ def test_a_tiny_log_is_reported_as_too_little_data_not_as_no_mistakes():
     write_skill("skills", "task-author")
     write_log("logs/obs.jsonl", [obs_row("Plan the sprint")])
     text = run_cli("gaps", "--all").stdout
-    assert "no sign either way" in text
-    assert "task-author  no sign" in text
+    assert "too little data to tell" in text
+    assert "task-author  too little data" in text
 
 
 def test_a_log_of_unique_phrases_gets_no_uninformative_section(rows):

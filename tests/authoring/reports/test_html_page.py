@@ -79,12 +79,12 @@ def test_a_request_that_contradicts_two_fixtures_is_not_counted_twice():
 
 def test_baseline_shows_what_changed(small):
     rise, gone = Change(Rate(4, 1), Rate(4, 3)), Change(Rate(9, 9), Rate(0, 0))
-    falls = [(f"mended-{n}", Change(Rate(9, 9), Rate(9, 8 - n))) for n in range(5)]
+    falls = [(f"better-{n}", Change(Rate(9, 9), Rate(9, 8 - n))) for n in range(5)]
     routes = (("task-author", rise), *falls, ("<x>", gone))
     changes = BaselineChanges(("2026-W10", "2026-W11", "2026-W12"), rise, rise, rise, routes)
     page = render_html(replace(small, baseline=changes))
     assert "2026-W10 to 2026-W12, against 2026-W19" in page
-    assert "Largest improvements mended-4 few requests down 55.6 points" in words(page)
+    assert "Largest improvements better-4 few requests down 55.6 points" in words(page)
     assert "Largest setbacks task-author" in words(page)
     assert '<span class="tag bad">up 50.0 points' in page
     assert "From 25.0% (1 of 4) to 75.0% (3 of 4)" in page
@@ -137,7 +137,7 @@ def test_the_page_leads_with_the_error_rate_the_coverage_and_the_misroutes(small
         "Error rate 20.0% 95% interval 15.0% to 25.0%",
         "60.0% reached it (40.0% to 75.0%)",
         "2026-W18 40.0% (35.0% to 45.0%)",
-        "routed against that test 20.0%",
+        "not routed as that test expects 20.0%",
         "Untested trigger rate",
         "Likely misroutes ranked by meaning",
         "1 request went to no skill, not to idle do very little",
@@ -177,7 +177,7 @@ def test_unique_prompts_without_tests_get_no_uninformative_section():
     page = render_html(build())
     assert re.findall('<section id="(.*?)"', page) == ["start", "skills"]
     assert re.findall('<a href="#([a-z]+)"', page) == ["start", "skills"]
-    assert "no sign either way" in page
+    assert "too little data to tell" in page
     assert 'class="spark"' not in page
 
 

@@ -137,7 +137,7 @@ def test_decisions_chain_through_consumes(trees):
     page = (export("fares") / "SKILL.md").read_text()
     assert page.index("### fare") < page.index("### bus") < page.index("consumes the verdict of")
     write_tree(trees, consumes=["bus"])
-    assert "goes in a circle" in run_cli("temper", "export", "fares", "-o", "other").stderr
+    assert "forms a cycle" in run_cli("temper", "export", "fares", "-o", "other").stderr
 
 
 def test_a_spec_and_proposed_examples_in_the_reference_format():

@@ -143,7 +143,7 @@ def test_a_failing_skill_shows_descriptions_and_missing_words_once():
     ]
     assert {row["code"] for row in skill["rows"]} == {"classifier_routing_mismatch"}
     write_log("logs/obs.jsonl", [obs_row(phrase, "you") for phrase in positives])
-    assert run_cli("test").stdout.count("me says: Splits epics.") == 1
+    assert run_cli("test").stdout.count("me's description: Splits epics.") == 1
 
 
 @pytest.mark.parametrize("fixture", [["a"], None])

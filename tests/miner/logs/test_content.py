@@ -85,4 +85,4 @@ def test_the_named_encoding_is_used_even_on_a_cached_log():
 def test_an_unknown_encoding_is_refused(name):
     assert "such as cp1250" in run_cli("logs", "--encoding", name).stderr
     Path("trigmine.yaml").write_text(f"encoding: {name}\n")
-    assert f"trigmine.yaml:1: encoding: {name!r} is no encoding" in run_cli("logs").stderr
+    assert f"trigmine.yaml:1: encoding: {name!r} is not an encoding" in run_cli("logs").stderr

@@ -96,7 +96,7 @@ def test_retries_wait_as_long_as_asked_and_end(loki, waits):
         ((400, "parse error at line 1\x1b[31m", {}), "parse error.* Check --query"),
         ((401, "no org id", {}), "Set LOKI_ORG_ID"),
         ((429, "", {"Retry-After": "3600"}), "wait of 3,600 s"),
-        ((200, "<html>Sign in</html>", {}), "not Loki's"),
+        ((200, "<html>Sign in</html>", {}), "not from Loki"),
         ((200, '{"data": {"resultType": "matrix"}}', {}), "metric query"),
         ((302, "", {"Location": "/elsewhere"}), "redirect, which is not followed"),
     ],

@@ -154,8 +154,8 @@ def test_one_problem_in_many_files_is_one_warning():
         write_log(f"logs/b{n}.jsonl", [*obs_rows(n + 1, "plan it"), "{broken"])
         Path(f"logs/c{n}.csv").write_text("query,skill,time\n" + "plan it,a,soon\n" * (n + 1))
     times, broken = mined().warnings
-    assert times.endswith("Likewise in 4 more; `trigmine logs` shows each.")
-    assert broken.startswith("logs/b0.jsonl:2: this line is broken and was left out, like 4 more")
+    assert times.endswith("The same problem is in 4 more; `trigmine logs` shows each.")
+    assert broken.startswith("logs/b0.jsonl:2: this line is broken and was left out, along with 4")
     assert run_cli("logs").stdout.count("first bad line") == 5
 
 

@@ -18,10 +18,10 @@ POSTMORTEM, TASK_AUDIT, NO_SKILL = "12n"
 
 
 def router(routes):
-    Path("mended.py").write_text(
+    Path("fixed.py").write_text(
         f"def classify(phrase): return dict(skill_id={routes!r}.get(phrase), confidence=0.9)"
     )
-    return "--router", "python:mended:classify"
+    return "--router", "python:fixed:classify"
 
 
 def true_keys():
@@ -94,15 +94,15 @@ def test_a_confidence_floor_is_shown_with_overall_and_in_skill_accuracy(project,
         sample.answer(card, "task-audit" if card.phrase in wanted else None)
     said = press("", "accuracy").said
     assert "under a confidence of 0.75" in said
-    assert "all requests 50.0% 95.8% those of a skill 100% 91.7%" in said
+    assert "all requests 50.0% 95.8% those for a skill 100% 91.7%" in said
 
 
 def test_another_router_is_compared_on_the_same_labels(misrouted, press):
     press(true_keys() + "q", "accuracy")
     flags = router(dict.fromkeys([*OUTAGES[:2], SMALL_TALK[0]], "postmortem"))
     said = press("", "accuracy", *flags).said
-    assert "all requests 50.0% 66.7% those of a skill 0% 66.7%" in said
-    assert "Mended 2, broke 1" in said
+    assert "all requests 50.0% 66.7% those for a skill 0% 66.7%" in said
+    assert "Fixed 2, broke 1" in said
     assert "could be chance" in said
     assert run_json("accuracy", *flags)["router"]["mended"] == 2
 
@@ -176,5 +176,5 @@ def test_a_fix_that_a_fixture_holds_gets_no_credit(project, press):
     while card := sample.next():
         sample.answer(card, None if card.phrase in SMALL_TALK else "task-audit")
     said = press("", "accuracy", *router({"Audit this task": "task-audit"})).said
-    assert "Mended 1, broke 0" in said
-    assert "Without the credit: Mended 0, broke 0" in said
+    assert "Fixed 1, broke 0" in said
+    assert "Not counting those: Fixed 0, broke 0" in said

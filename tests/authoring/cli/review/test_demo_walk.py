@@ -28,7 +28,7 @@ def test_the_demo_is_resumed_from_where_it_was_started(press):
 
 
 def test_with_no_pick_nothing_is_fixed(press):
-    assert "No misroute waits" in press("yrq", "demo", "here").said
+    assert "There is no misroute to fix" in press("yrq", "demo", "here").said
     assert "Also use for" not in SKILL.read_text()
 
 

@@ -274,7 +274,7 @@ def test_a_case_with_a_field_of_the_wrong_type_is_skipped(missed, press, damage)
     path.write_text(json.dumps(json.loads(path.read_text().splitlines()[1]) | damage))
     result = run_cli("gaps")
     assert result.exit_code == 0
-    assert "cases.jsonl:1: not a whole case" in result.stderr
+    assert "cases.jsonl:1: not a valid case" in result.stderr
 
 
 def test_cases_that_cannot_be_read_do_not_stop_the_gap_report(tickets):

@@ -134,7 +134,7 @@ def test_removing_all_marks_can_be_undone(page):
     open_marks(page)
     page.get_by_role("button", name="Remove all marks").click()
     expect(page.locator("#save")).to_be_hidden()
-    page.get_by_role("button", name="Bring the marks back").click()
+    page.get_by_role("button", name="Restore the marks").click()
     page.reload()
     expect(page.locator("#marked q")).to_have_text([PLAIN])
 
