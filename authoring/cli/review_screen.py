@@ -97,7 +97,7 @@ class ReviewScreen(ABC):
         return key
 
     def _ready(self) -> list[PendingWrite]:
-        return [pending for pending in self._engine.pending_writes() if pending.is_ready]
+        return [pending for pending in self._engine.batches() if pending.is_ready]
 
     def _warn_of_layouts(self) -> None:
         for pending in self._ready():

@@ -74,7 +74,7 @@ class TriageScreen(ReviewScreen):
 
     def _show_picks(self) -> Confirmation | None:
         _offer_near_misses(self._triage)
-        if every := self._triage.pending_writes():
+        if every := self._triage.batches():
             say()
         _say_waiting([pending for pending in every if not pending.is_ready])
         if not (ready := self._ready()):
@@ -188,7 +188,7 @@ class TriageScreen(ReviewScreen):
         if answered.picks:
             roles = (f"{pick.label} of {pick.skill}" for pick in answered.picks)
             say(f"Picked: {', '.join(roles)}.", "green", indent=2)
-        for pending in self._triage.pending_writes():
+        for pending in self._triage.batches():
             is_new = not pending.is_trigger_set and pending.skill.fixture is None
             if is_new and any(p.is_positive and p in pending.picks for p in answered.picks):
                 say(self._progress(pending), "dim", indent=2)
@@ -210,7 +210,7 @@ def _offer_near_misses(triage: Triage) -> None:
 
     A skill that never fired gets no negatives from misroutes, so it needs this other source.
     """
-    for pending in triage.pending_writes():
+    for pending in triage.batches():
         name, (positives, negatives) = pending.skill.id, pending.needs
         if not positives and negatives and len(picks := triage.near_misses(name)) == negatives:
             say()
@@ -270,7 +270,7 @@ def _test_command(workspace: Workspace, pending: PendingWrite) -> str:
 
 
 def _say_next(triage: Triage, written: Sequence[PendingWrite]) -> None:
-    workspace, every = triage.context.workspace, triage.pending_writes()
+    workspace, every = triage.context.workspace, triage.batches()
     say()
     if triage.labelled:
         say(f"{plural(triage.labelled, 'label')} on record, for later rankings to learn from.")

@@ -142,7 +142,7 @@ class Review(ABC, Generic[Position]):
         """Withdraw these picks. Labels, and rejected or ambiguous clusters, stay on record."""
         self._close(written=(), withdrawn=picks)
 
-    def pending_writes(self) -> list[PendingWrite]:
+    def batches(self) -> list[PendingWrite]:
         """The picks, by the file that each would go to."""
         picks, found = self.picks, []
         show_path = self._workspace.show_path
@@ -168,7 +168,7 @@ class Review(ABC, Generic[Position]):
         Without it, a pick that breaks a rule is reported as a warning.
         """
         written = []
-        for pending in filter(lambda pending: pending.is_ready, self.pending_writes()):
+        for pending in filter(lambda pending: pending.is_ready, self.batches()):
             skill, picks = pending.skill, pending.picks
             if pending.is_trigger_set:
                 edit = writing.write_trigger_set(self._workspace, skill, picks)
@@ -182,7 +182,7 @@ class Review(ABC, Generic[Position]):
             if edit.added:
                 written.append(replace(pending, picks=edit.added))
         self.context.refresh()
-        return WriteOutcome(tuple(written), tuple(self.pending_writes()))
+        return WriteOutcome(tuple(written), tuple(self.batches()))
 
     def _push_step(self, summary: str, position: Position, decisions: Sequence[Case] = ()) -> None:
         self._record(decisions)

@@ -119,7 +119,7 @@ def test_a_fix_on_each_branch_stays_on_record():
 def test_the_tests_of_the_losing_answer_are_removed(write):
     before = fixture("refund").read_text()
     merge_branches(week(("kettle", "refund"), write=write), week(("kettle", "shipping")))
-    assert Project().triage().pending_writes() == []
+    assert Project().triage().batches() == []
     result = keep("belongs to shipping")
     assert ("Removed the positive of refund" in result.stdout) == write
     Project().triage().write()
@@ -146,7 +146,7 @@ def test_a_losing_pick_that_waits_in_another_checkout_is_withdrawn_too():
     shutil.move(".trigmine/local", "theirs")
     keep("belongs to shipping")
     shutil.move("theirs", ".trigmine/local")
-    assert Project().triage().pending_writes() == []
+    assert Project().triage().batches() == []
 
 
 @pytest.mark.parametrize(("winner", "loser"), [("refund", "billing"), ("billing", "refund")])

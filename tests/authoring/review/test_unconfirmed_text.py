@@ -31,7 +31,7 @@ def shop():
 
 
 def waiting():
-    return [pick.phrase for batch in Project().triage().pending_writes() for pick in batch.picks]
+    return [pick.phrase for batch in Project().triage().batches() for pick in batch.picks]
 
 
 def test_of_a_shortened_prompt_only_the_chosen_sentence_is_kept():
@@ -64,7 +64,7 @@ def test_a_merge_brings_back_no_discarded_pick():
 
     def discard():
         triage = Project().triage()
-        triage.discard([pick for batch in triage.pending_writes() for pick in batch.picks])
+        triage.discard([pick for batch in triage.batches() for pick in batch.picks])
 
     assert merge_branches(discard, lambda: answer("toaster", "refund")) == []
     assert (in_git("kettle"), KETTLE in waiting()) == ([], False)

@@ -28,7 +28,7 @@ def offered():
 
 
 def waiting():
-    return [pick.phrase for batch in Project().triage().pending_writes() for pick in batch.picks]
+    return [pick.phrase for batch in Project().triage().batches() for pick in batch.picks]
 
 
 @pytest.mark.parametrize("is_scrubbed", [False, True])
