@@ -76,6 +76,7 @@ def test_a_glob_works_in_a_folder_with_brackets_in_its_name(tmp_path):
     ("line", "message"),
     [
         ("masks: [a]", "unknown key 'masks'. Did you mean 'mask'?"),
+        ("allow: router", "unknown key 'allow'"),  # a file must not give itself permission
         ("min-users: 2", "Did you mean 'min_users'?"),
         ("tenant: b", "'tenant' is already set on line 1"),
         ("mask: {a: x, a: y}", "'a' is already set on line 2"),
