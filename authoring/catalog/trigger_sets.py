@@ -82,9 +82,13 @@ class TriggerSet:
 
 def read_trigger_set(path: Path, skill: str = "", mask: Mask = BUILT_IN_MASK) -> TriggerSet:
     """Read every item as an expectation of `skill`. An invalid item is an error, not skipped."""
-    document = load_json(path, TriggerSetError, _SHAPES, (*_TEXT_KEYS, *_FLAG_KEYS, *_LIST_KEYS))
-    found = _set_of(path, document, skill)
+    found = _read_unmasked(path, skill)
     return replace(found, queries=tuple(_masked(query, mask) for query in found.queries))
+
+
+def _read_unmasked(path: Path, skill: str = "") -> TriggerSet:
+    document = load_json(path, TriggerSetError, _SHAPES, (*_TEXT_KEYS, *_FLAG_KEYS, *_LIST_KEYS))
+    return _set_of(path, document, skill)
 
 
 def _masked(query: TriggerQuery, mask: Mask) -> TriggerQuery:
@@ -136,7 +140,7 @@ def add_query(found: TriggerSet, query: str, should_trigger: bool) -> bool:
     query = without_hidden(query)
 
     def change(text: str) -> str:
-        for existing in read_trigger_set(found.path).queries:
+        for existing in _read_unmasked(found.path).queries:
             if comparable(existing.unmasked_phrase) == comparable(query):
                 if existing.is_positive == should_trigger:
                     return text

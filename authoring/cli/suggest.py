@@ -41,13 +41,12 @@ def suggest(
         terminal.print_json(project.suggest(name, limit=limit, revisit=revisit).to_dict())
     elif not terminal.is_interactive():
         display.suggestions(project.suggest(name, limit=limit, revisit=revisit))
+    elif name is None:
+        _review_all(project, limit=limit, revisit=revisit)
     else:
         from authoring.cli.skill_screen import SkillScreen  # the prompts are slow to load
 
-        if name is None:
-            _review_all(project, limit=limit, revisit=revisit)
-        else:
-            SkillScreen(project.review(name, limit=limit, revisit=revisit)).run()
+        SkillScreen(project.review(name, limit=limit, revisit=revisit)).run()
 
 
 def _review_all(project: Project, *, limit: int, revisit: bool) -> None:

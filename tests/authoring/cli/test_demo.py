@@ -24,6 +24,12 @@ def test_without_a_terminal_it_shows_gaps_and_candidates_and_edits_nothing():
     assert contents("trigmine-demo/logs") == contents(REPO / "sample_logs/obs")
 
 
+def test_from_python_it_copies_the_samples_and_opens_them():
+    project = trigmine.Project.demo("tour", since="2026-W20")
+    assert contents("tour/skills") == contents(REPO / "sample_logs/skills")
+    assert 0 < len(project.requests()) < len(trigmine.Project.demo("tour").requests())
+
+
 def test_a_second_run_keeps_the_users_changes(samples):
     with (samples / "skills/task-author/acceptance/TRIGGER_TESTS.md").open("a") as fixture:
         fixture.write("\nMy note.\n")
