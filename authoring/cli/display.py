@@ -13,7 +13,7 @@ from authoring.review.candidates import ReviewContext, Suggestions
 from authoring.review.cards import Card
 from authoring.wording import percent, plural, rate_text, shortened, visible
 from miner.records import Cluster, Pool, Queue, Variant
-from miner.text.asks import sentences_of
+from miner.text.gist import sentences_of
 
 if TYPE_CHECKING:
     from authoring.review.triage import Triage

@@ -15,7 +15,7 @@ from authoring.review.triage import Answered, Triage
 from authoring.wording import plural, shortened
 from authoring.workspace import Workspace
 from miner.records import Candidate, failure_of
-from miner.text.asks import sentences_of
+from miner.text.gist import sentences_of
 from miner.text.keys import one_line
 
 SENTENCES_SHOWN = 9  # one digit each

@@ -20,7 +20,7 @@ from authoring.reports.model import BEST_PICKS, FEW_REQUESTS, GapReport
 from authoring.reports.outlook import outlook
 from authoring.wording import percent, plural, rate_text, shortened, visible, week_span
 from miner.records import Confusion, Misroute
-from miner.text.asks import gist_of
+from miner.text.gist import gist_of
 from miner.text.keys import key_digest
 
 MAX_BYTES = 5_000_000

@@ -15,7 +15,7 @@ from authoring.reports.model import (
 )
 from authoring.wording import abbreviated_list, percent, plural, rate_text
 from miner.records import Confusion, Contradiction, Misroute, Phrase, Rate, Top
-from miner.text.asks import gist_of
+from miner.text.gist import gist_of
 
 BARS = "·▁▂▃▄▅▆▇█"  # the first is a week with no data
 SPARK_WEEKS = 12

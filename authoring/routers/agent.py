@@ -54,12 +54,13 @@ class AgentRouter:
             preflight = check_agent(agent, catalog, tested, settings)
         workspace.warn(*preflight.warnings)
         self._version = preflight.version
-        sent = list(phrases)
-        setup = [self._version, settings.model, sent, contents_of(catalog)]
+        setup = [self._version, settings.model, phrases, contents_of(catalog)]
         timeout = options.timeout or AGENT_TIMEOUT
-        subjects = [str(skill.folder.resolve()) for skill in tested] or sent
+        subjects = [str(skill.folder.resolve()) for skill in tested] or phrases
         self._journal = Journal(agent, subjects, setup, timeout)
-        self._slots = {(n, run): text for n, text in enumerate(sent) for run in range(options.runs)}
+        self._slots = {
+            (n, run): text for n, text in enumerate(phrases) for run in range(options.runs)
+        }
         kept = {} if options.fresh else self._journal.read()
         self._done = {slot: route for slot, route in kept.items() if slot in self._slots}
         self._new_session = partial(AgentSession, agent, catalog, settings)

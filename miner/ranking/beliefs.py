@@ -16,7 +16,7 @@ from miner.ranking.likeness import Embed, Flags, Floats, Ints, Space, blend
 from miner.ranking.model import RankedLog, Resemblance, SkillExamples
 from miner.records import Answer
 from miner.store.cache import digest
-from miner.text.asks import gist_of
+from miner.text.gist import gist_of
 
 _MAX_LABELS = 1000  # the model learns from at most this many labels, the latest ones
 _UNKNOWN = -1

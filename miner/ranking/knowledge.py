@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from miner.evidence.coverage import Coverage
 from miner.records import Expectation, Label, SkillProfile
 from miner.store.cache import digest
-from miner.text.asks import gist_of
+from miner.text.gist import gist_of
 
 MAX_CLUSTERS = 40_000  # the maximum number of clusters that are ranked
 MAX_EMBEDDED = 12_000

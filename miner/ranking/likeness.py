@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array  # type: ignore[import-untyped]
 
 from miner.query import Progress
-from miner.text.asks import gist_of
+from miner.text.gist import gist_of
 from miner.text.keys import keys_of
 from miner.text.vietnamese import without_accents
 
@@ -124,13 +124,13 @@ class Space:
         cls, phrases: Sequence[str], routes: Ints, embed: Embed | None, progress: Progress
     ) -> tuple[Self, Vectors]:
         """The space fitted to the phrases, and their vectors in it. Route 0 means no route."""
-        asks = list(map(gist_of, phrases))
-        terms = _terms(asks)
+        gists = list(map(gist_of, phrases))
+        terms = _terms(gists)
         uses = sum(np.bincount(part.indices, minlength=_BUCKETS) for part in terms)
-        space = cls((1 + np.log((1 + len(asks)) / (1 + uses))).astype(np.float32))
+        space = cls((1 + np.log((1 + len(gists)) / (1 + uses))).astype(np.float32))
         if embed is None:
             return space, space._vectors(terms, None)
-        raw = np.asarray(embed(asks, progress), np.float32)
+        raw = np.asarray(embed(gists, progress), np.float32)
         space = cls(space.idf, *_whitening(raw, routes))
         return space, space._vectors(terms, raw)
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from miner.query import Progress
 from miner.ranking.knowledge import MAX_CLUSTERS, MAX_EMBEDDED, Knowledge
 from miner.records import Decision, Misroute, Mistakes, Nearness, Phrase, failure_of
-from miner.text.asks import gist_of
+from miner.text.gist import gist_of
 
 if TYPE_CHECKING:
     from miner.evidence.traffic import ClusterFacts, Traffic

@@ -23,7 +23,7 @@ from miner.records import (
     Queue,
     SkillProfile,
 )
-from miner.text.asks import gist_of
+from miner.text.gist import gist_of
 
 # Triage reads the details of every cluster that it can offer before it shows the first card. That
 # is slower in a large log, so fewer are shortlisted there.

@@ -1,6 +1,6 @@
 import pytest
 
-from miner.text.asks import gist_of, sentences_of
+from miner.text.gist import gist_of, sentences_of
 
 TRACE = 'File "/app/main.py", line 12, in <module> run(x=1) KeyError: 42 ' * 8
 LOG = "2026-05-01T10:00:01Z ERROR worker[12] job=42 failed code=7 " * 8
