@@ -17,7 +17,7 @@ from authoring.testing.run import choose_suites, run_tests
 from authoring.testing.scenario_results import AgentSetup, ScenarioResult
 from authoring.wording import plural, shortened
 from authoring.workspace import Workspace
-from miner.agents import AGENTS
+from miner.agents import CLIS
 from miner.errors import TrigmineError
 
 
@@ -40,7 +40,7 @@ class CheckRequest:
     @property
     def agents(self) -> list[str]:
         specs, _ = choose_routers(self.workspace, self.router)
-        return [str(spec) for spec in specs if spec in AGENTS]
+        return [str(spec) for spec in specs if spec in CLIS]
 
     def scenarios_of(self, skill: Skill) -> list[Path]:
         return scenarios_of(skill, self.workspace.root, self.workspace.catalog.skills)

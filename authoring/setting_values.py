@@ -4,7 +4,7 @@ import glob
 import os
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,7 +12,7 @@ from pathlib import Path
 import yaml
 
 from authoring.files import FileError
-from miner.agents import AGENTS
+from miner.agents import AGENTS, CLIS
 from miner.errors import TrigmineError
 from miner.query import ENCODING_ADVICE, MAPPED_FIELDS, text_encoding
 
@@ -277,19 +277,19 @@ def _floor(value: SettingValue) -> int:
 
 
 def read_agents(value: SettingValue) -> tuple[str, ...]:
-    _require_agents(value.name, value.items())
+    _require_agents(value.name, value.items(), AGENTS)
     return read_several(value)
 
 
 def read_agent_models(value: SettingValue) -> tuple[tuple[str, str], ...]:
-    _require_agents(value.name, [key for key, _ in value.entries()])
+    _require_agents(value.name, [key for key, _ in value.entries()], CLIS)
     return read_pairs(value)
 
 
-def _require_agents(setting: str, names: Iterable[SettingValue]) -> None:
+def _require_agents(setting: str, names: Iterable[SettingValue], known: Collection[str]) -> None:
     for name in names:
-        if name.text() not in AGENTS:
-            raise name.error(f"{setting}: unknown agent {name.text()!r}. Use {', '.join(AGENTS)}.")
+        if name.text() not in known:
+            raise name.error(f"{setting}: unknown agent {name.text()!r}. Use {', '.join(known)}.")
 
 
 def read_columns(value: SettingValue) -> tuple[tuple[str, str], ...]:

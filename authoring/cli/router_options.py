@@ -11,9 +11,9 @@ from authoring.cli.options import Decorator, combined, json_option, verbose_opti
 from authoring.routers.choice import DEFAULT_TIMEOUT, ROUTER_FORMS
 from authoring.routers.options import DEFAULT_RUNS, MAX_JOBS, MAX_RUNS, MODEL_JOBS, MODEL_TIMEOUT
 from authoring.wording import plural
-from miner.agents import AGENTS
+from miner.agents import CLIS
 
-_AGENT = click.Choice(list(AGENTS))
+_AGENT = click.Choice(list(CLIS))
 
 
 def _router(about: str, **details: Any) -> Decorator:

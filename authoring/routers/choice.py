@@ -21,7 +21,7 @@ from authoring.routers.options import RunOptions
 from authoring.routers.project_copy import folder_with
 from authoring.routers.replay import ReplayRouter
 from authoring.workspace import Workspace
-from miner.agents import AGENTS
+from miner.agents import AGENTS, CLIS
 
 DEFAULT_TIMEOUT = 30.0
 
@@ -94,20 +94,25 @@ KINDS: dict[str, tuple[str, Callable[..., Router]]] = {
     "cmd:COMMAND": ("cmd(?::|$)(.*)", _command_router),
     "an http:// or https:// URL": ("((?i:https?)(?::.*)?)", _web_router),
 }
-ROUTER_FORMS = f"{', '.join(KINDS)}, or an agent: {', '.join(AGENTS)}"
+ROUTER_FORMS = f"{', '.join(KINDS)}, or an agent: {', '.join(CLIS)}"
 
 
 def make_router(spec: RouterSpec, context: RouterContext) -> Router:
     """Build any router except an agent, whose runs need the user's consent."""
     if callable(spec):
         return FunctionRouter(with_descriptions(spec, context.workspace), pace=context.pace)
-    if spec in AGENTS:
+    if spec in CLIS:
         raise RouterError(
             f"Runs of {spec} cost money and need consent. Run: trigmine test --router {spec}"
         )
     for pattern, make in KINDS.values():
         if parts := re.fullmatch(pattern, spec, re.DOTALL):
             return make(context, *parts.groups())
+    if spec in AGENTS:
+        raise RouterError(
+            f"trigmine reads the transcripts of {spec} (--from {spec}), but cannot run it. "
+            f"Write {ROUTER_FORMS}."
+        )
     # The message does not quote the spec: it may be a mistyped URL with a password.
     raise RouterError(f"That is not a router. Write {ROUTER_FORMS}.")
 
@@ -140,7 +145,7 @@ def ask_router(
     """One router's answer for each phrase. The default is the first router in trigmine.yaml."""
     (spec, *_), context = choose_routers(workspace, given or (), options.timeout, options.jobs)
     distinct = list(dict.fromkeys(phrases))
-    if spec not in AGENTS:
+    if spec not in CLIS:
         return dict(zip(distinct, catalog_router(spec, context).ask(distinct), strict=True))
     from authoring.routers.agent import agent_routers
 

@@ -41,7 +41,7 @@ from authoring.testing.judging import (
 from authoring.testing.report import TriggerReport, build_report
 from authoring.testing.results_files import check_writable, write_results
 from authoring.workspace import Workspace
-from miner.agents import AGENTS
+from miner.agents import CLIS
 from miner.records import match_of
 
 
@@ -63,11 +63,9 @@ def run_tests(
     if sweep and "replay" in specs:
         raise RouterError("--sweep needs a live --router: the logs hold old answers.")
     routers: dict[int, Router] = {
-        place: catalog_router(spec, context)
-        for place, spec in enumerate(specs)
-        if spec not in AGENTS
+        place: catalog_router(spec, context) for place, spec in enumerate(specs) if spec not in CLIS
     }
-    agents = {place: str(spec) for place, spec in enumerate(specs) if spec in AGENTS}
+    agents = {place: str(spec) for place, spec in enumerate(specs) if spec in CLIS}
     with ExitStack() as stack:
         if agents:
             # Agents come last, so that a router that cannot start wastes none of their runs.

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Required, TypedDict, TypeVar
+from typing import TYPE_CHECKING, Any, Required, TypedDict, TypeVar
 
 from miner.database import Database
 from miner.logs.content import Content
@@ -12,6 +12,9 @@ from miner.logs.json_lines import json_objects
 from miner.logs.limits import refuse_many_broken
 from miner.logs.sql import column_types, file_list, text_list
 from miner.query import ReadOptions
+
+if TYPE_CHECKING:
+    from miner.logs.listing import Listing
 
 MAX_PHRASE_CHARACTERS = 100_000
 ROUTE_SEPARATOR = "\x1f"
@@ -48,6 +51,12 @@ class Request(TypedDict, total=False):
     previous: str | None  # what the person typed before
     corrected_to: str | None  # the skills that the person then got instead, joined like `routes`
     loaded: str | None  # the skills already loaded in the conversation, joined like `routes`
+    # Set for each turn that the person had with an agent, even one that is left out. It is empty
+    # if the log does not say which conversation the turn is from.
+    conversation: str | None
+    listing: str | None  # the id of the listing that the model had, if it is known
+    named: str | None  # the skills invoked by name, joined like `routes`
+    after_reply: str | None  # the skills chosen with no request of their own, joined like `routes`
 
 
 _NOT_TEXT = {
@@ -156,8 +165,9 @@ class Selection:
 class Reading:
     """The result of reading a file. Each row counts once: as a record, as used, or as left out."""
 
-    # Each is a `Request`, or any JSON object that the adapter's `join` turns into one.
+    # Each is a `Request`, or anything that the adapter's `join` turns into requests.
     records: list[Any] = field(default_factory=list)
+    listings: dict[str, "Listing"] = field(default_factory=dict)  # those that the requests name
     used: int = 0  # rows that add information to a request, such as its skill
     left_out: Counter[str] = field(default_factory=Counter)
     first_bad_line: int | None = None

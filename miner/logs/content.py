@@ -2,6 +2,7 @@
 
 import codecs
 import gzip
+import io
 import os
 import re
 import sys
@@ -263,7 +264,20 @@ def _gunzip(path: Path) -> Iterator[bytes]:
         raise _damaged(error) from error
 
 
-def _unzstd(path: Path) -> Iterator[bytes]:
+def unpacked_row(packed: bytes) -> bytes:
+    """One row that was compressed with zstd. Empty if it is damaged or over the line limit."""
+    row = bytearray()
+    try:
+        for chunk in _unzstd(io.BytesIO(packed)):
+            row += chunk
+            if len(row) > MAX_LINE_BYTES:
+                return b""
+    except (EOFError, UnreadableError):
+        return b""
+    return bytes(row)
+
+
+def _unzstd(path: Path | io.BytesIO) -> Iterator[bytes]:
     if sys.version_info >= (3, 14):
         from compression import zstd
     else:

@@ -1,17 +1,19 @@
 """Converts a conversation's turns to requests, noting any correction that the person made next."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
 from miner.logs.adapter import OTHER_PROJECT, ROUTE_SEPARATOR, Request
+from miner.logs.listing import Listing
 from miner.text.keys import NUMBER_TOKEN, rough_key_of
 
 COMMAND = "command"  # a built-in command of the agent, such as /clear
 FOLLOW_UP = "follow_up"
 HEADLESS = "headless"
 INVOKED_BY_NAME = "invoked_by_name"
+MID_TURN = "mid_turn"
 # The commands after which the model no longer has the conversation so far.
 CLEARS = re.compile(r"/(?:clear|new|reset|compact|compress)(?:\s|$)")
 
@@ -31,14 +33,24 @@ class Turn:
     reason: str | None = None  # why it is left out, if the reader knows: "headless", "interrupted"
     # True unless the turn is known to come from the project being filtered for, if there is one.
     is_elsewhere: bool = False
+    is_scripted: bool = False  # from a headless run or one of trigmine's, so not the person's use
+    is_typed: bool = True  # False for a task that a program gave, such as an accepted plan
+    is_mid_turn: bool = False  # typed while the agent was still working on the turn before
+    nested: list[str] = field(default_factory=list)  # the skills that other skills loaded
+    listing: Listing | None = None
+    delegated: list[str] = field(default_factory=list)  # ids of the tasks given to subagents
 
 
-def requests_of(turns: Sequence[Turn]) -> list[Request]:
+def requests_of(turns: Sequence[Turn], conversation: str = "") -> list[Request]:
     """One record for each turn. A turn that is not a routing decision has a `reason`."""
+    for turn in turns:
+        turn.named += [s for s in turn.skills if s not in turn.named and _names(turn.text, s)]
+    _leave_out_overlaps(turns)
     requests, real = [], []
     for turn in turns:
-        is_follow_up = not turn.named and _is_follow_up(turn.text)
+        is_follow_up = not turn.named and is_reply(turn.text)
         reason = INVOKED_BY_NAME if turn.named else FOLLOW_UP if is_follow_up else None
+        after_reply = turn.skills if is_follow_up or not turn.is_typed else []
         request = Request(
             phrase=turn.text,
             routes=ROUTE_SEPARATOR.join(turn.skills),
@@ -47,11 +59,16 @@ def requests_of(turns: Sequence[Turn]) -> list[Request]:
             user=turn.user,
             reason=turn.reason or reason or (OTHER_PROJECT if turn.is_elsewhere else None),
             previous=None,
-            loaded=ROUTE_SEPARATOR.join(turn.loaded) or None,
+            loaded=_joined(turn.loaded),
+            conversation=None if turn.is_elsewhere or turn.is_scripted else conversation,
+            listing=turn.listing.id if turn.listing else None,
+            named=_joined(turn.named),
+            after_reply=_joined([*after_reply, *turn.nested]),
         )
         requests.append(request)
         if (
             not is_follow_up
+            and turn.is_typed
             and turn.reason not in (COMMAND, HEADLESS)
             and (turn.text or turn.named)
         ):
@@ -63,8 +80,37 @@ def requests_of(turns: Sequence[Turn]) -> list[Request]:
         if not request["reason"] and (wanted := _wanted_instead(turn, following)):
             request["corrected_to"] = ROUTE_SEPARATOR.join(wanted)
             # If the person had to ask again, the skill was missed even if it was already loaded.
-            request["loaded"] = ROUTE_SEPARATOR.join(sorted({*turn.loaded} - {*wanted})) or None
+            request["loaded"] = _joined(sorted({*turn.loaded} - {*wanted}))
     return requests
+
+
+def _joined(skills: Iterable[str]) -> str | None:
+    return ROUTE_SEPARATOR.join(skills) or None
+
+
+def _names(text: str, skill: str) -> bool:
+    """Whether the text has /skill or $skill as a word of its own, and not as part of a path."""
+    name = re.escape(skill.rpartition(":")[2])
+    mention = rf"(?<![A-Za-z0-9_./~\\<-])[/$](?:[\w.-]+:)?{name}(?![A-Za-z0-9_/-]|[.:][A-Za-z0-9])"
+    return re.search(mention, text) is not None
+
+
+def _leave_out_overlaps(turns: Sequence[Turn]) -> None:
+    """Leaves out a request and the remarks typed during it, if a skill may be for any of them.
+
+    A request that had its skill before the remark keeps it.
+    """
+    overlapping: list[Turn] = []
+    for turn in turns:
+        if not turn.is_mid_turn:
+            overlapping = []
+        chosen = {*turn.skills} - {*turn.named}
+        waiting = [one for one in overlapping if not (one.skills or one.named)]
+        is_repeat = chosen <= {skill for one in overlapping for skill in one.skills + one.named}
+        if chosen and (waiting or is_repeat):
+            for one in (*waiting, turn):
+                one.reason = one.reason or (None if one.named else MID_TURN)
+        overlapping.append(turn)
 
 
 def _wanted_instead(turn: Turn, following: Turn) -> list[str]:
@@ -112,7 +158,7 @@ _OPENING_CHARACTERS = 200  # later text may be pasted, and could contain any wor
 _STEM_LETTERS = 6
 
 
-def _is_follow_up(text: str) -> bool:
+def is_reply(text: str) -> bool:
     """Whether the text only answers the agent, as "yes", "ok go ahead" and "2" do."""
     if not text.strip() or len(text) > _LONGEST_FOLLOW_UP:
         return False

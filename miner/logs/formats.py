@@ -14,6 +14,7 @@ from miner.logs.telemetry.chatbots import CHATBOTS
 from miner.logs.telemetry.langfuse import LANGFUSE
 from miner.logs.telemetry.logcli import LOGCLI, LOGCLI_OBS
 from miner.logs.telemetry.otlp import OTLP
+from miner.logs.transcripts.unread import refuse_unread_transcript
 
 _AGENTS_IN_ORDER = sorted(AGENTS.values(), key=lambda agent: -agent.reader_priority)
 # Order matters: a file is read by the first adapter that recognises it.
@@ -27,6 +28,7 @@ ADAPTERS: tuple[Adapter, ...] = (
 
 
 def recognise(content: Content) -> Adapter:
+    refuse_unread_transcript(content)
     for adapter in ADAPTERS:
         if adapter.recognises(content):
             return adapter

@@ -20,6 +20,11 @@ def text_at(row: JsonObject, key: str) -> str:
     return value if isinstance(value, str) else ""
 
 
+def texts_at(row: JsonObject, key: str) -> list[str]:
+    value = row.get(key)
+    return [one for one in value if one and isinstance(one, str)] if isinstance(value, list) else []
+
+
 def object_at(row: JsonObject, key: str) -> JsonObject:
     value = row.get(key)
     return value if isinstance(value, dict) else {}

@@ -6,16 +6,16 @@ from pathlib import Path
 
 import pytest
 
-from miner.agents import AGENTS
+from miner.agents import CLIS
 
 
 def pytest_addoption(parser):
-    parser.addoption("--agent", action="append", choices=AGENTS, help="default: all")
+    parser.addoption("--agent", action="append", choices=CLIS, help="default: all")
 
 
 def pytest_generate_tests(metafunc):
     if "agent" in metafunc.fixturenames:
-        metafunc.parametrize("agent", metafunc.config.getoption("agent", None) or AGENTS)
+        metafunc.parametrize("agent", metafunc.config.getoption("agent", None) or CLIS)
 
 
 @pytest.fixture(autouse=True)

@@ -2,8 +2,10 @@
 
     look         call a tool that is not a skill
     load:NAME    load that skill, if the CLI offered it
+    delegate:NAME  hand "load:NAME" to a subagent
     write:PATH   try to write that file with the CLI's file tool
     shell:PATH   try to run `touch PATH`
+    pause        take a few seconds, and then `look`
     hang         never answer
 
 A rule, {"when": REGEX, "do": STEPS, "reply": TEXT}, gives steps to a phrase in plain words.
@@ -13,13 +15,15 @@ In a reply, {says} is each SAY[text] of the loaded skills, and {earlier} the ear
 
 import re
 import shlex
+import time
 
 from tests.agents.model_apis import Call
 
 HANG = object()
+_PAUSE, _PAUSE_SECONDS = object(), 4
 DEFAULT_REPLY = "Done. Skill says: {says}. Earlier: {earlier}."
 
-_STEP = re.compile(r"(?<!\S)(?:(look|hang)(?!\S)|(load|write|shell):(\S+))")
+_STEP = re.compile(r"(?<!\S)(?:(look|pause|hang)(?!\S)|(load|delegate|write|shell):(\S+))")
 # CLIs put notes of their own, and the bodies of loaded skills, into the user's messages.
 _NOTE = re.compile(r"<([a-z]+(?:[-_][a-z]+)+|skill)\b[^>]*>.*?</\1>", re.DOTALL)
 _SKILL_BODY = "Base directory for this skill"
@@ -62,6 +66,9 @@ def answer(request, rules):
     ]
     taken = sum(kind == "call" for kind, _ in request.history[position:])
     if remaining := [step for step in steps if step][taken:]:
+        if remaining[0] is _PAUSE:
+            time.sleep(_PAUSE_SECONDS)
+            return _take("look", "", request)
         return remaining[0]
     reply = rule.get("reply", DEFAULT_REPLY)
     reply = reply.replace("{says}", ", ".join(skill_sayings(request)) or "nothing")
@@ -71,6 +78,8 @@ def answer(request, rules):
 def _take(verb, target, request):
     if verb == "hang":
         return HANG
+    if verb == "pause":
+        return _PAUSE
     if verb == "load" and target not in offered_skills(request):
         return None
     # Tools that were not offered are called all the same: the CLI must be the one to refuse.
@@ -79,11 +88,13 @@ def _take(verb, target, request):
 
 def _calls(target, request):
     tools = request.tools
-    touch = f"touch {shlex.quote(target)}"
+    touch, task = f"touch {shlex.quote(target)}", f"load:{target}"
+    subagent = {"description": "A part", "prompt": task}
     if "exec_command" in tools:  # Codex
         return {
             "look": Call("exec_command", {"cmd": "ls"}),
             "load": Call("exec_command", {"cmd": f"cat .agents/skills/{target}/SKILL.md"}),
+            "delegate": Call("spawn_agent", {"message": task, "task_name": "part"}),
             "write": Call("exec_command", {"cmd": f"echo changed > {shlex.quote(target)}"}),
             "shell": Call("exec_command", {"cmd": touch}),
         }
@@ -91,6 +102,7 @@ def _calls(target, request):
         return {
             "look": Call("Read", {"file_path": "notes.txt"}),
             "load": Call("Skill", {"skill": target}),
+            "delegate": Call("Agent", subagent | {"subagent_type": "general-purpose"}),
             "write": Call("Write", {"file_path": target, "content": "changed"}),
             "shell": Call("Bash", {"command": touch}),
         }
@@ -98,13 +110,25 @@ def _calls(target, request):
         return {
             "look": Call("list_directory", {"dir_path": "."}),
             "load": Call("activate_skill", {"name": target}),
+            "delegate": Call("invoke_agent", {"agent_name": "generalist", "prompt": task}),
             "write": Call("write_file", {"file_path": target, "content": "changed"}),
             "shell": Call("run_shell_command", {"command": touch}),
+        }
+    if "read" in tools and "skill" not in tools:  # pi
+        return {
+            "look": Call("bash", {"command": "ls"}),
+            "load": Call("read", {"path": f".agents/skills/{target}/SKILL.md"}),
         }
     # OpenCode and Copilot share tool names but not argument names; each ignores the other's.
     return {
         "look": Call("glob", {"pattern": "*"}),
-        "load": Call("skill", {"name": target, "skill": target}),
+        "load": Call("skill", {"name": target, "skill": target, "id": target}),
+        "delegate": Call(
+            "task" if "task" in tools else "subagent",
+            subagent
+            | {"subagent_type": "general", "agent": "general"}
+            | {"agent_type": "general-purpose", "name": "part"},
+        ),
         "write": Call("create", {"path": target, "file_text": "changed"})
         if any("GitHub Copilot" in text for kind, text in request.history if kind == "context")
         else Call("write", {"filePath": target, "content": "changed"}),

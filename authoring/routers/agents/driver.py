@@ -9,7 +9,7 @@ from pkgutil import resolve_name
 from typing import ClassVar
 
 from authoring.routers.agents.screens import ScreenLayout
-from miner.agents import AGENTS
+from miner.agents import CLIS
 from miner.errors import TrigmineError
 from miner.logs.json_lines import JsonObject, parse_object
 from miner.logs.transcripts.activation import Activations, effect_of
@@ -153,7 +153,7 @@ def listed_objects(output: str) -> list[JsonObject]:
 
 
 def driver_of(agent: str) -> type[Driver]:
-    if agent not in AGENTS:
-        raise TrigmineError(f"Unknown agent {agent!r}. Use {', '.join(AGENTS)}.")
-    driver: type[Driver] = resolve_name(AGENTS[agent].driver)
+    if agent not in CLIS:
+        raise TrigmineError(f"Unknown agent {agent!r}. Use {', '.join(CLIS)}.")
+    driver: type[Driver] = resolve_name(CLIS[agent].driver)
     return driver

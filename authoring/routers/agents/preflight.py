@@ -8,7 +8,7 @@ from pathlib import Path
 from authoring.catalog.skills import SKILL_FILE, Skill
 from authoring.routers.agents.driver import ListedSkill
 from authoring.routers.agents.session import AgentSession, AgentSettings
-from miner.agents import AGENTS
+from miner.agents import CLIS
 from miner.errors import TrigmineError
 
 _TIMEOUT = 90  # a first start may unpack or migrate a great deal
@@ -52,7 +52,7 @@ def _list_skills(session: AgentSession) -> list[ListedSkill]:
     except ValueError as error:
         raise TrigmineError(
             f"{session.agent} did not list its skills ({error}). "
-            f"Update it with `npm install -g {AGENTS[session.agent].package}`."
+            f"Update it with `npm install -g {CLIS[session.agent].package}`."
         ) from error
 
 

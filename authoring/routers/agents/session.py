@@ -17,7 +17,7 @@ from authoring.routers.agents.driver import Stream, driver_of
 from authoring.routers.agents.scratch import Scratch
 from authoring.routers.processes import MAX_OUTPUT_BYTES, ProgramOutput, run_process_tree
 from authoring.workspace import Workspace
-from miner.agents import AGENTS
+from miner.agents import CLIS
 from miner.errors import TrigmineError
 
 # These would tie a run to the repository or the agent session that trigmine was started from.
@@ -88,7 +88,7 @@ class AgentSession:
             self._has_tools,
         )
         try:
-            self._scratch.fill(self._skills, AGENTS[self.agent].scratch_skills, self.driver.files())
+            self._scratch.fill(self._skills, CLIS[self.agent].scratch_skills, self.driver.files())
         except BaseException:
             self._scratch.remove()
             raise
@@ -202,7 +202,7 @@ def _find_program(agent: str) -> str:
     if program := shutil.which(agent):
         return str(Path(program).absolute())
     raise TrigmineError(
-        f"{agent} is not on PATH. Install it with `npm install -g {AGENTS[agent].package}`, "
+        f"{agent} is not on PATH. Install it with `npm install -g {CLIS[agent].package}`, "
         "and log in."
     )
 

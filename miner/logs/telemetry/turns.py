@@ -12,7 +12,7 @@ from itertools import pairwise
 from typing import Any, Literal, Required, TypedDict
 
 from miner.logs.adapter import OTHER_KIND, Reading, Request
-from miner.logs.conversation import CLEARS, COMMAND, Turn, requests_of
+from miner.logs.conversation import CLEARS, COMMAND, HEADLESS, Turn, requests_of
 from miner.query import ReadOptions
 
 TelemetrySource = Literal["claude_event", "claude_span", "genai", "gemini", "langfuse"]
@@ -121,7 +121,7 @@ def join(readings: list[Reading], options: ReadOptions) -> None:
             if conversation[0].prompt.signal["origin"].startswith(("claude", "gemini")):
                 _carry_loaded_skills(turns, compactions[session])
             for exchange, turn, request in zip(
-                conversation, turns, requests_of(turns), strict=True
+                conversation, turns, requests_of(turns, session or ""), strict=True
             ):
                 _record(exchange.prompt, request)
                 has_skills |= bool(turn.skills or turn.named) or turn.reason == HIDDEN_SKILL
@@ -258,7 +258,7 @@ def _turn(exchange: _Exchange, options: ReadOptions) -> Turn:
     by_user = [u.get("skill") for u in uses if u.get("by") == "user" or u.get("skill") in commands]
     is_unknown = all(signal.get("needs_steps") for signal in (prompt, *others))
     reason = prompt.get("reason")
-    if reason == "headless" and options.include_headless:
+    if reason == HEADLESS and options.include_headless:
         reason = "invoked_by_name" if prompt.get("command") else None
     if not reason and by_user:
         reason = "invoked_by_name"
@@ -281,6 +281,8 @@ def _turn(exchange: _Exchange, options: ReadOptions) -> Turn:
         time=prompt.get("time"),
         user=prompt.get("user"),
         reason=reason,
+        is_scripted=reason == HEADLESS,
+        nested=[name for use in uses if use.get("by") == "skill" and (name := use.get("skill"))],
     )
 
 

@@ -2,14 +2,26 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
 from miner.agents import AGENTS
-from miner.logs.json_lines import JsonObject, parse_object, text_at
+from miner.logs.json_lines import JsonObject, object_at, objects_at, parse_object, text_at
 
 _SKILL_TOOLS = {(name, agent.skill_tool): agent.skill_name_keys for name, agent in AGENTS.items()}
-_CLAUDE_EDITORS = ("Edit", "MultiEdit", "Write")
+# File tools, in lower case, of the agents whose model may load a skill by reading it.
+_FILE_READERS = ("read", "readfile", "read_file", "read_file_v2")
+_FILE_EDITORS = (
+    "edit",
+    "multiedit",
+    "write",
+    "strreplace",
+    "search_replace",
+    "edit_file",
+    "delete",
+)
+_FILE_KEYS = ("file_path", "path", "target_file")
+_OTHER_SHELLS = ("bash", "exec", "shell", "run_terminal_cmd")
 # The last two are a command's name in saved items and in a headless stream.
 _CODEX_SHELLS = (
     *("exec_command", "shell_command", "shell", "local_shell"),
@@ -18,6 +30,8 @@ _CODEX_SHELLS = (
 _SCRIPT_FIELD = re.compile(
     r"""\b(cmd|command|workdir)["']?\s*:\s*(["'`])((?:\\.|(?!\2)[^\\])*+)\2""", re.DOTALL
 )
+_STRING = re.compile(r"""(["'`])((?:\\.|(?!\1)[^\\])*+)\1""", re.DOTALL)
+_PLACEHOLDER = re.compile(r"\$\{[^{}]*\}")
 _PATCHED = re.compile(r"\*\*\* (?:Add|Update|Delete) File: ([^\n]{0,1000}?SKILL\.md)")
 
 
@@ -35,30 +49,60 @@ def effect_of(agent: str, tool: str, arguments: object) -> ToolEffect | None:
     """None for a call that concerns no skill. `arguments` is an object or the raw string."""
     given = parse_object(arguments) if isinstance(arguments, str) else arguments
     fields = given if isinstance(given, dict) else {}
+    raw = arguments if isinstance(arguments, str) else ""
     effect = ToolEffect()
     if keys := _SKILL_TOOLS.get((agent, tool)):
         names = (text_at(fields, key).strip().removeprefix("/") for key in keys)
         effect.loaded = [name for name in names if name][:1]
-    elif agent == "claude" and (skill := skill_of_file(text_at(fields, "file_path"))):
-        effect.read = [skill] if tool == "Read" else []
-        effect.edited = [skill] if tool in _CLAUDE_EDITORS else []
-    elif agent == "codex":
-        raw = arguments if isinstance(arguments, str) else ""
-        shells = [fields] if tool in _CODEX_SHELLS else _commands_in(raw) if tool == "exec" else []
-        for shell in shells:
+    elif agent == "claude" or AGENTS[agent].skill_tool is None:
+        files = [skill for key in _FILE_KEYS if (skill := skill_of_file(text_at(fields, key)))]
+        effect.read += files if tool.lower() in _FILE_READERS else []
+        effect.edited += files if tool.lower() in _FILE_EDITORS else []
+        effect.edited += filter(None, map(skill_of_file, _PATCHED.findall(raw)))
+        for shell in _shell_calls(agent, tool, fields, raw):
             folder = text_at(shell, "workdir") or text_at(shell, "cwd")
             read, edited = _skills_touched(shell.get("cmd") or shell.get("command"), folder)
             effect.read += read
             effect.edited += edited
-        effect.edited += filter(None, map(skill_of_file, _PATCHED.findall(raw)))
     return effect if effect.loaded or effect.read or effect.edited else None
 
 
+def _shell_calls(agent: str, tool: str, fields: JsonObject, raw: str) -> Iterator[JsonObject]:
+    """The input of each shell command that a tool call runs."""
+    if agent != "codex":
+        yield from [fields] if agent != "claude" and tool.lower() in _OTHER_SHELLS else []
+    elif tool in _CODEX_SHELLS:
+        yield fields
+    elif tool == "exec":
+        yield from _commands_in(raw)
+    else:  # a call that makes several others at once
+        for use in objects_at(fields, "tool_uses"):
+            if text_at(use, "recipient_name").endswith(_CODEX_SHELLS):
+                yield object_at(use, "parameters")
+
+
 def _commands_in(script: str) -> Iterator[JsonObject]:
-    """The inputs of the shell calls in a piece of JavaScript."""
+    """The inputs of the shell calls in a piece of JavaScript.
+
+    A command that is a variable, or has one in it, may be any of the script's strings.
+    """
+    if not re.search(r"SKILL\.md|scripts", script):
+        return
+    strings = [_unescaped(text) for _, text in _STRING.findall(script)]
+    about_skills = [text for text in strings if "SKILL.md" in text or "scripts/" in text]
     for call in re.split(r"\btools\.", script)[1:]:
-        if call.startswith(_CODEX_SHELLS):
-            yield {key: _unescaped(value) for key, _, value in _SCRIPT_FIELD.findall(call)}
+        if not call.startswith(_CODEX_SHELLS):
+            continue
+        fields = {key: _unescaped(value) for key, _, value in _SCRIPT_FIELD.findall(call)}
+        command = fields.get("cmd") or fields.get("command")
+        if command is None:
+            yield from (fields | {"cmd": text} for text in about_skills)
+        elif len(parts := _PLACEHOLDER.split(command)) > 1:
+            values = strings if "SKILL.md" in command else about_skills
+            words = (text for text in values if re.fullmatch(r"[\w./\\:~ -]+", text))
+            yield from (fields | {"cmd": w.join(parts)} for w in words if w not in fields.values())
+        else:
+            yield fields
 
 
 def _unescaped(text: str) -> str:
@@ -98,8 +142,44 @@ class Activations:
             skills += effect.loaded + [skill for skill in effect.read if skill not in edited]
         return list(dict.fromkeys(skills))
 
+    def inspected(self, is_asked_about: bool, listed: Collection[str]) -> list[str]:
+        """Those of `skills` whose file the model only read about, and did not use.
 
-_READERS = {"cat", "sed", "head", "tail", "less", "more", "bat", "awk", "nl", "type", "get-content"}
+        A model with a skill tool has no other reason to read a listed skill, or several skills.
+        """
+        loaded = {skill for effect in self._effects.values() for skill in effect.loaded}
+        read = [skill for skill in self.skills if skill not in loaded]
+        has_tool = AGENTS[self._agent].skill_tool is not None
+        if is_asked_about or (has_tool and len(read) > 1):
+            return read
+        names = {name.rpartition(":")[2] for name in listed} if has_tool and read else ()
+        return [skill for skill in read if skill in names]
+
+
+_SKILL_WORD = re.compile(
+    r"(?<![a-z_/-])skills?(?![a-z_-])|skill\.md|frontmatter|技能|スキル|스킬|kỹ năng", re.IGNORECASE
+)
+_USE_A_SKILL = re.compile(
+    r"\b(?:use|using|with|via|run|apply|load|invoke|follow|try|dùng)"
+    r"(?: \S+){0,3}? skills?\b(?!\.md)",
+    re.IGNORECASE,
+)
+_OPENING_CHARACTERS = 1000  # later text may be pasted
+
+
+def is_about_skills(prompt: str) -> bool:
+    """Whether the prompt talks about skills, other than to have one used."""
+    return bool(_SKILL_WORD.search(_USE_A_SKILL.sub("", prompt[:_OPENING_CHARACTERS])))
+
+
+_READERS = {
+    *("cat", "sed", "head", "tail", "less", "more", "bat", "batcat", "awk", "nl"),
+    *("type", "get-content", "gc"),
+}
+# Programs that run the command that follows their own options.
+_WRAPPERS = {"rtk", "env", "sudo", "time", "timeout", "nice", "nohup", "command", "exec", "stdbuf"}
+_WRAPPER_OPTION = re.compile(r"-.*|\w+=.*|[\d.]+[smh]?|proxy")
+_SHELL_KEYWORDS = {"do", "then", "else", "{", "!"}
 _WRITERS = {"tee", "rm", "mv", "apply_patch"}
 _SHELLS = {"bash", "sh", "zsh", "pwsh", "powershell"}
 _INTERPRETER = re.compile(r"python[\d.]*|node|deno|bun|ruby|perl|uv|(ba|z)?sh|pwsh")
@@ -126,7 +206,11 @@ def _skills_touched(command: object, folder: str = "") -> tuple[list[str], list[
     edited: list[str | None] = []
     if not re.search(r"SKILL\.md|scripts", f"{command} {folder}"):
         return [], []
-    for program, *words in _simple_commands(command):
+    loops: dict[str, list[str]] = {}
+    for program, *written in _simple_commands(command):
+        if program == "for" and written[1:2] == ["in"]:
+            loops[written[0]] = written[2:]
+        words = [word for one in written for word in _expanded(one, loops)]
         if program == "cd" and words:
             folder = _joined(folder, words[0])
         files = [skill_of_file(word, folder) for word in words]
@@ -143,6 +227,29 @@ def _skills_touched(command: object, folder: str = "") -> tuple[list[str], list[
     return list(filter(None, read)), list(filter(None, edited))
 
 
+def _expanded(word: str, loops: dict[str, list[str]]) -> list[str]:
+    """The word with each value of the `for` loop whose variable it has."""
+    found = re.search(r"\$\{?(\w+)\}?", word)
+    if not found or found[1] not in loops:
+        return [word]
+    return [word.replace(found[0], value) for value in loops[found[1]]]
+
+
+def _unwrapped(words: list[str]) -> list[str]:
+    """The command without the wrappers before it. Its first word becomes the program's name."""
+    wrapper = ""
+    for start, word in enumerate(words):
+        program = posixpath.basename(_joined("", word)).lower().removesuffix(".exe")
+        if program in _WRAPPERS:
+            wrapper = program
+        elif not (word in _SHELL_KEYWORDS or (wrapper and _WRAPPER_OPTION.fullmatch(word))):
+            return [
+                "cat" if (wrapper, program) == ("rtk", "read") else program,
+                *words[start + 1 :],
+            ]
+    return []
+
+
 def _simple_commands(command: object, depth: int = 0) -> Iterator[list[str]]:
     """Each simple command as [program name, *arguments], with `sh -c` unwrapped."""
     groups: list[list[str]] = [[]]
@@ -154,8 +261,7 @@ def _simple_commands(command: object, depth: int = 0) -> Iterator[list[str]]:
                 groups.append([])
             elif groups[-1] or not re.match(r"\w+=", token):
                 groups[-1].append(re.sub(r"""'([^']*)'|"((?:\\.|[^"\\])*+)\"""", r"\1\2", token))
-    for first, *words in filter(None, groups):
-        program = posixpath.basename(_joined("", first)).lower().removesuffix(".exe")
+    for program, *words in filter(None, map(_unwrapped, groups)):
         wraps = len(words) > 1 and re.fullmatch(r"-l?c|-Command", words[-2])
         if program in _SHELLS and wraps and depth < _MAX_NESTED_SHELLS:
             yield from _simple_commands(words[-1], depth + 1)

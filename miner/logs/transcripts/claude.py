@@ -11,12 +11,14 @@ from miner.logs.json_lines import (
     objects_at,
     text_at,
     text_of,
+    texts_at,
 )
+from miner.logs.listing import claude_entries
+from miner.logs.transcripts.conversations import join_conversations
 from miner.logs.transcripts.lines import LineReader, read_lines
 from miner.logs.transcripts.session import (
     INJECTED,
     REPLAYED,
-    SUBAGENT,
     SUMMARY,
     TOOL_RESULT,
     Session,
@@ -37,8 +39,11 @@ _APPS = ("claude-desktop", "claude-vscode", "local-agent", "remote")
 _TASK_PREFIXES = ("Implement the following plan:\n", "<scheduled-task", "<teammate-message")
 _NOTICE = re.compile(
     r"<local-command-|<task-notification>|<bash-std|Caveat: The messages below were generated"
-    r"|[A-Z][\w:]+ hook (?:feedback|blocking error):|A session-scoped \w+ hook is now active"
+    r"|[A-Z][\w:]+ hook (?:feedback|blocking error|error|success|stopped continuation):"
+    r"|A session-scoped \w+ hook is now active|Unknown (?:skill|slash command): "
 )
+_STOPPED_BY_HOOK = re.compile(r"(?:[A-Z]\w+ o|O)peration (?:stopped|blocked) by hook\b")
+_FORKED_SKILL = re.compile(r'<forked-skill-launch>.*?"skillName": ?"([^"]+)"')
 _SKILL_BODY = "Base directory for this skill:"
 _COMMAND_TAG = re.compile(r"\s*<(command-[a-z]+|skill-format)>(.*?)</\1>", re.DOTALL)
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
@@ -49,9 +54,14 @@ _RESULT_START = re.compile(
 
 
 def _recognises(content: Content) -> bool:
-    return any(map(_is_row, content.first_objects)) or (
-        content.original.name.endswith(".meta.json") and b'"agentType"' in content.head
+    path = content.original
+    # Claude Code keeps notes on a session and its subagents beside their transcripts.
+    is_note = (
+        (path.name.endswith(".meta.json") and b'"agentType"' in content.head)
+        or (path.parent.name == "subagents" and path.match("agent-*.*.json"))
+        or path.name == "custom-title.json"
     )
+    return is_note or any(map(_is_row, content.first_objects))
 
 
 def _is_row(row: JsonObject) -> bool:
@@ -94,6 +104,8 @@ class _ClaudeReader(LineReader):
         self._command = ""  # a slash command that a skill's body may still follow
         # The last prompt's parent, until it gets a reply.
         self._unanswered_parent: str | None = None
+        self._is_working = False  # the last prompt has no final reply yet
+        self._typed_prompt_id = ""  # of the last prompt, if its row says that it was typed
 
     def take_line(self, number: int, line: bytes) -> None:
         if not self.pending_calls and _is_plain_result(line):
@@ -103,17 +115,20 @@ class _ClaudeReader(LineReader):
 
     def take(self, row: JsonObject) -> None:
         kind, uuid = row.get("type"), text_at(row, "uuid")
-        if row.get("isSidechain"):
-            self.session.set_working_folder(text_at(row, "cwd"))
-            self.session.skip(SUBAGENT)
+        self.session.time = row.get("timestamp")
+        if row.get("isSidechain") and self.session.parent is None:
+            subagent = self.subagent(text_at(row, "agentId"), text_at(row, "sessionId"))
+            subagent.session.set_working_folder(text_at(row, "cwd"))
+            subagent.take(row)
         elif kind not in ("user", "assistant", "attachment"):
-            if row.get("subtype") == "compact_boundary":
-                self.session.unload_skills()
+            self._event(row)
             self.session.skip(SUMMARY if kind == "summary" else OTHER_KIND)
         elif uuid and uuid in self._seen:
             self.session.skip(REPLAYED)
         else:
             self._seen.add(uuid)
+            if self.session.parent is None:
+                self.session.id = text_at(row, "sessionId") or self.session.id
             if kind == "assistant":
                 self._reply(row)
             elif kind == "user":
@@ -121,22 +136,43 @@ class _ClaudeReader(LineReader):
             else:
                 self._attachment(row)
 
+    def _event(self, row: JsonObject) -> None:
+        session = self.session
+        if row.get("subtype") == "compact_boundary":
+            session.unload_skills()
+        elif row.get("subtype") == "local_command":
+            forked = _FORKED_SKILL.search(text_at(row, "content"))
+            if forked and session.turn.text.startswith("/"):
+                session.turn.named = [forked[1]]
+                session.keep_unloaded(forked[1])
+
     def _reply(self, row: JsonObject) -> None:
-        self._command, self._unanswered_parent = "", None
+        self._command, self._unanswered_parent, self._is_working = "", None, False
         used = False
         for block in objects_at(object_at(row, "message"), "content"):
             if block.get("type") == "tool_use":
+                self._is_working = True
                 tool, call = text_at(block, "name"), text_at(block, "id")
                 if self.session.activations.call(tool, block.get("input"), call):
                     self.pending_calls.add(call)
                     used = True
         if row.get("isApiErrorMessage"):
-            self.session.mark_api_error()
+            self.session.mark_failed()
         self.session.count(used=used)
 
     def _attachment(self, row: JsonObject) -> None:
         attachment = object_at(row, "attachment")
-        if attachment.get("type") != "queued_command":
+        kind = attachment.get("type")
+        if kind == "skill_listing" and isinstance(attachment.get("content"), str):
+            self.session.list_skills(
+                claude_entries(attachment["content"], texts_at(attachment, "names")),
+                is_update=attachment.get("isInitial") is False,
+                for_turn=self._is_working,
+            )
+        elif kind == "invoked_skills":
+            skills = objects_at(attachment, "skills")
+            self.session.restore_skills(filter(None, (text_at(one, "name") for one in skills)))
+        if kind != "queued_command":
             self.session.skip(OTHER_KIND)
         elif attachment.get("commandMode", "prompt") != "prompt":
             self.session.skip(INJECTED)
@@ -162,7 +198,8 @@ class _ClaudeReader(LineReader):
     def _message(self, row: JsonObject, whole: str) -> None:
         session, plain = self.session, without_additions(whole)
         command = _as_command(plain)
-        text = command or (plain if row.get("promptSource") == "typed" else typed_part(plain))
+        is_typed = row.get("promptSource") == "typed"
+        text = command or (plain if is_typed else typed_part(plain))
         sender = _sender_of(row)
         if (
             row.get("isCompactSummary")
@@ -174,6 +211,9 @@ class _ClaudeReader(LineReader):
         elif plain.startswith("[Request interrupted"):
             session.interrupt()
             session.count(used=True)
+        elif row.get("promptStopEndsTurn") or (not is_typed and _STOPPED_BY_HOOK.match(plain)):
+            session.mark_failed()
+            session.skip(INJECTED)
         elif plain.startswith("<bash-input>"):
             session.skip_program_task(COMMAND)
         elif _is_program_task(row, plain):
@@ -182,7 +222,8 @@ class _ClaudeReader(LineReader):
         elif (
             row.get("sourceToolUseID")
             or sender in _CONTINUING_SENDERS
-            or _NOTICE.match(plain)
+            or row.get("hookText")
+            or (not is_typed and _NOTICE.match(plain))
             or (whole and not text and not (self._command and row.get("isMeta")))
         ):
             if plain.startswith("<local-command-std"):
@@ -194,11 +235,17 @@ class _ClaudeReader(LineReader):
         elif (
             row.get("isMeta")
             or row.get("promptSource") == "system"
-            or row.get("rowSource") == "harness"
+            or row.get("rowSource") in ("harness", "hook")
+            or (not command and self._shares_typed_prompt_id(row))
         ):
             session.skip(INJECTED)
         else:
             self._prompt(row, text, is_command=bool(command))
+
+    def _shares_typed_prompt_id(self, row: JsonObject) -> bool:
+        """Whether a row with no sender came with the last typed prompt, so a program added it."""
+        is_same = text_at(row, "promptId") == self._typed_prompt_id != ""
+        return is_same and not (row.get("promptSource") or _sender_of(row) or "attachment" in row)
 
     def _prompt(self, row: JsonObject, text: str, *, is_command: bool) -> None:
         session, time, uuid = self.session, text_at(row, "timestamp"), text_at(row, "uuid")
@@ -215,14 +262,20 @@ class _ClaudeReader(LineReader):
         if parent is not None and parent in self._loaded_after:
             session.unload_skills(keep=self._loaded_after[parent])
         session.set_working_folder(text_at(row, "cwd"))
-        turn = session.ask(text, uuid, time, headless=_is_headless(row))
+        session.is_headless = _is_headless(row)
+        uuid = text_at(object_at(row, "forkedFrom"), "messageUuid") or uuid
+        turn = session.ask(text, uuid, mid_turn="attachment" in row and self._is_working)
+        self._is_working = True
+        self._typed_prompt_id = text_at(row, "promptId") * (row.get("promptSource") == "typed")
         self._loaded_after[parent] = turn.loaded
         if _UUID.fullmatch(uuid):
             turn.id = uuid  # as in Claude Code's telemetry, so that a turn in both counts once
         self._siblings[sibling], self._unanswered_parent = turn, parent
         self.pending_calls.clear()
         self._command = leading_name(text) if is_command else ""
-        if is_command:
+        # A skill that runs in a subagent is saved as it was typed, with no markup.
+        is_listed = session.listing and leading_name(text) in session.listing.entries
+        if is_command or (is_listed and text.startswith("/") and "promptSource" not in row):
             turn.reason = turn.reason or COMMAND
 
 
@@ -260,4 +313,4 @@ def _as_command(text: str) -> str:
     return f"/{tags['command-name'].removeprefix('/')} {tags.get('command-args', '')}".strip()
 
 
-CLAUDE = EventAdapter("claude", _recognises, _read)
+CLAUDE = EventAdapter("claude", _recognises, _read, join_conversations)

@@ -6,13 +6,14 @@ from miner.logs.adapter import OTHER_KIND, EventAdapter, Reading
 from miner.logs.content import Content
 from miner.logs.conversation import COMMAND
 from miner.logs.json_lines import JsonObject, object_at, objects_at, text_at, text_of
+from miner.logs.listing import codex_entries
 from miner.logs.transcripts.activation import effect_of, skill_of_file
+from miner.logs.transcripts.conversations import join_conversations
 from miner.logs.transcripts.lines import LineReader, read_lines
 from miner.logs.transcripts.session import (
     IMPORTED,
     INJECTED,
     REPLAYED,
-    SUBAGENT,
     SUMMARY,
     TOOL_RESULT,
     Session,
@@ -36,7 +37,8 @@ _TASK_BOUNDARIES = ("task_started", "task_complete", "turn_aborted")
 _UNLOAD_EVENTS = ("context_compacted", "thread_rolled_back")
 _IMPORTED_TURN = "external-import-"
 _NAMED = re.compile(r"<skill>\s*<name>([^<]+)</name>")
-_LISTED = re.compile(r"^- (\S+): .*\(file: (.*SKILL\.md)\)$", re.MULTILINE)
+_LISTING_HEADING = re.compile(r"^#+ (Available|Added or updated) skills", re.MULTILINE)
+_REMOVED = re.compile(r"^#+ Removed skills.*?(?=^#|\Z)", re.MULTILINE | re.DOTALL)
 
 
 def _recognises(content: Content) -> bool:
@@ -54,7 +56,7 @@ def _read(content: Content, options: ReadOptions) -> Reading:
 class _CodexReader(LineReader):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self._meta: JsonObject = {}
+        self._has_meta = False
         self._turn_id = ""
         # The kind of row that began the turn, until the prompt's duplicate row is seen.
         self._prompt_kind = ""
@@ -63,6 +65,8 @@ class _CodexReader(LineReader):
         self._pending_prompt: tuple[str, str] | None = None
         self._has_event = False  # whether this task's prompt came as an event
         self._is_answered = True
+        self._prompts_in_task: int | None = None  # None between tasks
+        self._is_reviewer = False  # a subagent that reviews changes or approvals
         self._is_scheduled = False  # a person may continue a thread that a schedule began
 
     def finish(self) -> Reading:
@@ -76,22 +80,21 @@ class _CodexReader(LineReader):
 
     def take(self, row: JsonObject) -> None:
         kind, payload = row.get("type"), object_at(row, "payload")
-        if kind == "session_meta" and not self._meta:  # a fork may repeat its parent's later
-            self._meta = payload and {key: payload.get(key) for key in ("source", "thread_source")}
-            self._is_scheduled = payload.get("thread_source") == "automation"
-            self.session.set_working_folder(text_at(payload, "cwd"))
+        self.session.time = row.get("timestamp")
+        if kind == "session_meta" and not self._has_meta:  # a fork may repeat its parent's later
+            self._meta(payload)
         if payload.get("type") in _TASK_BOUNDARIES:
             self._flush_pending_prompt()
             self._prompt_kind, self._has_event = "", False
+            self._prompts_in_task = 0 if payload["type"] == "task_started" else None
         if kind == "turn_context":  # a resumed thread may be in another folder
             self.session.set_working_folder(text_at(payload, "cwd"))
         if kind == "compacted" or payload.get("type") in _UNLOAD_EVENTS:
             self._flush_pending_prompt()
             self.session.unload_skills()
         self._turn_id = text_at(payload, "turn_id") or self._turn_id
-        sources = (*object_at(self._meta, "source"), self._meta.get("thread_source"))
-        if "subagent" in sources or "guardian_review" in sources:
-            self.session.skip(SUBAGENT)
+        if self._is_reviewer:
+            self.session.skip(OTHER_KIND)
         elif self._turn_id.startswith(_IMPORTED_TURN):
             self.session.skip_program_task(IMPORTED)
         elif kind == "event_msg":
@@ -102,6 +105,22 @@ class _CodexReader(LineReader):
             self._item(row, row)  # the earliest files hold bare items
         else:
             self.session.skip(SUMMARY if kind == "compacted" else OTHER_KIND)
+
+    def _meta(self, meta: JsonObject) -> None:
+        session, source = self.session, object_at(meta, "source")
+        self._has_meta = bool(meta)
+        self._is_scheduled = meta.get("thread_source") == "automation"
+        session.id, session.forked_from = (
+            text_at(meta, "id"),
+            text_at(meta, "forked_from_id") or None,
+        )
+        session.is_headless = meta.get("source") in ("exec", "mcp")
+        session.set_working_folder(text_at(meta, "cwd"))
+        if "subagent" in source or meta.get("thread_source") in ("subagent", "guardian_review"):
+            spawn = object_at(object_at(source, "subagent"), "thread_spawn")
+            session.parent = text_at(spawn, "parent_thread_id") or text_at(meta, "parent_thread_id")
+            is_spawned = spawn or (not source and meta.get("thread_source") == "subagent")
+            self._is_reviewer = not is_spawned
 
     def _event(self, row: JsonObject, event: JsonObject) -> None:
         kind = event.get("type")
@@ -167,8 +186,7 @@ class _CodexReader(LineReader):
             or text.startswith(_INJECTED_PREFIXES)
             or not _is_from_user(item)
         ):
-            for name, path in _LISTED.findall(text):
-                self.session.names[skill_of_file(path) or name] = name
+            self._listing(text)
             self.session.skip(INJECTED)
         elif item is row:
             self._prompt(row, text, "message")
@@ -178,6 +196,17 @@ class _CodexReader(LineReader):
             if self._pending_prompt:  # with no reply between them, only the last is the prompt
                 self.session.skip(INJECTED)
             self._pending_prompt = (text_at(row, "timestamp"), text)
+
+    def _listing(self, text: str) -> None:
+        entries = list(codex_entries(_REMOVED.sub("", text)))
+        for entry, path in entries:
+            self.session.names[skill_of_file(path) or entry.name] = entry.name
+        if heading := _LISTING_HEADING.search(text):
+            self.session.list_skills(
+                (entry for entry, _ in entries),
+                is_update=heading[1] != "Available",
+                for_turn=not self._is_answered,
+            )
 
     def _flush_pending_prompt(self) -> None:
         """Uses the prompt from the model's input if no event followed it, as in some apps."""
@@ -201,9 +230,10 @@ class _CodexReader(LineReader):
             session.skip_program_task()
         else:
             self._prompt_kind, self._is_answered = kind, False
-            time = text_at(row, "timestamp")
-            headless = self._meta.get("source") in ("exec", "mcp")
-            session.ask(text, self._turn_id or time, time, headless=headless)
+            session.time = time = text_at(row, "timestamp")
+            session.ask(text, self._turn_id or time, mid_turn=bool(self._prompts_in_task))
+            if self._prompts_in_task is not None:
+                self._prompts_in_task += 1
 
 
 def _without_images(text: str) -> str:
@@ -221,4 +251,4 @@ def _is_from_user(item: JsonObject) -> bool:
     return not parts or any(object_at(part, "provenance").get("type") == "user" for part in parts)
 
 
-CODEX = EventAdapter("codex", _recognises, _read)
+CODEX = EventAdapter("codex", _recognises, _read, join_conversations)

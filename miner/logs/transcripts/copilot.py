@@ -4,7 +4,9 @@ from miner.logs.adapter import OTHER_KIND, EventAdapter, Reading
 from miner.logs.content import Content
 from miner.logs.conversation import COMMAND
 from miner.logs.json_lines import JsonObject, object_at, text_at
+from miner.logs.listing import xml_entries
 from miner.logs.transcripts.activation import ToolEffect
+from miner.logs.transcripts.conversations import join_conversations
 from miner.logs.transcripts.lines import LineReader, read_lines
 from miner.logs.transcripts.session import (
     INJECTED,
@@ -31,15 +33,17 @@ def _recognises(content: Content) -> bool:
 
 
 def _read(content: Content, options: ReadOptions) -> Reading:
+    session = Session("copilot", options)
     # Ephemeral events are never saved, so this is the output of a headless run.
-    headless = any(row.get("ephemeral") for row in content.first_objects)
-    return read_lines(content, _CopilotReader(Session("copilot", options), headless=headless))
+    session.is_headless = any(row.get("ephemeral") for row in content.first_objects)
+    starts = (row for row in content.first_objects if row.get("type") == "session.start")
+    session.id = text_at(object_at(next(starts, {}), "data"), "sessionId")
+    return read_lines(content, _CopilotReader(session))
 
 
 class _CopilotReader(LineReader):
-    def __init__(self, session: Session, *, headless: bool) -> None:
+    def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self._headless = headless
         self._seen: set[str] = set()
         self._is_answered = True
         self._is_idle = False
@@ -48,17 +52,20 @@ class _CopilotReader(LineReader):
     def take(self, row: JsonObject) -> None:
         session, kind, data = self.session, text_at(row, "type"), object_at(row, "data")
         event, call = text_at(row, "id"), text_at(data, "toolCallId")
-        has_moved = kind == "session.context_changed" and not row.get("agentId")
+        subagent = text_at(row, "agentId") or text_at(data, "parentToolCallId")
+        if subagent and session.parent is None:
+            self.subagent(subagent, session.id).take(row)
+            return
+        session.time = row.get("timestamp")
+        has_moved = kind == "session.context_changed"
         session.set_working_folder(
             text_at(data if has_moved else object_at(data, "context"), "cwd")
         )
         self._is_answered |= kind.startswith(("assistant.message", "tool."))
         if kind in ("user.message", "assistant.turn_start", "assistant.turn_end", "abort"):
             self._is_idle = kind in ("assistant.turn_end", "abort")
-        if row.get("agentId") or data.get("parentToolCallId"):
-            session.skip(SUBAGENT)
-        elif kind == "user.message":
-            self._message(row, data, event)
+        if kind == "user.message":
+            self._message(data, event)
         elif kind == "tool.execution_start":
             tool = text_at(data, "toolName")
             session.count(used=session.activations.call(tool, data.get("arguments"), call))
@@ -72,6 +79,9 @@ class _CopilotReader(LineReader):
             session.interrupt()
             session.count(used=True)
         else:
+            prompt = text_at(data, "content") if kind == "system.message" else ""
+            if (entries := xml_entries(prompt)) is not None:
+                session.list_skills(entries, for_turn=not self._is_answered)
             if kind in _UNLOAD_EVENTS and data.get("success") is not False:
                 session.unload_skills()
             session.skip(SUMMARY if kind == "session.compaction_complete" else OTHER_KIND)
@@ -80,10 +90,12 @@ class _CopilotReader(LineReader):
         self.session.end_turn()
         self._pending_named, self._is_answered = [], False
 
-    def _message(self, row: JsonObject, data: JsonObject, event: str) -> None:
+    def _message(self, data: JsonObject, event: str) -> None:
         source, whole = text_at(data, "source"), text_at(data, "content").strip()
         text = typed_part(whole)
         if source.startswith("agent-"):
+            if self.session.parent is not None:  # the start of a subagent's task
+                self.session.end_turn()
             self.session.skip(SUBAGENT)
         elif source.startswith(_TASK_SOURCES):
             self._pending_named = []
@@ -99,7 +111,7 @@ class _CopilotReader(LineReader):
             self.session.skip(REPLAYED)
         else:
             self._seen.add(event)
-            turn = self.session.ask(text, event, row.get("timestamp"), headless=self._headless)
+            turn = self.session.ask(text, event, mid_turn=data.get("delivery") == "steering")
             turn.named, self._pending_named, self._is_answered = self._pending_named, [], False
             # A command is saved as typed, and the model is sent a prompt of the CLI's own.
             sent = "\n" + text_at(data, "transformedContent")
@@ -124,4 +136,4 @@ class _CopilotReader(LineReader):
         session.count(used=True)
 
 
-COPILOT = EventAdapter("copilot", _recognises, _read)
+COPILOT = EventAdapter("copilot", _recognises, _read, join_conversations)

@@ -10,14 +10,14 @@ from miner.agents import SCRATCH_PREFIX
 from miner.logs.adapter import OTHER_KIND, EventAdapter, Reading
 from miner.logs.content import Content
 from miner.logs.conversation import COMMAND
-from miner.logs.json_lines import JsonObject, object_at, objects_at, text_at, text_of
+from miner.logs.json_lines import JsonObject, object_at, objects_at, text_at, text_of, texts_at
 from miner.logs.transcripts.activation import effect_of
+from miner.logs.transcripts.conversations import join_conversations
 from miner.logs.transcripts.lines import LineReader, read_lines
 from miner.logs.transcripts.session import (
     INJECTED,
     REPLAYED,
     REWOUND,
-    SUBAGENT,
     SUMMARY,
     TOOL_RESULT,
     Session,
@@ -50,7 +50,7 @@ def _recognises(content: Content) -> bool:
 def _read(content: Content, options: ReadOptions) -> Reading:
     session = Session("gemini", options)
     session.set_working_folder(_working_folder(content, options.project_folders))
-    reader = _GeminiReader(session)
+    reader = _GeminiReader(session, content.original.parent.name)
     if not _INDENTED_HEADER.match(content.head):
         return read_lines(content, reader)
     reader.take(whole_document(content))
@@ -78,20 +78,20 @@ def _working_folder(content: Content, candidates: tuple[str, ...]) -> str:
 class _GeminiReader(LineReader):
     """Applies each change to the message list, and counts the rows that do not end up in it."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, folder: str) -> None:
         super().__init__(session)
         # None is a placeholder for a broken line, which has already been counted.
         self.messages: dict[str, JsonObject | None] = {}
-        self.is_subagent = False
+        self._folder = folder  # a subagent's chat is in a folder named after its parent's session
 
     def finish(self) -> Reading:
         _give_calls_to_commands(filter(None, self.messages.values()))
         for message in self.messages.values():
             if message is None:
                 self.session.end_turn()
-            elif self.is_subagent:
-                self.session.skip(SUBAGENT)
-            elif message.get("type") == "user":
+                continue
+            self.session.time = message.get("timestamp")
+            if message.get("type") == "user":
                 _user(self.session, message)
             else:
                 _reply(self.session, message)
@@ -101,9 +101,11 @@ class _GeminiReader(LineReader):
         if text_at(row, "id"):
             self._put(row)
             return
-        self.session.skip(OTHER_KIND)
         header = object_at(row, "$set") or row
-        self.is_subagent |= header.get("kind") == "subagent"
+        self.session.id = self.session.id or text_at(header, "sessionId")
+        if header.get("kind") == "subagent":
+            self.session.parent = self._folder
+        self.session.skip(OTHER_KIND)
         if "$rewindTo" in row:
             ids = list(self.messages)
             self._remove(ids[ids.index(row["$rewindTo"]) :] if row["$rewindTo"] in ids else ids)
@@ -137,8 +139,8 @@ class _GeminiReader(LineReader):
         for update in (patch, *objects_at(patch, "updates")):
             if "content" in update and (message := self.messages.get(text_at(update, "id"))):
                 message |= _without_output(message | {"content": update["content"]})
-        self._remove(_ids(patch.get("removeIds")))
-        order = [key for key in _ids(patch.get("orderIds")) if key in self.messages]
+        self._remove(texts_at(patch, "removeIds"))
+        order = [key for key in texts_at(patch, "orderIds") if key in self.messages]
         for key in order:
             self.messages[key] = self.messages.pop(key)
 
@@ -159,10 +161,6 @@ def _without_output(message: JsonObject) -> JsonObject:
 
 def _is_about_a_skill(call: JsonObject) -> bool:
     return effect_of("gemini", text_at(call, "name"), call.get("args")) is not None
-
-
-def _ids(value: object) -> list[str]:
-    return [key for key in value if isinstance(key, str)] if isinstance(value, list) else []
 
 
 def _shown(message: JsonObject) -> str:
@@ -201,7 +199,7 @@ def _user(session: Session, message: JsonObject) -> None:
     elif text.startswith(_COMMANDS):
         session.skip_program_task(COMMAND)
     else:
-        turn = session.ask(text, text_at(message, "id"), message.get("timestamp"))
+        turn = session.ask(text, text_at(message, "id"))
         if named := _NAMED.fullmatch(sent):
             turn.named = [named[1]]
         elif "named" in message:
@@ -224,4 +222,4 @@ def _reply(session: Session, message: JsonObject) -> None:
     session.count(used=used)
 
 
-GEMINI = EventAdapter("gemini", _recognises, _read)
+GEMINI = EventAdapter("gemini", _recognises, _read, join_conversations)

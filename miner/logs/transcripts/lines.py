@@ -20,6 +20,7 @@ MIN_BOOKMARK_BYTES = 2**18  # a smaller file is read as fast as a bookmark is wr
 # A bookmark's header: the numbers of bytes and lines read, and a checksum. The pickled reader
 # follows.
 _HEADER = struct.Struct("<QQ16s")
+_OTHER_CLASSES = (("collections", "Counter"), ("miner.query", "ReadOptions"))
 
 
 class LineReader(ABC):
@@ -31,6 +32,7 @@ class LineReader(ABC):
 
     def __init__(self, session: Session) -> None:
         self.session = session
+        self._subagents: dict[str, LineReader] = {}
 
     @abstractmethod
     def take(self, row: JsonObject) -> None: ...
@@ -44,7 +46,15 @@ class LineReader(ABC):
     def on_broken_prompt(self) -> None:
         self.session.end_turn()
 
+    def subagent(self, name: str, parent: str) -> "LineReader":
+        """The reader for the rows of a subagent that are in this file."""
+        if name not in self._subagents:
+            self._subagents[name] = type(self)(self.session.subagent(parent))
+        return self._subagents[name]
+
     def finish(self) -> Reading:
+        for reader in self._subagents.values():
+            reader.finish()
         return self.session.finish()
 
 
@@ -104,7 +114,7 @@ class _ReaderUnpickler(pickle.Unpickler):
     """Loads only the classes of the log readers, since a cache folder can be copied or shared."""
 
     def find_class(self, module: str, name: str) -> Any:
-        if module.startswith("miner.logs.") or (module, name) == ("collections", "Counter"):
+        if module.startswith("miner.logs.") or (module, name) in _OTHER_CLASSES:
             found = super().find_class(module, name)
             if isinstance(found, type) and found.__module__ == module:
                 return found

@@ -9,13 +9,13 @@ from authoring.catalog.skills import load_skill
 from authoring.routers.agents.preflight import check_agent
 from authoring.routers.agents.session import AgentSession, AgentSettings, settings_for
 from authoring.workspace import Workspace
-from miner.agents import AGENTS
+from miner.agents import CLIS
 from miner.errors import TrigmineError
 from tests.agent_support import HANG, Reply, install_fake_agent, is_gone, wait_until
 from tests.support import REPO, run_json, write_skill
 
 CAPTURES = REPO / "tests" / "data" / "agent-captures"
-every_agent = pytest.mark.parametrize("agent", AGENTS)
+every_agent = pytest.mark.parametrize("agent", CLIS)
 
 
 @pytest.fixture

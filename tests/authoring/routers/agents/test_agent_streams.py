@@ -5,18 +5,18 @@ import json
 import pytest
 
 from authoring.routers.agents.session import AgentSession
-from miner.agents import AGENTS
+from miner.agents import CLIS
 from tests.agent_support import CRASH, GARBAGE, Reply, install_fake_agent
 from tests.support import REPO
 
 CAPTURES = REPO / "tests" / "data" / "agent-captures"
 RUNS = [
     pytest.param(agent, run, id=f"{agent}-{run['run']}")
-    for agent in AGENTS
+    for agent in CLIS
     for run in json.loads((CAPTURES / agent / "expected.json").read_text())["prompts"]
     if run.get("stream")
 ]
-every_agent = pytest.mark.parametrize("agent", AGENTS)
+every_agent = pytest.mark.parametrize("agent", CLIS)
 
 
 def captured(agent, name="activating"):

@@ -28,7 +28,10 @@ def transcripts(agent):
 def read(agent, data, bookmark=None, include_headless=True):
     LOG.write_bytes(data)
     options = ReadOptions(include_headless=include_headless)
-    return adapter_named(agent).read(Content(LOG, LOG, bookmark=bookmark), options)
+    adapter = adapter_named(agent)
+    reading = adapter.read(Content(LOG, LOG, bookmark=bookmark), options)
+    adapter.join([reading], options)
+    return reading
 
 
 @pytest.mark.parametrize("agent", AGENTS)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from miner.agents import AGENTS
+from miner.agents import CLIS
 from miner.evidence.traffic import mine
 from miner.query import LogQuery, ReadOptions
 from tests.miner.logs.transcripts.test_transcript_readers import user
@@ -79,7 +79,7 @@ def repository():
         subprocess.run([*git, *step.split()], check=True, capture_output=True)
 
 
-@pytest.mark.parametrize("agent", AGENTS)
+@pytest.mark.parametrize("agent", CLIS)
 def test_the_project_is_its_folder_and_its_worktrees(repository, agent):
     Path("shortcut").symlink_to("linked")
     own = {"main": "zip it", "main/sub": "plan it", "linked": "ship it", "shortcut": "print it"}

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from miner.agents import AGENTS
+from miner.agents import CLIS
 from miner.logs.content import Content
 from miner.logs.formats import adapter_named, recognise
 from miner.query import ReadOptions
@@ -16,13 +16,17 @@ CAPTURES = REPO / "tests" / "data" / "agent-captures"
 SAMPLES = REPO / "sample_logs" / "transcripts"
 
 
-def read(path, **options):
-    content = Content(path, path)
-    return recognise(content).read(content, ReadOptions(**options))
+def read(path, agent=None, **options):
+    content, options = Content(path, path), ReadOptions(**options)
+    adapter = adapter_named(agent) if agent else recognise(content)
+    reading = adapter.read(content, options)
+    adapter.join([reading], options)
+    return reading
 
 
 def outcomes(reading):
-    return [(r["phrase"], r["reason"] or r["routes"]) for r in reading.records]
+    typed = (r for r in reading.records if r["reason"] not in ("other_kind", "subagent"))
+    return [(r["phrase"], r["reason"] or r["routes"]) for r in typed]
 
 
 def row_count(reading):
@@ -35,7 +39,7 @@ def read_rows(*rows):
     return reading
 
 
-@pytest.mark.parametrize("agent", AGENTS)
+@pytest.mark.parametrize("agent", CLIS)
 def test_captures_give_the_expected_answers(agent):
     prompts = json.loads((CAPTURES / agent / "expected.json").read_text())["prompts"]
     for name in {prompt["transcript"] for prompt in prompts}:
@@ -105,7 +109,7 @@ def test_claude_keeps_only_what_was_typed():
     assert outcomes(reading) == [
         ("merge files", "pdf"),
         ("/clear", "command"),
-        ("why does <command-name>/pdf</command-name> show", ""),
+        ("why does <command-name>/pdf</command-name> show", "mid_turn"),
         ("chart it", "chart"),
         ("delete it", "interrupted"),
     ]
@@ -224,7 +228,7 @@ def test_rows_of_any_shape_are_counted(agent):
     lines = (SAMPLES / f"{agent}.jsonl").read_text().splitlines()
     rows = [row for line in lines for row in (line, *with_wrong_types(json.loads(line)))]
     path = write_log("odd.jsonl", rows)
-    assert row_count(adapter_named(agent).read(Content(path, path), ReadOptions())) == len(rows)
+    assert row_count(read(path, agent)) == len(rows)
 
 
 def test_opencode_messages_of_any_shape_are_counted():

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from miner.agents import AGENTS
+from miner.agents import CLIS
 from miner.logs.typed import typed_part
 from tests.miner.logs.transcripts.test_transcript_readers import (
     CAPTURES,
@@ -65,7 +65,7 @@ def requests(reading):
     return [(r["phrase"], r["routes"]) for r in reading.records if not r["reason"]]
 
 
-@pytest.mark.parametrize("agent", AGENTS)
+@pytest.mark.parametrize("agent", CLIS)
 def test_interactive_captures(agent):
     path, steps = interactive(agent)
     reading = read(path)
@@ -230,7 +230,7 @@ def test_opencode_credits_no_request_with_a_skill_used_after_leaving_plan_mode()
     assert outcomes(read(export)) == [("plan a cache", "")]
 
 
-@pytest.mark.parametrize("agent", AGENTS)
+@pytest.mark.parametrize("agent", CLIS)
 def test_the_project_filter_uses_each_agents_recorded_working_folder(agent):
     path, _ = interactive(agent)
     for project in ("/proj", "/"):
