@@ -8,14 +8,7 @@ import httpx
 from miner.errors import TrigmineError
 from miner.web import RetryPolicy, web_client
 
-TOO_BUSY = (429, 503)
 NO_RETRIES = RetryPolicy(1, 0, 0, lambda _: False)
-RETRY_WHILE_BUSY = RetryPolicy(
-    attempts=6,
-    first_wait=1,
-    longest_wait=120,
-    is_temporary=lambda response: response.status_code in TOO_BUSY,
-)
 _KEPT_HEADERS = ("content-type", "retry-after")
 
 

@@ -5,7 +5,6 @@ import os
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import partial
 from typing import Self
 
@@ -14,16 +13,39 @@ from pydantic import ValidationError
 
 from authoring.json_output import Json
 from authoring.routers.agents.session import AgentSession, SessionGroup, settings_for
-from authoring.routers.http import RETRY_WHILE_BUSY, TOO_BUSY, JsonClient, RequestFailedError
+from authoring.routers.http import JsonClient, RequestFailedError
 from authoring.routers.options import MODEL_JOBS, MODEL_TIMEOUT, Cost, ModelOptions, RunOptions
 from authoring.routers.pool import run_calls
 from authoring.validation import Shape, problems_in
 from authoring.wording import plural, shortened
 from authoring.workspace import Workspace
 from miner.errors import ModelError, TrigmineError
+from miner.logs.json_lines import object_at, objects_at, parse_object, text_at, text_of
+from miner.web import RetryPolicy
 
 KEY_VARIABLE = "TRIGMINE_API_KEY"
 _FENCED = re.compile(r"```(?:json)?\s*(\{.*\})\s*```", re.DOTALL)
+_THINKING = re.compile(r"\A(?!\s*[{`]).*?</(?:think|thinking|thought|reasoning)>", re.DOTALL)
+_TEMPORARY = (408, 429, 500, 502, 503, 504, 529)
+_REJECTED = (400, 422)
+# Not the word "quota" alone, which some servers also use for a limit per minute.
+_NO_CREDIT = re.compile(
+    "insufficient[_ ](?:quota|credit|balance)|credit balance|billing_|spend(?:ing)?[_ ]limit",
+    re.IGNORECASE,
+)
+
+
+def _is_out_of_credit(response: httpx.Response) -> bool:
+    status = response.status_code
+    return status == 402 or (status in (400, 403, 429) and bool(_NO_CREDIT.search(response.text)))
+
+
+RETRY_WHILE_BUSY = RetryPolicy(
+    attempts=6,
+    first_wait=1,
+    longest_wait=120,
+    is_temporary=lambda reply: reply.status_code in _TEMPORARY and not _is_out_of_credit(reply),
+)
 
 
 class LanguageModel(ABC):
@@ -65,8 +87,7 @@ class LanguageModel(ABC):
                 correction = f"\n\nYour last reply could not be used: {problem}. Answer again."
         raise ModelError(
             f"{self.name} twice gave a reply that is not a valid {shape.__name__} ({problem}). "
-            "If it was cut off, raise --max-tokens or the server's context; else try a stronger "
-            "model."
+            "Try a stronger model."
         )
 
     def ask_each(self, shape: type[Shape], prompts: Sequence[str]) -> list[Shape | ModelError]:
@@ -126,6 +147,8 @@ class ApiModel(LanguageModel):
         if not (self._key.isascii() and self._key.isprintable()):
             raise TrigmineError(f"The key is not plain ASCII. Set {KEY_VARIABLE} again.")
         self._max_tokens = options.get("max_tokens")
+        # Servers differ in the fields that they take. These two are changed after a rejection.
+        self._limit_field, self._sends_schema = "max_tokens", True
         super().__init__(f"{options.get('model') or 'the model'} at {url.netloc.decode()}", options)
         self._client = JsonClient(
             url.copy_with(path=f"{base}/chat/completions"),
@@ -139,30 +162,69 @@ class ApiModel(LanguageModel):
         self._client.close()
 
     def _complete(self, prompt: str, schema: Json) -> str:
-        shape = {"name": schema["title"], "schema": schema}
+        limit_field, sends_schema = self._limit_field, self._sends_schema
+        while True:
+            response = self._post(prompt, limit_field, schema if sends_schema else None)
+            if response.status_code not in _REJECTED or _is_out_of_credit(response):
+                break
+            if limit_field == "max_tokens" and "max_completion_tokens" in response.text:
+                limit_field = "max_completion_tokens"
+            elif sends_schema:
+                sends_schema = False  # the prompt holds the schema too
+            else:
+                break
+        choice = next(iter(objects_at(parse_object(response.text) or {}, "choices")), {})
+        if not response.is_success or "message" not in choice:
+            raise self._failure(response)
+        self._limit_field, self._sends_schema = limit_field, sends_schema
+        return self._text_of(choice)
+
+    def _post(self, prompt: str, limit_field: str, schema: Json | None) -> httpx.Response:
         request = {
             "model": self._options.model,
-            "max_tokens": self._max_tokens,
+            limit_field: self._max_tokens,
             "messages": [{"role": "user", "content": prompt}],
-            "response_format": {"type": "json_schema", "json_schema": shape},
+            "response_format": schema
+            and {"type": "json_schema", "json_schema": {"name": schema["title"], "schema": schema}},
         }
         try:
-            response = self._client.post({key: value for key, value in request.items() if value})
+            return self._client.post({key: value for key, value in request.items() if value})
         except RequestFailedError as kind:
             raise ModelError(
                 f"{self.name} did not answer ({kind}). Check that the server is running, or raise "
                 "--timeout."
             ) from None
-        with suppress(ValueError, LookupError, TypeError):
-            if response.is_success:
-                return str(response.json()["choices"][0]["message"]["content"] or "")
-        body = response.text.replace(self._key, "***") if self._key else response.text
-        advice = f"Check the URL, --model, and the key in {KEY_VARIABLE}."
-        raise ModelError(
+
+    def _text_of(self, choice: Json) -> str:
+        """Raises for a refusal or a cut reply, since asking again would give the same."""
+        message, ending = object_at(choice, "message"), choice.get("finish_reason")
+        text, refusal = text_of(message.get("content")), text_at(message, "refusal")
+        if refusal or ending in ("content_filter", "refusal"):
+            raise ModelError(
+                f"{self.name} refused: {self._excerpt(refusal or text)}. Try another model."
+            )
+        if ending in ("length", "max_tokens") and parse_object(_object_in(text)) is None:
+            raise ModelError(
+                f"The reply of {self.name} was cut off at its length limit, which includes any "
+                "reasoning. Raise --max-tokens, or the server's context size."
+            )
+        return text
+
+    def _failure(self, response: httpx.Response) -> ModelError:
+        if _is_out_of_credit(response):
+            advice = "The account's quota is used up. Add credit, or use another key or model."
+        elif response.status_code in _TEMPORARY:
+            advice = "Try later, or with fewer --jobs."
+        else:
+            advice = f"Check the URL, --model, and the key in {KEY_VARIABLE}."
+        return ModelError(
             f"{self.name} answered HTTP {response.status_code} without a completion: "
-            f"{shortened(' '.join(self._mask(body).split()), 300) or 'no message'}. "
-            + ("Try later, or with fewer --jobs." if response.status_code in TOO_BUSY else advice)
+            f"{self._excerpt(response.text)}. {advice}"
         )
+
+    def _excerpt(self, text: str) -> str:
+        text = text.replace(self._key, "***") if self._key else text
+        return shortened(" ".join(self._mask(text).split()), 300).rstrip(".") or "no message"
 
 
 def api_key_for(url: httpx.URL) -> str:
@@ -182,7 +244,8 @@ def open_model(workspace: Workspace, options: ModelOptions) -> LanguageModel:
 
 
 def _object_in(text: str) -> str:
-    """Extract the JSON object. An agent CLI may put prose or a code fence around it."""
+    """Extract the JSON object. A model may put its reasoning, prose or a fence around it."""
+    text = _THINKING.sub("", text)
     if not text.lstrip().startswith("{") and (fenced := _FENCED.search(text)):
         return fenced[1]
     return text[text.find("{") : text.rfind("}") + 1] or text

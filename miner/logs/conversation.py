@@ -12,6 +12,7 @@ from miner.text.keys import NUMBER_TOKEN, rough_key_of
 COMMAND = "command"  # a built-in command of the agent, such as /clear
 FOLLOW_UP = "follow_up"
 HEADLESS = "headless"
+INTERRUPTED = "interrupted"
 INVOKED_BY_NAME = "invoked_by_name"
 MID_TURN = "mid_turn"
 # The commands after which the model no longer has the conversation so far.

@@ -247,6 +247,8 @@ class Ingester:
         elif unfinished.strip():
             last = _without_last_broken_line(last)  # that line is read again, with its ending
         header = adapter.header(whole, self._options) if adapter.header else b""
+        if adapter.header and not header:
+            return None  # a few rows may not show which delimiter the file has
         copy = _copy_from(file, start, self._scratch, header)
         refuse_mostly_empty(copy.path)
         with copy.path.open("rb") as new:

@@ -2,12 +2,13 @@
 
 import csv
 import re
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 
 from miner.database import Database, one_value
-from miner.errors import UnreadableError
+from miner.errors import NotALogError, UnreadableError
 from miner.logs.adapter import Batch, Selection, TableAdapter
 from miner.logs.content import Content, rewrite
 from miner.logs.discover import partitions_of
@@ -35,25 +36,48 @@ class Header:
     lines: int = field(compare=False)  # the number of lines up to and including the header
     delimiter: str
     names: tuple[str, ...]
+    is_in_file: bool = True
 
 
 def find_header(content: Content, options: ReadOptions) -> Header:
     """The first line that names a phrase column and a route column.
 
-    If there is none, returns the line most likely to be the header, for the error message.
+    If there is none, the columns are named by their place, provided that --map numbers them.
+    Otherwise returns the line most likely to be the header, for the error message.
     """
     lines = content.head.decode(errors="replace").split("\n")[:_MAX_TITLE_LINES]
     declared = re.fullmatch(r'"?sep=([ -~\t])"?\r?', lines[0], re.IGNORECASE)
     folders, headers = tuple(partitions_of(content.original)), []
+    delimiters = declared[1] if declared else _DELIMITERS
+    places = [int(path) for _, path in options.mapping if re.fullmatch("[1-9][0-9]{0,3}", path)]
     for number, line in enumerate(lines, 1):
-        for delimiter in declared[1] if declared else _DELIMITERS:
+        # A row that holds the numbers 1 and 2 is not the header that --map phrase=1,route=2 means.
+        naming = ReadOptions() if places and number > 1 else options
+        for delimiter in delimiters:
             header = Header(number, delimiter, _cells(line, delimiter))
-            fields = required_fields_in((*header.names, *folders), options)
+            fields = required_fields_in((*header.names, *folders), naming)
             if fields == 2:
                 return header
             names = 0 if "{" in line else sum(map(bool, header.names))  # a header has no JSON
             headers.append(((fields, names), header))
+    if places and (numbered := _numbered(lines, bool(declared), delimiters, max(places))):
+        return numbered
     return max(headers, key=lambda found: found[0])[1]
+
+
+def _numbered(lines: list[str], skipped: int, delimiters: str, least: int) -> Header | None:
+    """Columns named 1, 2 and so on, split by the delimiter that gives the most rows one width."""
+    shapes = Counter(
+        (delimiter, width)
+        # On a tie the comma loses, since phrases hold commas too.
+        for delimiter in sorted(delimiters, key="\t;|,".find)
+        for line in lines[skipped:]
+        if (width := len(_cells(line, delimiter))) >= least
+    )
+    for (delimiter, width), _ in shapes.most_common(1):
+        names = tuple(str(place + 1) for place in range(width))
+        return Header(skipped, delimiter, names, is_in_file=False)
+    return None
 
 
 def _cells(line: str, delimiter: str) -> tuple[str, ...]:
@@ -150,7 +174,13 @@ def _select(batch: Batch) -> Selection:
             buffer_size = {4 * _MAX_ROW_BYTES}, compression = 'uncompressed')
         WHERE trim(concat({", ".join(cells)})) <> '')"""
     batch.db.execute("DROP TABLE IF EXISTS reject_errors; DROP TABLE IF EXISTS reject_scans")
-    selection = select_table(Table(source, header.names, text, reason), batch)
+    try:
+        selection = select_table(Table(source, header.names, text, reason), batch)
+    except NotALogError as error:
+        advice = "or, if it has no header, their places: --map phrase=1,route=2"
+        raise NotALogError(f"{error} {advice}") from error
+    if not header.is_in_file:
+        selection.mapping["phrase"] += " (no header)"
     if is_literal:
         selection.mapping["phrase"] += " (quotes as typed)"
     return _with_broken_rows(batch.db, selection, content, header.delimiter)

@@ -12,12 +12,13 @@ from miner.logs.adapter import (
     NOT_FROM_USER,
     OTHER_KIND,
     PAYLOAD,
+    ROUTE_SEPARATOR,
     EventAdapter,
     Reading,
     Request,
 )
 from miner.logs.content import Content
-from miner.logs.conversation import FOLLOW_UP, INVOKED_BY_NAME
+from miner.logs.conversation import FOLLOW_UP, INTERRUPTED, INVOKED_BY_NAME
 from miner.logs.json_lines import JsonObject, objects_of
 from miner.logs.tables.columns import required_fields_in
 from miner.logs.tables.json_rows import first_rows
@@ -38,6 +39,11 @@ _BROKEN_CELL = (
     "a cell's JSON is broken or cut off, so its row was left out. "
     "Export it again, and do not save it from a spreadsheet"
 )
+TEST_CHAT = "test_chat"
+# Rasa's commands that continue or end the flow that is running.
+_WITHIN_A_FLOW = {"set slot", "correct slot", "skip question", "cancel flow", "repeat"}
+# A step of Copilot Studio is AGENT.KIND.NAME; the kinds include topic, action and other agents.
+_STUDIO_STEP = re.compile(r"[^.]+\.\w+\.([^:]+)")
 # A row, and its request or the reason that it is left out.
 _ParsedRows = Iterator[tuple[JsonObject, Request | str]]
 
@@ -65,19 +71,40 @@ def _rasa(events: list[JsonObject]) -> _ParsedRows:
         if not is_parsed or text.startswith("EXTERNAL: "):
             yield event, NOT_FROM_USER if text else OTHER_KIND
             continue
-        route = _first(event, "parse_data.intent.name")
-        request = Request(
-            reason=INVOKED_BY_NAME if re.fullmatch(PAYLOAD, text) else None,
-            phrase=text,
-            routes=route,
-            confidence=_score(event, "parse_data.intent.confidence"),
-            runner_up=_first(event, "parse_data.intent_ranking.1.name"),
-            runner_up_confidence=_score(event, "parse_data.intent_ranking.1.confidence"),
-            time=nanoseconds(event.get("timestamp")),
-            user=_first(event, "sender_id"),
-            id=_first(event, "message_id"),
-        )
+        request = _rasa_by_commands(event, text) or _rasa_by_intent(event, text)
+        if re.fullmatch(PAYLOAD, text):
+            request["reason"] = INVOKED_BY_NAME
+        request["time"] = nanoseconds(event.get("timestamp"))
+        request["user"], request["id"] = _first(event, "sender_id"), _first(event, "message_id")
         yield event, request
+
+
+def _rasa_by_commands(event: JsonObject, text: str) -> Request | None:
+    """The request of an assistant with flows. None if its intent decided, as `noop` also says."""
+    commands = objects_of(at_path(event, "parse_data.commands"))
+    kinds = {_first(command, "command") for command in commands}
+    flows = [_first(one, "flow") or "" for one in commands if one.get("command") == "start flow"]
+    if not flows and (not kinds or "noop" in kinds):
+        return None
+    reason = INTERRUPTED if "error" in kinds else FOLLOW_UP if kinds <= _WITHIN_A_FLOW else None
+    return Request(
+        reason=None if flows else reason,
+        phrase=text,
+        routes=ROUTE_SEPARATOR.join(flows),
+        hesitated="clarify" in kinds,
+    )
+
+
+def _rasa_by_intent(event: JsonObject, text: str) -> Request:
+    route = _first(event, "parse_data.intent.name")
+    return Request(
+        reason=None,
+        phrase=text,
+        routes=route,
+        confidence=_score(event, "parse_data.intent.confidence") if route else None,
+        runner_up=_first(event, "parse_data.intent_ranking.1.name"),
+        runner_up_confidence=_score(event, "parse_data.intent_ranking.1.confidence"),
+    )
 
 
 def _watson(entries: list[JsonObject]) -> _ParsedRows:
@@ -106,17 +133,17 @@ def _lex(entries: list[JsonObject]) -> _ParsedRows:
         intent = _first(entry, "sessionState.intent.name", "intent")
         session = _first(entry, "sessionId", "userId")
         is_missed = entry["missedUtterance"] in (True, "true") or intent == "FallbackIntent"
-        ranked = objects_of(at_path(entry, "interpretations"))
+        ranked = objects_of(entry.get("interpretations") or entry.get("alternativeIntents"))
         top = next((one for one in ranked if _first(one, "intent.name") == intent), entry)
-        alternatives = (one for one in ranked if one is not top and "nluConfidence" in one)
-        second = next(alternatives, {})
         scores = ("nluConfidence", "nluConfidence.score", "nluIntentConfidence")
+        scored = (one for one in ranked if _score(one, *scores) is not None)
+        second = next((one for one in scored if one is not top), {})
         request = Request(
             reason=FOLLOW_UP if intent and awaiting.get(session) == intent else None,
             phrase=_first(entry, "inputTranscript") or "",
             routes=None if is_missed else intent,
             confidence=None if is_missed else _score(top, *scores),
-            runner_up=_first(second, "intent.name"),
+            runner_up=_first(second, "intent.name", "name"),
             runner_up_confidence=_score(second, *scores),
             time=nanoseconds(entry.get("timestamp")),
             user=_first(entry, "userId"),
@@ -131,7 +158,9 @@ def _copilot_studio(transcripts: list[JsonObject]) -> _ParsedRows:
     """A message is a routing decision if a later trace says so; otherwise it is a follow-up."""
     for transcript in transcripts:
         request = Request(phrase="")
-        for activity in objects_of(transcript["activities"]):
+        activities = objects_of(transcript["activities"])
+        is_test = any(at_path(one, "value.isDesignMode") in (True, "true") for one in activities)
+        for activity in activities:
             kind = _first(activity, "valueType", "name")
             if activity.get("type") == "message" and _first(activity, "from.role") in ("1", "user"):
                 request = Request(
@@ -141,7 +170,11 @@ def _copilot_studio(transcripts: list[JsonObject]) -> _ParsedRows:
                     user=_first(activity, "from.id"),
                     id=_first(activity, "id"),
                 )
-                yield activity, request
+                channel = _first(activity, "channelId")
+                if is_test or channel == "pva-studio":
+                    yield activity, TEST_CHAT
+                else:
+                    yield activity, NOT_FROM_USER if channel == "pva-autonomous" else request
                 continue
             if kind in ("IntentRecognition", "UnknownIntent", "DynamicPlanReceived"):
                 request["reason"] = None
@@ -150,8 +183,8 @@ def _copilot_studio(transcripts: list[JsonObject]) -> _ParsedRows:
                 scores = ("value.intentScore.score", "value.intentScore", "value.score")
                 request["confidence"] = _score(activity, *scores)
             elif kind == "DynamicPlanStepTriggered" and not request.get("routes"):
-                step = _first(activity, "value.taskDialogId") or ""
-                request["reason"], request["routes"] = None, step.partition(".topic.")[2]
+                step = _STUDIO_STEP.match(_first(activity, "value.taskDialogId") or "")
+                request["reason"], request["routes"] = None, step[1] if step else None
             yield activity, NOT_FROM_USER if activity.get("type") == "message" else OTHER_KIND
 
 
@@ -178,7 +211,8 @@ def _recognises(platform: _Platform, content: Content) -> bool:
     # Leave a table with its own phrase and route columns to the table readers, even if another
     # column holds such records.
     names = next(first_rows(content), {}) if content.is_json else csv_header(content)
-    return required_fields_in(tuple(names), ReadOptions()) < 2
+    is_record = content.is_json and platform.key in names
+    return is_record or required_fields_in(tuple(names), ReadOptions()) < 2
 
 
 def _read(platform: _Platform, content: Content, options: ReadOptions) -> Reading:

@@ -174,8 +174,10 @@ CONTACTS = (
     # Agents name a project's folder after its path.
     Detector(
         "USER",
-        r"[/\\]-(?:home|Users)-(\w{1,64})",
-        "-(?:home|Users)-",
+        r"(?:(?:[/\\]|(?<![\w-])(?=[A-Za-z]--))"
+        r"(?:[A-Za-z]-|-|-?-mnt-[a-z]|--wsl-[\w-]{1,50}?)?-|[/\\]projects[/\\](?:[A-Za-z]-)?)"
+        r"(?:home|Users)-(\w{1,64})",
+        "(?:home|Users)-",
         flags=re.UNICODE,
         unless=is_generic_account,
     ),

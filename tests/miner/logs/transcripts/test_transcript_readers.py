@@ -110,10 +110,10 @@ def test_claude_keeps_only_what_was_typed():
         ("merge files", "pdf"),
         ("/clear", "command"),
         ("why does <command-name>/pdf</command-name> show", "mid_turn"),
-        ("chart it", "chart"),
+        ("chart it", "mid_turn"),
         ("delete it", "interrupted"),
     ]
-    expected = {"injected": 4, "replayed": 2, "summary": 1, "subagent": 1, "tool_result": 1}
+    expected = {"injected": 4, "replayed": 2, "summary": 1, "tool_result": 1}
     assert reading.left_out == expected | {"broken_line": 1}
 
 
