@@ -3,7 +3,8 @@
 from importlib import resources
 from pathlib import Path
 
-from authoring.catalog.skills import SKILL_FILE, Skill
+from authoring.catalog.folders import SKILL_FILE
+from authoring.catalog.skills import Skill
 from authoring.config_file import CONFIG_NAME
 from authoring.files import create_file, update_file
 from authoring.fixtures.values import set_frontmatter

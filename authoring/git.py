@@ -97,6 +97,13 @@ def stage(path: Path) -> None:
     git(path.parent, "--literal-pathspecs", "add", "--", path.name)
 
 
+def ignored(folder: Path, paths: Sequence[Path]) -> set[Path]:
+    """Those of `paths`, all below `folder`, that git ignores."""
+    names = (str(path.relative_to(folder)) for path in paths)
+    found = git(folder, "-c", "core.quotePath=false", "check-ignore", "--", *names)
+    return {folder / name for name in (found or "").splitlines()}
+
+
 def changed_files(folder: Path) -> set[Path]:
     """The real paths of the files below `folder` that differ from the last commit."""
     words = ("diff", "--name-only", "--relative", "--no-ext-diff", "-z", "HEAD")

@@ -13,7 +13,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from authoring.catalog.skills import FIXTURE_FILE, SKILL_FILE
+from authoring.catalog.folders import FIXTURE_FILE, SKILL_FILE
 from authoring.config_file import CONFIG_NAME
 from authoring.files import FileError, append_lines, read_text, user_state_file, write_file
 from authoring.state.ledger import DEFAULT_LEDGER

@@ -268,7 +268,7 @@ class Project:
 
         checked_count("limit", limit)
         self.workspace.offer_model()
-        skills, context = self.workspace.readable_skills(), ReviewContext(self.workspace)
+        skills, context = self.workspace.reviewable_skills(), ReviewContext(self.workspace)
         for skill in context.most_untested_first(skills):
             yield SkillReview(
                 context, skill, context.queues(skill.id, limit=limit, revisit=revisit)
@@ -561,10 +561,11 @@ class Project:
     ) -> Export:
         """Convert the fixture of `skill`, or every fixture, to another tool's format.
 
-        `to` is "skill-creator", "evals", "trigger-evals" or "promptfoo". The converted text is in
-        the result's `text`, and is also written to `output` if that is given. `split` keeps only
-        the "train" or the "validation" part, and `validation_share` is the fraction that goes to
-        validation (default 0.4).
+        `to` is "skill-creator", "evals", "trigger-evals", "promptfoo" or "claude-plugin-eval". The
+        converted text is in the result's `text`, and is also written to `output` if that is given;
+        the last format is a folder, so it has no `text`. `split` keeps only the "train" or the
+        "validation" part, and `validation_share` is the fraction that goes to validation (default
+        0.4).
 
         A file that trigmine did not write is replaced only if `overwrite` is True, or is a function
         that returns True when called with a description of what would be replaced.
@@ -575,7 +576,12 @@ class Project:
         exported = export_fixtures(self.workspace, skill, to, split, validation_share)
         if output:
             outputs = Outputs(self.workspace, overwrite, is_trigger_set=True)
-            outputs.write(exported.files(self.workspace.locate(output)))
+            outputs.write(exported.files(path := self.workspace.locate(output)))
+            if stale := exported.stale_cases(path):
+                self.workspace.warn(
+                    f"{output} also has cases that this export lacks, which would still be run: "
+                    f"{', '.join(stale)}. Delete them if their phrases were removed."
+                )
         return exported
 
     def temper_audit(

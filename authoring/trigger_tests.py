@@ -9,7 +9,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from authoring.catalog.skills import FIXTURE_FILE, Catalog, load_catalog, load_skill
+from authoring.catalog.folders import FIXTURE_FILE
+from authoring.catalog.loading import load_catalog
+from authoring.catalog.skills import Catalog, load_skill
 from authoring.files import FileError, read_text
 from authoring.fixtures.document import Fixture, read_fixture
 from authoring.fixtures.rules import are_paraphrase_distinct

@@ -11,23 +11,25 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from authoring.catalog.places import LOG_PLACE, SKILL_PLACES, agent_skills, find_places
+from authoring.catalog.folders import SkillFolder
+from authoring.catalog.loading import load_catalog
+from authoring.catalog.offered import agent_places
+from authoring.catalog.places import LOG_PLACE, find_places, project_skills
+from authoring.catalog.set_finder import SetFinder
 from authoring.catalog.skills import (
     Catalog,
     CatalogError,
     Skill,
-    SkillFolder,
-    load_catalog,
-    load_skill,
     with_new_description,
     with_target_ids,
 )
-from authoring.catalog.trigger_sets import TriggerSet, sets_of
+from authoring.catalog.trigger_sets import TriggerSet
 from authoring.config_file import CONFIG_NAME, find_config
 from authoring.masking import Mask
 from authoring.permissions import Ask, NotAllowedError, Permissions
 from authoring.setting_values import located
 from authoring.settings import LOG_SOURCES, read_keywords
+from miner.agents import AGENTS
 from miner.errors import Diagnostic, NoLogsError, TrigmineError
 from miner.query import LogQuery, Loki, Progress, ReadOptions, no_progress
 from miner.records import Expectation
@@ -67,8 +69,10 @@ class Workspace:
         self._places = find_places(start, self.settings.path.parent if self.settings.path else None)
         self.root = self._places.root
         self.mask = Mask(self.settings.mask)
-        named = self.settings.skills
-        self._skill_folders = (SkillFolder(named),) if named else self._places.skills
+        named, agents = self.settings.skills, self.settings.agents
+        self._skill_folders = (
+            [SkillFolder(named)] if named else project_skills(self._places.skills_owner, agents)
+        )
         # The one folder that holds the project's skills, which is its root if there are several.
         several = len(self._skill_folders) > 1
         self.skills_folder = (
@@ -77,7 +81,7 @@ class Workspace:
         self._given = given
         self.permissions = Permissions(self.settings.path, ask, self.warn, self.settings.allow)
         self._traffic: Traffic | None = None
-        self._given_by_path: list[Path] = []  # skills from outside the catalog
+        self._given_by_path: list[str | Path] = []  # skills from outside the catalog
         self._new_descriptions: dict[str, str] = {}  # by skill
         self._trigger_sets: dict[Path, list[TriggerSet]] = {}
         if self.settings.skills and "skills" not in given:
@@ -100,7 +104,7 @@ class Workspace:
         self.warn(*catalog.warnings)
         skills = dict(catalog.skills)
         for folder in self._given_by_path:
-            skill = with_target_ids(load_skill(folder, self.mask), catalog)
+            skill = with_target_ids(catalog.get(folder), catalog)
             self.warn(*skill.warnings)
             skills[skill.id] = skill
         for name, description in self._new_descriptions.items():
@@ -126,12 +130,15 @@ class Workspace:
         Unlike `catalog`, it allows a project without skills, and never warns.
         """
         self._permit_agents()
-        agent_folders = (
-            f for agent in self.settings.agents for f in agent_skills(agent, self.root)
-        )
-        return load_catalog(
-            self.skills_folder or self.root, [*self._skill_folders, *agent_folders], self.mask
-        )
+        agents = self.settings.agents
+        places = [*self._skill_folders, *agent_places(agents, self.root)]
+        return load_catalog(self.skills_folder or self.root, places, self.mask, agents, self.root)
+
+    @property
+    def is_for_agent(self) -> bool:
+        """Whether the settings say that an agent routes. It has no confidence and no version."""
+        settings = self.settings
+        return bool(settings.agents) or set(settings.router or ["replay"]) <= AGENTS.keys()
 
     @property
     def _has_skills(self) -> bool:
@@ -223,11 +230,13 @@ class Workspace:
                 raise
             raise _no_skills() from None
         if skill is not catalog.skills.get(skill.id):
-            self._given_by_path.append(skill.folder)
+            self._given_by_path.append(skill.id if skill.is_command else skill.folder)
             self.reload_catalog()
         else:
             self.warn(*catalog.duplicate_name_warnings([skill.id]))
         self.warn_if_installed(skill)
+        if skill.why_unloaded:
+            self.warn(f"{skill.id}: {skill.why_unloaded}")
         return skill
 
     def warn_of_duplicate_names(self) -> None:
@@ -249,6 +258,10 @@ class Workspace:
         """The skills whose fixture is readable or absent. The catalog warns about the others."""
         self.warn_of_duplicate_names()
         return [skill for skill in self.catalog.skills.values() if not skill.fixture_error]
+
+    def reviewable_skills(self) -> list[Skill]:
+        """The readable skills, without those of other authors that the user does not test."""
+        return [skill for skill in self.readable_skills() if skill.is_own or skill.fixture]
 
     def traffic(self, required: bool = True) -> Traffic:
         """The mined logs. Logs that the user named must exist even when none are required."""
@@ -277,9 +290,14 @@ class Workspace:
 
         return Coverage(traffic, fixture_rows, also=self._trigger_set_rows())
 
+    @cached_property
+    def set_finder(self) -> SetFinder:
+        return SetFinder(self.root, self.catalog, self.warn)
+
     def trigger_sets(self, skill: Skill) -> list[TriggerSet]:
         if skill.folder not in self._trigger_sets:
-            found = sets_of(skill, self.root, self.warn)
+            found, refusals = self.set_finder.find(skill)
+            self.warn(*refusals.values())
             self._trigger_sets[skill.folder] = found
         return self._trigger_sets[skill.folder]
 
@@ -294,9 +312,11 @@ class Workspace:
     def reload_catalog(self) -> None:
         """Read the fixtures again after an edit. The mined logs are kept."""
         vars(self).pop("catalog", None)
+        vars(self).pop("set_finder", None)
 
     def reload_trigger_sets(self) -> None:
         self._trigger_sets.clear()
+        vars(self).pop("set_finder", None)
 
     def locate(self, path: str | Path) -> Path:
         """Convert a path from the caller or from `show_path` to one that this process can open."""
@@ -416,8 +436,8 @@ class Workspace:
 
 def _no_skills() -> CatalogError:
     return CatalogError(
-        f"No skills found: this project has none of {', '.join(SKILL_PLACES[:4])}, "
-        "plugins/*/skills, and no SKILL.md of its own. "
+        "No skills found: this project has no SKILL.md, apart from any in its tests, examples, "
+        "dependencies or ignored folders. "
         f"Pass --skills DIR or set `skills` in {CONFIG_NAME}. "
         "--from AGENT adds that agent's own skills, such as those in ~/.claude/skills. "
         "To try the samples, run: trigmine demo"

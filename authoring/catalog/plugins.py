@@ -1,16 +1,18 @@
 """Read plugin manifests, to find installed plugins, their skill folders and a skill's plugin."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
+from authoring.catalog.folders import SkillFolder, is_skill
 from authoring.files import FileError, load_json
+from miner.logs.json_lines import JsonObject, object_at, objects_at, objects_of, text_at
 
 _MANIFESTS = (
     ".claude-plugin/plugin.json",
     ".codex-plugin/plugin.json",
+    ".cursor-plugin/plugin.json",
     ".github/plugin/plugin.json",
     "plugin.json",
     "gemini-extension.json",
@@ -31,24 +33,33 @@ def plugin_folders(folder: Path) -> dict[Path, str]:
     `folder` may be a marketplace, a plugin, or both.
     """
     found: dict[Path, str] = {}
-    if manifest := _first_object(folder, _MANIFESTS):
-        found |= _declared(folder, manifest)
-    elif folder.parent.name == "plugins":
-        found |= _declared(folder, {})
-    listed = _first_object(folder, _MARKETPLACES).get("plugins")
-    for entry in listed if isinstance(listed, list) else ():
-        # A source that is not a path inside this folder is an external repository.
-        if isinstance(entry, dict) and (source := _inside(folder, entry.get("source"))):
-            found |= _declared(source, _first_object(source, _MANIFESTS) | entry)
+    # A plugin has a manifest for each agent that it supports.
+    for manifest in [*_objects(folder, _MANIFESTS)] or [{}] * (folder.parent.name == "plugins"):
+        found = _declared(folder, manifest) | found
+    for marketplace in _objects(folder, _MARKETPLACES):
+        base = _inside(folder, object_at(marketplace, "metadata").get("pluginRoot")) or folder
+        for entry in objects_at(marketplace, "plugins"):
+            # A source that is not a path inside this folder is an external repository.
+            sources = filter(None, (_inside(one, entry.get("source")) for one in (base, folder)))
+            if source := next(filter(os.path.isdir, sources), None):
+                found |= _declared(source, _first_object(source, _MANIFESTS), entry)
     return found
 
 
-def _declared(plugin: Path, manifest: dict[str, Any]) -> dict[Path, str]:
-    name, listed = manifest.get("name"), manifest.get("skills")
-    paths = ["skills", *(listed if isinstance(listed, list) else [listed])]
-    folders = (folder for path in paths if (folder := _inside(plugin, path)))
-    name = name if name and isinstance(name, str) else plugin.name
+def _declared(
+    plugin: Path, manifest: JsonObject, entry: JsonObject | None = None
+) -> dict[Path, str]:
+    """A manifest's folders add to `skills`. Those of the marketplace's `entry` replace it."""
+    chosen = [*filter(os.path.isdir, _paths(plugin, entry or {}, "skills"))]
+    folders = [*(chosen or [plugin / "skills"]), *_paths(plugin, manifest, "skills")]
+    name = text_at(entry or {}, "name") or text_at(manifest, "name") or plugin.name
     return dict.fromkeys(filter(os.path.isdir, folders), name)
+
+
+def _paths(plugin: Path, manifest: JsonObject, key: str) -> list[Path]:
+    listed = manifest.get(key)
+    paths = (_inside(plugin, path) for path in (listed if isinstance(listed, list) else [listed]))
+    return list(filter(None, paths))
 
 
 def _inside(folder: Path, path: object) -> Path | None:
@@ -58,8 +69,12 @@ def _inside(folder: Path, path: object) -> Path | None:
     return folder / path
 
 
-def _first_object(folder: Path, names: tuple[str, ...]) -> dict[str, Any]:
-    """The first of these files that holds a JSON object, parsed, or an empty dict.
+def _first_object(folder: Path, names: Iterable[str]) -> JsonObject:
+    return next(_objects(folder, names), {})
+
+
+def _objects(folder: Path, names: Iterable[str]) -> Iterator[JsonObject]:
+    """Those of these files that hold a JSON object, parsed.
 
     A broken manifest is skipped, so its plugin is named after its folder.
     """
@@ -70,8 +85,7 @@ def _first_object(folder: Path, names: tuple[str, ...]) -> dict[str, Any]:
             except FileError:
                 continue
             if isinstance(fields, dict):
-                return fields
-    return {}
+                yield fields
 
 
 def is_in_cache(folder: Path) -> bool:
@@ -79,19 +93,56 @@ def is_in_cache(folder: Path) -> bool:
     return not _CACHES.isdisjoint(pairwise(parts))
 
 
-def installed_in(home: Path, pattern: str) -> Iterator[tuple[Path, str]]:
-    """Yield (skills folder, plugin name) for the plugins matching `pattern` in an agent's home."""
+def installed_plugins(
+    home: Path, pattern: str, project: Path, turned_off: Collection[str]
+) -> Iterator[SkillFolder]:
+    """The places of the plugins that match `pattern` in an agent's home and apply to `project`."""
+    register = _first_object(home, ["plugins/installed_plugins.json"]).get("plugins")
     for plugin in sorted(filter(os.path.isdir, home.glob(pattern))):
-        name = plugin.name
+        name, market = plugin.name, plugin.parent.name
+        if f"{name}@{market}" in turned_off:
+            continue
+        current: Path | None = plugin
         if pattern.startswith("plugins/cache"):  # a folder for each version that was ever fetched
-            plugin = max(plugin.glob("*/"), key=_recency, default=plugin)
-        yield from _declared(plugin, {"name": name} | _first_object(plugin, _MANIFESTS)).items()
+            installs = _installs(register, f"{name}@{market}", project)
+            current = _current_version(plugin, installs)
+        if current:
+            catalogs = (current, home / "plugins/marketplaces" / market)
+            listed = (objects_at(_first_object(one, _MARKETPLACES), "plugins") for one in catalogs)
+            entry = next((one for some in listed for one in some if one.get("name") == name), {})
+            yield from _places_in(
+                current, {"name": name} | _first_object(current, _MANIFESTS), entry
+            )
 
 
-def _recency(version: Path) -> tuple[bool, float]:
-    """A sort key that puts a plugin's current version last.
+def _installs(register: object, plugin_id: str, project: Path) -> list[JsonObject] | None:
+    """The plugin's entries in Claude Code's register that apply here; None without a register."""
+    if not isinstance(register, dict):
+        return None
+    entries = objects_of(register.get(plugin_id)) or filter(None, [object_at(register, plugin_id)])
+    return [
+        one for one in entries if project.is_relative_to(text_at(one, "projectPath") or project)
+    ]
 
-    Claude Code writes `.orphaned_at` into a version that it has replaced. Version names may be
-    hashes, which have no order, so the modification time breaks ties.
+
+def _current_version(plugin: Path, installs: list[JsonObject] | None) -> Path | None:
+    """Claude Code writes `.orphaned_at` into a version that it has replaced or uninstalled.
+
+    Version names may be hashes, which have no order, so the modification time breaks ties.
     """
-    return not os.path.lexists(version / ".orphaned_at"), version.stat().st_mtime
+    named = {Path(text_at(one, "installPath")).name for one in installs or ()}
+    versions = [one for one in plugin.glob("*/") if not os.path.lexists(one / ".orphaned_at")]
+    newest = max(versions, key=lambda one: (one.name in named, one.stat().st_mtime), default=None)
+    return None if installs == [] else newest
+
+
+def _places_in(plugin: Path, manifest: JsonObject, entry: JsonObject) -> Iterator[SkillFolder]:
+    name, folders = text_at(manifest, "name") or plugin.name, _declared(plugin, manifest, entry)
+    if is_skill(plugin) and folders.keys() <= {plugin}:
+        yield SkillFolder(plugin, name, is_single=True)
+    else:
+        yield from (SkillFolder(folder, name) for folder in folders)
+    # Unlike its skills, the commands that a manifest lists replace the default folder.
+    commands = _paths(plugin, manifest | entry, "commands") or [plugin / "commands"]
+    for path in filter(os.path.exists, commands):
+        yield SkillFolder(path, name, holds_commands=True)

@@ -7,7 +7,8 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from authoring.catalog.skills import Skill, file_stem, is_skill
+from authoring.catalog.folders import is_skill
+from authoring.catalog.skills import Skill, file_stem
 from authoring.files import load_json
 from authoring.masking import BUILT_IN_MASK, Mask
 from miner.errors import TrigmineError

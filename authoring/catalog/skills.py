@@ -1,34 +1,38 @@
-"""The skills under a folder: what each SKILL.md declares, and its fixture."""
+"""A skill, as its SKILL.md and its fixture declare it, and a catalog of skills."""
 
 import os
 import re
-from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from authoring.catalog.plugins import is_in_cache, plugin_folders
+from authoring.catalog.folders import (
+    FIXTURE_FILE,
+    SKILL_FILE,
+    folder_of,
+    is_skill,
+    skill_file,
+    too_deep_for,
+)
+from authoring.catalog.plugins import is_in_cache
 from authoring.files import BOM, FileError, read_text, split_lines
 from authoring.fixtures.attribution import Attribution
 from authoring.fixtures.document import Fixture, FixtureRow, read_fixture
 from authoring.fixtures.frontmatter import Block, find_block, load_block, to_fraction
 from authoring.fixtures.values import set_frontmatter
-from authoring.masking import BUILT_IN_MASK, Mask, masked_name
+from authoring.masking import BUILT_IN_MASK, Mask
+from miner.agents import AGENTS
 from miner.errors import Diagnostic, TrigmineError, did_you_mean
+from miner.logs.listing import listed_width
 from miner.records import Expectation, SkillProfile
 
-SKILL_FILE = "SKILL.md"
 # Limits of the Agent Skills format.
 MAX_NAME_LENGTH = 64
 MAX_DESCRIPTION_LENGTH = 1024
-_SKILL_FILES = (SKILL_FILE, "skill.md")
-FIXTURE_FILE = Path("acceptance", "TRIGGER_TESTS.md")
-# The only folders starting with a dot that are searched for skills.
-_GROUPS = (".curated", ".experimental", ".system")
-_PLUGIN_DEPTH = 4  # the most folder levels between a skill and the manifest that declares it
 _UNFINISHED = ("draft", "scaffold")
 # A top-level key that trigmine uses, with the lines under it.
 _USED_KEY = re.compile(
@@ -46,7 +50,6 @@ _DO_NOT_USE = re.compile(
     r'(?:"[^"]*"|“[^”]*”|[^.])*',
     re.IGNORECASE,
 )
-_CODEX_SETTINGS = Path("agents", "openai.yaml")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -67,6 +70,7 @@ class Skill:
     declared_name: str  # `name` in SKILL.md, which most agents use for the skill
     description: str
     when_to_use: str
+    closed_in: frozenset[str]  # the agents in which its own files close it to the model
     is_invocable: bool  # whether the model may choose it; a person can call any skill by name
     status: str | None
     personas: frozenset[str]
@@ -77,7 +81,12 @@ class Skill:
     block: Block | None = field(repr=False)
     mask: Mask = field(repr=False, compare=False)  # applied to text read from the skill's folder
     plugin: str | None = None
+    copied_by: tuple[str, ...] = ()  # the other plugins that ship a copy of it
     is_from_agent: bool = False  # in the catalog only because of --from
+    is_installed: bool = False  # a copy of someone's skill, which its next update overwrites
+    is_command: bool = False  # one file, so `folder` does not exist and cannot hold a fixture
+    too_deep_for: frozenset[str] = frozenset()  # the agents that do not look as far down
+    why_unloaded: str | None = None  # set if no --from agent would load it
     # The text that routers get in place of its SKILL.md; see `with_new_description`.
     candidate_text: str | None = field(default=None, repr=False)
     # Maps each target name in the fixture to the id of the skill that it refers to.
@@ -100,13 +109,36 @@ class Skill:
     def names(self) -> tuple[str, ...]:
         """Every name that may refer to this skill in logs, fixtures and commands."""
         bare = (self.folder_name, self.declared_name)
-        in_plugin = (f"{self.plugin}:{name}" for name in bare if self.plugin)
+        plugins = filter(None, (self.plugin, *self.copied_by))
+        in_plugin = (f"{plugin}:{name}" for plugin in plugins for name in bare)
         return tuple(dict.fromkeys((self.id, *bare, *in_plugin)))
 
     @property
-    def is_installed(self) -> bool:
-        """Whether this is a copy that an agent installed and its next update will overwrite."""
-        return is_in_cache(self.folder) or (self.is_from_agent and ".system" in self.folder.parts)
+    def is_own(self) -> bool:
+        """Whether the user can keep tests in its folder."""
+        return not (self.is_installed or self.is_command)
+
+    @property
+    def has_fixture(self) -> bool:
+        """Whether there is a file, even one that cannot be read."""
+        return bool(self.fixture or self.fixture_error)
+
+    @property
+    def needs_fixture(self) -> bool:
+        return self.is_invocable and self.is_own
+
+    @property
+    def listed_text(self) -> str:
+        """What Claude Code lists after the name. Other agents list the description alone."""
+        return " - ".join(filter(None, (self.description, self.when_to_use)))
+
+    def listing_cost(self, agent: str) -> int:
+        """The characters that its entry takes from this agent's listing, if there is room."""
+        text = self.listed_text if agent == "claude" else self.description
+        name = self.declared_name if agent != "claude" else self.id
+        if self.plugin and not name.startswith(f"{self.plugin}:"):
+            name = f"{self.plugin}:{name}"
+        return listed_width(f"- {name}: {text[: AGENTS[agent].longest_description]}\n")
 
     @property
     def fixture_path(self) -> Path:
@@ -173,28 +205,16 @@ def _name_of(folder: Path) -> str:
     return Path(os.path.abspath(folder)).name  # noqa: PTH100 (`resolve` would rename a symlink)
 
 
-def _skill_file(folder: Path) -> Path:
-    upper_case, lower_case = (folder / name for name in _SKILL_FILES)
-    if not os.path.lexists(upper_case):
-        # A page of documentation may be called skill.md too, and has no frontmatter.
-        with suppress(FileError):
-            if os.path.lexists(lower_case) and read_text(lower_case).lstrip().startswith("---"):
-                return lower_case
-    return upper_case
+def load_skill(
+    folder: Path, mask: Mask = BUILT_IN_MASK, agents: Collection[str] = (), path: Path | None = None
+) -> Skill:
+    """Load the skill in `folder`. A file that cannot be read is skipped, with a warning.
 
-
-def is_skill(folder: Path) -> bool:
-    return os.path.lexists(_skill_file(folder)) or os.path.lexists(folder / FIXTURE_FILE)
-
-
-def holds_a_skill(folder: Path) -> bool:
-    return any(os.path.lexists(_skill_file(found)) for found in _skill_folders(folder, [], set()))
-
-
-def load_skill(folder: Path, mask: Mask = BUILT_IN_MASK) -> Skill:
-    """Load the skill in `folder`. A file that cannot be read is skipped, with a warning."""
+    It is invocable if any of `agents` lets the model choose it; with none, if all agents do.
+    `path` is its file, if that is not the folder's SKILL.md.
+    """
     warnings: list[Diagnostic] = []
-    path = _skill_file(folder)
+    path = path or skill_file(folder)
     block, declared = _read_skill_file(path, warnings)
     fixture, fixture_error = None, None
     if os.path.lexists(folder / FIXTURE_FILE):
@@ -209,6 +229,7 @@ def load_skill(folder: Path, mask: Mask = BUILT_IN_MASK) -> Skill:
     if floor and to_fraction(floor) is None:
         message = f"defer_below is {floor!r}, so it is ignored. Write a number from 0 to 1."
         warnings.append(Diagnostic("defer_below_invalid", message, path))
+    closed_in = frozenset(_agents_closing(folder, declared))
     return Skill(
         id=_name_of(folder),
         folder=folder,
@@ -216,7 +237,8 @@ def load_skill(folder: Path, mask: Mask = BUILT_IN_MASK) -> Skill:
         declared_name=_text(declared.get("name")) or _name_of(folder),
         description=_text(values.get("description")),
         when_to_use=_when_to_use(values),
-        is_invocable=_is_invocable(folder, declared),
+        closed_in=closed_in,
+        is_invocable=not closed_in.issuperset(agents) if agents else not closed_in,
         status=_text(values.get("status")).lower() or None,
         personas=_names(values.get("persona")) | _names(values.get("personas")),
         defer_below=to_fraction(floor),
@@ -225,6 +247,8 @@ def load_skill(folder: Path, mask: Mask = BUILT_IN_MASK) -> Skill:
         warnings=tuple(warnings),
         block=block,
         mask=mask,
+        is_installed=is_in_cache(folder),
+        too_deep_for=too_deep_for(folder),
     )
 
 
@@ -250,17 +274,32 @@ def _when_to_use(values: dict[str, Any]) -> str:
     return _text(values.get("when_to_use") or values.get("when-to-use"))
 
 
-def _is_invocable(folder: Path, declared: dict[str, Any]) -> bool:
-    if _text(declared.get("disable-model-invocation")).lower() in ("true", "yes", "on"):
-        return False
-    path = folder / _CODEX_SETTINGS
+def _agents_closing(folder: Path, declared: dict[str, Any]) -> Iterator[str]:
+    value = _text(declared.get("disable-model-invocation")).lower()
+    for name, agent in AGENTS.items():
+        file = agent.closing_file
+        if value in agent.closing_values or (file and _forbids_implicit_use(folder / file)):
+            yield name
+
+
+def _forbids_implicit_use(path: Path) -> bool:
     if not os.path.lexists(path):
-        return True
+        return False
     try:
         policy = _mapping(load_block(Block(0, 0, read_text(path)), path).get("policy"))
     except FileError:  # Codex also skips an unreadable settings file
-        return True
-    return _text(policy.get("allow_implicit_invocation")).lower() != "false"
+        return False
+    return _text(policy.get("allow_implicit_invocation")).lower() == "false"
+
+
+def body_of(skill: Skill) -> str:
+    """The skill's instructions, without the frontmatter. Empty if the file cannot be read."""
+    try:
+        text = read_text(skill.path)
+    except FileError:
+        return ""
+    end = _FRONTMATTER_END.search(text) if skill.block else None
+    return text[end.end() if end else 0 :].replace("\r\n", "\n").strip()
 
 
 def _read_skill_file(path: Path, warnings: list[Diagnostic]) -> tuple[Block | None, dict[str, Any]]:
@@ -336,24 +375,16 @@ class CatalogError(TrigmineError):
     """No such catalog, or no such skill."""
 
 
-@dataclass(frozen=True, slots=True)
-class SkillFolder:
-    """A place to look for skills."""
-
-    path: Path
-    plugin: str | None = None  # set if the plugin is known without looking for a manifest
-    is_from_agent: bool = False
-    is_single: bool = False  # a project that is itself a skill; its other folders are not searched
-
-
 @dataclass(frozen=True)
 class Catalog:
     root: Path
     skills: dict[str, Skill]  # by id, in order
     warnings: tuple[Diagnostic, ...] = ()
     hidden: tuple[Skill, ...] = ()  # skills left out because another skill has the same id
+    unloaded: tuple[Skill, ...] = ()  # skills left out because no --from agent would load them
     unopened: tuple[tuple[Path, str], ...] = ()  # folders that cannot be listed, and why
     mask: Mask = BUILT_IN_MASK
+    agents: tuple[str, ...] = ()  # those of --from
 
     def get(self, name_or_path: str | Path) -> Skill:
         """Find a skill by name, or by the path of its folder, SKILL.md or fixture.
@@ -362,12 +393,15 @@ class Catalog:
         """
         if isinstance(name_or_path, str) and (known_id := self.id_of(name_or_path)):
             return self.skills[known_id]
+        if unloaded := next((s for s in self.unloaded if name_or_path in s.names), None):
+            return unloaded
         path = Path(name_or_path)
-        for folder in (_folder_of(path), _folder_of(self.root / path)):
+        for folder in (folder_of(path), folder_of(self.root / path)):
             if name_or_path and is_skill(folder):
                 real = os.path.realpath(folder)
-                known = (s for s in self.skills.values() if os.path.realpath(s.folder) == real)
-                return next(known, None) or load_skill(folder, self.mask)
+                skills = (*self.skills.values(), *self.unloaded)
+                known = (s for s in skills if os.path.realpath(s.folder) == real)
+                return next(known, None) or load_skill(folder, self.mask, self.agents)
         if ids := " or ".join(self.ids_named(str(name_or_path))):
             raise CatalogError(f"Several skills are called '{name_or_path}'. Name one: {ids}.")
         raise CatalogError(
@@ -427,146 +461,7 @@ class Catalog:
         return f"{did_you_mean(name, self.skills)}Give a skill's name, or the path of its folder."
 
 
-def load_catalog(
-    root: Path, places: Iterable[SkillFolder] | None = None, mask: Mask = BUILT_IN_MASK
-) -> Catalog:
-    """Load every folder with a SKILL.md or a fixture, in `places` or else under `root`.
-
-    A file that cannot be read gives a warning, and does not stop the rest from loading.
-    """
-    if not os.path.isdir(root):  # noqa: PTH112 (`is_dir` raises on a forbidden parent)
-        raise CatalogError("there is no such folder. Name the catalog with --skills DIR.", root)
-    unopened: list[tuple[Path, str]] = []
-    found = _load_skills([SkillFolder(root)] if places is None else places, unopened, mask)
-    by_id = defaultdict(list)
-    for skill in _with_masked_ids(list(_with_plugin_prefixes(list(found)))):
-        by_id[skill.id].append(skill)
-    skills, hidden = {}, list[Skill]()
-    warnings = [Diagnostic("folder_unreadable", cause, folder) for folder, cause in unopened]
-    for name in sorted(by_id):
-        chosen, *others = sorted(
-            by_id[name],
-            key=lambda s: (s.is_from_agent, s.fixture is None, s.fixture_error is None),
-        )
-        skills[name] = chosen
-        # An agent often holds a copy of the project's skill, or the same one in two places.
-        hidden += (other for other in others if not other.is_from_agent)
-        if chosen.fixture or chosen.fixture_error or not chosen.is_installed:
-            warnings.extend(chosen.warnings)
-    catalog = Catalog(root, skills, tuple(warnings), tuple(hidden), tuple(unopened), mask)
-    return replace(
-        catalog, skills={name: with_target_ids(s, catalog) for name, s in skills.items()}
-    )
-
-
-def _load_skills(
-    places: Iterable[SkillFolder], unopened: list[tuple[Path, str]], mask: Mask
-) -> Iterator[Skill]:
-    seen: set[tuple[int, int]] = set()
-    declared_in = cache(plugin_folders)
-    for place in places:
-        for folder in (
-            [place.path] if place.is_single else _skill_folders(place.path, unopened, seen)
-        ):
-            plugin = place.plugin or _plugin_of(folder, declared_in)
-            yield replace(
-                load_skill(folder, mask), plugin=plugin, is_from_agent=place.is_from_agent
-            )
-
-
-def _plugin_of(folder: Path, declared_in: Callable[[Path], dict[Path, str]]) -> str | None:
-    folder = Path(os.path.abspath(folder))  # noqa: PTH100 (a linked skill is the plugin's too)
-    ancestors = [folder, *folder.parents][: _PLUGIN_DEPTH + 1]
-    names = (declared_in(owner).get(inner) for owner in ancestors[1:] for inner in ancestors)
-    return next(filter(None, names), None)
-
-
-def _with_plugin_prefixes(skills: list[Skill]) -> Iterator[Skill]:
-    """Prefix the plugin's name to each id that is also used outside that plugin.
-
-    A skill that the user installed for an agent never changes the id of a project's skill.
-    """
-    id_plugin_pairs = {(skill.id, skill.plugin) for skill in skills}
-    project_pairs = {(skill.id, skill.plugin) for skill in skills if not skill.is_from_agent}
-    uses, project_uses = (
-        Counter(name for name, _ in some) for some in (id_plugin_pairs, project_pairs)
-    )
-    for skill in skills:
-        counts = project_uses if (skill.id, skill.plugin) in project_pairs else uses
-        is_shared = skill.plugin and counts[skill.id] > 1
-        yield replace(skill, id=f"{skill.plugin}:{skill.id}") if is_shared else skill
-
-
-def _with_masked_ids(skills: list[Skill]) -> Iterator[Skill]:
-    """Mask emails and secrets in ids, since an id is shown everywhere.
-
-    The unmasked name still finds the skill.
-    """
-    uses = Counter[str]()
-    for skill in skills:
-        if (masked := masked_name(skill.id)) == skill.id:
-            yield skill
-        else:
-            uses[masked] += 1
-            yield replace(skill, id=masked if uses[masked] == 1 else f"{masked}-{uses[masked]}")
-
-
 def with_target_ids(skill: Skill, catalog: Catalog) -> Skill:
     targets = {row.target for row in skill.fixture.negatives} if skill.fixture else ()
     ids = {name: catalog.id_of(name, skill.plugin) for name in targets if name}
     return replace(skill, target_ids={name: found for name, found in ids.items() if found})
-
-
-def _skill_folders(
-    root: Path, unopened: list[tuple[Path, str]], seen: set[tuple[int, int]]
-) -> Iterator[Path]:
-    """Yield the skill folders under `root`, breadth first and with symlinks last.
-
-    Each real folder is visited once: `seen` holds the folders visited so far.
-    """
-    real_root = Path(os.path.realpath(root))
-    # A link to a folder above the catalog would pull in everything beside it.
-    above = {_identity(parent) for parent in real_root.parents}
-    folders, links = deque([root]), deque[Path]()
-    while folders or links:
-        folder = (folders or links).popleft()
-        try:
-            if (identity := _identity(folder)) in seen or identity in above:
-                continue
-            seen.add(identity)
-            with os.scandir(folder) as scan:
-                entries = sorted(scan, key=lambda entry: entry.name)
-        except NotADirectoryError:  # a link to a file
-            continue
-        except OSError as error:
-            cause = (
-                f"cannot be opened ({error.strerror}), so skills in it are left out. "
-                "Check its permissions, or where it links to."
-            )
-            unopened.append((folder, cause))
-            continue
-        names = {entry.name for entry in entries}
-        if names & {*_SKILL_FILES, FIXTURE_FILE.parts[0]} and is_skill(folder):
-            yield folder
-        for entry in entries:
-            is_private = entry.name.startswith(("_", ".")) and entry.name not in _GROUPS
-            if is_private or entry.name == "node_modules":
-                continue
-            if entry.is_symlink():
-                if not entry.name.endswith(".md"):
-                    links.append(folder / entry.name)
-            elif entry.is_dir():
-                folders.append(folder / entry.name)
-
-
-def _identity(folder: Path) -> tuple[int, int]:
-    status = folder.stat()
-    return status.st_dev, status.st_ino
-
-
-def _folder_of(path: Path) -> Path:
-    if path.name in _SKILL_FILES:
-        return path.parent
-    if path.name == FIXTURE_FILE.name:
-        return path.absolute().parent.parent
-    return path

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from authoring.catalog.skills import SKILL_FILE
+from authoring.catalog.folders import SKILL_FILE
 from authoring.cli import display, terminal
 from authoring.cli.gaps import print_gaps
 from authoring.cli.terminal import line, say

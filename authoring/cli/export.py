@@ -34,6 +34,7 @@ def export(
 
     Without SKILL, promptfoo gets one configuration. A JSON format holds one skill, so --output
     is then a folder for NAME.json files, and stdout gets one object with a set for each name.
+    claude-plugin-eval writes a folder for each phrase into --output, usually the plugin's evals.
     """
     if output == "":
         raise click.UsageError("--output is empty. Give a path, or leave the option out.")

@@ -38,9 +38,10 @@ def import_(
 ) -> None:
     """Review the marks saved from the HTML report, or a trigger set for SKILL.
 
-    A trigger set is JSON: a list of {query, should_trigger}, with or without ids, or
-    {skill_name, evals}. What FILE says is shown as evidence; you decide on each phrase. With
-    --json, or without a terminal, the phrases are listed and nothing is changed.
+    A trigger set is JSON, JSON Lines, YAML or CSV, with a query and `should_trigger` or
+    `expected_skill` in each item, or is Rasa's nlu.yml. What FILE says is shown as evidence; you
+    decide on each phrase. With --json, or without a terminal, the phrases are listed and nothing
+    is changed.
     """
     if len(words) not in ((1, 2) if marks is None else (0,)):
         raise click.UsageError("Give a FILE of marks, or a SKILL and the FILE of its trigger set.")

@@ -54,7 +54,7 @@ def _review_all(project: Project, *, limit: int, revisit: bool) -> None:
     from authoring.cli import prompts
     from authoring.cli.skill_screen import SkillScreen
 
-    total, reviewed = len(project.workspace.readable_skills()), 0
+    total, reviewed = len(project.workspace.reviewable_skills()), 0
     for number, review in enumerate(project.reviews(limit=limit, revisit=revisit), 1):
         if review.is_empty:
             continue

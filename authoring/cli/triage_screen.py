@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from authoring.catalog.skills import SKILL_FILE
+from authoring.catalog.folders import SKILL_FILE
 from authoring.cli import display, prompts
 from authoring.cli.options import command_line
 from authoring.cli.review_screen import Confirmation, ReviewScreen

@@ -8,9 +8,11 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
+from authoring.catalog.folders import SKILL_FILE
 from authoring.catalog.scenarios import Scenario, ScenarioError, read_scenario, scenarios_of
-from authoring.catalog.skills import SKILL_FILE, CatalogError, Skill
-from authoring.catalog.trigger_sets import TriggerQuery, TriggerSet, find_sets
+from authoring.catalog.set_finder import SetFinder
+from authoring.catalog.skills import CatalogError, Skill
+from authoring.catalog.trigger_sets import TriggerQuery, TriggerSet
 from authoring.files import FileError, read_text, split_lines
 from authoring.fixtures.document import Fixture, FixtureRow
 from authoring.fixtures.frontmatter import Block, find_block, load_block
@@ -74,8 +76,10 @@ class Evals:
         return [file.path for some in files for file in some]
 
 
-def _read_evals(skill: Skill, project_root: Path, names: Collection[str]) -> Evals:
-    sets, refusals = find_sets(skill, project_root)
+def _read_evals(
+    skill: Skill, finder: SetFinder, project_root: Path, names: Collection[str]
+) -> Evals:
+    sets, refusals = finder.find(skill)
     evals = Evals(skill, sets, list(map(Problem.of, refusals.values())))
     for path in scenarios_of(skill, project_root, names):
         try:
@@ -92,7 +96,8 @@ class Scope:
             strict,
             skill is None,
         )
-        self._project_root = workspace.root
+        self._project_root, self.is_for_agent = workspace.root, workspace.is_for_agent
+        self._warn = workspace.warn
         # Cached, because headings, notes, messages and paths repeat throughout a catalog.
         self.mask, self.show_path = cache(workspace.mask), cache(workspace.show_path)
         # Not `workspace.catalog`, which would give each finding a second time as a warning.
@@ -103,11 +108,11 @@ class Scope:
         self.fixtures = [skill.fixture for skill in self.skills if skill.fixture]
 
     def _all(self) -> list[Skill]:
-        skills = [*self.catalog.skills.values(), *self.catalog.hidden]
+        skills = [*self.catalog.skills.values(), *self.catalog.hidden, *self.catalog.unloaded]
         # A project's lint result must not depend on what its user happens to have installed.
-        own = [skill for skill in skills if not skill.is_from_agent]
-        own = own or [skill for skill in skills if not skill.is_installed]
-        if not own and not self.catalog.unopened:
+        own = [s for s in skills if not s.is_from_agent and (s.is_own or s.has_fixture)]
+        own = own or [skill for skill in skills if skill.is_own]
+        if not skills and not self.catalog.unopened:
             raise CatalogError(
                 f"no folder there holds a {SKILL_FILE}, so nothing was "
                 "checked. Most folders that start with . or _ are skipped. Name the catalog "
@@ -121,7 +126,9 @@ class Scope:
             path = workspace.locate(skill)
             skill = path if path != Path(skill) and path.exists() else skill
         given = self.catalog.get(skill)
-        return next((s for s in self.catalog.hidden if s.folder.samefile(given.folder)), given)
+        return next(
+            (s for s in self.catalog.hidden if s.folder.resolve() == given.folder.resolve()), given
+        )
 
     @cached_property
     def rows(self) -> list[tuple[Fixture, FixtureRow]]:
@@ -142,11 +149,12 @@ class Scope:
     @cached_property
     def evals(self) -> list[Evals]:
         names = {*self.catalog.skills, *(skill.id for skill in self.skills)}
-        return [_read_evals(skill, self._project_root, names) for skill in self.skills]
+        finder = SetFinder(self._project_root, self.catalog, self._warn)
+        return [_read_evals(skill, finder, self._project_root, names) for skill in self.skills]
 
     @cached_property
     def pages(self) -> list[tuple[Skill, Page]]:
-        return [(s, _read_page(s.path, s.block)) for s in self.skills]
+        return [(s, _read_page(s.path, s.block)) for s in self.skills if not s.is_command]
 
     @cached_property
     def agents(self) -> list[Page]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import ClassVar, Generic, TypeVar
 
 from authoring.catalog.skills import Skill
-from authoring.catalog.trigger_sets import TriggerQuery, read_trigger_set
+from authoring.catalog.trigger_sets import TriggerQuery
 from authoring.json_output import JsonResult, in_json, not_in_json
 from authoring.review.cards import Card, CardMaker, Imported
 from authoring.review.marks import Mark
@@ -124,7 +124,9 @@ def _plan(
 
 
 def import_set(workspace: Workspace, skill: Skill, file: Path, *, revisit: bool) -> SetImport:
-    found = read_trigger_set(file, skill.id, skill.mask)
+    found = workspace.set_finder.read(file, skill)
+    if found.names_skills and not any(query.named for query in found.queries):
+        workspace.warn(f"{file}: none of its queries names {skill.id}.")
     if found.skill_name not in (None, *skill.names):
         workspace.warn(f"{file}: its labels are about {found.skill_name!r}, not {skill.id}.")
     cases = load_cases(workspace, typed=[query.unmasked_phrase for query in found.queries])

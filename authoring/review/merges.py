@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from authoring.catalog.trigger_sets import find_sets, merge_sets
+from authoring.catalog.set_edits import merge_sets
 from authoring.files import FileError, read_text, split_lines, update_file
 from authoring.fixtures.conflicts import keep_both_sides
 from authoring.git import is_conflict_marker, marker_line
@@ -40,10 +40,12 @@ def _resolvers(workspace: Workspace) -> Iterator[tuple[Path, Callable[[str], str
         return keep_both_sides(text, path, cases.contested_phrases())
 
     # Read separately: `workspace.catalog` would warn of the conflicts about to be resolved.
-    for skill in workspace.read_catalog().skills.values():
+    catalog = workspace.read_catalog()
+    finder = SetFinder(workspace.root, catalog, workspace.warn)
+    for skill in catalog.skills.values():
         if skill.fixture_error:
             yield skill.fixture_path, partial(fixture, path=skill.fixture_path)
-        for path in find_sets(skill, workspace.root)[1]:
+        for path in finder.find(skill)[1]:
             yield path, partial(merge_sets, path=path)
     baseline = workspace.root / DEFAULT_BASELINE
     yield baseline, lambda _: read_baseline_file(baseline).text()

@@ -12,6 +12,7 @@ from authoring.review.candidates import QueueSource, ReviewContext, card_json
 from authoring.review.cards import Card
 from authoring.review.engine import Review
 from authoring.review.picks import missing_counts, router_failure
+from authoring.review.writing import require_folder
 from authoring.state.case_records import Case, CaseLabel
 from miner.evidence.coverage import Coverage
 from miner.ranking.pools import Pools
@@ -33,6 +34,7 @@ class SkillReview(Review[_Position]):
         self, context: ReviewContext, skill: Skill, queues: QueueSource, cards: Sequence[Card] = ()
     ):
         super().__init__(context, _Position(held=tuple(cards)))
+        require_folder(skill)
         self.skill = skill
         routes = filter(None, context.traffic.routes)
         self.targets = sorted({*self._workspace.catalog.skills, *routes} - {skill.id})

@@ -7,12 +7,11 @@ from functools import partial
 from operator import ne
 from pathlib import Path
 
+from authoring.catalog.set_documents import TriggerSetError
+from authoring.catalog.set_edits import add_query, remove_queries
 from authoring.catalog.skills import Skill
 from authoring.catalog.trigger_sets import (
-    TriggerSetError,
-    add_query,
     read_trigger_set,
-    remove_queries,
 )
 from authoring.files import create_file, read_text, update_file
 from authoring.fixtures.attribution import Pick
@@ -29,7 +28,7 @@ from authoring.workspace import Workspace
 from miner.errors import TrigmineError
 from miner.records import Expectation
 
-NEW_TRIGGER_SET = Path("evals", "trigger-evals.json")
+_NEW_TRIGGER_SETS = ("evals/trigger-evals.json", "evals/trigger-evals-picked.json")
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,10 +92,21 @@ def write(
     return edits[-1]
 
 
+def require_folder(skill: Skill) -> None:
+    if skill.is_command:
+        raise TrigmineError(
+            f"{skill.id} is a command, which has no folder for tests. To test it, move it to "
+            f"skills/{skill.folder_name}/SKILL.md.",
+            skill.path,
+        )
+
+
 def trigger_set_path(workspace: Workspace, skill: Skill) -> Path:
-    """The file for prompts too long for a fixture: the skill's first trigger set, or a new one."""
+    """The file for prompts too long for a fixture: an editable trigger set, or a new one."""
     sets = workspace.trigger_sets(skill)
-    return sets[0].path if sets else skill.folder / NEW_TRIGGER_SET
+    unusable = {found.path for found in sets if not found.is_editable}
+    paths = (*(found.path for found in sets), *(skill.folder / new for new in _NEW_TRIGGER_SETS))
+    return next(path for path in paths if path not in unusable)
 
 
 def write_trigger_set(workspace: Workspace, skill: Skill, picks: Sequence[Pick]) -> Edit:
@@ -136,7 +146,7 @@ def remove(workspace: Workspace, pick: Pick) -> list[Path]:
 
     changes: dict[Path, Callable[[str], str]] = {}
     if is_whole_prompt(pick):
-        for found in workspace.trigger_sets(skill):
+        for found in (one for one in workspace.trigger_sets(skill) if one.is_editable):
             changes[found.path] = partial(
                 remove_queries, is_unwanted=is_phrase, path=found.path, mask=skill.mask
             )

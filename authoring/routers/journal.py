@@ -57,7 +57,7 @@ class Journal:
 
 def contents_of(skills: Iterable[Skill]) -> list[object]:
     """A fingerprint of the skills, which changes whenever one of their files does."""
-    return [[skill.id, skill.candidate_text, list(_file_digests(skill.folder))] for skill in skills]
+    return [[s.id, s.candidate_text, s.description, list(_file_digests(s.folder))] for s in skills]
 
 
 def _file_digests(top: Path) -> Iterator[tuple[str, str]]:

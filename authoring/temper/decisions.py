@@ -8,7 +8,8 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from authoring.catalog.skills import SKILL_FILE, Skill, load_skill
+from authoring.catalog.folders import SKILL_FILE
+from authoring.catalog.skills import Skill, load_skill
 from authoring.files import FileError, load_json, read_text, write_file
 from authoring.temper.options import Match
 from authoring.temper.trees import (

@@ -9,7 +9,8 @@ from time import gmtime, strftime
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from authoring.catalog.skills import MAX_NAME_LENGTH, SKILL_FILE
+from authoring.catalog.folders import SKILL_FILE
+from authoring.catalog.skills import MAX_NAME_LENGTH
 from authoring.files import read_text
 from authoring.json_output import Json
 from authoring.outputs import Overwrite, require_consent

@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from authoring.catalog.skills import SKILL_FILE
+from authoring.catalog.folders import SKILL_FILE
 from authoring.git import git
 from authoring.temper.decisions import OWN_FOLDER
 from authoring.wording import abbreviated_list

@@ -2,34 +2,29 @@
 
 import hashlib
 import re
-import sys
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-
-import yaml
 
 from authoring.catalog.skills import Skill, file_stem
 from authoring.fixtures.edit import as_written
 from authoring.json_output import Json, with_schema
+from authoring.testing.exported_row import ExportedRow
+from authoring.testing.plugin_eval import case_files, case_name
+from authoring.testing.promptfoo import promptfoo_config
 from authoring.wording import json_text
 from authoring.workspace import Workspace
 from miner.errors import TrigmineError
-from miner.records import Expectation
 
-FORMATS = ("skill-creator", "evals", "trigger-evals", "promptfoo")
+PLUGIN_EVAL = "claude-plugin-eval"
+FORMATS = ("skill-creator", "evals", "trigger-evals", "promptfoo", PLUGIN_EVAL)
 SIDES = ("train", "validation")
 DEFAULT_SHARE = 0.4
 
 
 class NothingToExportError(TrigmineError):
     """No fixture holds a phrase."""
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class ExportedRow(Expectation):
-    id: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,21 +34,40 @@ class Export:
     format: str
     rows: dict[str, list[ExportedRow]]  # by skill
     is_one_skill: bool  # one skill was requested by name, not the whole catalog
+    skills: Mapping[str, Skill] = field(repr=False, compare=False)  # the catalog's
+
+    @property
+    def _every_row(self) -> list[ExportedRow]:
+        return [row for rows in self.rows.values() for row in rows]
 
     @property
     def text(self) -> str:
         """For a whole catalog, a JSON format is one object with a set for each name."""
         if self.format == "promptfoo":
-            return _promptfoo_config([row for rows in self.rows.values() for row in rows])
+            return promptfoo_config(self._every_row, self.skills)
+        if self.format == PLUGIN_EVAL:
+            raise TrigmineError(
+                f"{PLUGIN_EVAL} is a folder for each case. Name the plugin's folder for them, as "
+                "in --output evals."
+            )
         sets = self._sets(self.format)
         return json_text(next(iter(sets.values())) if self.is_one_skill else sets)
 
     def files(self, path: Path) -> dict[Path, str]:
         """A JSON format holds one skill, so for a whole catalog `path` is a folder of them."""
+        if self.format == PLUGIN_EVAL:
+            return {path / name: text for name, text in case_files(self._every_row, self.skills)}
         if self.is_one_skill or self.format == "promptfoo":
             return {path: self.text}
         sets = self._sets(self.format).items()
         return {path / f"{file_stem(skill)}.json": json_text(one) for skill, one in sets}
+
+    def stale_cases(self, path: Path) -> list[str]:
+        """The cases in `path` that an earlier export of these skills wrote, and this one lacks."""
+        stems, current = set(map(file_stem, self.rows)), set(map(case_name, self._every_row))
+        names = (prompt.parent.name for prompt in path.glob("*/prompt.md"))
+        cases = filter(None, (re.fullmatch("(.+)-(?:pos|neg)-[0-9a-f]{10}", one) for one in names))
+        return sorted({case[0] for case in cases if case[1] in stems} - current)
 
     def to_dict(self) -> Json:
         return with_schema({"format": self.format, "skills": self._sets("evals")})
@@ -78,7 +92,13 @@ def export_fixtures(
                 f"The {side} side lacks positives or negatives for {', '.join(one_sided)}. "
                 "Add phrases that are unlike the others."
             )
-    return Export(to, rows, is_one_skill=name is not None)
+    skills = workspace.catalog.skills
+    if to == PLUGIN_EVAL and (loose := [s for s in rows if not skills[s].plugin]):
+        workspace.warn(
+            f"`claude plugin eval` tests a plugin, and {', '.join(loose)} is in none. "
+            "Add .claude-plugin/plugin.json beside the skills folder."
+        )
+    return Export(to, rows, name is not None, skills)
 
 
 def _skills(workspace: Workspace, name: str | Path | None) -> list[Skill]:
@@ -114,59 +134,6 @@ def _json_set(shape: str, skill: str, rows: Sequence[ExportedRow]) -> object:
     if shape == "evals":
         return [{"id": row.id, **item} for row, item in zip(rows, items, strict=True)]
     return {"skill_name": skill, "evals": items} if shape == "trigger-evals" else items
-
-
-_HEADER = "# Add a provider that reports skill calls: under `providers`, or with --providers.\n"
-# promptfoo renders each variable as a Nunjucks template, loads one that starts with a scheme such
-# as `file://` or `package:`, and drops a final line break.
-_INSTRUCTION = re.compile(r"\{[{%#]|[}%#]\}|^\s*[\w+.-]+:\S|^\s*package:|\n\Z")
-# Inside a Nunjucks string a backslash escapes the next character, and so breaks up `{{`.
-# `env` is broken up too: a template that mentions it is rendered on loading and then a second
-# time, which would send the provider an environment variable.
-_SPECIAL = re.compile(r'[\\"{}%#:]|(?<=en)v')
-
-
-def _promptfoo_config(rows: Sequence[ExportedRow]) -> str:
-    config = {
-        "description": "Trigger tests exported by trigmine",
-        "prompts": ["{{request}}"],
-        "tests": list(map(_test, rows)),
-    }
-    return _HEADER + yaml.dump(
-        config, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=sys.maxsize
-    )
-
-
-def _as_text(phrase: str) -> str:
-    """The phrase, or a template that yields it. A phrase could close a `raw` block itself."""
-    if not _INSTRUCTION.search(phrase):
-        return phrase
-    return '{{ "' + _SPECIAL.sub(r"\\\g<0>", phrase) + '" }}'
-
-
-def _test(row: ExportedRow) -> dict[str, object]:
-    kind = "skill-used" if row.is_positive else "not-skill-used"
-    assertions = [{"type": kind, "value": _Quoted(_as_text(row.skill))}]
-    if row.target and not row.is_positive:
-        assertions.append({"type": "skill-used", "value": _Quoted(_as_text(row.target))})
-    return {
-        "description": _Quoted(row.id),
-        "vars": {"request": _Quoted(_as_text(row.phrase))},
-        "assert": assertions,
-    }
-
-
-class _Quoted(str):
-    """A string that is always quoted: YAML versions disagree on whether `1e3` or `0o7` is text."""
-
-
-class _Dumper(yaml.SafeDumper):
-    pass
-
-
-_Dumper.add_representer(
-    _Quoted, lambda dumper, text: dumper.represent_scalar("tag:yaml.org,2002:str", str(text), '"')
-)
 
 
 def _split(

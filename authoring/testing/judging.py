@@ -38,7 +38,7 @@ class Suite:
 
 
 def fixture_suite(skill: Skill) -> Suite:
-    rows = skill.rows
+    rows = () if skill.why_unloaded else skill.rows
     return Suite(skill, skill.fixture_path, rows, None if rows else _why_empty(skill))
 
 
@@ -48,8 +48,9 @@ def catalog_suites(catalog: Catalog, *, strict: bool = False) -> list[Suite]:
     A router answers with a name, so the fixture of a skill hidden by a duplicate name cannot be
     run. With `strict` that is an error, unless it is a copy of the fixture that is run.
     """
-    suites = [fixture_suite(skill) for skill in catalog.skills.values() if has_fixture(skill)]
-    for skill in filter(has_fixture, catalog.hidden if strict else ()):
+    unloaded = (s for s in catalog.unloaded if not s.is_from_agent and s.id not in catalog.skills)
+    suites = [fixture_suite(s) for s in (*catalog.skills.values(), *unloaded) if s.has_fixture]
+    for skill in (s for s in catalog.hidden if strict and s.has_fixture):
         used = catalog.skills[skill.id].fixture
         if not (used and skill.fixture and used.text == skill.fixture.text):
             why = "not run, because another skill has the same name. Rename one of the two folders."
@@ -58,11 +59,9 @@ def catalog_suites(catalog: Catalog, *, strict: bool = False) -> list[Suite]:
     return suites
 
 
-def has_fixture(skill: Skill) -> bool:
-    return bool(skill.fixture or skill.fixture_error)
-
-
 def set_suite(skill: Skill, found: TriggerSet) -> Suite:
+    if skill.why_unloaded:
+        return fixture_suite(skill)
     floor = skill.fixture.min_confidence if skill.fixture else DEFAULT_MIN_CONFIDENCE
     rows = tuple(
         SetRow(
@@ -95,6 +94,8 @@ def phrases_of(suites: Iterable[Suite]) -> list[str]:
 
 
 def _why_empty(skill: Skill) -> Diagnostic:
+    if skill.why_unloaded:
+        return Diagnostic("skill_not_loaded", skill.why_unloaded, skill.path)
     if skill.fixture_error:
         return skill.fixture_error
     if skill.fixture:
@@ -250,13 +251,13 @@ def run_suites(
     def run(suite: Suite) -> SuiteRun:
         rows = tuple(judge(row, answers[sent(row)], strict=strict) for row in suite.rows)
         is_fixture = rows and isinstance(suite.rows[0], FixtureTest)
-        warnings = tuple(_warnings(suite.skill, versions)) if is_fixture else ()
+        warnings = tuple(_warnings(suite.skill, versions, rows)) if is_fixture else ()
         return SuiteRun(suite, rows, warnings, strict)
 
     return RouterRun(router.name, tuple(map(run, ordered)), frozenset(versions))
 
 
-def _warnings(skill: Skill, versions: set[str]) -> Iterator[Diagnostic]:
+def _warnings(skill: Skill, versions: set[str], rows: Sequence[JudgedRow]) -> Iterator[Diagnostic]:
     assert skill.fixture
     written_for = skill.fixture.classifier_version
     if written_for and (others := sorted(versions - {written_for})):
@@ -269,7 +270,8 @@ def _warnings(skill: Skill, versions: set[str]) -> Iterator[Diagnostic]:
         kind = "negative" if skill.fixture.positives else "positive"
         message = f"no {kind}s were found, so none was tested. Add some, or check their heading."
         yield Diagnostic("list_missing", message)
-    if skill.fixture.block is None:
+    decisions = (row.answer.decision for row in rows)
+    if skill.fixture.block is None and any(d and d.confidence is not None for d in decisions):
         message = f"no frontmatter, so min_confidence is {skill.fixture.min_confidence:g}."
         yield Diagnostic("frontmatter_missing", message)
     if (declared := skill.fixture.frontmatter.get("skill_id", skill.id)) not in skill.names:

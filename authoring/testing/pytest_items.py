@@ -8,7 +8,8 @@ from typing import Any
 
 import pytest
 
-from authoring.catalog.skills import SKILL_FILE, FixtureTest
+from authoring.catalog.folders import SKILL_FILE
+from authoring.catalog.skills import FixtureTest
 from authoring.routers.options import DEFAULT_RUNS, RunOptions
 from authoring.state.baseline_file import default_baseline, load_baseline
 from authoring.state.outcomes import WHOLE_FILE, Outcome, expects

@@ -7,14 +7,12 @@ from functools import partial
 from itertools import product
 from pathlib import Path
 
+from authoring.catalog.set_documents import TriggerSetError
+from authoring.catalog.set_finder import DEFAULT_TRIGGER_SET
 from authoring.catalog.skills import FixtureTest, Skill
 from authoring.catalog.trigger_sets import (
-    DEFAULT_TRIGGER_SET,
     LONG_PROMPT_TOKENS,
     TriggerSet,
-    TriggerSetError,
-    find_sets,
-    read_trigger_set,
 )
 from authoring.files import FileError, update_file
 from authoring.fixtures.frontmatter import SEMVER
@@ -32,7 +30,6 @@ from authoring.testing.judging import (
     Suite,
     catalog_suites,
     fixture_suite,
-    has_fixture,
     joined,
     phrases_of,
     run_suites,
@@ -100,7 +97,7 @@ def choose_suites(
         fixtures = catalog_suites(workspace.catalog, strict=strict)
     else:
         skills = [workspace.skill(skill)]
-        fixtures = list(map(fixture_suite, filter(has_fixture, skills)))
+        fixtures = [fixture_suite(one) for one in skills if one.has_fixture]
     suites = {suite.skill.folder: suite for suite in fixtures}
     for own in skills:
         for suite in _set_suites(workspace, own, every_set):
@@ -113,7 +110,7 @@ def _set_suites(workspace: Workspace, skill: Skill, every_set: bool) -> Iterator
     default = skill.folder / DEFAULT_TRIGGER_SET
     if not (every_set or default.exists()):
         return
-    sets, refusals = find_sets(skill, workspace.root)
+    sets, refusals = workspace.set_finder.find(skill)
     if not every_set:
         workspace.warn(*refusals.values())
     for found in sets:
@@ -137,20 +134,27 @@ def suites_to_test(
 ) -> tuple[list[Suite], list[str]]:
     """The suites that `test` runs, and the skills that it skips because they have no fixture."""
     if evals:
-        found = read_trigger_set(workspace.locate(evals), mask=workspace.mask)
-        if not (name := skill or found.skill_name):
-            raise TriggerSetError(f"{evals} names no skill. Give one: trigmine test SKILL --evals")
-        tested = workspace.skill(name)
-        if found.skill_name not in (None, *tested.names):
-            workspace.warn(f"{evals}: its skill_name is {found.skill_name!r}, not {tested.id}.")
-        return [_set_suite(workspace, tested, found)], []
+        return _suites_in(workspace, skill, workspace.locate(evals)), []
     suites = choose_suites(workspace, skill, strict=strict)
     if skill is not None:
         return suites or [fixture_suite(workspace.skill(skill))], []
     run = {suite.skill.id for suite in suites}
     return suites, [
-        s.id for s in workspace.catalog.skills.values() if s.is_invocable and s.id not in run
+        s.id for s in workspace.catalog.skills.values() if s.needs_fixture and s.id not in run
     ]
+
+
+def _suites_in(workspace: Workspace, skill: str | Path | None, path: Path) -> list[Suite]:
+    """The suite of `skill` in this trigger set, or else that of each skill that the set names."""
+    tested = [workspace.skill(skill)] if skill else []
+    found = workspace.set_finder.read_whole(path)
+    if not tested and found.skill_name:
+        tested = [workspace.skill(found.skill_name)]
+    if not (tested := tested or workspace.set_finder.skills_in(found)):
+        raise TriggerSetError(f"{path} names no skill. Give one: trigmine test SKILL --evals")
+    if found.skill_name not in (None, *tested[0].names):
+        workspace.warn(f"{path}: its skill_name is {found.skill_name!r}, not {tested[0].id}.")
+    return [_set_suite(workspace, one, workspace.set_finder.read(path, one)) for one in tested]
 
 
 def _sweep(workspace: Workspace, runs: Sequence[RouterRun]) -> list[str]:

@@ -1,5 +1,6 @@
 """Which format a file has, judged by its content."""
 
+import re
 from pkgutil import resolve_name
 
 from miner.agents import AGENTS
@@ -16,6 +17,7 @@ from miner.logs.telemetry.logcli import LOGCLI, LOGCLI_OBS
 from miner.logs.telemetry.otlp import OTLP
 from miner.logs.transcripts.unread import refuse_unread_transcript
 
+_RASA_EXAMPLES = re.compile(rb"(?m)^nlu:\s*\n(?:\s*#.*\n)*\s*- (?:intent|synonym|regex|lookup):")
 _AGENTS_IN_ORDER = sorted(AGENTS.values(), key=lambda agent: -agent.reader_priority)
 # Order matters: a file is read by the first adapter that recognises it.
 ADAPTERS: tuple[Adapter, ...] = (
@@ -29,6 +31,11 @@ ADAPTERS: tuple[Adapter, ...] = (
 
 def recognise(content: Content) -> Adapter:
     refuse_unread_transcript(content)
+    if not content.is_json and _RASA_EXAMPLES.search(content.head):
+        raise NotALogError(
+            "Rasa's training examples, which record no routing. To make tests of them, run "
+            "`trigmine import SKILL FILE`"
+        )
     for adapter in ADAPTERS:
         if adapter.recognises(content):
             return adapter

@@ -17,7 +17,7 @@ from authoring.lint.scope import Scope
 @rule(FIXTURE, "error", "Start one with `trigmine init SKILL`.")
 def fixture_missing(scope: Scope) -> Iterator[Problem]:
     for skill in scope.skills:
-        if skill.is_invocable and skill.fixture is None and not skill.fixture_error:
+        if skill.needs_fixture and not skill.has_fixture:
             yield Problem(skill.fixture_path, 1, "the file does not exist")
 
 
@@ -65,7 +65,7 @@ def skill_id_invalid(scope: Scope) -> Iterator[Problem]:
 
 @rule(FIXTURE, "error", "Set min_confidence to a number from 0 to 1, such as 0.7.")
 def min_confidence_invalid(scope: Scope) -> Iterator[Problem]:
-    for skill in scope.skills:
+    for skill in _asked_for(scope, "min_confidence"):
         yield from _setting(
             skill,
             "min_confidence",
@@ -76,8 +76,15 @@ def min_confidence_invalid(scope: Scope) -> Iterator[Problem]:
 
 @rule(FIXTURE, "error", "Set classifier_version to the router's version, such as 3.0.0.")
 def classifier_version_invalid(scope: Scope) -> Iterator[Problem]:
-    for skill in scope.skills:
+    for skill in _asked_for(scope, "classifier_version"):
         yield from _setting(skill, "classifier_version", SEMVER.fullmatch, "a semantic version")
+
+
+def _asked_for(scope: Scope, key: str) -> list[Skill]:
+    """An agent has no confidence and no version, so its user may leave these keys out."""
+    if not scope.is_for_agent:
+        return scope.skills
+    return [skill for skill in scope.skills if skill.fixture and key in skill.fixture.frontmatter]
 
 
 def _setting(

@@ -2,20 +2,18 @@
 
 import os
 import unicodedata
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterator
 
-from authoring.catalog.skills import MAX_DESCRIPTION_LENGTH, MAX_NAME_LENGTH, SKILL_FILE, Skill
+from authoring.catalog.folders import SKILL_FILE
+from authoring.catalog.offered import why_too_deep
+from authoring.catalog.skills import MAX_DESCRIPTION_LENGTH, MAX_NAME_LENGTH, Skill
 from authoring.fixtures.frontmatter import comments_after, repeated_keys
 from authoring.lint.findings import STRUCTURE, Problem, rule
 from authoring.lint.scope import Page, Scope
+from miner.agents import AGENTS
 
 MAX_COMPATIBILITY_LENGTH = 500
-# Characters for the list of skills that the model is shown. Claude Code allows 1% of the context
-# window, which is this many at 200,000 tokens. Codex allows 2%, or this many if it does not know
-# the window's size.
-LISTING_BUDGET = 8000
-LISTED_LENGTH = 1536
 _LISTED_KEYS = ("description", "when_to_use")
 _KEYS = ("name", "description", "license", "compatibility", "metadata", "allowed-tools")
 
@@ -83,34 +81,48 @@ def key_repeated(scope: Scope) -> Iterator[Problem]:
 @rule(STRUCTURE, "warning", f"Rename it {SKILL_FILE}.")
 def skill_file_lower_case(scope: Scope) -> Iterator[Problem]:
     for skill in scope.skills:
-        if skill.path.name != SKILL_FILE:
+        if skill.path.name != SKILL_FILE and not skill.is_command:
             yield Problem(skill.path, 1, f"agents that look for {SKILL_FILE} miss it on Linux")
+
+
+@rule(STRUCTURE, "warning", "Until then no request reaches it in that agent.")
+def skill_not_loaded(scope: Scope) -> Iterator[Problem]:
+    for skill in scope.skills:
+        # Without --from, only the agent that the folder is named after is surely meant.
+        meant = scope.settings.agents or [
+            agent
+            for agent in sorted(skill.too_deep_for)
+            if f".{agent}" in skill.folder.parts or (skill.plugin and agent == "claude")
+        ]
+        reasons = (why_too_deep(agent) for agent in meant if agent in skill.too_deep_for)
+        if reason := skill.why_unloaded or next(reasons, None):
+            yield Problem(skill.path, 1, reason.rstrip("."))
 
 
 @rule(STRUCTURE, "warning", "Shorten descriptions, and put what triggers the skill first.")
 def listing_over_budget(scope: Scope) -> Iterator[Problem]:
-    listings = defaultdict[str | None, int](int)
+    agents = scope.settings.agents or ("claude",)
+    longest = AGENTS["claude"].longest_description if "claude" in agents else None
     for skill in scope.skills:
-        if skill.when_to_use and (length := _listed_length(skill)) > LISTED_LENGTH:
+        if longest and skill.when_to_use and (length := len(skill.listed_text)) > longest:
             message = f"with when_to_use it has {length:,} characters; Claude Code shows the first"
-            yield Problem(skill.path, 1, f"{message} {LISTED_LENGTH:,}")
-    for skill in scope.catalog.skills.values() if scope.is_whole_catalog else ():
-        if skill.is_invocable:
-            # A marketplace's plugins are installed separately, so each has its own budget.
-            group = None if scope.settings.agents else skill.plugin
-            listings[group] += len(skill.id) + min(_listed_length(skill), LISTED_LENGTH)
-    for plugin, length in listings.items():
-        if length > LISTING_BUDGET:
-            message = (
-                f"the names and descriptions{f' of {plugin}' if plugin else ''} take {length:,} "
-                f"characters; past about {LISTING_BUDGET:,}, Claude Code and Codex may cut or "
-                "drop descriptions"
-            )
-            yield Problem(scope.catalog.root, 1, message)
-
-
-def _listed_length(skill: Skill) -> int:
-    return len(skill.description) + len(skill.when_to_use)
+            yield Problem(skill.path, 1, f"{message} {longest:,}")
+    for name in agents if scope.is_whole_catalog else ():
+        listings, agent = Counter[str | None](), AGENTS[name]
+        for skill in scope.catalog.skills.values():
+            if skill.is_invocable and name not in skill.closed_in:
+                # A marketplace's plugins are installed separately, so each has its own budget.
+                listings[None if scope.settings.agents else skill.plugin] += skill.listing_cost(
+                    name
+                )
+        for plugin, length in listings.items():
+            if agent.listing_budget and length > agent.listing_budget:
+                message = (
+                    f"the names and descriptions{f' of {plugin}' if plugin else ''} take "
+                    f"{length:,} characters; past about {agent.listing_budget:,}, {agent.title} "
+                    "may cut or drop descriptions"
+                )
+                yield Problem(scope.catalog.root, 1, message)
 
 
 @rule(STRUCTURE, "error", "Write the value as the Agent Skills format asks.")

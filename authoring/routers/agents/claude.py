@@ -4,12 +4,15 @@ import json
 import re
 from pathlib import Path
 
-from authoring.routers.agents.driver import Driver, ListedSkill, Stream, read_settings
+from authoring.catalog.offered import read_settings
+from authoring.catalog.skills import Skill
+from authoring.routers.agents.driver import Driver, ListedSkill, Stream
 from authoring.routers.agents.screens import FOOTER, RULE_LINE, ScreenLayout
 from miner.agents import AGENTS
 from miner.logs.json_lines import JsonObject, object_at, objects_at, parse_object, text_at, text_of
 
 _HOME = AGENTS["claude"].home
+_FALSE = ("false", "no", "off", "0")
 _MAX_TURNS = 8  # each round of tool calls uses one turn
 # The user's settings are not loaded, but a login may depend on these.
 _KEPT_SETTINGS = ("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "model")
@@ -69,6 +72,10 @@ class Claude(Driver):
             if row and row.get("subtype") == "init" and isinstance(row.get("skills"), list):
                 return [ListedSkill(str(name)) for name in row["skills"]]
         raise ValueError("no init event")
+
+    def lists(self, skill: Skill) -> bool:
+        # The event lists the skills that a person can call, and the model has the others too.
+        return str(skill.frontmatter.get("user-invocable")).lower() not in _FALSE
 
     def warnings(self, wanted: list[ListedSkill]) -> list[str]:
         personal = (_HOME.path / "skills" / skill.name for skill in wanted)

@@ -2,12 +2,13 @@
 
 import json
 import re
-import tomllib
 
+from authoring.catalog.offered import read_settings
 from authoring.routers.agents.driver import Driver, ListedSkill, Stream, listed_objects
 from authoring.routers.agents.screens import FOOTER, RULE_LINE, ScreenLayout
 from miner.agents import AGENTS
 from miner.logs.json_lines import JsonObject, object_at, text_at, text_of
+from miner.logs.listing import codex_entries
 
 # Set as configuration: `--disable` is fatal for a feature that this version does not know.
 _FEATURES_OFF = (
@@ -23,7 +24,6 @@ _SETTINGS = (
     *(f"features.{name}=false" for name in _FEATURES_OFF),
 )
 _ROOT = re.compile(r"^- `(\w+)` = `(.+)`$", re.MULTILINE)
-_LISTED = re.compile(r"^- (.+?): (.*)\(file: (.+)\)$", re.MULTILINE)
 _FRONTMATTER = re.compile(r"^\W*(?:\d+\s+)?description:", re.MULTILINE)
 
 
@@ -66,7 +66,7 @@ class Codex(Driver):
         prompt = "\n".join(text_of(item.get("content")) for item in listed_objects(output))
         roots = dict(_ROOT.findall(prompt))
         listed = []
-        for name, description, path in _LISTED.findall(prompt):
+        for (name, description, _), path in codex_entries(prompt):
             root, slash, rest = path.partition("/")
             listed.append(
                 ListedSkill(name, roots.get(root, root) + slash + rest, bool(description))
@@ -107,8 +107,4 @@ def _quoted(key: str) -> str:
 
 
 def _mcp_servers() -> list[str]:
-    path = AGENTS["codex"].home.path / "config.toml"
-    try:
-        return list(object_at(tomllib.loads(path.read_text(encoding="utf-8")), "mcp_servers"))
-    except (OSError, ValueError):  # Codex itself reports a broken file
-        return []
+    return list(object_at(read_settings(AGENTS["codex"].home.path / "config.toml"), "mcp_servers"))

@@ -3,12 +3,12 @@
 import json
 from pathlib import Path
 
+from authoring.catalog.offered import read_settings
 from authoring.routers.agents.driver import (
     Driver,
     ListedSkill,
     Stream,
     listed_objects,
-    read_settings,
 )
 from authoring.routers.agents.screens import FOOTER, RULE_LINE, ScreenLayout
 from miner.agents import AGENTS

@@ -8,6 +8,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import ClassVar
 
+from authoring.catalog.skills import Skill
 from authoring.routers.agents.screens import ScreenLayout
 from miner.agents import CLIS
 from miner.errors import TrigmineError
@@ -62,7 +63,6 @@ class Stream:
 
 WORD_JOINER = "\N{WORD JOINER}"  # invisible, and not white space, so no CLI trims it
 _LEADING_COMMAND = re.compile(r"^(?=\s*[/!])")
-_JSON_EXTRAS = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/|,(?=\s*[}\]])', re.DOTALL)
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,6 +116,10 @@ class Driver(ABC):
         """Settings files to write before the first run, as text by path."""
         return {}
 
+    def lists(self, skill: Skill) -> bool:
+        """Whether `listing` shows this skill if the CLI has loaded it."""
+        return True
+
     def warnings(self, wanted: list[ListedSkill]) -> list[str]:
         """Warnings about quirks of this CLI that could make its results misleading."""
         return []
@@ -130,17 +134,6 @@ class Driver(ABC):
 
     def model_option(self) -> list[str]:
         return [f"--model={self.model}"] if self.model else []
-
-
-def read_settings(path: Path) -> JsonObject:
-    """A CLI's own JSON settings, comments allowed. The CLI itself reports a broken file."""
-    try:
-        text = path.read_text(encoding="utf-8", errors="replace")
-    except OSError:
-        return {}
-    for _ in range(2):  # a comment can come between a comma and its closing bracket
-        text = _JSON_EXTRAS.sub(lambda found: found[1] or "", text)
-    return parse_object(text) or {}
 
 
 def listed_objects(output: str) -> list[JsonObject]:

@@ -4,12 +4,12 @@ import json
 import os
 from pathlib import Path
 
+from authoring.catalog.offered import read_settings
 from authoring.routers.agents.driver import (
     Driver,
     ListedSkill,
     Stream,
     listed_objects,
-    read_settings,
 )
 from authoring.routers.agents.screens import FOOTER, ScreenLayout
 from miner.agents import AGENTS

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from authoring.catalog.skills import SKILL_FILE, Skill
+from authoring.catalog.folders import SKILL_FILE
+from authoring.catalog.offered import why_too_deep
+from authoring.catalog.skills import Skill
 from authoring.routers.agents.driver import ListedSkill
 from authoring.routers.agents.session import AgentSession, AgentSettings
 from miner.agents import CLIS
@@ -24,6 +26,9 @@ class Preflight:
 def check_agent(
     agent: str, skills: Sequence[Skill], wanted: Sequence[Skill], settings: AgentSettings
 ) -> Preflight:
+    for skill in wanted:
+        if agent in skill.too_deep_for:
+            raise TrigmineError(f"{skill.id} cannot be tested: {why_too_deep(agent)}", skill.folder)
     with AgentSession(agent, skills, settings) as session:
         version = _VERSION.search(_ask(session, ["--version"]))
         listed = _list_skills(session)
@@ -31,14 +36,14 @@ def check_agent(
         seen: list[ListedSkill] = []
         for skill in wanted:
             entries = [entry for entry in listed if entry.name in (skill.id, skill.declared_name)]
-            if not entries:
+            if not entries and session.driver.lists(skill):
                 raise _not_seen(agent, skill)
             seen += entries
             warnings += _duplicate_warnings(session, skill, entries)
-            if not skill.is_invocable:
+            if agent in skill.closed_in:
                 warnings.append(
                     f"{skill.id} is hidden from the model (e.g. disable-model-invocation), so in "
-                    "agents that honour this setting, no phrase can trigger it."
+                    f"{agent} no phrase can trigger it."
                 )
         warnings += session.driver.warnings(seen)
     return Preflight(version[0] if version else "unknown", tuple(warnings))

@@ -6,14 +6,15 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from authoring.catalog.skills import FIXTURE_FILE, SKILL_FILE, Skill, is_skill
+from authoring.catalog.folders import FIXTURE_FILE, SKILL_FILE, is_skill
+from authoring.catalog.set_documents import SET_SUFFIXES
+from authoring.catalog.set_finder import has_labels
+from authoring.catalog.skills import Skill
 from miner.agents import SCRATCH_PREFIX
 from miner.errors import TrigmineError
 
 _TEST_FOLDERS = {FIXTURE_FILE.parent.name, "evals"}
 NOT_COPIED = {".git", ".venv", "node_modules", "__pycache__"}
-_DATA_SUFFIXES = {".json", ".jsonl", ".yaml", ".yml", ".csv"}
-_BYTES_SNIFFED = 64 * 1024
 
 
 class Scratch:
@@ -34,12 +35,15 @@ class Scratch:
         try:
             _start_repository(self.folder / ".git")
             for skill in skills:
-                if (skill.folder / SKILL_FILE).is_file():
-                    _copy(skill.folder, self.folder / place / skill.id)
-                    if skill.candidate_text:
-                        copied = self.folder / place / skill.id / SKILL_FILE
-                        copied.unlink()  # the copy of a read-only file is read-only
-                        copied.write_bytes(skill.candidate_text.encode())
+                copied = self.folder / place / skill.id / SKILL_FILE
+                if skill.is_command and skill.path.is_file():
+                    copied.parent.mkdir(parents=True)
+                    shutil.copy(skill.path, copied)
+                elif (skill.folder / SKILL_FILE).is_file():
+                    _copy(skill.folder, copied.parent)
+                if skill.candidate_text and copied.exists():
+                    copied.unlink()  # the copy of a read-only file is read-only
+                    copied.write_bytes(skill.candidate_text.encode())
             for path, text in files.items():
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_text(text, encoding="utf-8")
@@ -78,9 +82,8 @@ def _copy(source: Path, target: Path, above: tuple[Path, ...] = ()) -> None:
 def _reveals_test_answers(path: Path) -> bool:
     if path.is_dir():
         return path.name in _TEST_FOLDERS
-    if path.suffix.lower() in _DATA_SUFFIXES and path.is_file():
-        with path.open("rb") as file:
-            return b"should_trigger" in file.read(_BYTES_SNIFFED)
+    if path.suffix.lower() in SET_SUFFIXES:
+        return has_labels(path)
     return path.name.startswith(FIXTURE_FILE.stem)
 
 

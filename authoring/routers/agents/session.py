@@ -68,7 +68,12 @@ class AgentSession:
     ) -> None:
         self._driver_class = driver_of(agent)
         self.agent = agent
-        self._skills = tuple(skills)
+        # The scratch folder is flat, so there the agent would find what it misses in the project.
+        self._skills = tuple(
+            skill
+            for skill in skills
+            if agent not in skill.too_deep_for and (agent == "claude" or not skill.is_command)
+        )
         self._settings = settings
         self._resumable = resumable
         self._has_tools = has_tools

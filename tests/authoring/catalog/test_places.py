@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
+from authoring.catalog.folders import SkillFolder
 from authoring.catalog.places import SKILL_PLACES, Places, find_places
-from authoring.catalog.skills import SkillFolder
 from tests.support import write_skill
 
 

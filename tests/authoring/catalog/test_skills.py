@@ -2,7 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from authoring.catalog.skills import CatalogError, load_catalog
+from authoring.catalog.loading import load_catalog
+from authoring.catalog.skills import CatalogError
 from miner.records import Expectation, SkillProfile
 
 ROOT = Path(".claude/skills")

@@ -3,8 +3,10 @@ from pathlib import Path
 
 import pytest
 
+from authoring.catalog.set_documents import TriggerSetError
+from authoring.catalog.set_edits import add_query
 from authoring.catalog.skills import load_skill
-from authoring.catalog.trigger_sets import TriggerSetError, add_query, read_trigger_set, sets_of
+from authoring.catalog.trigger_sets import read_trigger_set
 from tests.support import write_log, write_skill
 
 ITEMS = [{"query": "Plan it", "should_trigger": True}, {"query": "Lunch?", "should_trigger": False}]

@@ -4,7 +4,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from authoring.catalog.skills import load_catalog
+from authoring.catalog.loading import load_catalog
 from miner.evidence.coverage import Coverage
 from miner.evidence.traffic import Traffic, mine
 from miner.query import LogQuery
