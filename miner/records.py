@@ -140,6 +140,7 @@ class Cluster:
     hesitated: int  # requests on which the router asked the user
     logs: tuple[str, ...]  # file names, never paths; the one with most requests first
     previous: str | None = None  # what was typed before its latest request, if it was logged
+    listing: str | None = None  # the id of the latest listing that any of its requests had
 
     @property
     def phrase(self) -> str:

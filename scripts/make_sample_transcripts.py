@@ -16,6 +16,8 @@ Turn = tuple[str, str | None]
 HERE = Path(__file__).resolve().parent
 FOLDER = HERE.parent / "sample_logs" / "transcripts"
 PROMPTS = HERE.parent / "sample_logs" / "prompts"
+SKILLS = HERE.parent / "sample_logs" / "skills"
+FIRST_DAY_CUT, CUT_LENGTH = 4, 70
 # What was typed, and the skill that was loaded. A leading slash invokes it by hand.
 TURNS = (
     ("carve the checkout PRD into work items", "task-author"),
@@ -37,6 +39,18 @@ def turns(day: int, typed: Iterable[Turn] = TURNS) -> Iterator[tuple[int, int, s
 
 def iso(seconds: int) -> str:
     return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%S.000Z")
+
+
+def listing(day: int) -> Row:
+    """What Claude Code lists of the sample skills. After the first days it is over budget."""
+    entries = {}
+    for path in sorted(SKILLS.glob("*/SKILL.md")):
+        fields = yaml.safe_load(path.read_text(encoding="utf-8").split("---")[1])
+        text = " ".join(fields["description"].split())
+        is_cut = day >= FIRST_DAY_CUT and len(text) > CUT_LENGTH
+        entries[fields["name"]] = f"{text[: CUT_LENGTH - 1]}…" if is_cut else text
+    content = "\n".join(f"- {name}: {text}" for name, text in entries.items())
+    return {"type": "skill_listing", "content": content, "isInitial": True, "names": [*entries]}
 
 
 def claude(day: int = 0, typed: Iterable[Turn] = TURNS) -> Iterator[Row]:
@@ -62,6 +76,8 @@ def claude(day: int = 0, typed: Iterable[Turn] = TURNS) -> Iterator[Row]:
             place["timestamp"] = iso(time + step)
             message = {"role": kind, "content": content}
             yield {"type": kind, **place, "entrypoint": "cli", "message": message, **more}
+            if day and (number, step) == (0, 0):
+                yield {"type": "attachment", **place, "uuid": f"l{day}", "attachment": listing(day)}
 
 
 def codex() -> Iterator[Row]:
@@ -131,6 +147,47 @@ def opencode(day: int) -> Iterator[Row]:
             yield {"info": info, "parts": parts}
 
 
+def cursor() -> Iterator[Row]:
+    for _, _, text, skill in turns(6):
+        attached = f"<manually_attached_skills>\nSkill Name: {skill}\n</manually_attached_skills>\n"
+        typed = f"{attached * text.startswith('/')}<user_query>\n{text}\n</user_query>"
+        yield {"role": "user", "message": {"content": [{"type": "text", "text": typed}]}}
+        reply: list[Row] = [{"type": "text", "text": "Done."}]
+        if skill and not text.startswith("/"):
+            path = {"path": f"/project/.cursor/skills/{skill}/SKILL.md"}
+            reply.append({"type": "tool_use", "name": "Read", "input": path})
+        yield {"role": "assistant", "message": {"content": reply}}
+
+
+def pi(day: int = 7) -> Iterator[Row]:
+    yield {"type": "session", "version": 3, "id": f"s{day}", "cwd": "/project"}
+    for number, time, text, skill in turns(day):
+        typed, path = text, f"/project/.agents/skills/{skill}/SKILL.md"
+        messages: list[Row] = [
+            {"role": "assistant", "content": [{"type": "text", "text": "Done."}]}
+        ]
+        if text.startswith("/"):
+            typed = f'<skill name="{skill}" location="{path}">\n</skill>\n\n{text.split(" ", 1)[1]}'
+        elif skill:
+            call = {
+                "type": "toolCall",
+                "id": f"c{number}",
+                "name": "read",
+                "arguments": {"path": path},
+            }
+            messages.insert(0, {"role": "assistant", "content": [call]})
+        for step, message in enumerate([{"role": "user", "content": typed}, *messages]):
+            place = {"id": f"m{number}{step}", "parentId": None, "timestamp": iso(time + step)}
+            yield {"type": "message", **place, "message": message}
+
+
+def openclaw() -> Iterator[Row]:
+    for row in pi(8):
+        if (message := row.get("message", {})).get("role") == "user":
+            message["__openclaw"] = {"senderIsOwner": True}
+        yield row
+
+
 def write_database(path: Path) -> None:
     path.unlink(missing_ok=True)
     with closing(sqlite3.connect(path)) as db, db:
@@ -159,7 +216,7 @@ def main() -> None:
     for day, prompts in enumerate(conversations, 1):
         typed = [(prompt, None) if isinstance(prompt, str) else prompt for prompt in prompts]
         write_lines(PROMPTS / f"day-{day:02}.jsonl", claude(day, typed))
-    for rows in (claude, codex, gemini, copilot):
+    for rows in (claude, codex, gemini, copilot, cursor, pi, openclaw):
         write_lines(FOLDER / f"{rows.__name__}.jsonl", rows())
     export = {"info": {"id": "ses_1"}, "messages": list(opencode(4))}
     (FOLDER / "opencode-export.json").write_bytes(json.dumps(export, indent=1).encode() + b"\n")

@@ -14,6 +14,7 @@
   - commit this with a short message
   - I'm not sure about the rounding though, we have customers paying in yen where there are no cents at all, so check what happens with zero-decimal currencies before we move on
   - push it and open a draft PR
+  - [yes please, release-notes-author]
 - - we need to tell customers what shipped in 2.4, can you go through the merged PRs since the last tag and put something together that a non-engineer would understand
   - shorter, and drop the dependency bumps
   - what's the git command to list tags by date again
@@ -21,6 +22,7 @@
   - is there anything in the migration folder that has not been applied on staging yet
   - [write release notes for the mobile hotfix too, release-notes-author]
   - thanks
+  - [/task-author the offline mode epic, task-author]
 - - |-
     checkout was down for 40 minutes this morning. write up what happened and what we change so it doesn't repeat, no finger pointing
     09:02 deploy 7f3a1c starts

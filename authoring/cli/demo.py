@@ -19,6 +19,7 @@ _LIMIT = 3  # short lists, so that the walkthrough takes a couple of minutes
 _NEXT_COMMANDS = {
     "trigmine suggest task-author": "review one skill's real phrases",
     "trigmine gaps --html report.html": "the report as a page",
+    "trigmine gaps --logs transcripts": "an agent's use of skills, and what it saw",
     "trigmine triage --logs transcripts": "long prompts to an agent, most for no skill",
     "trigmine gaps --skills DIR --logs LOG": "your own skills and logs",
 }

@@ -126,6 +126,13 @@ def triage_card(card: Card, number: int) -> None:
     for variant in card.other_variants[:1]:
         say(f'also {variant.requests:,}× "{shortened(variant.phrase, 60)}"', "dim", indent=4)
     say(f"why: {card.candidate.why}", "dim", indent=2)
+    _cause(card, 2)
+
+
+def _cause(card: Card, indent: int) -> None:
+    if card.sighting:
+        style = "dim" if card.sighting.shown == "whole" else "yellow"
+        say(f"cause: {card.sighting.cause}", style, indent=indent)
 
 
 def excerpt(phrase: str, length: int = EXCERPT_LENGTH) -> str:
@@ -182,6 +189,7 @@ def evidence(card: Card, indent: int = 2) -> None:
         routed += f" · the router hesitated on {cluster.hesitated:,}"
     say(routed, indent=indent)
     say(f"why: {card.candidate.why}", indent=indent)
+    _cause(card, indent)
     for variant in card.other_variants[:VARIANTS_SHOWN]:
         say(
             f'also {variant.requests:,}× "{shortened(variant.phrase, 160)}"',
@@ -268,9 +276,10 @@ def missing_text(positives: int, negatives: int) -> str:
     return " and ".join(plural(count, noun) for count, noun in counts if count)
 
 
-def unused_pools(pools: Mapping[Pool, Sequence[str]]) -> None:
+def unused_pools(pools: Mapping[Pool, Sequence[str]], *, has_personas: bool) -> None:
+    words = {} if has_personas else {"other persona": "another skill"}
     names = [
-        pool if pool == "none" else f"{pool} (such as {targets[0]})"
+        pool if pool == "none" else f"{words.get(pool, pool)} (such as {targets[0]})"
         for pool, targets in pools.items()
     ]
     if names:

@@ -23,7 +23,7 @@ from authoring.cli.options import (
 from authoring.cli.terminal import Align, print_heading, print_rows
 from authoring.outputs import Outputs
 from authoring.project import Project
-from authoring.reports import sections
+from authoring.reports import sections, usage_sections
 from authoring.reports.baseline import RATE_NAMES, gate_failures
 from authoring.reports.forms import gaps_as_csv, gaps_as_markdown, gaps_as_prometheus
 from authoring.reports.model import GapReport
@@ -177,22 +177,41 @@ def print_gaps(console: Console, report: GapReport, limit: int, *, whole: bool =
         estimate, *about = sections.error_rate(report)
         console.print(estimate, style="bold")
         print_rows(console, [("", "left")], [[line] for line in about])
-    console.print(sections.headline(report, visible(report.skill or "")), style="bold")
-    if not report.rates.all.requests:
-        console.print(f"  {sections.no_data(report)}")
-    elif facts := sections.headline_facts(report, bars):
-        print_rows(console, [("", "left"), ("", "left")], facts)
-    if report.rates.all.requests or report.misroutes:
+    if report.agent:
+        _print_agent_opening(console, report, limit, whole)
+    if not report.agent or whole:
+        _print_untested_rate(console, report, bars)
+    else:
+        console.print(sections.headline(report, visible(report.skill or "")))
+    if not report.agent and (report.rates.all.requests or report.misroutes):
         _print_misroutes(console, report, limit)
     if whole:
         shown = sections.tables(report, limit, bars)
     else:
         shown = sections.since_baseline(report, limit)
-        if not shown and len(report.misroutes) <= _MISROUTES_BESIDE_GAPS:
+        if not (shown or report.agent) and len(report.misroutes) <= _MISROUTES_BESIDE_GAPS:
             shown = [sections.largest_gaps(report, limit)]
     for section in shown:
         if section.rows or section.note:
             _print_section(console, section)
+
+
+def _print_agent_opening(console: Console, report: GapReport, limit: int, whole: bool) -> None:
+    """Nearly all that is typed to an agent is untested, so that rate comes after these parts."""
+    console.print(usage_sections.reach(report, visible(report.skill or "")), style="bold")
+    for section in usage_sections.opening_tables(report, limit, whole=whole):
+        _print_section(console, section)
+    if report.rates.all.requests or report.misroutes:
+        _print_misroutes(console, report, limit if whole else max(limit - 3, 1))
+    console.print()
+
+
+def _print_untested_rate(console: Console, report: GapReport, bars: str) -> None:
+    console.print(sections.headline(report, visible(report.skill or "")), style="bold")
+    if not report.rates.all.requests:
+        console.print(f"  {sections.no_data(report)}")
+    elif facts := sections.headline_facts(report, bars):
+        print_rows(console, [("", "left"), ("", "left")], facts)
 
 
 def _print_misroutes(console: Console, report: GapReport, limit: int) -> None:
@@ -208,7 +227,8 @@ def _print_misroutes(console: Console, report: GapReport, limit: int) -> None:
 
 
 def _print_next(console: Console, report: GapReport, whole: bool) -> None:
-    console.print()
+    if whole or not report.agent or report.baseline:
+        console.print()
     if whole and report.left_out:
         console.print(visible(sections.left_out(report)), style="dim")
     if report.rates.all.requests:
@@ -219,7 +239,8 @@ def _print_next(console: Console, report: GapReport, whole: bool) -> None:
 
 
 def _print_section(console: Console, section: sections.TitledTable) -> None:
-    print_heading(console, section.title)
+    if section.title:
+        print_heading(console, section.title)
     columns: list[tuple[str, Align]] = [
         (title, "right" if kind == "number" else "left") for title, kind in section.columns
     ]

@@ -58,6 +58,16 @@ class SkillScreen(ReviewScreen):
             say("--revisit offers the clusters that were decided earlier.", "dim")
         self._show_needs()
 
+    @property
+    def _is_for_agent(self) -> bool:
+        return self._workspace.is_for_agent or self._review.context.traffic.activity.is_of_agent
+
+    @property
+    def _has_personas(self) -> bool:
+        context = self._review.context
+        is_declared = any(profile.personas for profile in context.profiles)
+        return not self._is_for_agent and (is_declared or bool(context.traffic.personas))
+
     def _ask_settings(self) -> None:
         """Ask for min_confidence and classifier_version, each only if the router has one.
 
@@ -68,12 +78,12 @@ class SkillScreen(ReviewScreen):
         version = default_version(self._workspace, skill)
         say()
         say(f"{skill.id} has no fixture yet.")
-        if has_confidences(self._workspace, skill):
+        if not self._is_for_agent and has_confidences(self._workspace, skill):
             say("The lowest confidence at which a positive passes:", "dim")
             confidence = prompts.ask_value(
                 "min_confidence", confidence, lambda text: confidence_problem(skill, text)
             )
-        if version != FIRST_VERSION:
+        if not self._is_for_agent and version != FIRST_VERSION:
             say("The version of the router that the phrases are written against:", "dim")
             version = prompts.ask_value("classifier_version", version, version_problem)
         self._review.start_fixture(float(confidence), version)
@@ -137,7 +147,7 @@ class SkillScreen(ReviewScreen):
         if any(missing := self._review.missing()):
             say(f"The fixture needs {display.missing_text(*missing)}.", "yellow", indent=2)
         if self._is_new:
-            display.unused_pools(self._review.unused_pools())
+            display.unused_pools(self._review.unused_pools(), has_personas=self._has_personas)
 
     def _show(self, card: Card | None) -> None:
         if card is None:

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import asdict, astuple
 
-from authoring.reports import sections
-from authoring.reports.model import SOURCES, GapReport, RouteGaps, rate_figures
+from authoring.reports import sections, usage_sections
+from authoring.reports.model import SOURCES, GapReport, RouteGaps, rate_figures, usage_figures
 from authoring.reports.sections import TitledTable, route_name
 from authoring.wording import visible
+from miner.store.activity import Shown, Usage
 
 # Some locales separate cells with semicolons, so a formula can also start after a semicolon.
 _FORMULA = re.compile(r"(^|;)(?=[\s\"]*[=+\-@＝＋－＠])")
@@ -32,6 +34,9 @@ def gaps_as_csv(report: GapReport) -> str:
         "scenarios",
         "lost",
         "taken",
+        *usage_figures(Usage()),
+        *(f"shown_{kind}" for kind in asdict(Shown())),
+        "listing_characters",
     ]
     rows = [_row(route, ranks.get(route.skill)) for route in report.every_route]
     # Without dtype=object, a column with an empty cell would turn its counts into floats.
@@ -57,6 +62,9 @@ def _row(route: RouteGaps, rank: int | None) -> list[object]:
         route.inventory and route.inventory.scenarios,
         route.lost,
         route.taken,
+        *usage_figures(route.usage).values(),
+        *astuple(route.shown),
+        route.listing_characters,
     ]
 
 
@@ -65,20 +73,30 @@ def _text(text: str) -> str:
 
 
 def gaps_as_markdown(report: GapReport, limit: int) -> str:
+    skill = _code(report.skill) if report.skill else ""
     facts = [f"- {label}: {value}" for label, value in sections.headline_facts(report)]
-    blocks = [
-        f"## {sections.headline(report, _code(report.skill or ''))}",
+    untested = [
+        f"{'###' if report.agent else '##'} {sections.headline(report, skill)}",
         "\n".join(facts) if report.rates.all.requests else sections.no_data(report),
-        "**{}**, {}. {}".format(*sections.error_rate(report)) if report.accuracy else "",
     ]
-    misroutes = [sections.misroutes(report, limit)] if report.misroutes else []
-    for section in [*misroutes, *sections.tables(report, limit)]:
-        blocks += [f"### {section.title}", _table(section), section.note]
+    error_rate = "**{}**, {}. {}".format(*sections.error_rate(report)) if report.accuracy else ""
+    misroutes = _blocks([sections.misroutes(report, limit)] if report.misroutes else [])
+    if report.agent:
+        usage = _blocks(usage_sections.opening_tables(report, limit, whole=True))
+        blocks = [f"## {usage_sections.reach(report, skill)}", error_rate, *usage]
+        blocks += [*misroutes, *untested]
+    else:
+        blocks = [*untested, error_rate, *misroutes]
+    blocks += _blocks(sections.tables(report, limit))
     if report.left_out:
         blocks.append(sections.left_out(report))
     if report.command:
         blocks.append(f"Next: {_code(report.command)}")
     return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _blocks(tables: Iterable[TitledTable]) -> list[str]:
+    return [block for t in tables for block in (t.title and f"### {t.title}", _table(t), t.note)]
 
 
 def _table(section: TitledTable) -> str:

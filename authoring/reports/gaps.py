@@ -21,6 +21,7 @@ from authoring.reports.model import (
     Stability,
     UntypedPhrase,
 )
+from authoring.reports.usage import UsageReporter
 from authoring.state.baseline import Baseline
 from authoring.state.baseline_file import default_baseline
 from authoring.state.cases import Cases, load_cases
@@ -166,19 +167,18 @@ class _Builder:
             return find_mistakes(knowledge, embed, self._min_users, progress)
 
     def report(self) -> GapReport:
-        names = dict.fromkeys([*self._traffic.routes, *self._skills])
-        described = [self._describe(name) for name in names if self._concerns(name)]
-        with_traffic = [route for route in described if route.rates.all.requests]
-        with_traffic.sort(key=lambda route: (-route.rates.all.untested, route.skill or ""))
+        names = dict.fromkeys([*self._traffic.routes, *self._traffic.activity.usage, *self._skills])
+        usage = UsageReporter(self._traffic, self._workspace.catalog)
+        described = [usage.with_usage(self._describe(n)) for n in names if self._concerns(n)]
+        in_logs = [r for r in described if r.rates.all.requests or r.usage.total or r.shown.total]
+        in_logs.sort(key=lambda r: (-r.rates.all.untested, not r.rates.all.requests, r.skill or ""))
         left_out = sorted(self._traffic.left_out.items(), key=lambda item: (-item[1], item[0]))
         config = self._workspace.settings
         return GapReport(
             skill=self._only,
             rates=described[0].rates if self._only else self._coverage.overall,
-            routes=tuple(described if self._only else with_traffic),
-            never_fired=tuple(
-                r for r in described if r.skill in self._skills and not r.rates.all.requests
-            ),
+            routes=tuple(described if self._only else in_logs),
+            never_fired=tuple(filter(usage.is_unused, described)),
             start=_most_in_need(r for r in described if r.stability),
             misroutes=tuple(
                 replace(misroute, examples=misroute.examples[: self._limit])
@@ -209,6 +209,7 @@ class _Builder:
             accuracy=() if self._only else _estimates(self._workspace),
             has_phrases=bool(self._limit),
             settings={"tenant": config.tenant, "similarity": config.similarity},
+            agent=usage.agent_logs(described),
         )
 
     def _concerns(self, *routes: str | None) -> bool:
@@ -218,6 +219,7 @@ class _Builder:
         skill = self._skills.get(route) if route else None
         state = None if route is None else _fixture_state(skill)
         gaps = self._gaps.get(route, [])
+        skill = skill if skill and (skill.is_own or skill.has_fixture) else None
         return RouteGaps(
             skill=route,
             fixture=state,
@@ -292,4 +294,4 @@ def _fixture_state(skill: Skill | None) -> FixtureState:
         return "not in catalog"
     if skill.fixture_error:
         return "unreadable"
-    return "missing" if skill.fixture is None else "present"
+    return "present" if skill.fixture else "missing" if skill.needs_fixture else "not needed"

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Literal
 
+from authoring.catalog.sightings import Sighting
 from authoring.json_output import Json, JsonRecord, JsonResult, derived, in_json, to_json
 from authoring.state.samples import Estimate
 from miner.records import (
@@ -19,8 +20,10 @@ from miner.records import (
     Rates,
     Top,
 )
+from miner.store.activity import Shown, Usage
+from miner.window import day_name
 
-FixtureState = Literal["present", "missing", "unreadable", "not in catalog"]
+FixtureState = Literal["present", "missing", "not needed", "unreadable", "not in catalog"]
 SOURCES = ("obs", "guide", "intuition", "import", "unstated")
 TEST_KINDS = {"fixture": "fixture", "eval_set": "eval set", "scenarios": "scenarios"}
 FEW_REQUESTS = 20  # under this, one request moves a rate by over five points
@@ -43,6 +46,15 @@ def rate_figures(rates: Rates) -> Json:
 
 def _weekly(rates: tuple[Rate, ...]) -> Json:
     return {"requests": [r.requests for r in rates], "untested": [r.untested for r in rates]}
+
+
+def usage_figures(usage: Usage) -> Json:
+    return {
+        "chosen": usage.chosen,
+        "after_reply": usage.after_reply,
+        "by_name": usage.by_name,
+        "last_used": day_name(usage.last_time) if usage.last_time else None,
+    }
 
 
 def _top(top: Top[object]) -> Json:
@@ -84,12 +96,29 @@ class RouteGaps(JsonRecord):
     command: str | None = None  # `next_step` as a command line; see `GapReport.with_commands`
     sources: Mapping[str, int]  # the number of fixture phrases from each of SOURCES
     stability: Stability | None  # None unless the skill is in the catalog and is invocable
-    inventory: Inventory | None = None  # None outside the catalog
+    inventory: Inventory | None = None  # None unless the skill is one that the user tests
+    usage: Usage = in_json(convert=usage_figures, default=Usage())
+    shown: Shown = field(default_factory=Shown)
+    # Set if the model may choose the skill, and an agent's newest listing did not show it whole.
+    shown_now: Sighting | None = None
+    listing_characters: int | None = None  # what it takes from an agent's listing
 
     @property
     def next_step(self) -> str | None:
         """The command that adds tests for this skill, or None if there is none to offer."""
         return {"present": "suggest", "missing": "init"}.get(self.fixture or "")
+
+
+@dataclass(frozen=True, slots=True)
+class AgentLogs:
+    """What is known only of an agent's logs."""
+
+    requests: int  # all of them, even in a report on one skill
+    first_day: str | None
+    last_day: str | None
+    days: int | None
+    conversations: int  # those whose listing is known
+    advice: tuple[str, ...]  # what would show the model more of the descriptions
 
 
 @dataclass(frozen=True, slots=True)
@@ -162,8 +191,9 @@ class GapReport(JsonResult):
     routes_not_in_catalog: list[str | None] = derived(
         lambda report: _names(report.routes_with("not in catalog"))
     )
-    routes: tuple[RouteGaps, ...] = in_json("skills")  # routes with traffic, most untested first
-    never_fired: tuple[RouteGaps, ...]  # catalog skills with no traffic
+    # The routes that were used or are in a known listing, most untested first.
+    routes: tuple[RouteGaps, ...] = in_json("skills")
+    never_fired: tuple[RouteGaps, ...]  # catalog skills that were not used in any way
     # Skills of the catalog that need work, most in need first.
     start: tuple[RouteGaps, ...] = in_json(convert=_names)
     command: str | None = None  # the command to run next; see `with_commands`
@@ -190,6 +220,7 @@ class GapReport(JsonResult):
     settings: Mapping[str, object] = field(default_factory=dict)
     accuracy: tuple[Estimate, ...] = ()  # the router's error rate in each sample, latest last
     baseline: BaselineChanges | None = None
+    agent: AgentLogs | None = None  # None unless most requests were typed to an agent
 
     @property
     def every_route(self) -> list[RouteGaps]:

@@ -15,7 +15,7 @@ from urllib.parse import urlencode
 import jinja2
 from markupsafe import Markup
 
-from authoring.reports import charts, sections
+from authoring.reports import charts, sections, usage_sections
 from authoring.reports.model import BEST_PICKS, FEW_REQUESTS, GapReport
 from authoring.reports.outlook import outlook
 from authoring.wording import percent, plural, rate_text, shortened, visible, week_span
@@ -157,6 +157,7 @@ def _environment() -> jinja2.Environment:
     environment.globals.update(
         misroute_text=sections.misroute_text,
         misroutes_title=sections.misroutes_title,
+        usage=usage_sections,
         trend_points=charts.trend_points,
         BEST_PICKS=BEST_PICKS,
         FEW_REQUESTS=FEW_REQUESTS,

@@ -234,7 +234,7 @@ def left_out(report: GapReport) -> str:
 
 
 def _routes(report: GapReport, limit: int, bars: str) -> TitledTable:
-    routes = () if report.skill else report.routes
+    routes = [r for r in report.routes if r.rates.all.requests and not report.skill]
     shown = routes[:limit]
     # A route's routed rate is its untested rate, so it needs no column.
     columns: list[TableColumn] = [("route", "foreign"), ("untested", "number")]
@@ -387,7 +387,7 @@ def _missing(report: GapReport, limit: int) -> TitledTable:
         (
             f"{plural(len(idle), 'skill')} that never fired",
             # With no traffic at all, every skill is idle, which says nothing about the skills.
-            len(idle) if report.rates.all.requests else 0,
+            len(idle) if report.rates.all.requests and not report.agent else 0,
             [route_name(route.skill) for route in idle[:limit]],
         ),
         (

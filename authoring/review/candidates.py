@@ -138,7 +138,10 @@ def list_candidates(
             SkillSuggestions(
                 name,
                 context.coverage.rates(name).all,
-                {queue: context.card_maker.cards(ranked[name].get(queue, ())) for queue in QUEUES},
+                {
+                    queue: context.card_maker.cards(ranked[name].get(queue, ()), name)
+                    for queue in QUEUES
+                },
             )
             for name in names
         ),
@@ -157,7 +160,8 @@ def card_json(card: Card) -> Json:
         "confidence": None if cluster.confidence is None else round(cluster.confidence, 4),
         "variants": [{"phrase": v.phrase, "requests": v.requests} for v in card.variants],
         "guesses": list(card.guesses),
-        "why": card.candidate.why,
+        "why": card.candidate.why + (f"; cause: {card.sighting.cause}" if card.sighting else ""),
+        "cause": card.sighting,
         "weeks": list(cluster.weeks),
         "hesitated": cluster.hesitated,
         "pool": card.candidate.pool,

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from authoring.catalog.sightings import Sighting, sighting_in
 from authoring.fixtures.attribution import Attribution, Pick
 from authoring.fixtures.edit import as_written
 from authoring.state.case_records import Case, cluster_subject
@@ -40,6 +41,8 @@ class Card:
     routing: Decision | None = None
     imported: Imported | None = None
     is_quoted: bool = False  # the skill's description quotes the phrase
+    # For a request that a skill may have missed, what the model was shown of that skill.
+    sighting: Sighting | None = None
 
     @property
     def cluster(self) -> Cluster | None:
@@ -106,16 +109,28 @@ class CardMaker:
     """Makes every card. It masks the text that a person types, and applies `min_users`."""
 
     def __init__(self, workspace: Workspace, traffic: "Traffic | None") -> None:
-        self._traffic, self._mask = traffic, workspace.mask
+        self._workspace, self._traffic, self._mask = workspace, traffic, workspace.mask
         self._min_users = workspace.settings.min_users
 
-    def cards(self, candidates: Sequence[Candidate]) -> list[Card]:
-        """A card for each candidate that has a variant that may be shown."""
+    def cards(self, candidates: Sequence[Candidate], skill: str | None = None) -> list[Card]:
+        """A card for each candidate that has a variant that may be shown.
+
+        `skill` is the one under review. Without it, a miss is about the candidate's best guess.
+        """
         cards = []
         for candidate in candidates:
             if shown := tuple(v for v in candidate.cluster.variants if v.may_show(self._min_users)):
-                cards.append(self.with_variant(Card("", "obs", "", candidate, shown), shown[0]))
+                sighting = self._sighting(candidate, skill or next(iter(candidate.guesses), None))
+                card = Card("", "obs", "", candidate, shown, sighting=sighting)
+                cards.append(self.with_variant(card, shown[0]))
         return cards
+
+    def _sighting(self, candidate: Candidate, skill: str | None) -> Sighting | None:
+        listings = self._traffic.activity.listings if self._traffic else {}
+        listing = listings.get(candidate.cluster.listing or "")
+        if not (listing and skill and candidate.queue == "missed"):
+            return None
+        return sighting_in(listing, skill, self._workspace.catalog)
 
     def with_variant(self, card: Card, variant: Variant) -> Card:
         confidence = variant.decision.confidence
@@ -139,7 +154,8 @@ class CardMaker:
             [
                 replace(card.candidate, cluster=alone, why="split off from a cluster"),
                 replace(card.candidate, cluster=others, why="the rest of that cluster"),
-            ]
+            ],
+            card.sighting.skill if card.sighting else None,
         )
         if len(cards) == 2 and card.original != variant.phrase:
             cards[1] = replace(card, candidate=cards[1].candidate, variants=cards[1].variants)

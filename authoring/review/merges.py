@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from authoring.catalog.set_edits import merge_sets
+from authoring.catalog.set_finder import SetFinder
 from authoring.files import FileError, read_text, split_lines, update_file
 from authoring.fixtures.conflicts import keep_both_sides
 from authoring.git import is_conflict_marker, marker_line

@@ -174,7 +174,7 @@ class SkillReview(Review[_Position]):
             candidates = [candidate for queue in stage for candidate in queues.get(queue, ())]
             if len(stage) > 1:
                 candidates.sort(key=lambda candidate: -candidate.score)
-            self._stages.append(self.context.card_maker.cards(candidates))
+            self._stages.append(self.context.card_maker.cards(candidates, self.skill.id))
         self._position = replace(position, stage=self._first_stage_from(position.stage))
 
     def _first_stage_from(self, start: int) -> int:

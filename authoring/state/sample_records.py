@@ -28,7 +28,13 @@ class SampleDesign:
     @cached_property
     def id(self) -> str:
         """A digest of the contents, so the same sample drawn on two branches shares its labels."""
-        return key_digest(json.dumps(asdict(self), sort_keys=True))
+        return key_digest(json.dumps(self.to_record(), sort_keys=True))
+
+    def to_record(self) -> Json:
+        """An empty `loaded` is left out, so that a sample from before that field keeps its id."""
+        record = asdict(self)
+        draws = [{k: v for k, v in one.items() if v or k != "loaded"} for one in record["draws"]]
+        return record | {"draws": draws}
 
 
 @dataclass(frozen=True, order=True, slots=True)
@@ -56,9 +62,9 @@ def parse_answer(record: Json) -> SampleAnswer:
 
 
 def parse_design(record: Json) -> SampleDesign:
-    def draw(decisions: list[Any], **fields: Any) -> Draw:
+    def draw(decisions: list[Any], loaded: Any = (), **fields: Any) -> Draw:
         decided = ((Decision(tuple(d["skills"]), d["confidence"]), n) for d, n in decisions)
-        return Draw(**fields, decisions=tuple(decided))
+        return Draw(**fields, decisions=tuple(decided), loaded=tuple((s, n) for s, n in loaded))
 
     draws = tuple(draw(**fields) for fields in record["draws"])
     return replace(SampleDesign(**record), weeks=tuple(record["weeks"]), draws=draws)

@@ -183,7 +183,7 @@ class SampleFile:
         self, design: SampleDesign, digest: str, verdict: AnswerKind, belongs: str | None
     ) -> None:
         """Write an answer to disk before returning, with the sample too if it is not saved yet."""
-        records: list[Json] = [] if design.id in self._designs else [{"design": asdict(design)}]
+        records: list[Json] = [] if design.id in self._designs else [{"design": design.to_record()}]
         known = self._answers[design.id][digest]
         now = datetime.now(UTC).isoformat(timespec="microseconds")
         after = tuple(sorted(one.at for one in known))

@@ -112,6 +112,8 @@ def find_impact(
         if (now := decisions.get(p.phrase)) is not None
         # Of the several skills that a request used, a router need only name one.
         and not any(is_right(now, route) for route in p.logged.skills or [None])
+        # The logs do not show a skill that was already loaded, so naming it is no change.
+        and min(p.rows) not in traffic.clusters_with_skill_available.get(now.route or "", ())
     ]
     return Impact(len(chosen), clusters, tuple(moved), errors)
 

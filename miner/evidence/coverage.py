@@ -270,7 +270,8 @@ _DECISIONS = """
           FROM (FROM phrases SEMI JOIN asked USING (key)) JOIN weekly USING (row) GROUP BY ALL)
     LEFT JOIN (
         SELECT row, coalesce(-unit, row) AS part, list((skill, requests) ORDER BY skill) AS held
-        FROM loaded GROUP BY ALL) USING (row, part)
+        FROM (SELECT row, unit, skill, sum(requests) AS requests FROM loaded GROUP BY ALL)
+        GROUP BY ALL) USING (row, part)
     GROUP BY key, part ORDER BY ALL"""
 
 _CONFIDENCES = f"""

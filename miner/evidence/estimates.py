@@ -20,6 +20,8 @@ class Draw:
     weight: float  # the share of all requests that it represents
     stratum: int | None  # None if it is so common that it is always drawn, and represents itself
     decisions: tuple[tuple[Decision, int], ...]  # each logged decision for it, and its count
+    # For each skill, how many of its requests went elsewhere while that skill was already loaded.
+    loaded: tuple[tuple[str, int], ...] = ()
 
     @property
     def requests(self) -> int:
@@ -196,7 +198,9 @@ class LabelledSample:
             is_under = decision.confidence is not None and decision.confidence < floor
             return is_right(Decision() if is_under else decision, self.labels[draw.digest])
 
-        return draw.share(stays_right)
+        loaded = dict(draw.loaded)
+        excused = loaded.get(match_of(self.labels[draw.digest], loaded) or "", 0)
+        return min(draw.share(stays_right) + excused / draw.requests, 1.0)
 
     def _right(self) -> dict[str, float]:
         return {

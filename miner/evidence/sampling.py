@@ -73,11 +73,31 @@ def draw_sample(
     decisions: dict[str, list[tuple[Decision, int]]] = defaultdict(list)
     for _, key, routes, confidence, requests in found:
         decisions[key].append((_decision(routes, confidence), requests))
+    loaded = _loaded_by_key(traffic, list(decisions), among)
     draws = (
-        Draw(key_digest(key), choice.stands_for / total, choice.stratum, tuple(decided))
+        Draw(
+            key_digest(key), choice.stands_for / total, choice.stratum, tuple(decided), loaded[key]
+        )
         for choice, (key, decided) in zip(chosen, decisions.items(), strict=True)
     )
     return Drawn(tuple(draws), total, hidden)
+
+
+def _loaded_by_key(
+    traffic: Traffic, keys: list[str], among: str
+) -> dict[str, tuple[tuple[str, int], ...]]:
+    found = traffic.store.ask(
+        f"""SELECT key, skill, sum(requests) FROM (
+            SELECT key, skill, max(loaded.requests) AS requests FROM loaded JOIN phrases USING (row)
+            WHERE {among} AND key IN (SELECT key::TEXT FROM asked)
+            GROUP BY key, skill, week, coalesce(-unit, row))
+        GROUP BY ALL ORDER BY ALL""",
+        asked={"key": keys},
+    )
+    loaded: dict[str, tuple[tuple[str, int], ...]] = defaultdict(tuple)
+    for key, skill, requests in found:
+        loaded[key] += ((skill, requests),)
+    return loaded
 
 
 @dataclass(frozen=True, slots=True)

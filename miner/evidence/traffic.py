@@ -48,6 +48,7 @@ class Traffic:
     def __init__(self, store: Store) -> None:
         self.store, summary = store, store.summary
         self.routes, self.personas = summary.routes, summary.personas
+        self.activity = summary.activity
         self.sources, self.has_users = tuple(summary.sources), summary.has_users
         self.requests = sum(source.requests for source in self.sources)
         left_out = sum((Counter(source.left_out) for source in self.sources), Counter[str]())
@@ -212,7 +213,8 @@ class Traffic:
         names = {str(source.path): Path(source.path).name for source in self.sources}
         masker, clusters = Masker(self.store.query.mask_patterns), []
         for group, answer in zip(groups, found, strict=True):
-            cluster, route, rows, confidence, hesitated, weeks, users, logs, previous = answer
+            cluster, route, rows, confidence, hesitated, weeks, users, logs, *latest = answer
+            previous, listing = latest
             skills = (route,) if route else ()
             variants = {
                 row: Variant(phrase, key, requests, Decision(skills, mean), typists or None)
@@ -228,6 +230,7 @@ class Traffic:
                 hesitated=hesitated,
                 logs=tuple(dict.fromkeys(names.get(log, Path(log).name) for log in logs)),
                 previous=previous and masker.mask(one_line(previous)),
+                listing=listing,
             )
             clusters.append(described)
         return clusters
@@ -300,8 +303,9 @@ class Traffic:
 _DESCRIBE = f"""
     WITH members AS MATERIALIZED (FROM asked JOIN phrases USING (row)),
     hits AS MATERIALIZED (
-        SELECT place, row, "user", source, weight, previous, "time" FROM {requests_of("members")})
-    SELECT cluster, route, variants, confidence, hesitated, weeks, users, logs, previous
+        SELECT place, row, "user", source, weight, previous, listing, "time"
+        FROM {requests_of("members")})
+    SELECT cluster, route, variants, confidence, hesitated, weeks, users, logs, previous, listing
     FROM (SELECT place, min(cluster) AS cluster, min(route) AS route,
               list((row, phrase, key, requests, confidence, typists)) AS variants,
               sum(confidence * requests ORDER BY row)
@@ -314,7 +318,8 @@ _DESCRIBE = f"""
           FROM asked JOIN weekly USING (row) GROUP BY ALL) USING (place)
     JOIN (SELECT place, count(DISTINCT "user") AS users,
               first(previous ORDER BY "time" DESC, previous)
-                  FILTER (previous IS NOT NULL) AS previous
+                  FILTER (previous IS NOT NULL) AS previous,
+              first(listing ORDER BY "time" DESC, listing) FILTER (listing NOT NULL) AS listing
           FROM hits GROUP BY ALL) USING (place)
     JOIN (SELECT place, list(source ORDER BY total DESC, source) AS logs
           FROM (SELECT place, source, sum(weight) AS total FROM hits GROUP BY ALL)

@@ -15,6 +15,7 @@ HEADLESS = "headless"
 INTERRUPTED = "interrupted"
 INVOKED_BY_NAME = "invoked_by_name"
 MID_TURN = "mid_turn"
+SUBAGENT = "subagent"
 # The commands after which the model no longer has the conversation so far.
 CLEARS = re.compile(r"/(?:clear|new|reset|compact|compress)(?:\s|$)")
 

@@ -174,8 +174,12 @@ def _nearness(
     shares: dict[str | None, Counter[str]] = defaultdict(Counter)
     decisions = [Decision((route,) if route else ()) for route in beliefs.routes]
     sizes = (clusters.requests * clusters.stands_for).tolist()
-    for test, column, size in zip(nearest, clusters.route.tolist(), sizes, strict=True):
+    available = knowledge.coverage.traffic.clusters_with_skill_available
+    columns = zip(nearest, clusters.id.tolist(), clusters.route.tolist(), sizes, strict=True)
+    for test, cluster, column, size in columns:
         route, fails = beliefs.routes[column], test and failure_of(test, decisions[column])
+        if test and fails == "went astray" and cluster in available.get(test.route or "", ()):
+            fails = None
         shares[route]["disagreeing" if fails else "agreeing" if test else "far"] += size
     requests = knowledge.coverage.traffic.requests_by_route()
     split = {}

@@ -25,6 +25,7 @@ from miner.logs.adapter import (
     Selection,
 )
 from miner.logs.content import Content
+from miner.logs.conversation import INVOKED_BY_NAME
 from miner.logs.discover import LogFile
 from miner.logs.formats import adapter_named
 from miner.logs.sql import file_list, identifier, literal, text_list
@@ -36,6 +37,9 @@ from miner.store.segments import Segment, stored_columns
 from miner.text.masking import Masker
 
 _COLUMNS = ", ".join(identifier(name) for name in REQUEST_COLUMNS if name != "reason")
+_NO_ROWS = ", ".join(
+    f"NULL::{kind} AS {identifier(name)}" for name, kind in REQUEST_COLUMNS.items()
+)
 # Strings are cut to one character over the limit for a phrase. A phrase that is too long is still
 # rejected, and every line of the temporary events file stays short.
 _MAX_CHARACTERS = MAX_PHRASE_CHARACTERS + 1
@@ -65,6 +69,9 @@ class RowSet:
 class IngestResult:
     logs: list[Ingested]  # one for each file, in order
     row_sets: list[RowSet]  # together they hold every usable row once; never empty
+    # A SELECT of the turns with an agent and the rows that invoke a skill by name, whether they
+    # are requests or not. It has the request columns, and a `place` that orders a log's turns.
+    turns: str
 
 
 def ingest_all(
@@ -93,9 +100,25 @@ def ingest_all(
                     ahead = stack.enter_context(workers)
     row_sets = _table_row_sets(cache, logs)
     _join_across_files(list(logs.values()), query.reading)
+    turns = [f"SELECT {_NO_ROWS}, 0 AS place WHERE false", *_named_in_tables(cache, logs)]
     if not row_sets or any(log.reading.records for log in logs.values()):
         row_sets.append(_event_row_set(db, cache, logs))
-    return IngestResult(list(logs.values()), row_sets)
+        # A turn with `named` and no conversation is a script's, or from another project.
+        turns.append(f"""
+            SELECT {_COLUMNS}, reason, rowid AS place FROM events
+            WHERE conversation NOT NULL OR (reason = '{INVOKED_BY_NAME}' AND named IS NULL)""")
+    return IngestResult(list(logs.values()), row_sets, union(turns))
+
+
+def union(scans: Sequence[str]) -> str:
+    return " UNION ALL BY NAME ".join(f"({scan})" for scan in scans)
+
+
+def _named_in_tables(cache: Cache, logs: dict[LogFile, Ingested]) -> Iterator[str]:
+    segments = ((file.source, s) for file, log in logs.items() for s in log.segments)
+    if named := [(source, one) for source, one in segments if INVOKED_BY_NAME in one.left_out]:
+        rows = _table_row_set(cache, named, f"reason = '{INVOKED_BY_NAME}'").scan
+        yield f"SELECT {_COLUMNS}, '{INVOKED_BY_NAME}' AS reason FROM ({rows})"
 
 
 def _bundles(files: Sequence[LogFile]) -> Iterator[_Bundle]:
@@ -175,7 +198,9 @@ def _table_row_sets(cache: Cache, logs: dict[LogFile, Ingested]) -> list[RowSet]
     return [_table_row_set(cache, group) for group in groups if group]
 
 
-def _table_row_set(cache: Cache, segments: Sequence[tuple[str, Segment]]) -> RowSet:
+def _table_row_set(
+    cache: Cache, segments: Sequence[tuple[str, Segment]], among: str = "reason IS NULL"
+) -> RowSet:
     """The rows of these segments, each given with its log's source.
 
     They are selected by `place`, since a stored file may also hold rows of logs that have changed
@@ -183,7 +208,7 @@ def _table_row_set(cache: Cache, segments: Sequence[tuple[str, Segment]]) -> Row
     """
     files = {file: n for n, file in enumerate(dict.fromkeys(s.file for _, s in segments))}
     paths = file_list(file.path for file in files)
-    stored = f"read_parquet({paths}, hive_partitioning = false) WHERE reason IS NULL"
+    stored = f"read_parquet({paths}, hive_partitioning = false) WHERE {among}"
     if len(segments) == 1:
         ((source, segment),) = segments
         rows = f"{literal(source)} AS source FROM {stored} AND place = {segment.place}"

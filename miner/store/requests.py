@@ -15,7 +15,7 @@ from miner.logs.sql import literal
 from miner.query import LogQuery, Progress
 from miner.records import Source
 from miner.store.cache import Cache, digest
-from miner.store.ingest import RowSet, ingest_all
+from miner.store.ingest import RowSet, ingest_all, union
 from miner.store.ingester import Ingested
 from miner.store.outlier_times import first_outlier_day
 from miner.window import DAY_NS, day_name, parse_window
@@ -49,7 +49,7 @@ class Tally:
 
 
 class Requests:
-    """Creates the view `requests`.
+    """Creates the views `requests` and `turns`. For the latter, see `IngestResult.turns`.
 
     `slices` has the rows as separate SELECTs, including the rows that are left out. Appending to a
     log usually adds a slice and leaves the others unchanged, so their cached counts stay valid.
@@ -67,7 +67,7 @@ class Requests:
         ingested = ingest_all(db, files, query, cache, progress)
         self._logs = ingested.logs
         db.execute(
-            f"CREATE OR REPLACE VIEW readable AS {_union([p.scan for p in ingested.row_sets])}"
+            f"CREATE OR REPLACE VIEW readable AS {union([p.scan for p in ingested.row_sets])}"
         )
         scans = {p.name: f"SELECT *, false AS is_repeat FROM ({p.scan})" for p in ingested.row_sets}
         index = digest("without repeats", Path.cwd(), query.paths, query.agents)
@@ -77,7 +77,8 @@ class Requests:
             scans[digest("repeats", [row_set.name for row_set in ingested.row_sets])] = """
                 SELECT *, row_number() OVER (PARTITION BY id ORDER BY "time", routes = '', source,
                     phrase, routes, confidence, runner_up, runner_up_confidence, hesitated, "user",
-                    tenant, persona, weight, corrected_to, previous, loaded) > 1 AS is_repeat
+                    tenant, persona, weight, corrected_to, previous, loaded, listing,
+                    after_reply) > 1 AS is_repeat
                 FROM readable SEMI JOIN repeated USING (id)"""
         else:
             cache.save(index, {row_set.name for row_set in ingested.row_sets})
@@ -86,13 +87,22 @@ class Requests:
         self.outlier_day = first_outlier_day(self.by_day)
         self._is_outlier = f'"time" >= {self.outlier_day * DAY_NS}' if self.outlier_day else "false"
         cases = " ".join(f"WHEN {test} THEN '{reason}'" for test, reason in self._filters())
+        db.execute(f"""
+            CREATE OR REPLACE VIEW turns AS
+            SELECT * REPLACE (if({self._is_outlier}, NULL, "time") AS "time") FROM (
+                SELECT *, id NOT NULL AND 1 < row_number() OVER (PARTITION BY id
+                    ORDER BY reason NOT NULL, "time", routes = '', listing IS NULL, place)
+                    AS is_repeat
+                FROM ({ingested.turns}))
+            WHERE CASE {cases} END IS NULL""")
+        self.listings = {k: v for log in self._logs for k, v in log.reading.listings.items()}
         # A slice's name changes whenever its rows do. Rows that are left out have a `reason`.
         columns = f"""* REPLACE (if({self._is_outlier}, NULL, "time") AS "time"),
             CASE {cases} END AS reason"""
         self.slices = {
             digest(name, columns): f"SELECT {columns} FROM ({scan})" for name, scan in scans.items()
         }
-        with_reasons = _union(list(self.slices.values()))
+        with_reasons = union(list(self.slices.values()))
         db.execute(f"CREATE OR REPLACE VIEW requests AS FROM ({with_reasons}) WHERE reason IS NULL")
 
     def _find_repeats(self, row_sets: Sequence[RowSet], checked: set[str]) -> str | None:
@@ -101,8 +111,8 @@ class Requests:
         Returns None if there are no duplicates. `checked` names the row sets that are already known
         to have none among them.
         """
-        old = _union([row_set.scan for row_set in row_sets if row_set.name in checked])
-        new = _union([row_set.scan for row_set in row_sets if row_set.name not in checked])
+        old = union([row_set.scan for row_set in row_sets if row_set.name in checked])
+        new = union([row_set.scan for row_set in row_sets if row_set.name not in checked])
         if not new or not self._may_repeat(new, old):
             return None
         self._db.execute("""
@@ -189,10 +199,6 @@ class Requests:
             f"No requests in the window: the logs run from {day_name(first)} to {day_name(last)}. "
             "Widen --since and --until."
         )
-
-
-def _union(scans: Sequence[str]) -> str:
-    return " UNION ALL BY NAME ".join(f"({scan})" for scan in scans)
 
 
 def _source(

@@ -13,6 +13,7 @@ from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -46,11 +47,21 @@ def scan_of(files: Iterable[TableFile]) -> str:
     return f"read_parquet([{paths}], hive_partitioning = false)"
 
 
+class Uses(NamedTuple):
+    """Turns that used the same skills in the same ways. The texts are the request columns'."""
+
+    routes: str
+    named: str | None
+    after_reply: str | None
+    turns: int
+    last_time: int | None
+
+
 @dataclass(frozen=True, slots=True)
 class _Counted:
     cells: TableFile
     tallies: list[tuple[str, str | None, Tally]]  # by file and reason
-    personas: list[tuple[str, str, int]]  # requests by logged routes and persona
+    uses: list[tuple[str | None, Uses]]  # by persona
 
 
 class Rollup:
@@ -78,7 +89,7 @@ class Rollup:
             FROM (SELECT DISTINCT routes, runner_up, corrected_to FROM cells)""").fetchall()
         self._chosen = {text for (text,) in spellings} - {None}
         loaded = db.execute("SELECT DISTINCT loaded FROM cells WHERE loaded NOT NULL").fetchall()
-        self._skills = skills_by_spelling(self._chosen | {text for (text,) in loaded}, query)
+        self.skills = skills_by_spelling(self._chosen | {text for (text,) in loaded}, query)
 
     def tallies(self) -> dict[str, dict[str | None, Tally]]:
         """Counts of the rows, by file and by the reason they were left out (None if kept)."""
@@ -89,13 +100,17 @@ class Rollup:
         return tallies
 
     def routes(self) -> list[str | None]:
-        return [None, *sorted({skill for text in self._chosen for skill in self._skills[text]})]
+        return [None, *sorted({skill for text in self._chosen for skill in self.skills[text]})]
+
+    def uses(self) -> list[Uses]:
+        return [one for counted in self._counted for _, one in counted.uses]
 
     def personas(self) -> dict[str, frozenset[str]]:
         """Each skill's most common persona. An occasional request from another is no evidence."""
         uses = Counter[tuple[str, str]]()
-        for routes, persona, requests in (line for one in self._counted for line in one.personas):
-            uses.update({(skill, persona): requests for skill in self._skills[routes]})
+        for persona, one in (line for counted in self._counted for line in counted.uses):
+            if persona:
+                uses.update({(skill, persona): one.turns for skill in self.skills[one.routes]})
         most_common: dict[str, frozenset[str]] = {}
         for skill, persona in sorted(uses, key=lambda pair: (-uses[pair], pair)):
             most_common.setdefault(skill, frozenset([persona]))
@@ -123,14 +138,16 @@ class Rollup:
             SELECT source, reason, count(*), sum(weight), min("time"), max("time"),
                 count("user") > 0
             FROM ({rows}) GROUP BY ALL""").fetchall()
-        personas = f"SELECT routes, persona, sum(weight) FROM {kept} AND persona <> '' GROUP BY ALL"
+        uses = self._db.execute(f"""
+            SELECT persona, routes, NULL, after_reply, sum(weight), max("time")
+            FROM {kept} GROUP BY persona, routes, after_reply""").fetchall()
         self._add_new_texts()
         return _Counted(
             self._save_table("""
                 SELECT * REPLACE (nullif(logged, phrase) AS logged)
                 FROM counted JOIN texts USING (logged)"""),
             [(source, reason, Tally(*counts)) for source, reason, *counts in tallies],
-            self._db.execute(personas).fetchall(),
+            [(persona, Uses(*counts)) for persona, *counts in uses],
         )
 
     def _add_new_texts(self) -> None:
@@ -192,7 +209,7 @@ class Rollup:
         return tables
 
     def _name_routes(self) -> None:
-        pairs = [(text, route) for text, some in self._skills.items() for route in some or [""]]
+        pairs = [(text, route) for text, some in self.skills.items() for route in some or [""]]
         columns = {"spelling": [text for text, _ in pairs], "route": [name for _, name in pairs]}
         with registered(self._db, {"pairs": columns}):
             self._db.execute("""
@@ -228,7 +245,7 @@ class Rollup:
                 SELECT row, week, unit, sum(requests)::BIGINT AS requests
                 FROM in_units GROUP BY ALL"""),
             "loaded": self._save_table("""
-                SELECT row, unit, held.route AS skill, sum(requests)::BIGINT AS requests
+                SELECT row, week, unit, held.route AS skill, sum(requests)::BIGINT AS requests
                 FROM (FROM in_units WHERE loaded NOT NULL)
                 JOIN route_of AS held ON loaded = held.spelling
                 ANTI JOIN route_of AS taken ON routes = taken.spelling AND held.route = taken.route

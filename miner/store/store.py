@@ -8,9 +8,9 @@ phrases    One `row` for each masked phrase and route, numbered by route and the
 weekly     A row's requests by week; the week is NULL for requests without a time. A request with
            several skills is counted in one row for each skill, and those entries share a `unit`
            number, so that it can be counted once. For other requests, `unit` is NULL.
-loaded     How many of a row's requests (by `unit`) were made while a `skill` other than their
-           route was already loaded. An agent does not load a skill twice, so these requests are
-           no evidence that the skill was missed.
+loaded     How many of a row's requests (by `week` and `unit`) were made while a `skill` other
+           than their route was already loaded. An agent does not load a skill twice, so these
+           requests are no evidence that the skill was missed.
 originals  A phrase and its unmasked text (`logged`), where masking changed it.
 route_of   The routes that each `spelling` in the logs refers to.
 requests   The individual requests, unmasked. Every query scans them all, so batch your queries.
@@ -32,6 +32,7 @@ from miner.errors import LogError
 from miner.logs.discover import files_for
 from miner.query import LogQuery, Progress, no_progress
 from miner.records import Source
+from miner.store.activity import Activity
 from miner.store.cache import Cache, TableFile, digest, forget_changed_logs
 from miner.store.outlier_times import first_outlier_day
 from miner.window import parse_window
@@ -52,6 +53,7 @@ class Summary:
     sources: list[Source]
     routes: list[str | None]  # None first; runners-up are among them
     personas: dict[str, frozenset[str]]
+    activity: Activity
     has_users: bool
     why_empty: str | None
     by_day: dict[int, int]  # the number of requests, before any filter
@@ -156,6 +158,7 @@ class Store:
 
     def _build(self, progress: Progress) -> Summary:
         from miner.database import connect, plain_errors
+        from miner.store.activity_counts import count_activity
         from miner.store.rollup import Rollup
 
         with plain_errors(self.cache.folder):
@@ -170,6 +173,7 @@ class Store:
                 sources,
                 rollup.routes(),
                 rollup.personas(),
+                count_activity(db, rollup, requests.listings, sources, self.query),
                 any(tally.has_users for own in tallies.values() for tally in own.values()),
                 requests.why_empty() if is_empty else None,
                 requests.by_day,

@@ -2,7 +2,7 @@
 
 from miner.logs.adapter import OTHER_KIND, EventAdapter, Reading
 from miner.logs.content import Content
-from miner.logs.conversation import COMMAND
+from miner.logs.conversation import COMMAND, SUBAGENT
 from miner.logs.json_lines import JsonObject, object_at, text_at
 from miner.logs.listing import xml_entries
 from miner.logs.transcripts.activation import ToolEffect
@@ -11,7 +11,6 @@ from miner.logs.transcripts.lines import LineReader, read_lines
 from miner.logs.transcripts.session import (
     INJECTED,
     REPLAYED,
-    SUBAGENT,
     SUMMARY,
     TOOL_RESULT,
     Session,

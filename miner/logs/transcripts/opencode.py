@@ -4,12 +4,12 @@ import re
 
 from miner.logs.adapter import BROKEN, OTHER_KIND, EventAdapter, Reading
 from miner.logs.content import Content
-from miner.logs.conversation import COMMAND
+from miner.logs.conversation import COMMAND, SUBAGENT
 from miner.logs.json_lines import JsonObject, object_at, objects_at, text_at, texts_at
 from miner.logs.times import nanoseconds
 from miner.logs.transcripts.conversations import join_conversations
 from miner.logs.transcripts.opencode_stores import reader_for
-from miner.logs.transcripts.session import INJECTED, SUBAGENT, SUMMARY, Session
+from miner.logs.transcripts.session import INJECTED, SUMMARY, Session
 from miner.logs.typed import typed_part
 from miner.query import ReadOptions
 

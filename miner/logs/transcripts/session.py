@@ -11,7 +11,7 @@ from miner.agents import SCRATCH_PREFIX
 from miner.errors import UnreadableError
 from miner.logs.adapter import OTHER_KIND, Reading
 from miner.logs.content import Content
-from miner.logs.conversation import CLEARS, COMMAND, HEADLESS, INTERRUPTED, Turn, is_reply
+from miner.logs.conversation import CLEARS, COMMAND, HEADLESS, INTERRUPTED, SUBAGENT, Turn, is_reply
 from miner.logs.json_lines import MAX_LINE_BYTES, JsonObject, parse_object
 from miner.logs.listing import Listing, ListingEntry, by_name
 from miner.logs.times import nanoseconds
@@ -22,7 +22,6 @@ from miner.query import ReadOptions
 TOOL_RESULT = "tool_result"
 INJECTED = "injected"
 SUMMARY = "summary"
-SUBAGENT = "subagent"
 REPLAYED = "replayed"
 REWOUND = "rewound"
 IMPORTED = "imported"

@@ -5,9 +5,9 @@ import pytest
 
 from authoring.catalog.set_documents import TriggerSetError
 from authoring.catalog.set_edits import add_query
-from authoring.catalog.skills import load_skill
 from authoring.catalog.trigger_sets import read_trigger_set
 from tests.support import write_log, write_skill
+from trigmine import Project
 
 ITEMS = [{"query": "Plan it", "should_trigger": True}, {"query": "Lunch?", "should_trigger": False}]
 
@@ -30,8 +30,9 @@ def test_only_a_broken_set_is_a_warning():
     write_log(folder / "evals/evals.json", ['{"evals": [{"id": 1, "prompt": "Do it"}]}'])
     write_log(folder / "data.json", ["not JSON"])
     write_log(folder / "broken.json", ['[{"should_trigger": tru'])
-    warnings = []
-    assert sets_of(load_skill(folder), Path.cwd(), warnings.append) == []
+    workspace = Project().workspace
+    assert workspace.trigger_sets(workspace.skill("plan")) == []
+    warnings = workspace.warnings
     assert ["broken.json:1" in warning for warning in warnings] == [True]
 
 
@@ -81,8 +82,9 @@ def test_a_query_joins_the_training_list_even_when_it_is_empty(tmp_path):
     [("set.json", {"groups": {"one": [YES]}}), ("trigger_evals.json", {"yes": ["a"], "no": ["b"]})],
 )
 def test_a_set_in_an_unknown_shape_is_a_warning(tmp_path, name, document):
-    (tmp_path / name).write_text(json.dumps(document))
-    said = []
-    assert sets_of(load_skill(tmp_path), tmp_path, said.append) == []
+    (write_skill("skills", "plan") / name).write_text(json.dumps(document))
+    workspace = Project().workspace
+    assert workspace.trigger_sets(workspace.skill("plan")) == []
+    said = workspace.warnings
     assert len(said) == 1
     assert f"{name}: not a trigger set" in said[0]
