@@ -131,5 +131,5 @@ def opening_tables(report: GapReport, limit: int, *, whole: bool) -> list[Titled
         tables += [not_shown_whole(report, limit), listing_counts(report, limit)]
     else:
         few = max(limit - 3, 1)
-        tables = [usage(report, limit), never_used(report, few + 1), not_shown_whole(report, few)]
+        tables = [usage(report, limit), never_used(report, few), not_shown_whole(report, 1)]
     return [table for table in tables if table.rows]
