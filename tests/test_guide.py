@@ -77,7 +77,8 @@ def test_your_logs(samples, monkeypatch):
         "init incident-postmortem --from claude": 2,
     }
     assert "terminal" in results["init incident-postmortem --from claude"].stderr
-    assert "not to incident-postmortem" in results["gaps --from claude"].stdout
+    assert results["gaps --from claude"].stdout.startswith("3 of 96 requests reached a skill")
+    assert "not to release-notes-author" in results["gaps --from claude"].stdout
     assert "Check the quality of these tasks" in agent.phrases
     Path("trigmine.yaml").write_text(*blocks("docs/your-logs.md", "yaml"))
     assert run_cli("test", "prd-audit", "--allow", "router").stdout.startswith(f"Router: {ROUTER}")

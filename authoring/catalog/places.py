@@ -83,6 +83,10 @@ def project_skills(project: Path, agents: Collection[str] = ()) -> list[SkillFol
 
     With `agents`, the folders of other agents are left out.
     """
+    if not _is_usable(project) or (
+        project.name.startswith(".") and _is_home_or_above(project.parent)
+    ):
+        return []
     usual = _usual_places(project)
     others = [] if _is_home_or_above(project) else list(_search(project))
     unwanted = ignored(project, others) if others else set()
@@ -98,7 +102,7 @@ def project_skills(project: Path, agents: Collection[str] = ()) -> list[SkillFol
         and not (offered and _is_agents(folder) and not any(map(folder.match, offered)))
         and holds_a_skill(folder)
     ]
-    if is_skill(project) and _is_usable(project):
+    if is_skill(project):
         places.append(SkillFolder(project, is_single=True))
     return places or [SkillFolder(folder) for folder in usual if not holds_a_skill(folder)][:1]
 

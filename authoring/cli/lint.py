@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 import click
 
 from authoring.cli import terminal
-from authoring.cli.options import json_option, project_options, skill_argument
+from authoring.cli.options import catalog_options, json_option, skill_argument
 from authoring.lint.findings import Finding, LintReport
 from authoring.project import Project
 from authoring.state.outcomes import TRANSITION_TITLES, transition_counts
@@ -45,7 +45,7 @@ CHECK_FAILED = 1
     help="Text (the default), ISSUE blocks, or GitHub annotations.",
 )
 @json_option("Print the findings as one JSON object.")
-@project_options
+@catalog_options
 def lint(
     project: Project,
     *,

@@ -127,6 +127,12 @@ def project_options(command: Command) -> Command:
     return _with_project(command, _settings_in("project"))
 
 
+def catalog_options(command: Command) -> Command:
+    """The project options and --from, for a command that reads an agent's skills but no logs."""
+    agents = (setting for setting in _settings_in("logs") if setting.key == "from")
+    return _with_project(command, [*_settings_in("project"), *agents])
+
+
 def mining_options(command: Command) -> Command:
     """For a command that needs the skills and the logs."""
     return _with_project(command, _settings_in("project", "logs"))

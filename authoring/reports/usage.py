@@ -85,7 +85,7 @@ class UsageReporter:
                     crowded |= one.shown in ("cut", "name_only")
             if crowded:
                 steps = filter(None, (agent.budget_advice, self._turning_off()))
-                yield f"To give the listing of {agent.title} more room, {', or '.join(steps)}."
+                yield f"For more room in {agent.title}, {', or '.join(steps)}."
         yield from (f"{fact}, so shorten a longer description." for fact in sorted(too_long))
         if any(one.shown == "absent" for one in sightings):
             yield (
@@ -96,7 +96,7 @@ class UsageReporter:
     def _turning_off(self) -> str:
         skills = self._catalog.skills.items()
         counted = (skill for name, skill in skills if name not in self._activity.always_on)
-        costs = [self._characters(s) or 0 for s in counted if s.id not in self._activity.usage]
-        if not (listed := sum(map(bool, costs))):
+        unused = (skill for skill in counted if skill.id not in self._activity.usage)
+        if not (listed := sum(bool(self._characters(skill)) for skill in unused)):
             return "shorten the descriptions"
-        return f"turn off the {plural(listed, 'unused skill')} ({sum(costs):,} characters)"
+        return f"turn off the {plural(listed, 'unused skill')}"

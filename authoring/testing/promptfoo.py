@@ -56,12 +56,17 @@ def _matcher(skill_id: str, skills: Mapping[str, Skill]) -> object:
     """
     skill = skills.get(skill_id)
     if not skill or not (plugins := [*filter(None, (skill.plugin, *skill.copied_by))]):
-        return _Quoted(_as_text(skill_id))
+        return _name(skill_id)
     name = skill.id.rpartition(":")[2]
     others = (other for one in skills.values() if one is not skill for other in one.names)
     if any(other.endswith(name) for other in others) or not re.fullmatch(r"[\w.-]+", name):
-        return _Quoted(_as_text(f"{plugins[0]}:{name}"))
+        return _name(f"{plugins[0]}:{name}")
     return {"pattern": _Quoted(f"*{name}")}
+
+
+def _name(name: str) -> str:
+    is_plain = re.fullmatch(r"(?!package:)[\w.:-]+", name)
+    return _Quoted(name if is_plain else _as_text(name))
 
 
 class _Quoted(str):

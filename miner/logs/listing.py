@@ -11,7 +11,7 @@ from typing import NamedTuple
 import xxhash
 
 _CLAUDE_ENTRY = re.compile(r"^- (\S+?)(?: \([^\s()]+\))?(?:: |:?$)", re.MULTILINE)
-_CODEX_ENTRY = re.compile(r"^- (.+?): (.*?) ?\((?:file|[\w ]+ resource): (.+)\)$", re.MULTILINE)
+_CODEX_ENTRY = re.compile(r"^- (.+?): (.*)\((?:file|[\w ]+ resource): (.+)\)$", re.MULTILINE)
 _XML_ENTRY = re.compile(r"<skill>((?:(?!<skill>).)*?)</skill>\n?", re.DOTALL)
 _XML_NAMES_ONLY = re.compile(r"^Additional skills available[^:\n]*: (.+)", re.MULTILINE)
 

@@ -71,7 +71,7 @@ def test_an_option_wins_over_the_roots_configuration():
         {"skills": "missing"},
         {"logs": [""]},
         {"logs": 3},
-        {"from_": "cursor"},
+        {"from_": "cline"},
         {"map": {"frase": "text"}},
         {"map": "phrase=text"},
         {"tenant": ""},

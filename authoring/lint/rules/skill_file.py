@@ -115,7 +115,8 @@ def listing_over_budget(scope: Scope) -> Iterator[Problem]:
                 listings[None if scope.settings.agents else skill.plugin] += skill.listing_cost(
                     name
                 )
-        for plugin, length in listings.items():
+        for plugin, with_last_line_break in listings.items():
+            length = with_last_line_break - 1
             if agent.listing_budget and length > agent.listing_budget:
                 message = (
                     f"the names and descriptions{f' of {plugin}' if plugin else ''} take "

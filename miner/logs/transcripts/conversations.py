@@ -13,7 +13,7 @@ from miner.query import ReadOptions
 
 
 @dataclass(slots=True)
-class Conversation:
+class Transcript:
     agent: str
     id: str  # empty if the transcript has none
     turns: list[Turn]
@@ -23,7 +23,7 @@ class Conversation:
 
 
 def join_conversations(readings: list[Reading], options: ReadOptions) -> None:
-    conversations: list[Conversation] = [one for reading in readings for one in reading.records]
+    conversations: list[Transcript] = [one for reading in readings for one in reading.records]
     by_id = defaultdict(list)
     for conversation in conversations:
         by_id[conversation.agent, conversation.id].append(conversation)
@@ -39,10 +39,10 @@ def join_conversations(readings: list[Reading], options: ReadOptions) -> None:
             reading.listings |= {turn.listing.id: turn.listing for turn in turns if turn.listing}
 
 
-_ById = dict[tuple[str, str], list[Conversation]]
+_ById = dict[tuple[str, str], list[Transcript]]
 
 
-def _identify_copied_turns(conversations: Sequence[Conversation], by_id: _ById) -> None:
+def _identify_copied_turns(conversations: Sequence[Transcript], by_id: _ById) -> None:
     """Gives each turn that a fork copied the id of its original, so that it counts once."""
     if all(one.forked_from is None for one in conversations):
         return
@@ -65,7 +65,7 @@ def _identify_by_position(fork: Sequence[Turn], source: Sequence[Turn]) -> None:
         turn.id = original.id
 
 
-def _credit_subagents(conversations: Sequence[Conversation], by_id: _ById) -> None:
+def _credit_subagents(conversations: Sequence[Transcript], by_id: _ById) -> None:
     """Moves each subagent's skills to the turn that started it, and to every copy of that turn."""
     copies = defaultdict(list)
     for conversation in conversations:
@@ -81,7 +81,7 @@ def _credit_subagents(conversations: Sequence[Conversation], by_id: _ById) -> No
                 task.skills = []
 
 
-def _origin_of(task: Turn, subagent: Conversation, by_id: _ById) -> Turn | None:
+def _origin_of(task: Turn, subagent: Transcript, by_id: _ById) -> Turn | None:
     """The turn of the main conversation during which the subagent was given this task."""
     turns = [turn for main in _ancestors(subagent, by_id) for turn in main.turns]
     if giver := next((turn for turn in turns if {*turn.delegated} & {*task.delegated}), None):
@@ -90,7 +90,7 @@ def _origin_of(task: Turn, subagent: Conversation, by_id: _ById) -> Turn | None:
     return max(reversed(earlier), key=lambda turn: turn.time or 0, default=None)
 
 
-def _ancestors(subagent: Conversation, by_id: _ById) -> Iterator[Conversation]:
+def _ancestors(subagent: Transcript, by_id: _ById) -> Iterator[Transcript]:
     """The main conversation above a subagent, once for each transcript that holds it."""
     waiting, seen = [subagent.parent], set()
     for parent in waiting:

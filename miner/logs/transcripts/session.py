@@ -16,7 +16,7 @@ from miner.logs.json_lines import MAX_LINE_BYTES, JsonObject, parse_object
 from miner.logs.listing import Listing, ListingEntry, by_name
 from miner.logs.times import nanoseconds
 from miner.logs.transcripts.activation import Activations, is_about_skills
-from miner.logs.transcripts.conversations import Conversation
+from miner.logs.transcripts.conversations import Transcript
 from miner.query import ReadOptions
 
 TOOL_RESULT = "tool_result"
@@ -42,7 +42,7 @@ class Session:
         self.reading = reading or Reading()
         self.id = ""
         self.parent: str | None = None  # for a subagent, the id of the session that started it
-        self.forked_from: str | None = None  # see `Conversation`
+        self.forked_from: str | None = None  # see `Transcript`
         self.time: object = None  # of the row being read, as it is written there
         self.is_headless = False
         self.names: dict[str, str] = {}  # folder name to skill name, where the two differ
@@ -207,7 +207,7 @@ class Session:
         turns = [turn for turn, _ in self._turns]
         for turn in turns:
             turn.text = turn.text if turn.is_typed else ""
-        conversation = Conversation(self._agent, self.id, turns, self.parent, self.forked_from)
+        conversation = Transcript(self._agent, self.id, turns, self.parent, self.forked_from)
         self.reading.records.append(conversation)
         return self.reading
 

@@ -174,9 +174,8 @@ CONTACTS = (
     # Agents name a project's folder after its path.
     Detector(
         "USER",
-        r"(?:(?:[/\\]|(?<![\w-])(?=[A-Za-z]--))"
-        r"(?:[A-Za-z]-|-|-?-mnt-[a-z]|--wsl-[\w-]{1,50}?)?-|[/\\]projects[/\\](?:[A-Za-z]-)?)"
-        r"(?:home|Users)-(\w{1,64})",
+        r"(?:[/\\]--?(?:mnt-[a-z]-|wsl-[\w-]{1,50}?-)?|(?<![A-Za-z0-9])[A-Za-z]--"
+        r"|\.cursor[/\\]+projects[/\\]+(?:[A-Za-z]-)?)(?:home|Users)-(\w{1,64})",
         "(?:home|Users)-",
         flags=re.UNICODE,
         unless=is_generic_account,

@@ -6,6 +6,7 @@ import pytest
 from authoring.catalog.set_documents import TriggerSetError
 from authoring.catalog.set_edits import add_query
 from authoring.catalog.trigger_sets import read_trigger_set
+from authoring.review.writing import trigger_set_path
 from tests.support import write_log, write_skill
 from trigmine import Project
 
@@ -88,3 +89,82 @@ def test_a_set_in_an_unknown_shape_is_a_warning(tmp_path, name, document):
     said = workspace.warnings
     assert len(said) == 1
     assert f"{name}: not a trigger set" in said[0]
+
+
+ROWS = [("draft a memo", "memo"), ("book a room", "book_room"), ("what time is it", None)]
+WHOLE_CATALOG = {
+    "a.json": json.dumps({"cases": [{"prompt": q, "expected_skill": s} for q, s in ROWS]}),
+    "a.jsonl": "\n".join(json.dumps({"intent": q, "expectedSkill": s}) for q, s in ROWS),
+    "a.yaml": "\n".join(f"- {{query: {q}, expected_skills: [{s or ''}]}}" for q, s in ROWS),
+    "a.csv": "\n".join(["Question;Expected Skill", *(f"{q};{s or 'none'}" for q, s in ROWS)]),
+}
+
+
+def rows_of(skill):
+    workspace = Project().workspace
+    sets = workspace.trigger_sets(workspace.skill(skill))
+    return [(q.phrase, q.is_positive, q.target) for one in sets for q in one.queries]
+
+
+@pytest.fixture
+def two_skills():
+    for name in ("memo", "book-room"):
+        write_skill("skills", name)
+
+
+@pytest.mark.parametrize("name", WHOLE_CATALOG)
+def test_a_set_for_the_whole_catalog_gives_each_skill_its_own_queries(two_skills, name):
+    path = write_log(f"evals/{name}", [WHOLE_CATALOG[name]])
+    assert rows_of("memo") == [("draft a memo", True, None), ("what time is it", False, None)]
+    assert rows_of("book-room") == [("book a room", True, None), ("what time is it", False, None)]
+    right = {"draft a memo": "memo", "book a room": "book-room"}
+    assert Project().test(evals=path, router=right.get).passed
+    assert not Project().test(evals=path, router=lambda phrase: right.get(phrase, "memo")).passed
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        {"memo": [{"query": "a", "should_trigger": True}], "book-room": ["b"]},
+        {"skills": {"memo": {"should_trigger": ["a"]}, "book-room": {"should_trigger": ["b"]}}},
+        [
+            {"skill": "memo", "should_trigger": ["a"]},
+            {"skill": "book-room", "should_trigger": ["b"]},
+        ],
+        [
+            {"query": "a", "skill": "memo", "should_trigger": True},
+            {"query": "b", "skill": "book-room", "should_trigger": True},
+        ],
+    ],
+)
+def test_a_set_may_group_its_queries_by_skill(two_skills, document):
+    write_log("tests/routing.json", [document])
+    assert (rows_of("memo"), rows_of("book-room")) == ([("a", True, None)], [("b", True, None)])
+
+
+def test_in_a_skills_own_set_a_query_for_another_is_a_negative_and_picks_go_elsewhere(two_skills):
+    items = [
+        {"query": "a", "expected_skill": "memo"},
+        {"query": "b", "expected_skill": "book-room"},
+    ]
+    write_log("skills/memo/evals/trigger-evals.json", [items])
+    assert rows_of("memo") == [("a", True, None), ("b", False, "book-room")]
+    workspace = Project().workspace
+    assert not trigger_set_path(workspace, workspace.skill("memo")).exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "problem"),
+    [
+        ("a.csv", 'query,expected_skill\n"open,memo\nnext,memo', "a.csv:3: not a valid row"),
+        ("a.csv", "query,expected_skill\none, two,memo", "a.csv:2: not a valid row"),
+        ("a.jsonl", '{"query": "a", "expected_skill": "memo"}\n{"qu', "a.jsonl:2: not valid JSON"),
+        ("a.yaml", "- query: a: b\n  expected_skill: memo", "a.yaml:1: the file is not valid YAML"),
+        ("a.json", '[{"query": "a", "expected_skill": "meno"}]', "meno are left out"),
+    ],
+)
+def test_a_faulty_set_is_never_passed_over_in_silence(two_skills, name, text, problem):
+    write_log(f"evals/{name}", [text])
+    workspace = Project().workspace
+    assert workspace.trigger_sets(workspace.skill("memo")) == []
+    assert problem in workspace.warnings[0]

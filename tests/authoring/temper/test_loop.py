@@ -320,7 +320,7 @@ def test_audit_ranks_skills_and_shows_traffic(api, samples):
     assert len(api.requests) == 8
     assert all(row["requests"] > 0 for row in rows)
 
-    api.script["auditor"] = [judge, (500, {}, "down")]
+    api.script["auditor"] = [judge, (401, {}, "no")]
     result = run_cli("temper", "audit", "--api", api.url, "-y", "--jobs", 1)
     assert (result.exit_code, len(api.requests)) == (1, 10)
     assert all(text in result.stdout for text in ("requests", "Vague.", "Not judged: prd-audit"))

@@ -1,11 +1,12 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
 import yaml
 
 from authoring.catalog.trigger_sets import read_trigger_set
-from tests.support import run_cli, write_skill
+from tests.support import run_cli, write_log, write_skill
 
 POSITIVES = ["Draft a backlog", "Write up the tickets", "Plan the sprint", "Split this epic"]
 NEGATIVES = [("Order lunch", None), ("Audit it", "b"), ("Mail ann@example.com", None)]
@@ -66,3 +67,34 @@ def test_a_fixture_is_never_overwritten():
     before = fixture.read_bytes()
     assert run_cli("export", "a", "--to", "evals", "--output", fixture).exit_code == 2
     assert fixture.read_bytes() == before
+
+
+def test_plugin_eval_has_a_case_for_each_phrase():
+    write_log(".claude-plugin/plugin.json", [{"name": "shop"}])
+    write_skill("skills", "refund", positives=["--- money back"], negatives=[("Ship it", "ship")])
+    write_skill("skills", "ship")
+    export = ("export", "refund", "--to", "claude-plugin-eval")
+    assert "--output evals" in run_cli(*export).stderr
+    assert run_cli(*export, "--output", "evals").exit_code == 0
+
+    def frontmatter(pattern):
+        (path,) = Path("evals").glob(pattern)
+        return yaml.safe_load(path.read_text().split("---\n")[1])
+
+    assert (
+        next(Path("evals").glob("*-pos-*/prompt.md"))
+        .read_text()
+        .endswith("---\n\n--- money back\n")
+    )
+    assert frontmatter("*-pos-*/prompt.md") == {"tags": ["refund"], "allowed_tools": ["Skill"]}
+    never = frontmatter("*-neg-*/graders/not-fired.md")
+    assert (never["type"], never["min"], never["max"], never["arm"]) == ("tool_used", 0, 0, "both")
+    for grader, name in (("*-pos-*/graders/fired.md", "refund"), ("*/graders/target*", "ship")):
+        calls = [
+            json.dumps({"skill": s}) for s in (name, f"shop:{name}", f"{name}-old", f"x{name}")
+        ]
+        pattern = frontmatter(grader)["input_match"]
+        assert [bool(re.search(pattern, call)) for call in calls] == [True, True, False, False]
+
+    write_skill("skills", "refund", positives=["--- money back"])
+    assert "refund-neg-" in run_cli(*export, "--output", "evals").stderr

@@ -15,7 +15,7 @@ def test_init_works_without_logs_and_keeps_min_confidence_above_the_floor(projec
     settings = f"0.5{ENTER}{CLEAR}nan{ENTER}{CLEAR}0.85{ENTER}three{ENTER}{CLEAR}{ENTER}"
     result = press(f"{settings}{OWN_POSITIVES}{OWN_NEGATIVES}qw", "init", "postmortem")
     assert result.exit_code == 0
-    assert "No negative yet for: other persona (such as task-audit), none" in result.said
+    assert "No negative yet for: another skill (such as task-audit), none" in result.said
     fixture = read_fixture(NEW)
     assert (fixture.min_confidence, fixture.classifier_version) == (0.85, "3.0.0")
     assert [entry.phrase for entry in fixture.positives] == POSITIVES
