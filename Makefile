@@ -34,7 +34,7 @@ test: venv
 
 test-agents: venv
 	scripts/install_agents.sh $(AGENTS)
-	VENV="$(VENV)" scripts/in_agent_sandbox.sh pytest -q tests/agents $(addprefix --agent=,$(AGENTS))
+	VENV="$(VENV)" scripts/in_agent_sandbox.sh pytest -q $(or $(TESTS),tests/agents) $(addprefix --agent=,$(AGENTS))
 
 test-lowest: $(LOWEST_VENV)/.installed
 	$(LOWEST_VENV)/bin/pytest -q $(TESTS)
