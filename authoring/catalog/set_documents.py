@@ -14,6 +14,8 @@ from miner.logs.json_lines import objects_at, text_at
 
 LINES, YAML, TABLES = (".jsonl", ".ndjson"), (".yaml", ".yml"), (".csv", ".tsv")
 SET_SUFFIXES = (".json", *LINES, *YAML, *TABLES)
+LABEL_KEY = r"(?:should[-_ ]?(?:not[-_ ]?)?trigger|expect(?:ed)?[-_ ]?(?:skill|route|intent))"
+LABEL_COLUMN = re.compile(rf'(?:^|[,;\t|])\W{{0,3}}{LABEL_KEY}\w*[" ]*(?:[,;\t|\r]|$)', re.I | re.M)
 # Rasa marks an entity as [text](entity), [text]{"entity": ...} or [text][{...}, {...}].
 _RASA_ENTITY = re.compile(r"\[([^\]]+)\](?:\([^)]+\)|\{[^}]+\}|\[\s*\{.*?\}\s*\])")
 
@@ -58,12 +60,13 @@ def _lines(text: str, path: Path) -> Iterator[object]:
 
 
 def _rows(text: str, path: Path) -> Iterator[dict[str, str]]:
-    declared = re.match(r"sep=(.)\s*", text)  # as Excel writes it
-    text = text[declared.end() :] if declared else text.lstrip("\r\n")
-    header = re.split(r"[\r\n]", text, maxsplit=1)[0]
-    delimiter = declared[1] if declared else max(",;\t|", key=header.count)
+    declared = re.match(r"sep=(.)\s+\S", text)  # as Excel writes it
+    lines = io.StringIO(text, newline="").readlines()
+    # A title may come before the header.
+    skipped = next((n for n, line in enumerate(lines) if LABEL_COLUMN.search(line)), bool(declared))
+    delimiter = declared[1] if declared else max(",;\t|", key=lines[skipped].count)
     # Strict, so that a quote that is never closed cannot swallow the rows after it.
-    rows = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, strict=True)
+    rows = csv.reader(lines[skipped:], delimiter=delimiter, strict=True)
     try:
         names = [re.sub(r"[\s-]+", "_", name.strip().lower()) for name in next(rows, [])]
         for cells in (cells for cells in rows if "".join(cells).strip()):
@@ -73,7 +76,7 @@ def _rows(text: str, path: Path) -> Iterator[dict[str, str]]:
             yield {name: cell for name, cell in row.items() if cell or name != "id"}
     except csv.Error as error:
         message = f"not a valid row ({error}). Put a cell in quotes if it holds {delimiter!r}."
-        raise FileError(message, path, rows.line_num + bool(declared)) from error
+        raise FileError(message, path, rows.line_num + skipped) from error
 
 
 def _rasa_examples(document: dict[str, object]) -> Iterator[dict[str, str]]:

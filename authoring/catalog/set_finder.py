@@ -8,7 +8,15 @@ from functools import cached_property
 from pathlib import Path
 
 from authoring.catalog.folders import is_skill
-from authoring.catalog.set_documents import SET_SUFFIXES, TABLES, YAML, TriggerSetError, is_json
+from authoring.catalog.set_documents import (
+    LABEL_COLUMN,
+    LABEL_KEY,
+    SET_SUFFIXES,
+    TABLES,
+    YAML,
+    TriggerSetError,
+    is_json,
+)
 from authoring.catalog.skills import Catalog, Skill, file_stem
 from authoring.catalog.trigger_sets import (
     NotATriggerSetError,
@@ -30,7 +38,6 @@ _RESULT_FOLDERS = ("node_modules", "results", "runs")
 _MAX_SEARCH_DEPTH = 3
 _BYTES_SNIFFED = 64 * 1024
 _MAX_NAMED = 5
-_LABEL = rb"(?:should[-_ ]?(?:not[-_ ]?)?trigger|expect(?:ed)?[-_ ]?(?:skill|route|intent))"
 _SET_PATH = re.compile(r"trigger.*(eval|test)|(eval|test).*trigger", re.IGNORECASE)
 
 
@@ -171,7 +178,7 @@ def _may_be_set(path: Path, folder: Path) -> bool:
 
 
 def has_labels(path: Path) -> bool:
-    """Whether the file starts with a key or a column that holds a trigger test's answer."""
+    """Whether the file's start has a key or a column that holds a trigger test's answer."""
     try:
         if not path.is_file():
             return False
@@ -179,8 +186,8 @@ def has_labels(path: Path) -> bool:
             start = file.read(_BYTES_SNIFFED).replace(b"\0", b"")  # UTF-16 pads ASCII with NUL
     except OSError:
         return False
+    text = start.decode("ascii", errors="ignore")
     if path.suffix.lower() in TABLES:
-        pattern = rb"\A\W*(?:sep=.\s+)?[^\r\n]*" + _LABEL
-    else:
-        pattern = _LABEL + rb"\w*\W?:" if path.suffix.lower() in YAML else b'"' + _LABEL
-    return re.search(pattern, start, re.IGNORECASE) is not None
+        return LABEL_COLUMN.search(text) is not None
+    pattern = rf"{LABEL_KEY}\w*\W?:" if path.suffix.lower() in YAML else f'"{LABEL_KEY}'
+    return re.search(pattern, text, re.IGNORECASE) is not None

@@ -99,7 +99,7 @@ class RouteGaps(JsonRecord):
     inventory: Inventory | None = None  # None unless the skill is one that the user tests
     usage: Usage = in_json(convert=usage_figures, default=Usage())
     shown: Shown = field(default_factory=Shown)
-    # Set if the model may choose the skill, and an agent's newest listing did not show it whole.
+    # Set if an agent's newest listing cut its description, or lacks a skill that the user tests.
     shown_now: Sighting | None = None
     listing_characters: int | None = None  # what it takes from an agent's listing
 

@@ -96,7 +96,9 @@ WHOLE_CATALOG = {
     "a.json": json.dumps({"cases": [{"prompt": q, "expected_skill": s} for q, s in ROWS]}),
     "a.jsonl": "\n".join(json.dumps({"intent": q, "expectedSkill": s}) for q, s in ROWS),
     "a.yaml": "\n".join(f"- {{query: {q}, expected_skills: [{s or ''}]}}" for q, s in ROWS),
-    "a.csv": "\n".join(["Question;Expected Skill", *(f"{q};{s or 'none'}" for q, s in ROWS)]),
+    "a.csv": "\n".join(
+        ["Routing, May", "Question;Expected Skill", *(f"{q};{s or 'none'}" for q, s in ROWS)]
+    ),
 }
 
 

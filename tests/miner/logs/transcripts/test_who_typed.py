@@ -260,3 +260,19 @@ def test_project_is_an_option_a_key_and_a_keyword(tmp_path_factory):
     assert Project(project=True).logs().to_dict()["requests"] == 2
     Path("trigmine.yaml").write_text("logs: logs\nproject: true\n")
     assert run_json("logs") == summary
+
+
+@pytest.mark.parametrize(
+    ("row", "expected"),
+    [
+        (user("Operation stopped by hook: not now"), [("merge files", "interrupted")]),
+        (user("Stop hook feedback:\nrun the tests"), [("merge files", "")]),
+        (user("/kit:commit"), [("merge files", ""), ("/kit:commit", "invoked_by_name")]),
+        (
+            user("Operation stopped by hook: why?", promptSource="typed"),
+            [("merge files", ""), ("Operation stopped by hook: why?", "")],
+        ),
+    ],
+)
+def test_claudes_hook_messages_and_bare_commands_are_no_requests(row, expected):
+    assert outcomes(read_rows(user("merge files"), row)) == expected
