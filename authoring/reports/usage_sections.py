@@ -64,13 +64,16 @@ def unused_title(report: GapReport) -> str:
 
 
 def unused_note(report: GapReport) -> str:
-    """What the unused skills cost, and the uses that these logs cannot show."""
-    characters = sum(route.listing_characters or 0 for route in report.never_fired)
-    places = " or ".join(words for reason, words in _UNCOUNTED.items() if reason in report.left_out)
-    cost = f"Their entries take {plural(characters, 'character')} from the listing." * bool(
-        characters
-    )
-    return f"{cost} {f'Uses {places} are not counted.' if places else ''}".strip()
+    """What the unused skills cost, and the reasons to think twice before deleting them."""
+    notes = []
+    if characters := sum(route.listing_characters or 0 for route in report.never_fired):
+        notes.append(f"They take {plural(characters, 'character')} of the listing.")
+    wanted = {misroute.belongs for misroute in report.misroutes}
+    if missed := sum(route.skill in wanted for route in report.never_fired):
+        notes.append(f"{missed:,} may have missed requests.")
+    if places := [words for reason, words in _UNCOUNTED.items() if reason in report.left_out]:
+        notes.append(f"Uses {' or '.join(places)} are not counted.")
+    return " ".join(notes)
 
 
 def never_used(report: GapReport, limit: int) -> TitledTable:

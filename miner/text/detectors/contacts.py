@@ -161,6 +161,16 @@ def _possible_numbers(match: re.Match[str]) -> Iterator[tuple[str, int]]:
         groups.pop()
 
 
+# Agents name a project's folder after its path.
+PROJECT_FOLDER = Detector(
+    "USER",
+    r"(?:[/\\]--?(?:mnt-[a-z]-|wsl-[\w-]{1,50}?-)?|(?<![A-Za-z0-9])[A-Za-z]--"
+    r"|\.cursor[/\\]+projects[/\\]+(?:[A-Za-z]-)?)(?:home|Users)-(\w{1,64})",
+    "(?:home|Users)-",
+    flags=re.UNICODE,
+    unless=is_generic_account,
+)
+
 # Numbers are matched in a lookahead, so that a rejected match does not consume the number after it.
 CONTACTS = (
     Detector(
@@ -171,15 +181,7 @@ CONTACTS = (
         flags=re.UNICODE,
         unless=is_generic_account,
     ),
-    # Agents name a project's folder after its path.
-    Detector(
-        "USER",
-        r"(?:[/\\]--?(?:mnt-[a-z]-|wsl-[\w-]{1,50}?-)?|(?<![A-Za-z0-9])[A-Za-z]--"
-        r"|\.cursor[/\\]+projects[/\\]+(?:[A-Za-z]-)?)(?:home|Users)-(\w{1,64})",
-        "(?:home|Users)-",
-        flags=re.UNICODE,
-        unless=is_generic_account,
-    ),
+    PROJECT_FOLDER,
     Detector(
         "USER",
         rf"\\wsl(?:\$|\.localhost)\\{{1,2}}[\w.-]{{1,40}}\\{{1,2}}home\\{{1,2}}({_FOLDER_NAME})",

@@ -97,7 +97,7 @@ def test_the_report_opens_with_usage_and_names_the_unused_skills_with_their_cost
         "1 of 2 requests reached a skill skill chosen after a reply by name last used "
         "memo 1 0 0 2026-05-04 rooms 0 0 1 2026-05-04 "
         f"Never used in 1 day (2026-05-04): 2 skills travel ({costs[0]}), charts ({costs[1]}) "
-        f"Their entries take {sum(costs)} characters from the listing. "
+        f"They take {sum(costs)} characters of the listing. "
         "Uses in headless runs are not counted."
     )
     assert "Untested trigger rate: 100%" in screen()
@@ -230,6 +230,7 @@ def test_every_agents_sample_has_the_same_usage(name):
 def test_the_demos_transcripts_show_usage_and_a_cut_description(samples):
     result = run_cli("gaps", "--logs", "transcripts")
     assert "after a reply" in result.stdout
+    assert "3 may have missed requests" in result.stdout
     assert "cut in 11 of 14 conversations" in result.stdout
     assert len(result.stdout.splitlines()) <= 25
     assert json.loads(run_cli("gaps", "--logs", "transcripts", "--json").stdout)["requests"] == 96

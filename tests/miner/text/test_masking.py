@@ -315,3 +315,7 @@ def test_user_patterns_match_accents_however_they_are_stored(pattern_form, text_
 def test_details_in_other_characters_and_their_look_alikes(text, masked, found_by_duckdb):
     assert mask(text) == masked
     assert found_by_duckdb([text], *PREFILTERS) == {text}
+
+
+def test_the_first_mask_still_leaves_a_windows_project_folder():
+    assert Masker().first_mask("see C--Users-an-code") == "see C--Users-an-code"
