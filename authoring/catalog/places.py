@@ -83,9 +83,7 @@ def project_skills(project: Path, agents: Collection[str] = ()) -> list[SkillFol
 
     With `agents`, the folders of other agents are left out.
     """
-    if not _is_usable(project) or (
-        project.name.startswith(".") and _is_home_or_above(project.parent)
-    ):
+    if not _is_usable(project):
         return []
     usual = _usual_places(project)
     others = [] if _is_home_or_above(project) else list(_search(project))

@@ -5,7 +5,11 @@ from authoring.reports.model import GapReport, RouteGaps, usage_figures
 from authoring.reports.sections import TableColumn, TitledTable, route_name, top_of
 from authoring.wording import abbreviated_list, plural
 
-_UNCOUNTED = {"other_project": "in other projects", "headless": "in headless runs"}
+_UNCOUNTED = {
+    "other_project": "in other projects",
+    "headless": "in headless runs",
+    "hidden_skill": "that the telemetry does not name",
+}
 
 
 def reach(report: GapReport, skill: str = "") -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from miner.errors import TrigmineError
-from tests.support import run_cli, write_log, write_skill
+from tests.support import press_keys, run_cli, write_log, write_skill
 from trigmine import Project
 
 CACHE = ".claude/plugins/cache/market"
@@ -129,3 +129,14 @@ def test_an_agents_user_need_not_give_a_confidence_or_a_version():
     assert "classifier_version" in run_cli("lint").stdout
     said = run_cli("lint", "--from", "claude").stdout
     assert ("classifier_version" in said, "min_confidence" in said) == (False, False)
+
+
+def test_an_agents_user_is_asked_for_no_setting_and_no_persona():
+    write_skill("skills", "memo", defer_below=0.8, persona="office")
+    write_skill("skills", "rooms", positives=["Book a room"], persona="facilities")
+    first_answer = "oWrite it up\rp"
+    assert "lowest confidence" in press_keys("", "init", "memo").stdout
+    save("trigmine.yaml", "router: claude")
+    said = press_keys(first_answer, "init", "memo").stdout
+    assert "another skill (such as rooms)" in " ".join(said.split())
+    assert not [word for word in ("confidence", "version", "persona") if word in said]
