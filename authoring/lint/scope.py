@@ -112,13 +112,15 @@ class Scope:
         # A project's lint result must not depend on what its user happens to have installed.
         own = [s for s in skills if not s.is_from_agent and (s.is_own or s.has_fixture)]
         own = own or [skill for skill in skills if skill.is_own]
-        if not skills and not self.catalog.unopened:
-            raise CatalogError(
-                f"no folder there holds a {SKILL_FILE}, so nothing was "
-                "checked. Most folders that start with . or _ are skipped. Name the catalog "
-                "with --skills DIR.",
-                self.catalog.root,
+        if not own and not self.catalog.unopened:
+            cause = (
+                "every skill there is an installed copy or a command, so nothing was checked. "
+                "Name one skill, or the folder of your own with --skills DIR."
+                if skills
+                else f"no folder there holds a {SKILL_FILE}, so nothing was checked. Most folders "
+                "that start with . or _ are skipped. Name the catalog with --skills DIR."
             )
+            raise CatalogError(cause, self.catalog.root)
         return own
 
     def _one(self, workspace: Workspace, skill: str | Path) -> Skill:

@@ -119,6 +119,14 @@ def test_installed_skills_need_no_fixture_and_get_no_picks():
     assert [review.skill.id for review in Project().reviews()] == ["mine"]
 
 
+def test_lint_does_not_pass_when_every_skill_is_installed():
+    write_skill(".agents/skills", "theirs")
+    save("skills-lock.json", {"version": 1, "skills": {"theirs": {"source": "acme/skills"}}})
+    result = run_cli("lint")
+    assert result.exit_code == 2
+    assert "installed copy" in result.stderr
+
+
 def test_an_agents_user_need_not_give_a_confidence_or_a_version():
     fixture = (
         write_skill("skills", "memo", positives=["Write it up"]) / "acceptance/TRIGGER_TESTS.md"
