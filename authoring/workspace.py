@@ -261,7 +261,7 @@ class Workspace:
 
     def reviewable_skills(self) -> list[Skill]:
         """The readable skills, without those of other authors that the user does not test."""
-        return [skill for skill in self.readable_skills() if skill.is_own or skill.fixture]
+        return [skill for skill in self.readable_skills() if skill.takes_tests]
 
     def traffic(self, required: bool = True) -> Traffic:
         """The mined logs. Logs that the user named must exist even when none are required."""

@@ -78,7 +78,7 @@ AGENTS = {
         search="one level",
         closing_values=_TRUE,
         longest_description=1536,
-        listing_budget=8000,
+        listing_budget=8000,  # 1% of a context window of 200,000 tokens
         budget_advice="raise `skillListingBudgetFraction` in settings.json",
         transcript_folder="projects",
         transcripts=("*/*.jsonl", "*/*/subagents/**/agent-*.jsonl"),
@@ -95,7 +95,7 @@ AGENTS = {
         project_skills=(_SHARED, ".codex/skills"),
         closing_file="agents/openai.yaml",
         longest_description=1024,
-        listing_budget=8000,
+        listing_budget=8000,  # if it does not know the context window's size; else 2% of that
         budget_advice="in config.toml, raise `skills.max_context_tokens` and turn off the feature "
         "`omit_skill_descriptions`",
         transcript_folder="",

@@ -11,7 +11,7 @@ from authoring.files import FileError, read_text
 from miner.agents import AGENTS
 
 SKILL_FILE = "SKILL.md"
-_SKILL_FILES = (SKILL_FILE, "skill.md")
+SKILL_FILES = (SKILL_FILE, "skill.md")
 FIXTURE_FILE = Path("acceptance", "TRIGGER_TESTS.md")
 # The only folders starting with a dot that are searched for skills.
 _GROUPS = (".curated", ".experimental", ".system")
@@ -29,7 +29,7 @@ class SkillFolder:
 
 
 def skill_file(folder: Path) -> Path:
-    upper_case, lower_case = (folder / name for name in _SKILL_FILES)
+    upper_case, lower_case = (folder / name for name in SKILL_FILES)
     if not os.path.lexists(upper_case):
         # A page of documentation may be called skill.md too, and has no frontmatter.
         with suppress(FileError):
@@ -75,7 +75,7 @@ def skill_folders(
             unopened.append((folder, cause))
             continue
         names = {entry.name for entry in entries}
-        if names & {*_SKILL_FILES, FIXTURE_FILE.parts[0]} and is_skill(folder):
+        if names & {*SKILL_FILES, FIXTURE_FILE.parts[0]} and is_skill(folder):
             yield folder
         for entry in entries:
             is_private = entry.name.startswith(("_", ".")) and entry.name not in _GROUPS
@@ -94,7 +94,7 @@ def _identity(folder: Path) -> tuple[int, int]:
 
 
 def folder_of(path: Path) -> Path:
-    if path.name in _SKILL_FILES:
+    if path.name in SKILL_FILES:
         return path.parent
     if path.name == FIXTURE_FILE.name:
         return path.absolute().parent.parent

@@ -57,7 +57,7 @@ def load_catalog(
         skills[name] = chosen
         # An agent often holds a copy of the project's skill, or the same one in two places.
         hidden += (other for other in others if not other.is_from_agent)
-        if chosen.has_fixture or chosen.is_own:
+        if chosen.takes_tests:
             warnings.extend(chosen.warnings)
     unloaded = tuple(_with_masked_ids([skill for _, skill in found if skill.why_unloaded]))
     catalog = Catalog(

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from authoring.catalog.folders import SkillFolder, holds_a_skill, is_skill
+from authoring.catalog.folders import SKILL_FILES, SkillFolder, holds_a_skill, is_skill
 from authoring.catalog.plugins import plugin_folders
 from authoring.git import ignored
 from miner.agents import AGENTS
@@ -134,7 +134,7 @@ def _search(project: Path) -> Iterator[Path]:
         if folder != project:
             if ".git" in entries or "pyvenv.cfg" in entries:  # another project, or its packages
                 continue
-            has_file = "SKILL.md" in entries or "skill.md" in entries
+            has_file = any(name in entries for name in SKILL_FILES)
             if folder.name in _CATALOG_NAMES or (has_file and is_skill(folder)):
                 yield folder
                 continue

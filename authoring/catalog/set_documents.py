@@ -1,13 +1,12 @@
 """Parses a trigger set's file, whatever its format, into the lists and objects of JSON."""
 
 import csv
-import io
 import json
 import re
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from authoring.files import FileError, load_json, read_text
+from authoring.files import FileError, load_json, read_text, split_lines
 from authoring.fixtures.frontmatter import load_yaml
 from miner.errors import TrigmineError
 from miner.logs.json_lines import objects_at, text_at
@@ -37,8 +36,9 @@ def load_document(path: Path, shapes: str, single_keys: Collection[str]) -> obje
             document = _parse(path, shapes)
         except FileError as error:
             raise TriggerSetError.of(error.diagnostic) from error
-    is_rasa = isinstance(document, dict) and isinstance(document.get("nlu"), list)
-    return list(_rasa_examples(document)) if is_rasa and isinstance(document, dict) else document
+    if isinstance(document, dict) and isinstance(document.get("nlu"), list):
+        return list(_rasa_examples(document))
+    return document
 
 
 def _parse(path: Path, shapes: str) -> object:
@@ -51,7 +51,7 @@ def _parse(path: Path, shapes: str) -> object:
 
 
 def _lines(text: str, path: Path) -> Iterator[object]:
-    for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
+    for number, line in enumerate(split_lines(text), 1):
         if line.strip() and not line.lstrip().startswith(("//", "#")):
             try:
                 yield json.loads(line)
@@ -61,7 +61,7 @@ def _lines(text: str, path: Path) -> Iterator[object]:
 
 def _rows(text: str, path: Path) -> Iterator[dict[str, str]]:
     declared = re.match(r"sep=(.)\s+\S", text)  # as Excel writes it
-    lines = io.StringIO(text, newline="").readlines()
+    lines = split_lines(text)
     # A title may come before the header.
     skipped = next((n for n, line in enumerate(lines) if LABEL_COLUMN.search(line)), bool(declared))
     delimiter = declared[1] if declared else max(",;\t|", key=lines[skipped].count)

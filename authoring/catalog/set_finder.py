@@ -48,13 +48,7 @@ class SetFinder:
 
     def read(self, path: Path, skill: Skill) -> TriggerSet:
         """The queries in this file that test the skill."""
-        found = self.read_whole(path)
-        is_own = (
-            found.skill_name is not None
-            or path.stem == file_stem(skill.id)
-            or path.resolve().is_relative_to(skill.folder.resolve())
-        )
-        return for_skill(found, skill, is_own=is_own)
+        return queries_for(skill, self.read_whole(path))
 
     def read_whole(self, path: Path) -> TriggerSet:
         return read_trigger_set(path, mask=self._catalog.mask, known=self._names)
@@ -147,6 +141,16 @@ class SetFinder:
             words = set(re.findall(r"[\w:-]*\w", read_text(path)))
             return {self._names[word] for word in words & self._names.keys()}
         return set(self._catalog.skills)
+
+
+def queries_for(skill: Skill, found: TriggerSet) -> TriggerSet:
+    """The queries that test the skill, which depend on whether the set is its own."""
+    is_own = (
+        found.skill_name is not None
+        or found.path.stem == file_stem(skill.id)
+        or found.path.resolve().is_relative_to(skill.folder.resolve())
+    )
+    return for_skill(found, skill, is_own=is_own)
 
 
 def _left_out(error: TriggerSetError) -> Diagnostic:

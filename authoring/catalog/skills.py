@@ -124,6 +124,11 @@ class Skill:
         return bool(self.fixture or self.fixture_error)
 
     @property
+    def takes_tests(self) -> bool:
+        """Whether it is the user's own, or another's that they test anyway."""
+        return self.is_own or self.has_fixture
+
+    @property
     def needs_fixture(self) -> bool:
         return self.is_invocable and self.is_own
 

@@ -179,12 +179,14 @@ def print_gaps(console: Console, report: GapReport, limit: int, *, whole: bool =
         print_rows(console, [("", "left")], [[line] for line in about])
     if report.agent:
         _print_agent_opening(console, report, limit, whole)
-    if not report.agent or whole:
-        _print_untested_rate(console, report, bars)
+        if whole:
+            _print_untested_rate(console, report, bars)
+        else:
+            console.print(sections.headline(report, visible(report.skill or "")))
     else:
-        console.print(sections.headline(report, visible(report.skill or "")))
-    if not report.agent and (report.rates.all.requests or report.misroutes):
-        _print_misroutes(console, report, limit)
+        _print_untested_rate(console, report, bars)
+        if report.rates.all.requests or report.misroutes:
+            _print_misroutes(console, report, limit)
     if whole:
         shown = sections.tables(report, limit, bars)
     else:
@@ -202,7 +204,7 @@ def _print_agent_opening(console: Console, report: GapReport, limit: int, whole:
     for section in usage_sections.opening_tables(report, limit, whole=whole):
         _print_section(console, section)
     if report.rates.all.requests or report.misroutes:
-        _print_misroutes(console, report, limit if whole else max(limit - 3, 1))
+        _print_misroutes(console, report, limit if whole else usage_sections.fewer_rows(limit))
     console.print()
 
 

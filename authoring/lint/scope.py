@@ -110,7 +110,7 @@ class Scope:
     def _all(self) -> list[Skill]:
         skills = [*self.catalog.skills.values(), *self.catalog.hidden, *self.catalog.unloaded]
         # A project's lint result must not depend on what its user happens to have installed.
-        own = [s for s in skills if not s.is_from_agent and (s.is_own or s.has_fixture)]
+        own = [s for s in skills if not s.is_from_agent and s.takes_tests]
         own = own or [skill for skill in skills if skill.is_own]
         if not own and not self.catalog.unopened:
             cause = (

@@ -219,7 +219,7 @@ class _Builder:
         skill = self._skills.get(route) if route else None
         state = None if route is None else _fixture_state(skill)
         gaps = self._gaps.get(route, [])
-        skill = skill if skill and (skill.is_own or skill.has_fixture) else None
+        skill = skill if skill and skill.takes_tests else None
         return RouteGaps(
             skill=route,
             fixture=state,

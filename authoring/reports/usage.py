@@ -40,7 +40,7 @@ class UsageReporter:
         sightings = [sighting_in(listing, skill.id, self._catalog) for listing in self._newest]
         # A skill that one agent lists need not be installed for the others.
         listed = [one for one in sightings if one.shown != "absent"]
-        if not listed and not (skill.is_invocable and (skill.is_own or skill.has_fixture)):
+        if not listed and not (skill.is_invocable and skill.takes_tests):
             return None
         return next((one for one in listed or sightings if one.shown != "whole"), None)
 

@@ -130,6 +130,11 @@ def listing_counts(report: GapReport, limit: int) -> TitledTable:
     )
 
 
+def fewer_rows(limit: int) -> int:
+    """The rows for a list that shares one screen with the usage table."""
+    return max(limit - 3, 1)
+
+
 def opening_tables(report: GapReport, limit: int, *, whole: bool) -> list[TitledTable]:
     """What follows `reach`. Unless `whole`, it leaves room on the screen for the misroutes."""
     if whole:
@@ -137,6 +142,6 @@ def opening_tables(report: GapReport, limit: int, *, whole: bool) -> list[Titled
         tables = [usage(report, max(len(report.routes), 1)), never_used(report, every)]
         tables += [not_shown_whole(report, limit), listing_counts(report, limit)]
     else:
-        few = max(limit - 3, 1)
+        few = fewer_rows(limit)
         tables = [usage(report, limit), never_used(report, few), not_shown_whole(report, 1)]
     return [table for table in tables if table.rows]

@@ -120,7 +120,7 @@ class Triage(Review[tuple[tuple[Card, Answer], ...]]):
         is_misroute = self._id(belongs) != self._id(card.route)
         picks = []
         # The label alone is kept for a skill that is not the user's, unless they test it anyway.
-        right, routed = (s if s and (s.is_own or s.has_fixture) else None for s in (right, routed))
+        right, routed = (s if s and s.takes_tests else None for s in (right, routed))
         if right and right.is_invocable and (is_misroute or keep):
             picks.append(card.pick(right.id, True))
         if routed and is_misroute:

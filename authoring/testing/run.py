@@ -8,7 +8,7 @@ from itertools import product
 from pathlib import Path
 
 from authoring.catalog.set_documents import TriggerSetError
-from authoring.catalog.set_finder import DEFAULT_TRIGGER_SET
+from authoring.catalog.set_finder import DEFAULT_TRIGGER_SET, queries_for
 from authoring.catalog.skills import FixtureTest, Skill
 from authoring.catalog.trigger_sets import (
     LONG_PROMPT_TOKENS,
@@ -154,7 +154,7 @@ def _suites_in(workspace: Workspace, skill: str | Path | None, path: Path) -> li
         raise TriggerSetError(f"{path} names no skill. Give one: trigmine test SKILL --evals")
     if found.skill_name not in (None, *tested[0].names):
         workspace.warn(f"{path}: its skill_name is {found.skill_name!r}, not {tested[0].id}.")
-    return [_set_suite(workspace, one, workspace.set_finder.read(path, one)) for one in tested]
+    return [_set_suite(workspace, one, queries_for(one, found)) for one in tested]
 
 
 def _sweep(workspace: Workspace, runs: Sequence[RouterRun]) -> list[str]:

@@ -72,9 +72,8 @@ def _logged_listings(
     used = db.execute("SELECT DISTINCT listing FROM turns WHERE listing NOT NULL ORDER BY 1")
     ids = [one for (one,) in used.fetchall()]
     skills = skills_by_spelling({name for one in ids for name in listings[one].entries}, query)
-    shared: dict[
-        ListingEntry, ListingEntry
-    ] = {}  # listings differ little, so store each entry once
+    # Listings differ little, so each entry is stored once.
+    shared: dict[ListingEntry, ListingEntry] = {}
     logged = {}
     for one in ids:
         entries: dict[str, ListingEntry] = {}

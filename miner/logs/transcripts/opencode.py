@@ -6,9 +6,8 @@ from miner.logs.adapter import BROKEN, OTHER_KIND, EventAdapter, Reading
 from miner.logs.content import Content
 from miner.logs.conversation import COMMAND, SUBAGENT
 from miner.logs.json_lines import JsonObject, object_at, objects_at, text_at, texts_at
-from miner.logs.times import nanoseconds
 from miner.logs.transcripts.conversations import join_conversations
-from miner.logs.transcripts.opencode_stores import reader_for
+from miner.logs.transcripts.opencode_stores import reader_for, time_created
 from miner.logs.transcripts.session import INJECTED, SUMMARY, Session
 from miner.logs.typed import typed_part
 from miner.query import ReadOptions
@@ -47,15 +46,11 @@ def _read(content: Content, options: ReadOptions) -> Reading:
     return reading
 
 
-def _created(info: JsonObject) -> int:
-    return nanoseconds(object_at(info, "time").get("created")) or 0
-
-
 def _is_fork(info: JsonObject, messages: list[JsonObject]) -> bool:
     """OpenCode 1 marks a fork only by its title, and by messages that are older than it is."""
-    first = _created(object_at(messages[0], "info")) if messages else 0
+    first = time_created(object_at(messages[0], "info")) if messages else 0
     has_title = _FORK_TITLE.search(text_at(info, "title"))
-    return bool(info.get("fork") or has_title or 0 < first < _created(info))
+    return bool(info.get("fork") or has_title or 0 < first < time_created(info))
 
 
 def _read_messages(session: Session, messages: list[JsonObject]) -> None:

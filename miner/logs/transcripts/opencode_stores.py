@@ -136,9 +136,7 @@ def _without_output(part: JsonObject) -> JsonObject:
 def _older_session(content: Content) -> Iterator[SavedSession]:
     info, storage = whole_document(content), content.original.parents[2]
     message_infos = _objects_of(storage / "message", info)
-    message_infos.sort(
-        key=lambda metadata: nanoseconds(object_at(metadata, "time").get("created")) or 0
-    )
+    message_infos.sort(key=time_created)
     yield (
         info,
         [
@@ -156,3 +154,8 @@ def _objects_of(store: Path, owner: JsonObject) -> list[JsonObject]:
     except OSError as error:
         problem = f"{error.filename}: {error.strerror}. Check that the file is readable"
         raise UnreadableError(problem) from error
+
+
+def time_created(info: JsonObject) -> int:
+    """When a session or a message was made, in nanoseconds, or 0 if it does not say."""
+    return nanoseconds(object_at(info, "time").get("created")) or 0
