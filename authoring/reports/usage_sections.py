@@ -69,9 +69,15 @@ def unused_title(report: GapReport) -> str:
 
 def unused_note(report: GapReport) -> str:
     """What the unused skills cost, and the reasons to think twice before deleting them."""
+    assert report.agent
     notes = []
     if characters := sum(route.listing_characters or 0 for route in report.never_fired):
-        notes.append(f"They take {plural(characters, 'character')} of the listing.")
+        cost = plural(characters, "character")
+        notes.append(
+            f"They take {cost} of the listing."
+            if report.agent.conversations
+            else f"The logs hold no listing. Listed whole, they would take {cost}."
+        )
     wanted = {misroute.belongs for misroute in report.misroutes}
     if missed := sum(route.skill in wanted for route in report.never_fired):
         notes.append(f"{missed:,} may have missed requests.")

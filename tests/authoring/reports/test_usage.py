@@ -89,6 +89,12 @@ def test_every_use_counts_once_in_its_own_way():
     assert "travel" in by_skill("usage", "--include-headless")
 
 
+def test_without_a_listing_the_cost_is_not_given_as_a_fact():
+    conversation(("draft a memo", "memo"))
+    assert "The logs hold no listing. Listed whole, they would take" in screen()
+    assert "They take" not in screen()
+
+
 def test_the_report_opens_with_usage_and_names_the_unused_skills_with_their_cost():
     conversation(("draft a memo", "memo"), "what time is it", "/rooms", listing=WHOLE)
     conversation(("plan a trip", "travel"), entrypoint="sdk-cli")
