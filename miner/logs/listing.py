@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import xxhash
@@ -29,8 +29,12 @@ class Listing:
 
     @cached_property
     def id(self) -> str:
-        text = ascii((self.agent, sorted(self.entries.values())))
-        return xxhash.xxh3_128_hexdigest(text.encode())
+        return _id_of(self.agent, frozenset(self.entries.values()))
+
+
+@lru_cache(maxsize=64)  # many conversations have the same listing
+def _id_of(agent: str, entries: frozenset[ListingEntry]) -> str:
+    return xxhash.xxh3_128_hexdigest(ascii((agent, sorted(entries))).encode())
 
 
 def by_name(entries: Iterable[ListingEntry]) -> dict[str, ListingEntry]:
@@ -45,6 +49,7 @@ def listed_width(text: str) -> int:
     return sum(1 + (unicodedata.east_asian_width(character) in "WF") for character in text)
 
 
+@lru_cache(maxsize=4096)  # every conversation repeats its entries
 def _entry(name: str, description: str, whole: str) -> ListingEntry:
     return ListingEntry(name, " ".join(description.split()), listed_width(whole.rstrip("\n")) + 1)
 

@@ -1,5 +1,6 @@
 """Reads all of a query's log files into the cache, and returns SQL that selects their requests."""
 
+import gc
 import json
 import os
 import signal
@@ -181,6 +182,7 @@ def _init_worker() -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=end_with_parent, daemon=True).start()
+    gc.freeze()  # or each collection, and the exit that the parent waits for, visits every module
 
 
 _connect_once = lru_cache(connect)

@@ -151,29 +151,23 @@ class Rollup:
         )
 
     def _add_new_texts(self) -> None:
-        logged = arrays_of(
-            self._db,
-            """
-            SELECT DISTINCT logged FROM counted ANTI JOIN texts USING (logged)""",
-        )["logged"]
         # Masking is slow, so DuckDB picks the few phrases that it could change. The user's own
         # patterns use Python's regex syntax, so Python has to try them on every phrase.
-        masker, phrases = Masker(self._query.mask_patterns), logged.tolist()
-        with registered(
-            self._db, {"new_texts": {"place": np.arange(len(logged)), "logged": logged}}
-        ):
-            suspicious = self._db.execute(
-                "SELECT place FROM new_texts "
-                f"WHERE {matches_any('logged', (*PREFILTERS, _NOT_ONE_LINE))}"
-            ).fetchall()
-        places = {place for (place,) in suspicious}
+        new = arrays_of(
+            self._db,
+            f"""
+            SELECT logged, {matches_any("logged", (*PREFILTERS, _NOT_ONE_LINE))} AS may_change
+            FROM (SELECT DISTINCT logged FROM counted ANTI JOIN texts USING (logged))""",
+        )
+        masker, phrases = Masker(self._query.mask_patterns), new["logged"].tolist()
+        places = set(np.flatnonzero(new["may_change"]).tolist())
         if self._query.mask_patterns:
             places.update(
                 n for n, phrase in enumerate(phrases) if masker.matches_user_pattern(phrase)
             )
         for place in places:
             phrases[place] = one_line(masker.mask(one_line(phrases[place])))
-        columns = {"logged": logged, "phrase": phrases, "key": keys_of(phrases)}
+        columns = {"logged": new["logged"], "phrase": phrases, "key": keys_of(phrases)}
         with registered(self._db, {"new_texts": columns}):
             self._db.execute("INSERT INTO texts FROM new_texts")
 

@@ -11,7 +11,9 @@ _LONGEST_SENTENCE = 400
 _END_LENGTH = 2000  # characters read at each end, as people write before or after a paste
 _FENCED = re.compile(r"```.*?(?:```|$)|<(\w[\w-]*)>.*?</\1>")
 _SENTENCE_END = re.compile(r"(?<=[.?!])(?<!e\.g\.)(?<!i\.e\.)\s+|(?<=[。？！])|\0")
-_WORD = re.compile(r"[(\"'“]?(?:[^\W\d_]|[^\0-\u02ff])+(?:['’-][^\W\d_]+)*[)\"'”]?[,.;:?!]*")
+# The group is atomic: most letters match both of its branches, so retrying them takes exponential
+# time.
+_WORD = re.compile(r"[(\"'“]?(?>[^\W\d_]|[^\0-\u02ff])+(?:['’-][^\W\d_]+)*[)\"'”]?[,.;:?!]*")
 # A name within a sentence: a branch, a file, an option or a number. It does not match the timestamp
 # or the `key=1` of a log line.
 _NAME = re.compile(
@@ -43,9 +45,8 @@ def gist_of(phrase: str) -> str:
 
 
 def _prose_in(part: str) -> list[str]:
-    tokens = list(re.finditer(r"\S+", part))
-    texts = [token[0] for token in tokens]
-    is_word = [bool(_WORD.fullmatch(text)) for text in texts]
+    texts = part.split()
+    is_word = [text.isalpha() or bool(_WORD.fullmatch(text)) for text in texts]
     is_prose = sum(is_word) >= _MIN_WORD_SHARE * len(texts) and len(part) <= _LONGEST_SENTENCE
     is_short = len(part) <= _SHORT_SENTENCE and is_word[0] and 2 * sum(is_word) >= len(texts)
     if is_prose or (is_short and all(map(_is_word_or_name, texts))):
@@ -66,6 +67,7 @@ def _prose_in(part: str) -> list[str]:
     closing = len(texts) - len(
         list(takewhile(is_prose_token, reversed(range(opening, len(texts)))))
     )
+    tokens = list(re.finditer(r"\S+", part))
     return [
         part[tokens[run][0].start() : tokens[run][-1].end()]
         for run in (slice(opening), slice(closing, None))

@@ -54,12 +54,13 @@ class _BuiltIn:
         by_group = [_either(each.prefilter or each.hint for each in group) for group in groups]
         # Any long number passes the prefilter, as a colour code or `\n` may hide another hint.
         disguises = _either((NINE_DIGITS, _ASCII_EQUIVALENT, _INVISIBLE.pattern))
-        self._any_prefilter = _either((*by_group, disguises))
+        self._signs = (*by_group, disguises)
         self.prefilters = (*by_group, _either((disguises, _NOT_COMPOSED)))
 
     def mask(self, text: str) -> str:
         """Mask in one pass. RE2 finds the hints, so Python's far slower `re` skips most words."""
-        if not _searcher(self._any_prefilter).search(_utf8(text)):
+        encoded = _utf8(text)
+        if not any(signs.Match(encoded) for signs in self._each_sign):
             return text
         variants = _variants(text)
         hinted = {at for each in variants for at in self._all_hints.Match(_utf8(each)) or ()}
@@ -72,11 +73,12 @@ class _BuiltIn:
 
     @cached_property
     def _all_hints(self) -> Any:
-        hints = re2.Set.SearchSet(_options(re2.Options.Encoding.UTF8))
-        for detector in self._hinted_together:
-            hints.Add(detector.hint.encode())
-        hints.Compile()
-        return hints
+        return _regex_set(*(detector.hint for detector in self._hinted_together))
+
+    @cached_property
+    def _each_sign(self) -> list[Any]:
+        # Joined, these have so many states that RE2 takes half a second to build them.
+        return list(map(_regex_set, self._signs))
 
 
 _CURRENT, _FIRST = _BuiltIn(GROUPS), _BuiltIn(FIRST_GROUPS)
@@ -153,12 +155,17 @@ def spans_of(detector: Detector, text: str) -> Iterator[Span]:
 
 
 def _passes_prefilter(detector: Detector, text: str) -> bool:
-    return not detector.prefilter or bool(_searcher(detector.prefilter).search(_utf8(text)))
+    return not detector.prefilter or bool(_regex_set(detector.prefilter).Match(_utf8(text)))
 
 
 @cache
-def _searcher(regex: str) -> Any:
-    return re2.compile(regex.encode(), _options(re2.Options.Encoding.UTF8))
+def _regex_set(*regexes: str) -> Any:
+    """Its `Match` gives the indexes of those found. Even for one, that is quicker than `search`."""
+    together = re2.Set.SearchSet(_options(re2.Options.Encoding.UTF8))
+    for regex in regexes:
+        together.Add(regex.encode())
+    together.Compile()
+    return together
 
 
 @lru_cache(maxsize=4)  # enough for all the variants of one text

@@ -142,7 +142,7 @@ class Activations:
             skills += effect.loaded + [skill for skill in effect.read if skill not in edited]
         return list(dict.fromkeys(skills))
 
-    def inspected(self, is_asked_about: bool, listed: Collection[str]) -> list[str]:
+    def inspected(self, prompt: str, listed: Collection[str]) -> list[str]:
         """Those of `skills` whose file the model only read about, and did not use.
 
         A model with a skill tool has no other reason to read a listed skill, or several skills.
@@ -150,9 +150,9 @@ class Activations:
         loaded = {skill for effect in self._effects.values() for skill in effect.loaded}
         read = [skill for skill in self.skills if skill not in loaded]
         has_tool = AGENTS[self._agent].skill_tool is not None
-        if is_asked_about or (has_tool and len(read) > 1):
+        if not read or is_about_skills(prompt) or (has_tool and len(read) > 1):
             return read
-        names = {name.rpartition(":")[2] for name in listed} if has_tool and read else ()
+        names = {name.rpartition(":")[2] for name in listed} if has_tool else ()
         return [skill for skill in read if skill in names]
 
 

@@ -48,7 +48,7 @@ _SKILL_BODY = "Base directory for this skill:"
 _COMMAND_TAG = re.compile(r"\s*<(command-[a-z]+|skill-format)>(.*?)</\1>", re.DOTALL)
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _RESULT_START = re.compile(
-    rb'\{"parentUuid":"[\w-]+","isSidechain":false,(?:"\w+":"[^"]*",)*'
+    rb'\{"parentUuid":"[\w-]+","isSidechain":false,(?:"\w++":"[^"]*+",)*+'
     rb'"message":\{"role":"user","content":\[\{(?:"tool_use_id":"[\w-]+",)?"type":"tool_result"'
 )
 
@@ -89,7 +89,7 @@ def _is_plain_result(line: bytes) -> bool:
         _RESULT_START.match(line) is not None
         and line.endswith(b'"}\n')
         # A write that was cut short leaves the next row on the same line.
-        and line.rfind(b'"parentUuid":') == 1
+        and line.find(b'"parentUuid":', 2) < 0
     )
 
 

@@ -15,7 +15,7 @@ from miner.logs.conversation import CLEARS, COMMAND, HEADLESS, INTERRUPTED, SUBA
 from miner.logs.json_lines import MAX_LINE_BYTES, JsonObject, parse_object
 from miner.logs.listing import Listing, ListingEntry, by_name
 from miner.logs.times import nanoseconds
-from miner.logs.transcripts.activation import Activations, is_about_skills
+from miner.logs.transcripts.activation import Activations
 from miner.logs.transcripts.conversations import Transcript
 from miner.query import ReadOptions
 
@@ -194,7 +194,7 @@ class Session:
         for turn, activations in self._turns:
             asked = asked if is_reply(turn.text) else turn.text
             listed = turn.listing.entries if turn.listing else {}
-            inspected = activations.inspected(is_about_skills(asked), listed)
+            inspected = activations.inspected(asked, listed)
             turn.skills = self._named(s for s in activations.skills if s not in inspected)
             # The model has the text of a skill that it read, so that skill was not missed.
             turn.loaded = self._named([*turn.loaded, *inspected])

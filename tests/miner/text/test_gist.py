@@ -43,3 +43,7 @@ def test_a_long_prompt_is_reduced_to_its_first_and_last_sentences():
 def test_a_short_prompt_and_a_bare_paste_still_give_text_to_rank():
     assert gist_of("run x=1 --fast") == "run x=1 --fast"
     assert gist_of("0x1f " * 20_000).startswith("0x1f")
+
+
+def test_a_long_run_of_unspaced_letters_before_a_symbol_does_not_hang():
+    assert sentences_of(f"{'请帮我看看这个错误' * 20}=1 {LOG}") == []

@@ -250,6 +250,11 @@ def test_the_prefilter_finds_whatever_any_detector_would(found_by_duckdb, batch)
     assert changed <= found_by_duckdb(batch, *FIRST_PREFILTERS)
 
 
+def test_half_an_emoji_hides_no_detail_after_it():
+    for sample in SAMPLES:
+        assert mask(f"\ud83d {sample}") == "\ud83d" + mask(f"? {sample}")[1:]
+
+
 def test_each_hint_finds_its_own_details(found_by_duckdb):
     for detector in DETECTORS:
         detected = {text for text in SAMPLES if searched(detector, text)}

@@ -2,8 +2,8 @@
 
 import pytest
 
-from miner.evidence.confusion import Objection, confusions
 from miner.evidence.coverage import Coverage
+from miner.evidence.misroutes import OnRecord, confirmed_misroutes
 from miner.evidence.traffic import mine
 from miner.query import LogQuery
 from miner.records import Expectation
@@ -102,9 +102,11 @@ def test_the_same_phrase_is_a_miss_where_the_skill_was_not_loaded():
     loaded = [user("refund it"), skill_call("refund"), user(ASKED), user(ASKED)]
     traffic = mined(loaded, [user(ASKED)])
     assert contradicted(traffic) == {"refund": 1, "shipping": 3}
-    objections = [Objection("contradicted", ASKED, None, s) for s in ("refund", "shipping")]
-    found = {c.rival: c.contradictions for c in confusions(traffic, objections)}
-    assert found == {"refund": 1, "shipping": 3}
+    for skill, requests in (("refund", 1), ("shipping", 3)):
+        coverage = Coverage(traffic, [Expectation(skill, ASKED, True)])
+        assert [one.requests for one in confirmed_misroutes(coverage, OnRecord()).open] == [
+            requests
+        ]
 
 
 def test_a_request_can_still_contradict_the_skills_it_was_routed_to():

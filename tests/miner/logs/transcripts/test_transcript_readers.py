@@ -261,6 +261,32 @@ def test_a_broken_tool_result_does_not_end_the_turn():
     assert outcomes(reading) == [("merge these files", "pdf")]
 
 
+RESULT = (
+    b'{"parentUuid":"a1","isSidechain":false,"promptId":"p1","type":"user","message":'
+    b'{"role":"user","content":[{"tool_use_id":"t1","type":"tool_result","content":"TEXT"}]},'
+    b'"uuid":"u2","gitBranch":"main"}'
+)
+
+
+@pytest.mark.parametrize(
+    ("line", "reason"),
+    [
+        (RESULT, "tool_result"),
+        (RESULT.replace(b"TEXT", rb"{\"parentUuid\":\"quoted\"}"), "tool_result"),
+        (RESULT.replace(b"TEXT", rb"\ud83d"), "tool_result"),
+        (RESULT.replace(b"TEXT", b"\xff"), "tool_result"),
+        (RESULT.replace(b'"p1"', b"7"), "tool_result"),
+        (b"\xef\xbb\xbf" + RESULT, "tool_result"),
+        (RESULT[:-20], "broken_line"),
+        (RESULT[:-20] + RESULT, "broken_line"),
+        (RESULT + RESULT, "broken_line"),
+    ],
+)
+def test_a_tool_result_is_skipped_unread_only_if_its_line_is_whole(line, reason):
+    Path("log.jsonl").write_bytes(line + b"\n")
+    assert read(Path("log.jsonl"), "claude").left_out == {reason: 1}
+
+
 @pytest.mark.parametrize("time", [1_780_000_000, 1_780_000_000_000, "2026-05-28T20:26:40Z"])
 def test_an_epochs_unit_is_inferred_from_its_magnitude(time):
     row = {"type": "user.message", "id": "1", "timestamp": time, "data": {"content": "plan it"}}
