@@ -72,7 +72,7 @@ def _with_checksum(key: bytes, vector: bytes) -> bytes:
 
 
 # Increase this whenever a change to encoder.py changes the vectors.
-ENCODER_VERSION = 1
+ENCODER_VERSION = 2
 _SAVE_BATCH = 1024  # so an interrupted run keeps its work
 
 
@@ -109,7 +109,6 @@ class Embedder:
         distinct = list(dict.fromkeys(phrases))
         vectors = self._store.load(distinct)
         new = [phrase for phrase in distinct if phrase not in vectors]
-        new.sort(key=len)  # phrases of one length are encoded together
         for start in range(0, len(new), _SAVE_BATCH):
             progress("Embedding new phrases", start / len(new))
             part = new[start : start + _SAVE_BATCH]

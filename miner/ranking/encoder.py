@@ -3,7 +3,6 @@
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import chain, groupby
 from pathlib import Path
 
 # Without this, importing onnxruntime stores a device id and queues a report to Microsoft.
@@ -20,12 +19,15 @@ from miner.ranking.model_files import ModelFiles
 # Only the start of a long phrase, such as a pasted document, is embedded.
 _MAX_CHARACTERS = 1000
 _MAX_TOKENS = 128
-_TOKENS_PER_BATCH = 512
 _ONLY_FATAL_LOGS = 4
 
 
 class Encoder:
-    """Batches only phrases of equal token count, as padding would change a vector's last bits."""
+    """Runs one phrase at a time.
+
+    A quantised model scales its numbers to the whole batch, so in a batch a vector would depend on
+    the other phrases.
+    """
 
     def __init__(self, files: ModelFiles) -> None:
         self._files = files
@@ -40,7 +42,7 @@ class Encoder:
 
         onnxruntime.disable_telemetry_events()  # Windows' own tracing ignores the variable
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # batches are spread over the cores
+        options.intra_op_num_threads = 1  # phrases are spread over the cores
         options.log_severity_level = _ONLY_FATAL_LOGS
         try:
             self._session = onnxruntime.InferenceSession(
@@ -55,19 +57,12 @@ class Encoder:
     def encode(self, phrases: Sequence[str]) -> list[NDArray[np.float32]]:
         """A unit vector per phrase: the model's sentence embedding, or else its token mean."""
         texts = [phrase[:_MAX_CHARACTERS].encode(errors="replace").decode() for phrase in phrases]
-        tokens = [tuple(self._tokenizer.encode(text).ids or [0]) for text in texts]
-        batches = []
-        for length, group in groupby(sorted(set(tokens), key=len), len):
-            same_length, size = list(group), _TOKENS_PER_BATCH // length
-            batches += [
-                same_length[start : start + size] for start in range(0, len(same_length), size)
-            ]
+        tokens = [self._tokenizer.encode(text).ids or [0] for text in texts]
         with ThreadPoolExecutor(os.cpu_count()) as pool:
-            vectors = dict(zip(chain(*batches), chain(*pool.map(self._run, batches)), strict=True))
-        return [vectors[ids] for ids in tokens]
+            return list(pool.map(self._run, tokens))
 
-    def _run(self, batch: list[tuple[int, ...]]) -> NDArray[np.float32]:
-        ids = np.array(batch, np.int64)
+    def _run(self, tokens: list[int]) -> NDArray[np.float32]:
+        ids = np.array([tokens], np.int64)
         offered = {
             "input_ids": ids,
             "attention_mask": np.ones_like(ids),
@@ -80,9 +75,8 @@ class Encoder:
             raise _unusable(self._files.network, error) from error
         if output.ndim not in (2, 3) or not np.isfinite(output).all():
             raise _unusable(self._files.network, "its output is not an embedding")
-        vectors = output.reshape(len(batch), -1, output.shape[-1]).mean(axis=1)
-        lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
-        return np.asarray(vectors / np.maximum(lengths, 1e-9), np.float32)
+        vector = output.reshape(-1, output.shape[-1]).mean(axis=0)
+        return np.asarray(vector / np.maximum(np.linalg.norm(vector), 1e-9), np.float32)
 
 
 def _unusable(path: Path, cause: object) -> ModelError:

@@ -19,9 +19,11 @@ from miner.query import Progress
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 # Pinned, since the ranking was measured with these files and a later commit could change them.
 _COMMITS = {DEFAULT_MODEL: "751bff37182d3f1213fa05d7196b954e230abad9"}
-_DEFAULT_SIZE = "90 MB"
+_DEFAULT_SIZE = "23 MB"
 _TOKENIZER = "tokenizer.json"
 _NETWORK_PATHS = ("onnx/model.onnx", "model.onnx")
+# A quarter of the size and quicker. Only the default model was measured in this form.
+_QUANTISED_PATH = "onnx/model_quantized.onnx"
 _LAYOUT = f"{_TOKENIZER} and {' or '.join(_NETWORK_PATHS)}, with any weights beside it"
 # How ONNX names a file of weights: the key "location", then the name's length and the name.
 _WEIGHTS_FILE = re.compile(rb"\n\x08location\x12([\x01-\x7f])")
@@ -47,7 +49,7 @@ class ModelFiles:
 
 
 def needs_download(model: str | Path) -> bool:
-    return isinstance(model, str) and not _gather(lambda name: _downloaded(model, name))
+    return isinstance(model, str) and not _in_hub_cache(model)
 
 
 def can_download() -> bool:
@@ -66,16 +68,20 @@ def find_model(model: str | Path, progress: Progress) -> ModelFiles:
     The hub is contacted only if files are missing.
     """
     if isinstance(model, str):
-        return _gather(lambda name: _downloaded(model, name)) or _download(model, progress)
-    if files := _gather(lambda name: model / name if (model / name).is_file() else None):
+        return _in_hub_cache(model) or _download(model, progress)
+    if files := _gather(model, lambda name: model / name if (model / name).is_file() else None):
         return files
     problem = "not an ONNX model" if model.is_dir() else "no such folder"
     raise ModelError(f"{problem}. Set `semantic_model` to a folder with {_LAYOUT}.", model)
 
 
-def _gather(find: Callable[[str], Path | None]) -> ModelFiles | None:
+def _in_hub_cache(model: str) -> ModelFiles | None:
+    return _gather(model, lambda name: _downloaded(model, name))
+
+
+def _gather(model: str | Path, find: Callable[[str], Path | None]) -> ModelFiles | None:
     tokenizer = find(_TOKENIZER)
-    for relative_path in _NETWORK_PATHS:
+    for relative_path in (*[_QUANTISED_PATH] * (model == DEFAULT_MODEL), *_NETWORK_PATHS):
         if tokenizer and (network := find(relative_path)):
             folder = relative_path.removesuffix(network.name)
             weights = [
@@ -154,7 +160,7 @@ def _download(model: str, progress: Progress) -> ModelFiles:
             ) from error
 
     with _only_file_requests():
-        if files := _gather(fetch):
+        if files := _gather(model, fetch):
             return files
     raise ModelError(
         f"The model {model} has no ONNX export. Set `semantic_model` to one with {_LAYOUT}, "

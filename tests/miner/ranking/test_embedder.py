@@ -239,8 +239,9 @@ def move_to_onnx_folder(model):
 def test_the_default_model_is_requested_anonymously_at_a_pinned_commit(project, model, hub):
     Path("trigmine.yaml").unlink()
     move_to_onnx_folder(model)
-    assert run_process("gaps", "--semantic").returncode == 0
-    files = ("tokenizer.json", "onnx/model.onnx")
+    (model / "onnx/model.onnx").rename(model / "onnx/model_quantized.onnx")
+    assert run_process("gaps", "--all", "--semantic").returncode == 0
+    files = ("tokenizer.json", "onnx/model_quantized.onnx")
     assert {path for path, _ in hub} == {f"/{DEFAULT_MODEL}/resolve/{COMMIT}/{f}" for f in files}
     assert {(sent["User-Agent"], sent["Authorization"]) for _, sent in hub} == {("trigmine", None)}
 
@@ -258,7 +259,7 @@ for name in ("tokenizer.json", "model.onnx"): hf_hub_download("{DEFAULT_MODEL}",
 @pytest.mark.parametrize(("name", "needs_token"), [("acme/tiny", False), ("acme/private", True)])
 def test_a_token_is_sent_only_for_a_model_that_needs_it(project, hub, name, needs_token):
     Path("trigmine.yaml").write_text(f"semantic_model: {name}\n")
-    assert run_process("gaps", "--semantic").returncode == 0
+    assert run_process("gaps", "--all", "--semantic").returncode == 0
     assert any(sent["Authorization"] for _, sent in hub) == needs_token
 
 
@@ -266,9 +267,9 @@ def test_a_token_is_sent_only_for_a_model_that_needs_it(project, hub, name, need
 def test_weights_beside_the_network_are_fetched_too(project, model, hub, weights):
     move_to_onnx_folder(write_model(model, weights=weights))
     Path("trigmine.yaml").write_text("semantic_model: acme/tiny\n")
-    assert run_process("gaps", "--semantic").returncode == 0
+    assert run_process("gaps", "--all", "--semantic").returncode == 0
     next(Path("hub").rglob(weights)).unlink()  # as an interrupted download leaves it
-    assert run_process("gaps", "--semantic", "--no-cache").returncode == 0
+    assert run_process("gaps", "--all", "--semantic", "--no-cache").returncode == 0
 
 
 def test_the_error_for_an_unknown_model_says_what_to_do(project, hub):
@@ -294,7 +295,7 @@ def test_only_a_review_offers_the_model_and_a_no_is_remembered(project, hub):
     Path("trigmine.yaml").unlink()
     start, question, ranking = review_answering(False)
     assert (start, ranking) == ("review", "wording")
-    assert "all-MiniLM-L6-v2 (90 MB) from http://127.0.0.1" in question
+    assert "all-MiniLM-L6-v2 (23 MB) from http://127.0.0.1" in question
     assert review_answering(True) == ["review", "wording"]
     assert not hub
 

@@ -17,7 +17,10 @@ NO_NETWORK = ["unshare", "-rn"]
 @pytest.mark.parametrize("setting", [None, "0"])
 @pytest.mark.parametrize(
     "command",
-    [[*TRIGMINE, "gaps", "--semantic"], [sys.executable, "-c", "import miner.ranking.encoder"]],
+    [
+        [*TRIGMINE, "gaps", "--all", "--semantic"],
+        [sys.executable, "-c", "import miner.ranking.encoder"],
+    ],
     ids=["command", "import"],
 )
 def test_the_model_runtime_leaves_no_device_id_and_no_report(samples, setting, command):
