@@ -7,18 +7,22 @@ from pathlib import Path
 from authoring.catalog.scenarios import scenarios_of
 from authoring.catalog.skills import Skill
 from authoring.files import write_file
+from authoring.fixtures.rules import MAX_PHRASE_LENGTH, missing_counts
+from authoring.lint.findings import SHORT_LISTS, Finding
 from authoring.routers.choice import RouterSpec, choose_routers
 from authoring.routers.options import RunOptions
 from authoring.state.baseline import DEFAULT_BASELINE, Baseline, description_digest
 from authoring.state.baseline_file import load_baseline
 from authoring.state.outcomes import Outcome, finding_name
 from authoring.testing.check_report import BaselineState, CheckReport, LayerName, LayerResult
+from authoring.testing.judging import SetRow, Suite, phrases_of
 from authoring.testing.run import choose_suites, run_tests
 from authoring.testing.scenario_results import AgentSetup, ScenarioResult
 from authoring.wording import plural, shortened
 from authoring.workspace import Workspace
 from miner.agents import CLIS
 from miner.errors import TrigmineError
+from miner.text.keys import keys_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,14 +61,37 @@ def _lint(check: CheckRequest) -> LayerOutcomes:
     from authoring.lint.run import lint
 
     report = lint(check.workspace, check.skill, strict=False, fix=False)
-    errors = [finding.outcome for finding in report.findings if finding.severity == "error"]
+    errors = [
+        replace(finding, severity="error").outcome(check.baseline)
+        for finding in report.findings
+        if finding.severity == "error" or _is_from_deletion(finding, check)
+    ]
     summary = f"{plural(report.skills, 'skill')}, {plural(report.count('warning'), 'warning')}"
     return LayerOutcomes(summary, errors, are_failures_only=True)
+
+
+def _is_from_deletion(finding: Finding, check: CheckRequest) -> bool:
+    """Whether a list is too short, and has lost a test that the baseline holds.
+
+    Where fixtures are optional lint only warns of a short list, since it may just have been begun.
+    """
+    skill = check.workspace.catalog.skills.get(finding.skill or "")
+    kind = SHORT_LISTS.get(finding.code)
+    if not (kind and skill and skill.is_production):
+        return False
+    suites = choose_suites(check.workspace, skill.id, every_set=True)
+    held = {row.phrase for suite in suites for row in suite.rows}
+    return any(
+        old.skill == skill.id and old.expects.startswith(kind) and old.name not in held
+        for old in check.baseline.layers.get("triggers", ())
+    )
 
 
 def _triggers(check: CheckRequest) -> LayerOutcomes:
     if not (suites := choose_suites(check.workspace, check.skill, every_set=True)):
         return LayerOutcomes("no fixtures or trigger sets")
+    if _is_too_early_to_replay(check, suites):
+        return LayerOutcomes("only incomplete fixtures, and no log holds their phrases")
     report = run_tests(
         check.workspace, suites, check.router, check.options, baseline=check.baseline
     )
@@ -75,6 +102,30 @@ def _triggers(check: CheckRequest) -> LayerOutcomes:
         for r in report.routers
     )
     return LayerOutcomes("; ".join(counts), report.outcomes)
+
+
+def _is_too_early_to_replay(check: CheckRequest, suites: Sequence[Suite]) -> bool:
+    """Whether the only tests are those of incomplete fixtures, and the logs hold none of them.
+
+    A replay without a verdict is an error, which would make a first phrase worse than none.
+    """
+    workspace = check.workspace
+
+    def is_just_begun(suite: Suite) -> bool:
+        # A review puts only long prompts in a trigger set, so a short one is the author's own.
+        in_sets = (row for row in suite.rows if isinstance(row, SetRow))
+        if suite.error or any(len(row.phrase) <= MAX_PHRASE_LENGTH for row in in_sets):
+            return False
+        return any(missing_counts(suite.skill.rows, workspace.settings.floors))
+
+    routers, _ = choose_routers(workspace, check.router)
+    if routers != ["replay"] or not all(map(is_just_begun, suites)):
+        return False
+    judged = {o.skill for o in check.baseline.layers.get("triggers", ()) if o.verdict != "unknown"}
+    if any(suite.skill.id in judged for suite in suites):
+        return False  # there were verdicts before, so something is wrong with the logs
+    traffic = workspace.traffic(required=False)
+    return not (traffic.requests and traffic.latest_decisions(keys_of(phrases_of(suites))))
 
 
 def _trees(check: CheckRequest) -> LayerOutcomes:

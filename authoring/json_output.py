@@ -45,12 +45,17 @@ def not_in_json(default: object = MISSING) -> Any:
     return field(default=default, metadata={_JsonField: _JsonField(hidden=True)})
 
 
-def derived(derive: Callable[[Any], object], key: str | None = None) -> Any:
+def derived(
+    derive: Callable[[Any], object],
+    key: str | None = None,
+    convert: Callable[[Any], object] | None = None,
+) -> Any:
     """Declare a field of a `JsonRecord` that is computed from the other fields.
 
     Unlike a property, it appears in the JSON, at the position where it is declared.
     """
-    return field(init=False, compare=False, metadata={_JsonField: _JsonField(key, derive=derive)})
+    spec = _JsonField(key, convert, derive=derive)
+    return field(init=False, compare=False, metadata={_JsonField: spec})
 
 
 class JsonRecord:

@@ -14,9 +14,16 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from authoring.files import FileError
 from authoring.permissions import Ask
-from authoring.routers.options import DEFAULT_PROBES, DEFAULT_RUNS, Consent, RunOptions
+from authoring.routers.options import (
+    DEFAULT_PROBES,
+    DEFAULT_RUNS,
+    Consent,
+    RunOptions,
+    refuse_unknown,
+)
 from authoring.setting_values import GivenValue, checked_count, read_folder
 from authoring.workspace import ProgressFactory, Workspace
+from miner.errors import TrigmineError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -32,6 +39,7 @@ if TYPE_CHECKING:
     from authoring.review.imports import ImportPlan, MarksImport, SetImport
     from authoring.review.sample import Sample
     from authoring.review.skill_review import SkillReview
+    from authoring.review.topics import Topics
     from authoring.review.triage import Triage
     from authoring.routers.choice import RouterSpec
     from authoring.routers.options import ModelOptions
@@ -107,12 +115,16 @@ class Project:
         variants: int = 0,
         phrases: bool = True,
         baseline: str | Path | None = None,
+        guesses: bool = False,
     ) -> GapReport:
         """Report the logged requests that no fixture covers, for all skills or for `skill`.
 
         Each list in the report holds at most `limit` phrases, and each gap at most `variants`
         variants. `phrases=False` gives counts only. `baseline` is a JSON file of an earlier report
         to compare with. The commands that the report suggests include no options.
+
+        `guesses` ranks the requests, as --all does, and adds those that are worth checking, their
+        nearness to the tests, and the topics.
         """
         from authoring.reports.baseline import compare, read_earlier_report
         from authoring.reports.gaps import build_gap_report
@@ -126,6 +138,15 @@ class Project:
         ).with_commands(
             lambda step, *name: shlex.join(["trigmine", step, *([asked] if asked else name)])
         )
+        if guesses:
+            from authoring.review.candidates import ReviewContext
+            from authoring.review.guesses import guesses_about
+
+            try:
+                context = ReviewContext(self.workspace)
+                report = report.with_guesses(guesses_about(context, report.skill, limit * phrases))
+            except FileError as error:  # only a warning: no count depends on the guesses
+                self.workspace.warn(f"{error} Until it is fixed, nothing is ranked.")
         return replace(report, baseline=compare(old, report) if old else None)
 
     def logs(self) -> LogReport:
@@ -149,21 +170,38 @@ class Project:
         return self._coverage().cluster_table(self.workspace.settings.min_users)
 
     def suggest(
-        self, skill: str | Path | None = None, *, limit: int = 10, revisit: bool = False
+        self,
+        skill: str | Path | None = None,
+        *,
+        limit: int = 10,
+        revisit: bool = False,
+        find: str | None = None,
+        **options: Unpack[ModelOptions],
     ) -> Suggestions:
         """List the candidates of `skill`, or of every skill. Nothing is changed or recorded.
 
         Each queue holds at most `limit` candidates. `revisit` includes the clusters that were
-        decided earlier.
+        decided earlier. With `find`, the candidates of `skill` are instead the first `limit`
+        undecided requests that hold every word of it. `options` are as in `triage`.
         """
         from authoring.review.candidates import ReviewContext, list_candidates
+        from authoring.review.finding import list_matches
 
+        refuse_unknown(options)
         checked_count("limit", limit)
+        if find is not None:
+            if skill is None:
+                raise TrigmineError("A search needs a skill. Name one, or search in triage.")
+            found = self._readable_skill(skill)
+            context = ReviewContext(self.workspace)
+            return list_matches(context, found, find, limit=limit, revisit=revisit)
         self.workspace.reload_catalog()
         skills = (
             self.workspace.readable_skills() if skill is None else [self._readable_skill(skill)]
         )
-        return list_candidates(ReviewContext(self.workspace), skills, limit=limit, revisit=revisit)
+        context = ReviewContext(self.workspace)
+        context.ask_opinions(None if skill is None else skills[0].id, options, revisit=revisit)
+        return list_candidates(context, skills, limit=limit, revisit=revisit)
 
     def triage(
         self,
@@ -171,18 +209,47 @@ class Project:
         limit: int = 20,
         revisit: bool = False,
         candidates: Sequence[Candidate] | None = None,
+        find: str | None = None,
+        **options: Unpack[ModelOptions],
     ) -> Triage:
-        """Start a review of the likely misroutes of the whole catalog, one card at a time.
+        """Start a review of the possible misroutes of the whole catalog, one card at a time.
 
-        If `candidates` are given, they are reviewed instead. `limit` is the number of cards that
-        the result's `to_dict` lists. `revisit` includes the clusters that were decided earlier.
+        If `candidates` are given, they are reviewed instead, and with `find`, the undecided
+        requests that hold every word of it. `limit` is the number of cards that the result's
+        `to_dict` lists. `revisit` includes the clusters that were decided earlier.
+
+        `options` ask for a second opinion, which orders the cards: `llm` is an agent CLI or the URL
+        of an OpenAI-compatible server, and the rest are as in `temper_audit`. Requests are sent
+        only if `yes` is True, or is a function that returns True when called with the `Cost`.
         """
         from authoring.review.candidates import ReviewContext
         from authoring.review.triage import Triage
 
+        refuse_unknown(options)
         checked_count("limit", limit)
         self.workspace.reload_catalog()
-        return Triage(ReviewContext(self.workspace), candidates, limit=limit, revisit=revisit)
+        context = ReviewContext(self.workspace)
+        if candidates is None and find is None:
+            context.ask_opinions(None, options, revisit=revisit)
+        return Triage(context, candidates, limit=limit, revisit=revisit, find=find)
+
+    def topics(self, *, revisit: bool = False) -> pd.DataFrame:
+        """Return what people keep asking that no skill takes: a row for each masked phrase.
+
+        The columns are `topic`, `phrase` and `requests`. The largest topic comes first, and within
+        a topic the most central phrase. `revisit` includes the topics that were ignored.
+        """
+        return self.review_topics(limit=None, revisit=revisit).table()
+
+    def review_topics(self, *, limit: int | None = 10, revisit: bool = False) -> Topics:
+        """Return the `limit` largest topics, to give to a skill, ignore, or start a skill from."""
+        from authoring.review.candidates import ReviewContext
+        from authoring.review.topics import Topics
+
+        if limit is not None:
+            checked_count("limit", limit)
+        self.workspace.reload_catalog()
+        return Topics(ReviewContext(self.workspace), limit=limit, revisit=revisit)
 
     def add(
         self,
@@ -192,18 +259,21 @@ class Project:
         positive: bool,
         to: str | None = None,
         source: str = "intuition",
+        whole: bool = False,
     ) -> AddOutcome:
-        """Add `phrase` to the skill's fixture. Adding it again changes nothing.
+        """Add `phrase` to the skill's fixture, or start one. Adding it again changes nothing.
 
         `positive` says whether the phrase must route to the skill or must not. For a negative, `to`
         names the skill that it should route to; the default is no skill. `source` says where the
-        phrase is from: "intuition", "guide", or "obs", which is checked against the logs. Raises
-        `NoFixtureError` if the skill has no fixture.
+        phrase is from: "intuition", "guide", or "obs", which is checked against the logs. With
+        `whole`, a phrase that is too long for a fixture goes to the skill's trigger set.
         """
         from authoring.review.adding import add_phrase
 
         found = self._readable_skill(skill)
-        return add_phrase(self.workspace, found, phrase, positive=positive, to=to, source=source)
+        return add_phrase(
+            self.workspace, found, phrase, positive=positive, to=to, source=source, whole=whole
+        )
 
     def import_(self, skill: str | Path, file: str | Path, *, revisit: bool = False) -> SetImport:
         """Read another tool's trigger set from `file`, and list the phrases that need a decision.
@@ -232,47 +302,76 @@ class Project:
         self.workspace.reload_catalog()
         return import_marks(self.workspace, marks, revisit=revisit)
 
-    def review(self, skill: str | Path, *, limit: int = 10, revisit: bool = False) -> SkillReview:
+    def review(
+        self,
+        skill: str | Path,
+        *,
+        limit: int = 10,
+        revisit: bool = False,
+        find: str | None = None,
+        **options: Unpack[ModelOptions],
+    ) -> SkillReview:
         """Start a review of one skill's candidates from the logs.
 
-        A skill without a fixture can be reviewed without logs. `limit` and `revisit` are as in
-        `suggest`.
+        A skill without a complete fixture can be reviewed without logs. `limit` and `revisit` are
+        as in `suggest`. With `find`, the cards are the undecided requests that hold its words.
+        `options` are as in `triage`.
         """
-        from authoring.review.candidates import ReviewContext
-        from authoring.review.skill_review import SkillReview
+        from authoring.review.adding import is_complete
+        from authoring.review.candidates import ReviewContext, no_queues
+        from authoring.review.skill_review import SkillReview, quoted_cards
 
+        refuse_unknown(options)
         checked_count("limit", limit)
         found = self._readable_skill(skill)
         self.workspace.offer_model()
-        context = ReviewContext(self.workspace, needs_logs=found.fixture is not None)
+        is_done = is_complete(self.workspace, found)
+        context = ReviewContext(self.workspace, needs_logs=is_done or find is not None)
+        if find is not None:
+            return SkillReview(context, found, no_queues, revisit=revisit, find=find)
+        context.ask_opinions(found.id, options, revisit=revisit)
         queues = context.queues(found.id, limit=limit, revisit=revisit)
-        return SkillReview(context, found, queues, context.quoted_by(found, revisit=revisit))
+        quoted = [] if is_done else quoted_cards(context, found, revisit=revisit)
+        return SkillReview(context, found, queues, quoted, revisit=revisit)
 
-    def init(self, skill: str | Path, *, limit: int = 10, revisit: bool = False) -> SkillReview:
-        """Start a review that creates the skill's fixture. Raises if the skill already has one.
+    def init(
+        self,
+        skill: str | Path,
+        *,
+        limit: int = 10,
+        revisit: bool = False,
+        find: str | None = None,
+        **options: Unpack[ModelOptions],
+    ) -> SkillReview:
+        """Start a review that creates or completes the skill's fixture. Raises if it is complete.
 
-        `limit` and `revisit` are as in `suggest`.
+        The other arguments are as in `review`.
         """
-        from authoring.review.adding import require_no_fixture
+        from authoring.review.adding import require_incomplete
 
-        require_no_fixture(self.workspace, skill)
-        return self.review(skill, limit=limit, revisit=revisit)
+        require_incomplete(self.workspace, self._readable_skill(skill))
+        return self.review(skill, limit=limit, revisit=revisit, find=find, **options)
 
-    def reviews(self, *, limit: int = 10, revisit: bool = False) -> Iterator[SkillReview]:
+    def reviews(
+        self, *, limit: int = 10, revisit: bool = False, **options: Unpack[ModelOptions]
+    ) -> Iterator[SkillReview]:
         """Yield a review for each skill, starting with the one with the most untested requests.
 
-        Each review sees what the earlier ones wrote. `limit` and `revisit` are as in `suggest`.
+        Each review sees what the earlier ones wrote. The arguments are as in `suggest`.
         """
         from authoring.review.candidates import ReviewContext
         from authoring.review.skill_review import SkillReview
 
+        refuse_unknown(options)
         checked_count("limit", limit)
         self.workspace.offer_model()
         skills, context = self.workspace.reviewable_skills(), ReviewContext(self.workspace)
+        context.ask_opinions(None, options, revisit=revisit)
         for skill in context.most_untested_first(skills):
-            yield SkillReview(
-                context, skill, context.queues(skill.id, limit=limit, revisit=revisit)
-            )
+            queues = context.queues(skill.id, limit=limit, revisit=revisit)
+            # An earlier review may have started this skill's fixture.
+            current = self.workspace.catalog.skills.get(skill.id, skill)
+            yield SkillReview(context, current, queues, revisit=revisit)
 
     def review_import(self, plan: ImportPlan) -> SkillReview | Triage:
         """Start a review of the phrases that `import_` or `import_marks` returned."""
@@ -589,9 +688,10 @@ class Project:
     ) -> TemperAudit:
         """Have a language model judge whether `skill`, or each skill, would benefit from a tree.
 
-        `options` choose the model and how it is called. Give either `router`, an agent CLI, or
-        `api`, the URL of an OpenAI-compatible server. The others are `model`, `max_tokens`,
-        `timeout` (seconds for one call), `jobs` (calls at once) and `yes` (as in `test`).
+        `options` choose the model and how it is called. `llm` is an agent CLI or the URL of an
+        OpenAI-compatible server; the default is `llm` in trigmine.yaml. `router` takes only an
+        agent, and `api` only a URL. The others are `model`, `max_tokens`, `timeout` (seconds for
+        one call), `jobs` (calls at once) and `yes` (as in `test`).
         """
         from authoring.routers.language_model import open_model
         from authoring.temper.audit import audit_skills

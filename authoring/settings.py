@@ -191,6 +191,8 @@ class Settings:
     classifier_version: str | None = setting(values.read_one)
     router: tuple[str, ...] = setting(values.read_several, (), needs_permission=True)
     models: TextPairs = setting(values.read_agent_models, ())  # (agent, model)
+    llm: str | None = setting(values.read_one, needs_permission=True)  # an agent or a URL
+    llm_model: str | None = setting(values.read_one)
     mask: TextPairs = setting(values.read_masks, ())  # (name, regex)
     # ("positive" or "negative", the phrases that a fixture needs)
     floors: tuple[tuple[str, int], ...] = setting(values.read_floors, ())

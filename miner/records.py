@@ -189,28 +189,38 @@ class Contradiction:
 
 @dataclass(frozen=True, slots=True)
 class Confusion:
-    """Requests that `route` took and that may belong to `rival`. One can show several signs."""
+    """A route and a rival: the requests confirmed to belong to the rival, and the log's signs."""
 
     route: str | None
-    rival: str | None
-    requests: int
-    hesitations: int
-    close_runners_up: int
-    user_corrections: int
-    contradictions: int
+    rival: str | None  # None if the requests belong to no skill, or only not to `route`
+    requests: int  # the confirmed misroutes, which is the pair's count in every report
+    # How many of those a label, a test and a user confirm. One request can have all three.
     ratified_corrections: int
-    examples: tuple[Phrase, ...]
+    contradictions: int
+    user_corrections: int
+    # Signs, which confirm nothing: the rival scored almost as high, or the router asked the user.
+    close_runners_up: int
+    hesitations: int
+    examples: tuple[Phrase, ...]  # of the misroutes, most requests first
+    sign_examples: tuple[Phrase, ...]  # of the other requests that show a sign
 
+    @property
+    def signs(self) -> int:
+        return self.close_runners_up + self.hesitations
 
-@dataclass(frozen=True, slots=True)
-class Misroute:
-    """Requests that took one route, and probably belong to another."""
+    @property
+    def confirmed_by(self) -> list[str]:
+        counts = {
+            "label": self.ratified_corrections,
+            "test": self.contradictions,
+            "correction": self.user_corrections,
+        }
+        return [kind for kind, requests in counts.items() if requests]
 
-    route: str | None
-    belongs: str | None
-    requests: int
-    confirmed: int  # how many of those requests a label or a test confirms as misrouted
-    examples: tuple[Phrase, ...]  # the likeliest first
+    def cut_to(self, limit: int) -> "Confusion":
+        return replace(
+            self, examples=self.examples[:limit], sign_examples=self.sign_examples[:limit]
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -226,15 +236,52 @@ class Nearness:
 
 
 @dataclass(frozen=True, slots=True)
-class Mistakes:
-    misroutes: tuple[Misroute, ...]  # most important first; those that belong to no skill last
-    lost: dict[str, int]  # by skill, the expected requests that belong there and went elsewhere
-    taken: dict[str | None, int]  # by route, those that went there and belong elsewhere
+class WorthChecking:
+    """A request that the ranking supposes went astray. It is a question, and is never counted."""
+
+    phrase: str
+    requests: int
+    route: str | None
+    guess: str | None  # where it may belong
+
+
+@dataclass(frozen=True, slots=True)
+class Topic:
+    """Requests with no route that mean much the same."""
+
+    topic: int  # from 1, the largest first
+    words: tuple[str, ...]  # what sets it apart from the other requests
+    phrases: tuple[Phrase, ...]  # a phrase for each cluster, the most central first
+    clusters: tuple[int, ...] = ()  # their ids, in the same order
+    guess: str | None = None  # a skill that it may belong to after all
+
+    @property
+    def phrase(self) -> str:
+        return self.phrases[0].phrase
+
+    @property
+    def requests(self) -> int:
+        return sum(phrase.requests for phrase in self.phrases)
+
+    def summary(self) -> dict[str, object]:
+        """The topic as JSON has it."""
+        return {
+            "topic": self.topic,
+            "words": list(self.words),
+            "phrase": self.phrase,
+            "requests": self.requests,
+            "phrasings": len(self.phrases),
+        }
+
+
+@dataclass(frozen=True, slots=True)
+class Guesses:
+    """What the ranking adds to the whole gap report."""
+
+    ranking: str  # meaning or wording
+    worth_checking: tuple[WorthChecking, ...]  # the likeliest first
     nearness: dict[str | None, Nearness]  # by route
-    settled: tuple[int, ...]  # clusters whose route was confirmed, or has been fixed
-    has_signal: bool  # False if the log is too small to judge, or there are no skills
-    is_sampled: bool  # the counts are then estimates
-    ranking: str
+    topics: tuple[Topic, ...]
 
 
 @dataclass(frozen=True, slots=True)

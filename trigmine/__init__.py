@@ -4,13 +4,14 @@ from authoring.lint.findings import Finding, LintReport, Repairs
 from authoring.project import Project
 from authoring.reports.model import GapReport
 from authoring.reports.sources import LogReport
-from authoring.review.adding import AddOutcome, NoFixtureError
+from authoring.review.adding import AddOutcome
 from authoring.review.candidates import Suggestions
 from authoring.review.conflicts import Conflicts, Settled
 from authoring.review.engine import WriteOutcome
 from authoring.review.imports import ImportPlan, MarksImport, SetImport
 from authoring.review.sample import Sample
 from authoring.review.skill_review import SkillReview
+from authoring.review.topics import Topics
 from authoring.review.triage import Triage
 from authoring.routers.answers import RouterError
 from authoring.routers.options import Cost
@@ -45,7 +46,6 @@ __all__ = [
     "LogReport",
     "MarksImport",
     "ModelError",
-    "NoFixtureError",
     "NoLogsError",
     "Project",
     "Repairs",
@@ -65,6 +65,7 @@ __all__ = [
     "TemperAudit",
     "TemperRun",
     "TemperedSkill",
+    "Topics",
     "TreeReport",
     "Triage",
     "TriggerReport",

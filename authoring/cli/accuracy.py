@@ -15,17 +15,6 @@ from authoring.testing.impact import RouterComparison
 from authoring.wording import percent, plural
 from miner.evidence.estimates import Accuracy, Difference, Floor
 
-HELP = {
-    "1": ("a guess", "it belongs to that skill; the order is alphabetical"),
-    "n": ("no skill", "no skill should take it"),
-    "f": ("find", "it belongs to a skill that you find by name"),
-    "s": ("skip", "you cannot tell (also a); this widens the interval"),
-    "m": ("more", "show all of the request"),
-    "u": ("undo", "take back the last answer"),
-    "q": ("finish", "show the estimate so far"),
-    "?": ("help", "show this list"),
-}
-
 
 @click.command()
 @click.option(
@@ -104,8 +93,8 @@ def _label(sample: Sample) -> None:
             say(f"── {estimate.size - sample.left + 1} of {estimate.size}", "cyan")
             key = _ask(sample, card)
         else:
-            display.legend(keys := {"u": "undo", "q": "finish"})
-            key = prompts.ask_key("That was the last. What next?", keys)
+            display.legend("uq")
+            key = prompts.ask_review_key("That was the last. What next?", "uq")
         if key == "q":
             say()
             return
@@ -121,18 +110,20 @@ def _ask(sample: Sample, card: SampleCard) -> str:
     from authoring.cli import prompts
 
     say(display.excerpt(card.phrase), "bold", indent=2)
-    keys = {key: HELP[key][0] for key in "smuq?"} | {"a": "skip"}
-    unlisted = "a" if len(card.phrase) > display.EXCERPT_LENGTH else "am"
+    keys, unlisted = "smuq?", "" if len(card.phrase) > display.EXCERPT_LENGTH else "m"
     while True:
         skill, key = prompts.ask_where(sample.skills, card.guesses, keys, unlisted=unlisted)
         match key:
             case "q" | "u":
                 return key
             case "?":
-                display.help_text(HELP)
+                display.help_text(
+                    f"0f{keys}", "it belongs to that skill; the order is alphabetical"
+                )
+                say("Skip a request if you cannot tell. That widens the interval.", indent=2)
             case "m":
                 say(f'"{card.phrase}"', indent=2)
-            case "s" | "a":
+            case "s":
                 sample.skip(card)
                 return ""
             case _:

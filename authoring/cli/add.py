@@ -3,10 +3,9 @@
 import click
 
 from authoring.cli import display, terminal
-from authoring.cli.options import command_line, json_option, mining_options, skill_argument
+from authoring.cli.options import json_option, mining_options, skill_argument
 from authoring.project import Project
-from authoring.review.adding import ADD_SOURCES, NoFixtureError
-from miner.errors import TrigmineError
+from authoring.review.adding import ADD_SOURCES
 
 
 @click.command()
@@ -22,6 +21,9 @@ from miner.errors import TrigmineError
     default="intuition",
     help="Where the phrase is from (default intuition). obs is checked against the logs.",
 )
+@click.option(
+    "--whole", is_flag=True, help="Keep a phrase of over 120 characters whole, in the trigger set."
+)
 @json_option("Print the outcome as JSON.")
 @mining_options
 def add(
@@ -31,21 +33,25 @@ def add(
     negative: tuple[str, ...],
     to: str | None,
     source: str,
+    whole: bool,
     as_json: bool,
 ) -> None:
-    """Add one phrase to SKILL's fixture, without prompts. Adding it again changes nothing."""
+    """Add one phrase to SKILL's fixture, without prompts.
+
+    A skill without a fixture gets one. Adding a phrase again changes nothing.
+    """
     # The options are `multiple` so that a repeat is an error; click would silently keep the last.
     if len(phrases := positive + negative) != 1:
         raise click.UsageError("Give one phrase: --positive TEXT or --negative TEXT.")
     if positive and to is not None:
         raise click.UsageError("--to goes with --negative: a positive routes to SKILL itself.")
-    try:
-        outcome = project.add(name, phrases[0], positive=bool(positive), to=to, source=source)
-    except NoFixtureError as error:
-        skill, command = project.workspace.skill(name).id, command_line("init", name)
-        raise TrigmineError(f"{skill} has no fixture yet. To start one: {command}") from error
+    outcome = project.add(
+        name, phrases[0], positive=bool(positive), to=to, source=source, whole=whole
+    )
     if as_json:
         terminal.print_json(outcome.to_dict())
     else:
         lead, pick = "Added to" if outcome.added else "Already in", outcome.pick
         terminal.line(f"{lead} {outcome.path} as a {pick.label}: {display.pick_text(pick)}")
+        if any(outcome.needs):
+            terminal.say(f"The fixture needs {display.missing_text(*outcome.needs)}.")

@@ -61,9 +61,13 @@ def _walk_through(project: Project, resume: str) -> None:
     from authoring.cli.triage_screen import TriageScreen
 
     say()
-    if prompts.ask_key("Go on and fix one?", {"y": "yes", "n": "no"}) == "n":
+    if not prompts.ask_yes("Go on and fix one?"):
         return
-    _step("2. Decide", "Label one request (1 takes the first guess), then q to finish, w to write.")
+    _step(
+        "2. Decide",
+        "Press 1 for the first guess. If requests like it are listed, tick any and press Enter. "
+        "Then q finishes, and w writes.",
+    )
     _announce("triage")
     TriageScreen(project.triage(), resume=resume).run()
     if (misroute := _known_misroute(project)) is None:

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from authoring.cli.keys import KEYS, named
 from authoring.cli.terminal import line, out, say
 from authoring.files import unified_diff
 from authoring.fixtures.attribution import Pick
-from authoring.fixtures.rules import MAX_PHRASE_LENGTH, Violation
+from authoring.fixtures.rules import Violation
 from authoring.review.candidates import ReviewContext, Suggestions
 from authoring.review.cards import Card
 from authoring.wording import percent, plural, rate_text, shortened, visible
@@ -22,7 +23,8 @@ if TYPE_CHECKING:
     from miner.evidence.coverage import Coverage
 
 VARIANTS_SHOWN = 3
-NO_LIKELY_MISROUTES = "No likely misroutes. To measure the error rate, run trigmine accuracy."
+NO_GUESSES = "The ranking suspects no request. To measure the error rate, run trigmine accuracy."
+NO_MATCHES = "No undecided request holds all of those words."
 EXCERPT_LENGTH = 300  # four lines, so that a card and its keys fit on one screen
 
 QUEUE_TITLES: dict[Queue, str] = {
@@ -31,29 +33,15 @@ QUEUE_TITLES: dict[Queue, str] = {
     "positive": "came here, and no test covers it",
     "negative": "a near miss that went elsewhere",
 }
-LEGEND = "p positive  n negative  a ambiguous  r reject  s skip  u undo  q finish  ? more"
-IDLE_LEGEND = "o type a phrase of your own  u undo  q finish"
-HELP = {
-    "p": ("positive", "it must route to this skill"),
-    "n": ("negative", "it must not; you say where it belongs"),
-    "a": ("ambiguous", "no one route is right; not offered again"),
-    "r": ("reject", "not worth a test; not offered again"),
-    "s": ("skip", "undecided; offered again next time"),
-    "v": ("variant", "use another variant as the phrase"),
-    "x": ("split", "decide on one variant by itself"),
-    "e": ("edit", "change or shorten the phrase"),
-    "t": ("turn before", "show what the person typed before this, if it was logged"),
-    "o": ("own phrase", "type a phrase of your own"),
-    "u": ("undo", "take back the last step"),
-    "j": ("next queue", "leave the rest of this queue for later"),
-    "q": ("finish", "see the diff; no fixture changes until you confirm it"),
-    "?": ("help", "show this list"),
-}
 
 
-def help_text(keys: Mapping[str, tuple[str, str]]) -> None:
-    for key, (name, meaning) in keys.items():
-        say(f"{key}  {name:<11} {meaning}", indent=2)
+def help_text(keys: str, digits: str = "") -> None:
+    """Explain these keys, and what the digits choose."""
+    if digits:
+        say(f"{'1-9':<16} {digits}", indent=2)
+    for key, name, meaning in KEYS:
+        if key in keys:
+            say(f"{key}  {name:<13} {meaning}", indent=2)
     say("Each decision is saved at once, so Ctrl-C loses nothing.", indent=2)
 
 
@@ -79,26 +67,23 @@ def opening(skill: str, coverage: Coverage, *, has_cards: bool = False) -> None:
 
 
 def queue_sizes(left: Sequence[int], workspace: Workspace) -> None:
-    mistakes, positives, negatives = left
     if any(left):
-        say(
-            f"To review: {plural(mistakes, 'possible misroute')}, "
-            f"{plural(positives, 'likely positive')}, {plural(negatives, 'likely negative')}. "
-            f"Ranked by {workspace.ranking}."
-        )
+        say(f"To review: {plural(sum(left), 'card')}, ranked by {workspace.ranking}.")
 
 
 def card(card: Card, left: int, later: int) -> None:
     say()
-    if card.candidate and card.is_queued:
+    if card.is_found:
+        say(f"── search · {left} left · j leaves it", "cyan")
+    elif card.candidate and card.is_queued:
         queue = card.candidate.queue
-        jump = " · j next queue" if later else ""
+        jump = " · j jumps on" if later else ""
         say(f"── {queue}: {QUEUE_TITLES[queue]} · {left} left{jump}", "cyan")
     elif card.imported:
         say(f"── import: item {card.imported.item} of {card.imported.file} · {left} left", "cyan")
     else:
         say(f"── quoted in the description · {left} left", "cyan")
-    say(f'"{shortened(card.phrase)}"', "bold", indent=2)
+    say(excerpt(card.phrase), "bold", indent=2)
     if card.phrase != card.original:
         say(f'edited from "{shortened(card.original)}"', "dim", indent=2)
     evidence(card)
@@ -107,26 +92,45 @@ def card(card: Card, left: int, later: int) -> None:
         lead = f"{more} more · " if more > 0 else ""
         split = " · x split one off" if card.can_split else ""
         say(f"{lead}v use a variant{split}", "dim", indent=4)
-    if len(card.phrase) > MAX_PHRASE_LENGTH:
-        say(
-            f"{len(card.phrase):,} characters, and a fixture takes {MAX_PHRASE_LENGTH}: "
-            "press e to shorten it.",
-            "yellow",
-            indent=2,
-        )
 
 
-def triage_card(card: Card, number: int) -> None:
+def triage_card(card: Card, place: str, misses: tuple[int, int] = (0, 0)) -> None:
+    """`place` starts the heading. `misses` is a `Triage.recent_misses`."""
     assert card.candidate is not None
     cluster = card.candidate.cluster
     went = f"went to {card.route or 'no skill'}{', with hesitation' if cluster.hesitated else ''}"
     say()
-    say(f"── {number} · {went} · {plural(cluster.requests, 'request')}", "cyan")
+    if misses[1]:
+        say(_misses_text(*misses), "dim")
+    say(f"── {place} · {went} · {plural(cluster.requests, 'request')}", "cyan")
     say(excerpt(card.phrase), "bold", indent=2)
     for variant in card.other_variants[:1]:
         say(f'also {variant.requests:,}× "{shortened(variant.phrase, 60)}"', "dim", indent=4)
     say(f"why: {card.candidate.why}", "dim", indent=2)
     _cause(card, 2)
+
+
+def _misses_text(misses: int, answers: int) -> str:
+    if answers == 1:
+        return f"Your last was {'a' if misses else 'not a'} miss."
+    return f"{misses} of your last {answers} {'was a miss' if misses == 1 else 'were misses'}."
+
+
+def triage_title(triage: Triage) -> str:
+    if triage.is_search:
+        return "Requests that match your search"
+    return f"Requests that may be misrouted, ranked by {triage.ranking}"
+
+
+def more_of(card: Card, context: ReviewContext) -> None:
+    """Show all of the request, and the turn before it."""
+    say(f'"{card.original}"', indent=2)
+    if before := context.previous_turn(card):
+        say(f'Before it: "{shortened(before)}"', indent=2)
+
+
+def has_more(card: Card, context: ReviewContext) -> bool:
+    return len(card.phrase) > EXCERPT_LENGTH or bool(context.previous_turn(card))
 
 
 def _cause(card: Card, indent: int) -> None:
@@ -159,12 +163,12 @@ def held_out(context: ReviewContext) -> None:
 
 def triage_listing(triage: Triage) -> None:
     cards = triage.cards()
-    say(f"Likely misroutes, ranked by {triage.ranking}:")
+    say(f"{triage_title(triage)}:")
     held_out(triage.context)
     if not cards:
-        say(NO_LIKELY_MISROUTES)
+        say(NO_MATCHES if triage.is_search else NO_GUESSES)
     for number, listed in enumerate(cards, 1):
-        triage_card(listed, number)
+        triage_card(listed, str(number))
         if listed.guesses:
             say(f"may belong to: {', '.join(listed.guesses)}", indent=2)
     if cards:
@@ -222,10 +226,10 @@ def guesses(skills: Mapping[str, str], descriptions: Mapping[str, str]) -> None:
         console.print(row, soft_wrap=True)
 
 
-def legend(keys: Mapping[str, str]) -> None:
+def legend(keys: str) -> None:
     """Print the keys and their names, never wrapping between a key and its name."""
     rows = [""]
-    for entry in (f"{key} {name}" for key, name in keys.items()):
+    for entry in (f"{key} {name}" for key, name in named(keys).items()):
         if len(rows[-1]) + len(entry) >= out().width:
             rows.append("")
         rows[-1] += f"{entry}  "
@@ -296,6 +300,17 @@ def diff(edit: Edit, name: str) -> None:
 def refused(picks: Iterable[tuple[Pick, Violation]]) -> None:
     for pick, broken in picks:
         say(f"Left out of {pick.skill}: {pick_text(pick)}. {broken.message}", "yellow")
+
+
+def no_tests(refused: Mapping[Pick, Violation]) -> None:
+    """Say why an answer made fewer tests than it might have, each reason once."""
+    reasons = (
+        f"No {pick.label} of {pick.skill}: {rule.message}"
+        for pick, rule in refused.items()
+        if rule.code != "too_long"  # the person was asked, and chose a label only
+    )
+    for reason in dict.fromkeys(reasons):
+        say(reason, "yellow", indent=2)
 
 
 def failures(reasons: Mapping[Pick, str]) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import sys
+from collections.abc import Iterable
 from decimal import Decimal
 from functools import partial
 from pathlib import Path
@@ -23,7 +24,7 @@ from authoring.cli.options import (
 from authoring.cli.terminal import Align, print_heading, print_rows
 from authoring.outputs import Outputs
 from authoring.project import Project
-from authoring.reports import sections, usage_sections
+from authoring.reports import baseline_sections, guess_sections, sections, usage_sections
 from authoring.reports.baseline import RATE_NAMES, gate_failures
 from authoring.reports.forms import gaps_as_csv, gaps_as_markdown, gaps_as_prometheus
 from authoring.reports.model import GapReport
@@ -37,6 +38,7 @@ _ASCII_BARS = "?_.-=#"
 _TERMINAL_ROWS, _ROWS, _PAGE_ROWS = 5, 10, 20
 _PAGE_VARIANTS = 5
 _MISROUTES_BESIDE_GAPS = 2  # more leave no room on the screen
+_SCREEN_LINES = 23  # one of 24 is for the prompt
 
 
 def _threshold(context: click.Context, option: click.Parameter, text: str | None) -> Decimal | None:
@@ -51,7 +53,9 @@ def _threshold(context: click.Context, option: click.Parameter, text: str | None
 
 @click.command()
 @skill_argument("skill", required=False)
-@click.option("--all", "whole", is_flag=True, help="Print every section, not just one screen.")
+@click.option(
+    "--all", "whole", is_flag=True, help="Print every section, and guesses worth checking."
+)
 @json_option("Print the report as one JSON object.")
 @click.option("--markdown", is_flag=True, help="Print it for a pull request or a job summary.")
 @click.option("--csv", is_flag=True, help="Print one row for each skill.")
@@ -99,6 +103,9 @@ def gaps(
 ) -> None:
     """Show how routing is doing and what is misrouted, overall or for one SKILL.
 
+    A misroute is counted only if a label, a test or a user's correction confirms it. --all and
+    --html also rank the requests, and ask about a few that may be misrouted.
+
     A request is covered when a fixture holds its phrase, or a similar phrase that expects the
     route it took. Recurring requests are those in a cluster of two or more.
     """
@@ -125,16 +132,19 @@ def gaps(
         variants=_PAGE_VARIANTS if html else 0,
         phrases=not no_phrases,
         baseline=baseline,
+        guesses=bool(html) or (whole and form not in ("csv", "prometheus")),
     ).with_commands(command)
     if html:
         from authoring.reports.page import render_html
 
-        skills, shared = project.workspace.catalog.skills, partial(command, relative=True)
-        outputs.write({html: render_html(report, page_limit, skills=skills, command_line=shared)})
+        page = render_html(report, page_limit, command_line=partial(command, relative=True))
+        outputs.write({html: page})
         click.echo(f"Wrote {visible(str(html))}", err=True)
-    if is_one_screen and report.accuracy:
-        limit -= 1  # leave room for the error rate
-    _print(form, report.cut_to(limit), limit, whole)
+    printed = report if whole else report.without_guesses()
+    if is_one_screen:
+        _print_one_screen(terminal.out(), printed.cut_to(limit))
+    else:
+        _print(form, printed.cut_to(limit), limit, whole)
 
     if fail_over is not None or fail_on_increase:
         sys.stdout.flush()
@@ -170,42 +180,71 @@ def _print(form: str | None, report: GapReport, limit: int, whole: bool) -> None
             _print_next(terminal.out(), report, whole)
 
 
-def print_gaps(console: Console, report: GapReport, limit: int, *, whole: bool = False) -> None:
-    """Print the report. Unless `whole`, it fits one screen with room for the next command."""
+def _print_one_screen(console: Console, report: GapReport) -> None:
+    """Print as many rows as fit. The lesser tables give way before the misroutes and the usage."""
+    falling = range(_TERMINAL_ROWS, 0, -1)
+    sizes = [(_TERMINAL_ROWS, n) for n in falling] + [(n, 1) for n in falling[1:]]
+
+    def print_with(limit: int, fewer: int) -> None:
+        print_gaps(console, report, limit, lesser_limit=fewer)
+        _print_next(console, report, whole=False)
+
+    for size in sizes:
+        with console.capture() as printed:
+            print_with(*size)
+        if printed.get().count("\n") <= _SCREEN_LINES:
+            break
+    print_with(*size)
+
+
+def print_gaps(
+    console: Console,
+    report: GapReport,
+    limit: int,
+    *,
+    whole: bool = False,
+    lesser_limit: int | None = None,
+) -> None:
+    """Print the report. `lesser_limit` is the limit of the tables that follow the misroutes."""
     bars = _ASCII_BARS if console.options.ascii_only else BARS
+    fewer = lesser_limit or limit
+    changes = baseline_sections.tables(report, fewer, whole=whole)
     if report.accuracy:
         estimate, *about = sections.error_rate(report)
         console.print(estimate, style="bold")
         print_rows(console, [("", "left")], [[line] for line in about])
+    # Nearly all that is typed to an agent is untested, so there that rate comes last.
     if report.agent:
-        _print_agent_opening(console, report, limit, whole)
-        if whole:
-            _print_untested_rate(console, report, bars)
-        else:
-            console.print(sections.headline(report, visible(report.skill or "")))
+        console.print(usage_sections.reach(report, visible(report.skill or "")), style="bold")
+        if whole or not changes:
+            _print_sections(console, usage_sections.opening_tables(report, limit, whole=whole))
     else:
         _print_untested_rate(console, report, bars)
-        if report.rates.all.requests or report.misroutes:
-            _print_misroutes(console, report, limit)
+    if sections.has_requests(report):
+        is_beside_usage = report.agent and not whole
+        _print_misroutes(
+            console, report, usage_sections.fewer_rows(limit) if is_beside_usage else limit
+        )
     if whole:
-        shown = sections.tables(report, limit, bars)
+        _print_sections(console, [sections.signs(report, limit)])
+        _print_worth_checking(console, report)
+        _print_sections(console, changes)
+        if report.agent:
+            console.print()
+            _print_untested_rate(console, report, bars)
+        _print_sections(console, sections.tables(report, limit, bars))
+        _print_sections(console, guess_sections.estimates(report))
+    elif changes:
+        _print_sections(console, changes)
+    elif report.agent:
+        console.print()
+        console.print(sections.headline(report, visible(report.skill or "")))
     else:
-        shown = sections.since_baseline(report, limit)
-        if not (shown or report.agent) and len(report.misroutes) <= _MISROUTES_BESIDE_GAPS:
-            shown = [sections.largest_gaps(report, limit)]
-    for section in shown:
-        if section.rows or section.note:
-            _print_section(console, section)
-
-
-def _print_agent_opening(console: Console, report: GapReport, limit: int, whole: bool) -> None:
-    """Nearly all that is typed to an agent is untested, so that rate comes after these parts."""
-    console.print(usage_sections.reach(report, visible(report.skill or "")), style="bold")
-    for section in usage_sections.opening_tables(report, limit, whole=whole):
-        _print_section(console, section)
-    if report.rates.all.requests or report.misroutes:
-        _print_misroutes(console, report, limit if whole else usage_sections.fewer_rows(limit))
-    console.print()
+        _print_sections(console, [sections.signs(report, fewer)])
+        # Where few phrases recur, the largest clusters of the whole log are a random few.
+        is_telling = report.skill or sections.mostly_recurring(report)
+        if is_telling and len(report.misroutes) <= _MISROUTES_BESIDE_GAPS:
+            _print_sections(console, [sections.largest_gaps(report, fewer)])
 
 
 def _print_untested_rate(console: Console, report: GapReport, bars: str) -> None:
@@ -220,12 +259,28 @@ def _print_misroutes(console: Console, report: GapReport, limit: int) -> None:
     print_heading(console, sections.misroutes_title(report, limit))
     misroutes = report.misroutes[:limit]
     width = max((len(f"{misroute.requests:,}") for misroute in misroutes), default=0)
-    for misroute in misroutes:
-        text = visible(sections.misroute_text(misroute))
-        console.print(f"  {misroute.requests:>{width},} {text}", soft_wrap=True)
-        if example := sections.example_of(misroute, console.width):
-            indented = " " * (width + 3) + visible(example)
-            console.print(indented, style="cyan", no_wrap=True, overflow="ellipsis")
+    for pair in misroutes:
+        text = (
+            f"{sections.misroute_text(pair.route, pair.rival)} (by {sections.confirmed_by(pair)})"
+        )
+        console.print(f"  {pair.requests:>{width},} {visible(text)}")
+        if pair.examples:
+            _print_phrase(console, pair.examples[0].phrase, indent=width + 3)
+    if notes := sections.misroutes_notes(report):
+        print_rows(console, [("", "left")], [[note] for note in notes])
+
+
+def _print_worth_checking(console: Console, report: GapReport) -> None:
+    if report.worth_checking:
+        print_heading(console, guess_sections.worth_checking_title(report))
+        for one in report.worth_checking:
+            console.print(f"  {visible(guess_sections.question(one))}")
+            _print_phrase(console, one.phrase, indent=4)
+
+
+def _print_phrase(console: Console, phrase: str, indent: int) -> None:
+    line = " " * indent + visible(sections.request_in(phrase, console.width))
+    console.print(line, style="cyan", no_wrap=True, overflow="ellipsis")
 
 
 def _print_next(console: Console, report: GapReport, whole: bool) -> None:
@@ -238,6 +293,12 @@ def _print_next(console: Console, report: GapReport, whole: bool) -> None:
         console.print(f"{more}, or --html FILE", style="dim")
     if report.command:
         console.print(f"Next: {report.command}", style="bold", soft_wrap=True)
+
+
+def _print_sections(console: Console, tables: Iterable[sections.TitledTable]) -> None:
+    for table in tables:
+        if table.rows or table.note:
+            _print_section(console, table)
 
 
 def _print_section(console: Console, section: sections.TitledTable) -> None:

@@ -54,7 +54,7 @@ def impact(project: Project, yes: bool, verbose: bool, as_json: bool, **options:
         from authoring.cli.triage_screen import TriageScreen
 
         question = f"Triage the {plural(len(found.unlabelled), 'move')} without a label?"
-        if prompts.ask_key(question, {"y": "yes", "n": "no"}) == "y":
+        if prompts.ask_yes(question):
             TriageScreen(project.triage_moves(found), "The moves, most used first.").run()
 
 

@@ -1,4 +1,6 @@
-"""`trigmine init`: start a fixture."""
+"""`trigmine init`: start a fixture, or complete one."""
+
+from typing import Any
 
 import click
 
@@ -10,23 +12,27 @@ from authoring.cli.options import (
     revisit_option,
     skill_argument,
 )
+from authoring.cli.review_options import find_option, opinion_consent
+from authoring.cli.router_options import second_opinion_options
 from authoring.project import Project
-from authoring.review.adding import FixtureExistsError, require_no_fixture
+from authoring.review.adding import FixtureExistsError, require_incomplete
 from miner.errors import TrigmineError
 
 
 @click.command()
 @skill_argument("name")
 @queue_limit_option
+@find_option
 @revisit_option("clusters")
+@second_opinion_options
 @ranking_options
-def init(project: Project, name: str, limit: int, revisit: bool) -> None:
-    """Start a fixture for SKILL, with at least 3 positives and 3 negatives.
+def init(project: Project, name: str, yes: bool, **options: Any) -> None:
+    """Start SKILL's fixture, or complete it: 3 positives and 3 negatives.
 
     Phrases come from the logs, if there are any, and from you.
     """
     try:
-        require_no_fixture(project.workspace, name)
+        require_incomplete(project.workspace, project.workspace.skill(name))
     except FixtureExistsError as error:
         raise TrigmineError(f"{error} To add to it: {command_line('suggest', name)}") from error
     if not terminal.is_interactive():
@@ -37,4 +43,4 @@ def init(project: Project, name: str, limit: int, revisit: bool) -> None:
 
     from authoring.cli.skill_screen import SkillScreen  # the prompts are slow to load
 
-    SkillScreen(project.init(name, limit=limit, revisit=revisit)).run()
+    SkillScreen(project.init(name, yes=opinion_consent(yes), **options)).run()

@@ -19,6 +19,7 @@ SECTIONS = {
         "gaps": "See which requests are misrouted, and what no test covers.",
         "triage": "Say where likely misroutes belong, one key each.",
         "suggest": "Pick one skill's real phrases as trigger tests.",
+        "topics": "See what people keep asking that no skill takes.",
         "check": "Run the tests; fail only for what got worse.",
         "impact": "List the requests that a change would send elsewhere.",
         "accuracy": "Label a random sample, and get the router's error rate.",

@@ -31,7 +31,7 @@ Decorator = Callable[[Command], Command]
 
 
 _PATH_READERS = (read_folder, read_log_paths, read_path)
-_RANKING_COMMANDS = ("gaps", "accuracy", "triage", "suggest", "init")
+_RANKING_COMMANDS = ("gaps", "accuracy", "triage", "suggest", "init", "topics")
 
 
 def skill_argument(name: str, *, required: bool = True) -> Callable[[Command], Command]:

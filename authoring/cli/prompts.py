@@ -1,7 +1,7 @@
 """The prompts of a review. They only collect answers; the callers act on them."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import questionary
 from prompt_toolkit.application import get_app
@@ -10,6 +10,8 @@ from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent, merge_key_bin
 from prompt_toolkit.keys import Keys
 
 from authoring.cli import display
+from authoring.cli.checklist import Checklist
+from authoring.cli.keys import corrections, named
 from authoring.cli.terminal import say
 from authoring.masking import Mask
 from authoring.review.picks import target_problem
@@ -31,24 +33,52 @@ class Where(NamedTuple):
 def ask_where(
     descriptions: Mapping[str, str],
     guesses: Sequence[str],
-    others: Mapping[str, str],
+    others: str,
     *,
-    unlisted: Collection[str] = (),
+    unlisted: str = "",
 ) -> Where:
     """Ask where a request belongs.
 
-    A digit chooses a guess, n means no skill, and f finds any skill of `descriptions` by name.
-    `others` maps extra keys to their names; the legend leaves out those in `unlisted`. The prompt
-    does not reveal the logged route.
+    A digit chooses a guess, 0 means no skill, and f finds any skill of `descriptions` by name.
+    `others` are extra keys; the legend leaves out those in `unlisted`. The prompt does not reveal
+    the logged route.
     """
     numbered = {str(number): skill for number, skill in enumerate(guesses, 1)}
-    keys = {"n": "no skill", "f": "find", **others}
+    keys = f"0f{others}"
     display.guesses(numbered, descriptions)
-    display.legend({key: name for key, name in keys.items() if key not in unlisted})
-    while (key := ask_key("Where does it belong?", numbered | keys)) == "f":
+    display.legend("".join(key for key in keys if key not in unlisted))
+    while (key := ask_review_key("Where does it belong?", keys, numbered)) == "f":
         if found := ask_skill(descriptions):
             return Where(None if found == "none" else found)
     return Where(other=key) if key in others else Where(numbered.get(key))
+
+
+def ask_review_key(question: str, keys: str, numbered: Mapping[str, str] | None = None) -> str:
+    """Wait for one of these keys of the table in `keys.py`, or for a digit of `numbered`."""
+    answers, mistaken = {**(numbered or {}), **named(keys)}, corrections(keys)
+    while (key := ask_key(question, answers, also="".join(mistaken))) in mistaken:
+        say(mistaken[key], "yellow", indent=2)
+    return key
+
+
+def ask_yes(question: str) -> bool:
+    return ask_review_key(f"{question} (y yes, s skip)", "ys") == "y"
+
+
+def ask_checklist(question: str, items: Sequence[str], *, escape: str = "none") -> list[int] | None:
+    """Let the user tick items one by one. Returns their indexes in order, or None after Esc.
+
+    Nothing is ticked at first, and no key ticks more than one. Each item is shown whole, in pages
+    that fit the screen. `escape` is what the legend calls Esc.
+    """
+    if not items:
+        return []
+    prompt = questionary.Question(Checklist(question, items, escape).application())
+    ticked: list[int] | None = _answer(prompt)
+    say(f"{question} {len(ticked or ())} of {len(items)} ticked.", "dim", indent=2)
+    for index in ticked or ():
+        say(f"[x] {items[index]}", indent=2)
+    return ticked
 
 
 def ask_skill(descriptions: Mapping[str, str]) -> str | None:
@@ -81,8 +111,11 @@ def ask_skill(descriptions: Mapping[str, str]) -> str | None:
     return None if answer is None else matches(answer)[0]
 
 
-def ask_key(question: str, answers: Mapping[str, str]) -> str:
-    """Wait for a key of `answers`, without Enter. Any other key, and any paste, is ignored."""
+def ask_key(question: str, answers: Mapping[str, str], *, also: str = "") -> str:
+    """Wait for a key of `answers`, without Enter. Any other key, and any paste, is ignored.
+
+    The keys in `also` are returned too, but not offered.
+    """
     bindings = KeyBindings()
 
     def on_key(event: KeyPressEvent) -> None:
@@ -92,6 +125,8 @@ def ask_key(question: str, answers: Mapping[str, str]) -> str:
         elif key in answers:
             event.current_buffer.text = visible(answers[key])  # what stays on the screen
             event.app.exit(result=key)
+        elif key in set(also):
+            event.app.exit(result=key)
 
     bindings.add(Keys.Any)(on_key)
     for key in set(Keys) - _UNBOUND_KEYS:
@@ -100,12 +135,25 @@ def ask_key(question: str, answers: Mapping[str, str]) -> str:
     return str(_answer(questionary.text(message, key_bindings=bindings)))
 
 
-def ask_masked(question: str, start: str, mask: Mask) -> str:
-    """Ask for a phrase, and return it masked and on one line. Empty if the user goes back."""
+def ask_text(question: str, start: str = "") -> str:
+    """Ask for a line of text. Empty if the user goes back."""
     prompt = questionary.text(
         f"{question} (Esc to go back):", default=start, key_bindings=_escape_goes_back()
     )
-    typed = one_line(_answer(prompt) or "")
+    return one_line(_answer(prompt) or "")
+
+
+def ask_checked(question: str, problem: Callable[[str], str | None]) -> str:
+    """Ask for a line of text until it has no `problem`. Empty if the user goes back."""
+    text = ""
+    while (text := ask_text(question, text)) and (found := problem(text)):
+        say(found, "yellow", indent=2)
+    return text
+
+
+def ask_masked(question: str, start: str, mask: Mask) -> str:
+    """Ask for a phrase, and return it masked and on one line. Empty if the user goes back."""
+    typed = ask_text(question, start)
     if (phrase := mask.typed(typed)) != typed:
         say(f'Masked, since fixtures go into git: "{phrase}"', "yellow", indent=2)
     return phrase
@@ -136,7 +184,7 @@ def ask_target(
         ),
     )
     answer = _answer(prompt)
-    return None if answer is None else answer.strip()
+    return None if answer is None else str(answer).strip()
 
 
 def ask_value(name: str, default: str, problem: Callable[[str], str | None]) -> str:
@@ -189,9 +237,8 @@ def _escape_goes_back() -> KeyBindings:
     return bindings
 
 
-def _answer(question: questionary.Question) -> str | None:
+def _answer(question: questionary.Question) -> Any:
     try:
-        answer: str | None = question.unsafe_ask()
+        return question.unsafe_ask()
     except EOFError:  # Ctrl-D, or the terminal was closed
         raise KeyboardInterrupt from None
-    return answer

@@ -3,9 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
-from authoring.cli import display, prompts
+from authoring.cli import display, offers, prompts
 from authoring.cli.terminal import line, say
 from authoring.fixtures.attribution import Pick
 from authoring.fixtures.edit import layout_warning
@@ -20,16 +19,13 @@ class Confirmation:
     """The choices that the user has after seeing the picks."""
 
     picks: Sequence[Pick]  # those that `d` discards
-    discard_label: str = "discard"
-    can_write: bool = True
     can_view_diff: bool = False  # if it was not shown already
 
 
 class ReviewScreen(ABC):
     longest_undo_summary = 600
-    discarded_message: str
 
-    def __init__(self, review: Review[Any]) -> None:
+    def __init__(self, review: Review) -> None:
         self._engine, self._workspace = review, review.context.workspace
 
     @abstractmethod
@@ -39,6 +35,10 @@ class ReviewScreen(ABC):
     @abstractmethod
     def _ask(self) -> str:
         """Ask about the current card. Returns q to finish, u to undo, or anything else to go on."""
+
+    @abstractmethod
+    def _skills_to_complete(self) -> list[str]:
+        """The skills that are offered negatives at the end, if they lack some."""
 
     @abstractmethod
     def _show_picks(self) -> Confirmation | None:
@@ -61,11 +61,14 @@ class ReviewScreen(ABC):
             key = "b"
             while key == "b":
                 self._ask_until_finished()
+                offers.offer_near_misses(self._engine, self._skills_to_complete())
                 key = self._confirm()
             written = self._engine.write(self._say_written).written if key == "w" else ()
         except (KeyboardInterrupt, TrigmineError, OSError):
             self._say_interrupted()
             raise
+        if key == "w" and (left := ", ".join(sorted({p.skill for p in self._engine.picks}))):
+            say(f"The picks for {left} are kept until it has a fixture that can be read.")
         self._close(key, written)
 
     def _ask_until_finished(self) -> None:
@@ -80,34 +83,38 @@ class ReviewScreen(ABC):
             say("Nothing to undo.", indent=2)
         return summary is not None
 
+    def _search(self) -> bool:
+        """Ask for words, and make the requests that hold them the next cards, if there are any."""
+        text = prompts.ask_text("Search the log for")
+        if text and not self._engine.search(text):
+            say(display.NO_MATCHES, indent=2)
+            return False
+        return bool(text)
+
     def _confirm(self) -> str:
         if (confirmation := self._show_picks()) is None:
             return ""
-        keys = {"w": "write"} if confirmation.can_write else {}
-        keys |= {"v": "view the diff"} if confirmation.can_view_diff else {}
-        keys |= {"b": "go back", "k": "keep for later", "d": confirmation.discard_label}
-        question = "Write this?" if confirmation.can_write else "What next?"
+        keys = "wmbkd" if confirmation.can_view_diff else "wbkd"
+        question = "Write this? (m shows the diff)" if confirmation.can_view_diff else "Write this?"
         display.legend(keys)
-        while (key := prompts.ask_key(question, keys)) == "v":
+        while (key := prompts.ask_review_key(question, keys)) == "m":
             self._show_diffs()
             display.legend(keys)
         if key == "d":
             self._engine.discard(confirmation.picks)
-            say(self.discarded_message)
+            count = plural(len(confirmation.picks), "pick")
+            say(f"Discarded {count}. Any labels stay, and no fixture was changed.")
         return key
 
-    def _ready(self) -> list[PendingWrite]:
-        return [pending for pending in self._engine.batches() if pending.is_ready]
-
     def _warn_of_layouts(self) -> None:
-        for pending in self._ready():
+        for pending in self._engine.batches():
             if pending.skill.fixture and (warning := layout_warning(pending.skill.fixture)):
                 self._workspace.warn(warning)
 
     def _show_diffs(self) -> list[Pick]:
         """Show the pending changes, and return the picks that would be added to fixtures."""
         added: list[Pick] = []
-        for pending in self._ready():
+        for pending in self._engine.batches():
             if pending.is_trigger_set:
                 line(f"+++ {pending.path}", "bold")
                 for pick in pending.picks:

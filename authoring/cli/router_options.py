@@ -77,20 +77,32 @@ def conversation_options(default_runs: int) -> Decorator:
     )
 
 
-# For a command that asks a language model.
-model_options = combined(
-    _router("The agent CLI to ask, with no tools.", type=_AGENT),
-    click.option("--api", metavar="URL", help="Or an OpenAI-compatible server (TRIGMINE_API_KEY)."),
-    _model("The model, in place of the default one."),
-    click.option(
-        "--max-tokens",
-        metavar="N",
-        type=click.IntRange(min=1),
-        help="The longest reply from --api.",
-    ),
-    _count("--jobs", "Calls at once", MODEL_JOBS, MAX_JOBS),
-    _timeout(f"How long a call may take (default {MODEL_TIMEOUT:g}).", MODEL_TIMEOUT),
-    yes_option("Go ahead without asking."),
+def _llm_options(about: str, *alternatives: Decorator) -> Decorator:
+    return combined(
+        click.option("--llm", metavar="AGENT|URL", help=about),
+        *alternatives,
+        _model("The model, in place of the default one."),
+        click.option(
+            "--max-tokens",
+            metavar="N",
+            type=click.IntRange(min=1),
+            help="The longest reply from a server.",
+        ),
+        _count("--jobs", "Calls at once", MODEL_JOBS, MAX_JOBS),
+        _timeout(f"How long a call may take (default {MODEL_TIMEOUT:g}).", MODEL_TIMEOUT),
+        yes_option("Go ahead without asking."),
+    )
+
+
+# For a command that needs a language model.
+model_options = _llm_options(
+    "The agent CLI to ask, with no tools, or an OpenAI-compatible server (TRIGMINE_API_KEY).",
+    _router("As --llm, for an agent.", type=_AGENT),
+    click.option("--api", metavar="URL", help="As --llm, for a server."),
+)
+second_opinion_options = _llm_options(
+    "Order the cards by a second opinion, from this agent CLI or OpenAI-compatible server "
+    "(TRIGMINE_API_KEY)."
 )
 
 

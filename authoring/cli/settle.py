@@ -35,12 +35,12 @@ def settle(project: Project, keep: tuple[str, ...], as_json: bool) -> None:
             continue  # settled along with an earlier one
         revisions = _show(conflict)
         if asks:
-            from authoring.cli.prompts import ask_key
+            from authoring.cli.prompts import ask_review_key
 
             names = {
                 key: side.decision for key, side in zip(revisions, conflict.sides, strict=True)
             }
-            key = ask_key("Keep which? (s skips)", names | {"s": "skip"})
+            key = ask_review_key("Keep which? (s skips)", "s", names)
             if key in revisions:
                 _say(project.settle(revisions[key]))
     left = project.conflicts()

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from authoring.cli import display, prompts
+from authoring.cli import display, long_prompts, offers, prompts
 from authoring.cli.options import command_line
 from authoring.cli.review_screen import Confirmation, ReviewScreen
 from authoring.cli.terminal import line, say
 from authoring.fixtures.attribution import Pick
-from authoring.fixtures.rules import MAX_PHRASE_LENGTH
+from authoring.review.adding import is_complete
 from authoring.review.cards import Card
 from authoring.review.engine import PendingWrite
 from authoring.review.fixture_settings import (
@@ -20,21 +20,20 @@ from authoring.review.fixture_settings import (
 )
 from authoring.review.picks import broken_rule, counterpart, is_among, violations
 from authoring.review.skill_review import SkillReview
-from authoring.wording import plural, shortened
+from authoring.wording import plural
 from miner.records import Variant
 
 VARIANTS_A_PAGE = 9  # one digit each
 
 
 class SkillScreen(ReviewScreen):
-    discarded_message = "The picks are discarded. No fixture was changed."
-
     def __init__(self, review: SkillReview, resume: str = "") -> None:
         """`resume` is the command that continues the review, if not `suggest` or `init`."""
         super().__init__(review)
         self._review, self._resume = review, resume
         self._skill = review.skill.id
         self._is_new = review.skill.fixture is None
+        self._is_incomplete = not is_complete(self._workspace, review.skill)
         self._card_maker = review.context.card_maker
         self._coverage_before = review.context.coverage
         self._source: str | None = None  # the source of the phrases that the user types
@@ -54,9 +53,12 @@ class SkillScreen(ReviewScreen):
                 say(f"{pick.label} of {pick.skill}: {display.pick_text(pick)}", indent=2)
         display.queue_sizes(self._review.left, self._workspace)
         display.held_out(self._review.context)
-        if not has_cards and self._review.context.cases.excluded_digests(self._skill):
+        if not has_cards and self._review.is_search:
+            say(display.NO_MATCHES)
+        elif not has_cards and self._review.context.cases.excluded_digests(self._skill):
             say("--revisit offers the clusters that were decided earlier.", "dim")
         self._show_needs()
+        self._hint_next_step()
 
     @property
     def _is_for_agent(self) -> bool:
@@ -92,7 +94,7 @@ class SkillScreen(ReviewScreen):
         card = self._review.card
         if self._must_show_card:
             self._show(card)
-        key = prompts.ask_key("Your answer" if card else "What next?", self._answers(card))
+        key = prompts.ask_review_key("Your answer" if card else "What next?", self._keys(card))
         self._must_show_card = key in "qu" or self._act(key, card)
         return key
 
@@ -103,48 +105,49 @@ class SkillScreen(ReviewScreen):
             self._show_progress()
         return self._must_show_card
 
+    def _skills_to_complete(self) -> list[str]:
+        return [self._skill]
+
     def _show_picks(self) -> Confirmation | None:
         say()
         if not self._review.picks:
             return None
-        has_too_few = self._is_new and any(self._review.missing())
-        if has_too_few:
-            say("There are too few picks to write a fixture.")
-        else:
-            added = self._show_diffs()
-            self._warn_of_layouts()
-            before = self._coverage_before
-            display.rates(self._skill, before, before.with_added(added))
-            reasons = {pick: self._review.router_failure(pick) for pick in added}
-            display.failures({pick: reason for pick, reason in reasons.items() if reason})
+        added = self._show_diffs()
+        self._warn_of_layouts()
+        before = self._coverage_before
+        display.rates(self._skill, before, before.with_added(added))
+        reasons = {pick: self._review.router_failure(pick) for pick in added}
+        display.failures({pick: reason for pick, reason in reasons.items() if reason})
         self._show_needs()
-        return Confirmation(self._review.picks, can_write=not has_too_few)
+        return Confirmation(self._review.picks)
 
     def _close(self, key: str, written: Sequence[PendingWrite]) -> None:
-        picks = self._review.picks
         if key == "w":
-            if waiting := ", ".join(sorted({pick.skill for pick in picks})):
-                say(f"The picks for {waiting} are kept until it has a fixture that can be read.")
             display.rates(self._skill, self._coverage_before, self._review.context.coverage)
+            if any(self._review.missing(self._skill)):
+                line(f"To complete the fixture: {self._command('init')}")
         elif key == "k":
-            self._say_kept(len(picks))
+            self._say_kept(len(self._review.picks))
         elif not key:
             say("No picks, so no fixture was changed.")
 
     def _say_interrupted(self) -> None:
-        if waiting := self._review.context.cases.unwritten(self._skill):
-            self._say_kept(len(waiting))
+        if unwritten := self._review.context.cases.unwritten(self._skill):
+            self._say_kept(len(unwritten))
 
     def _say_kept(self, picks: int) -> None:
+        step = "suggest" if self._review.skill.fixture_path.exists() else "init"
+        resume = self._resume or self._command(step)
+        line(f"{plural(picks, 'pick')} kept for later. To go on: {resume}")
+
+    def _command(self, step: str) -> str:
         skill, catalog = self._review.skill, self._workspace.skills_folder
         is_listed = catalog and skill.folder.resolve().is_relative_to(catalog.resolve())
         name = skill.id if is_listed else self._workspace.show_path(skill.folder)
-        step = "suggest" if skill.fixture_path.exists() else "init"
-        resume = self._resume or command_line(step, name)
-        line(f"{plural(picks, 'pick')} kept for later. To go on: {resume}")
+        return command_line(step, name)
 
     def _show_needs(self) -> None:
-        if any(missing := self._review.missing()):
+        if any(missing := self._review.missing(self._skill)):
             say(f"The fixture needs {display.missing_text(*missing)}.", "yellow", indent=2)
         if self._is_new:
             display.unused_pools(self._review.unused_pools(), has_personas=self._has_personas)
@@ -154,28 +157,28 @@ class SkillScreen(ReviewScreen):
             say()
             if self._review.context.traffic.requests:
                 say("No candidates left.", "cyan")
-            say(display.IDLE_LEGEND, "dim")
+            display.legend(self._keys(card).removesuffix("?"))
             return
         self._review.note_offered(card)
         here = self._review.left[self._review.stage]
         left = max(1, here) if card.is_queued else self._review.imported_or_quoted_left
-        display.card(card, left=left, later=sum(self._review.left) - here)
-        if self._review.context.previous_turn(card):
-            say("t show the turn before", "dim", indent=4)
-        say(display.LEGEND, "dim")
+        display.card(card, self._review.matches_left or left, later=sum(self._review.left) - here)
+        unlisted = "vxeoj" if display.has_more(card, self._review.context) else "vxeojm"
+        display.legend("".join(key for key in self._keys(card) if key not in unlisted))
 
-    def _answers(self, card: Card | None) -> dict[str, str]:
-        keys = "ouq?"
-        if card:
-            keys = "pnars" + ("v" if card.other_variants else "") + ("x" if card.can_split else "")
-            keys += ("t" if self._review.context.previous_turn(card) else "") + "eoujq?"
-        return {key: display.HELP[key][0] for key in keys}
+    def _keys(self, card: Card | None) -> str:
+        search = "/" * bool(self._review.context.traffic.requests)
+        if card is None:
+            return f"o{search}uq?"
+        return f"pnars{'v' * bool(card.other_variants)}{'x' * card.can_split}emo{search}ujq?"
 
     def _act(self, key: str, card: Card | None) -> bool:
         """Carry out the action for `key`. Returns whether the card has to be shown again."""
         if key == "?":
-            display.help_text(display.HELP)
+            display.help_text(self._keys(card))
             return False
+        if key == "/":
+            return self._search()
         if key == "o":
             self._own_phrase()
             return True
@@ -189,14 +192,13 @@ class SkillScreen(ReviewScreen):
                 self._review.skip(card)
             case "v" | "x":
                 return self._variant(card, is_split=key == "x")
-            case "t":
-                say(
-                    f'Before it: "{shortened(self._review.context.previous_turn(card) or "")}"',
-                    indent=2,
-                )
+            case "m":
+                display.more_of(card, self._review.context)
                 return False
             case "e":
                 return self._edit(card)
+            case "j" if self._review.matches_left:
+                self._review.leave_search()
             case "j" if not self._review.next_stage():
                 say("No other queue has candidates.", indent=2)
                 return False
@@ -205,22 +207,34 @@ class SkillScreen(ReviewScreen):
     def _pick(self, card: Card, *, is_positive: bool) -> bool:
         target = None
         if not is_positive:
-            if (
-                len(card.phrase) > MAX_PHRASE_LENGTH
-            ):  # too long for any target, so do not ask for one
-                return self._passes_rules(card.pick(self._skill, False), card)
             answer = self._ask_target(card)
             if answer is None:
                 return False
             target = None if answer == "none" else answer
-        pick = card.pick(self._skill, is_positive, target)
+        belongs = self._skill if is_positive else target
+        worded, whole = card, False
+        if long_prompts.is_long(card):
+            if (wording := long_prompts.ask_wording(card, self._workspace.mask)) is None:
+                return False
+            whole = wording.whole
+            worded = self._card_maker.edited(card, wording.phrase) if wording.phrase else card
+        if long_prompts.is_long(worded) and not whole:
+            self._review.label_only(card, belongs)
+        elif not self._take(card, worded.pick(self._skill, is_positive, target)):
+            return False
+        if is_positive or card.route == self._skill:
+            offers.offer_alike(self._review, card, belongs)
+        self._show_progress()
+        return True
+
+    def _take(self, card: Card, pick: Pick) -> bool:
+        """Record the pick, if the rules allow it. One that is long was chosen to be kept whole."""
         if not self._passes_rules(pick, card):
             return False
         self._review.decide(card, pick.label, pick)
         if reason := self._review.router_failure(pick):
             say(f"Today's router would fail this test: {reason}.", "yellow", indent=2)
         self._offer_counterpart(card, pick)
-        self._show_progress()
         return True
 
     def _ask_target(self, card: Card) -> str | None:
@@ -232,13 +246,12 @@ class SkillScreen(ReviewScreen):
         return prompts.ask_target(self._skill, targets, logged, numbered)
 
     def _passes_rules(self, pick: Pick, card: Card) -> bool:
-        found = violations(pick, self._review.known)
+        found = violations(pick, self._review.known, whole=True)
         blocking = [violation for violation in found if violation.blocking]
         for violation in blocking or found:
             display.violation(violation)
         if blocking and card is self._review.card:
-            variant = "v another variant  " if card.other_variants else ""
-            say(f"e edit  {variant}r reject  s skip", "dim", indent=2)
+            display.legend(f"e{'v' * bool(card.other_variants)}rs")
         return not blocking
 
     def _offer_counterpart(self, card: Card, pick: Pick) -> None:
@@ -246,14 +259,13 @@ class SkillScreen(ReviewScreen):
         if other is None or is_among(other, self._review.known):
             return
         skill = self._workspace.catalog.skills.get(other.skill)
-        if skill is None or skill.fixture is None:
-            say(f"{other.skill} has no fixture for the matching test.", "dim", indent=2)
+        if skill is None or not skill.takes_tests or (other.is_positive and not skill.is_invocable):
             return
-        if broken_rule(other, self._review.known):
+        if broken_rule(other, self._review.known, whole=True):
             return
         role = "a positive" if other.is_positive else f"a negative (→ {other.target})"
         question = f"Also add it to {other.skill} as {role}?"
-        if prompts.ask_key(question, {"y": "yes", "n": "no"}) == "y":
+        if prompts.ask_yes(question):
             self._review.add_counterpart(card, other)
 
     def _variant(self, card: Card, *, is_split: bool) -> bool:
@@ -278,8 +290,7 @@ class SkillScreen(ReviewScreen):
     def _own_phrase(self) -> None:
         phrase = ""
         while phrase := prompts.ask_masked("Your phrase", phrase, self._workspace.mask):
-            labels = {"p": "positive", "n": "negative", "b": "back"}
-            label = prompts.ask_key("Positive, negative, or back?", labels)
+            label = prompts.ask_review_key("Positive, negative, or back?", "pnb")
             if label == "b":
                 return
             if self._pick(self._typed_card(phrase), is_positive=label == "p"):
@@ -290,9 +301,9 @@ class SkillScreen(ReviewScreen):
             say("The logs hold this phrase, so they are its source.", "dim", indent=2)
             return card
         if self._source is None:
-            sources = {"i": "intuition", "g": "guide"}
-            question = "Are your phrases from intuition, or from Anthropic's guide to skills?"
-            self._source = sources[prompts.ask_key(question, sources)]
+            sources = {"1": "intuition", "2": "guide"}
+            question = "Are your phrases from 1 intuition, or 2 Anthropic's guide to skills?"
+            self._source = sources[prompts.ask_review_key(question, "", sources)]
         return self._card_maker.typed(phrase, self._source)
 
     def _show_progress(self) -> None:
@@ -300,18 +311,20 @@ class SkillScreen(ReviewScreen):
         before, after = review.context.coverage, review.coverage_with_picks()
         display.progress(self._skill, len(review.picks), before, after)
         self._show_needs()
-        if self._is_new:
-            self._hint_next_step()
+        self._hint_next_step()
 
     def _hint_next_step(self) -> None:
         review = self._review
-        positives, negatives = review.missing()
+        positives, negatives = review.missing(self._skill)
+        if positives or not self._is_incomplete:
+            return
         candidate = review.card.candidate if review.card else None
-        if not positives and not negatives:
-            say("That is enough for a fixture: q finishes.", "dim", indent=2)
-        elif not positives and candidate and candidate.queue != "negative" and review.left[-1]:
-            waiting = plural(review.left[-1], "likely negative")
-            say(f"j moves on towards {waiting}.", "dim", indent=2)
+        if not negatives:
+            say("That completes the fixture: q finishes.", "dim", indent=2)
+        elif len(review.near_misses(self._skill, negatives)) == negatives:
+            say("q offers negatives to tick, and then finishes.", "dim", indent=2)
+        elif candidate and candidate.queue != "negative" and review.left[-1]:
+            say("j jumps towards the near misses.", "dim", indent=2)
 
 
 def _choose_variant(question: str, variants: Sequence[Variant]) -> Variant | None:
@@ -319,10 +332,8 @@ def _choose_variant(question: str, variants: Sequence[Variant]) -> Variant | Non
     while True:
         page = {str(n): v for n, v in enumerate(variants[start : start + VARIANTS_A_PAGE], 1)}
         display.numbered(page)
-        others = {"m": "more"} if len(variants) > VARIANTS_A_PAGE else {}
-        others["b"] = "back"
-        say("  ".join(f"{key} {name}" for key, name in others.items()), "dim", indent=2)
-        key = prompts.ask_key(question, {key: key for key in page} | others)
+        display.legend(keys := "mb" if len(variants) > VARIANTS_A_PAGE else "b")
+        key = prompts.ask_review_key(question, keys, {key: key for key in page})
         if key != "m":
             return page.get(key)
         start = start + VARIANTS_A_PAGE if start + VARIANTS_A_PAGE < len(variants) else 0

@@ -1,5 +1,7 @@
 """`trigmine suggest`: review one skill's real phrases, or those of each skill."""
 
+from typing import Any
+
 import click
 
 from authoring.cli import display, terminal
@@ -10,6 +12,8 @@ from authoring.cli.options import (
     revisit_option,
     skill_argument,
 )
+from authoring.cli.review_options import find_option, opinion_consent
+from authoring.cli.router_options import second_opinion_options
 from authoring.cli.terminal import say
 from authoring.project import Project
 from authoring.wording import plural
@@ -19,16 +23,19 @@ from authoring.wording import plural
 @skill_argument("name", required=False)
 @click.option("--all", "every_skill", is_flag=True, help="Every skill, the most untested first.")
 @queue_limit_option
+@find_option
 @revisit_option("clusters")
 @json_option("List the candidates as JSON.")
+@second_opinion_options
 @ranking_options
 def suggest(
     project: Project,
     name: str | None,
     every_skill: bool,
-    limit: int,
-    revisit: bool,
+    find: str | None,
     as_json: bool,
+    yes: bool,
+    **options: Any,
 ) -> None:
     """Review phrases from the logs and add your picks to SKILL's fixture.
 
@@ -37,25 +44,28 @@ def suggest(
     """
     if (name is None) != every_skill:
         raise click.UsageError("Give either a SKILL or --all. `trigmine gaps` lists the skills.")
+    if every_skill and find is not None:
+        raise click.UsageError("--find goes with a SKILL. For every skill: trigmine triage --find")
+    options["yes"] = opinion_consent(yes)
     if as_json:
-        terminal.print_json(project.suggest(name, limit=limit, revisit=revisit).to_dict())
+        terminal.print_json(project.suggest(name, find=find, **options).to_dict())
     elif not terminal.is_interactive():
-        display.suggestions(project.suggest(name, limit=limit, revisit=revisit))
+        display.suggestions(project.suggest(name, find=find, **options))
     elif name is None:
-        _review_all(project, limit=limit, revisit=revisit)
+        _review_all(project, options)
     else:
         from authoring.cli.skill_screen import SkillScreen  # the prompts are slow to load
 
-        SkillScreen(project.review(name, limit=limit, revisit=revisit)).run()
+        SkillScreen(project.review(name, find=find, **options)).run()
 
 
-def _review_all(project: Project, *, limit: int, revisit: bool) -> None:
+def _review_all(project: Project, options: dict[str, Any]) -> None:
     """Review skill after skill, the one with the most untested requests first."""
     from authoring.cli import prompts
     from authoring.cli.skill_screen import SkillScreen
 
     total, reviewed = len(project.workspace.reviewable_skills()), 0
-    for number, review in enumerate(project.reviews(limit=limit, revisit=revisit), 1):
+    for number, review in enumerate(project.reviews(**options), 1):
         if review.is_empty:
             continue
         reviewed += 1
@@ -64,8 +74,8 @@ def _review_all(project: Project, *, limit: int, revisit: bool) -> None:
         note = "" if skill.fixture else ", no fixture"
         say()
         say(f"Skill {number} of {total}: {skill.id} ({untested}{note})", "bold")
-        say("y review it  s skip it  q quit", "dim")
-        key = prompts.ask_key("Review it?", {"y": "yes", "s": "skip", "q": "quit"})
+        display.legend("ysq")
+        key = prompts.ask_review_key("Review it?", "ysq")
         if key == "q":
             return
         if key == "y":

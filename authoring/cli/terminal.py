@@ -127,6 +127,16 @@ def confirm(question: str) -> bool:
         raise KeyboardInterrupt from None
 
 
+def choose(question: str, keys: str) -> str:
+    """Ask on stderr for one of `keys`, followed by Enter."""
+    import click
+
+    try:
+        return str(click.prompt(question, type=click.Choice([*keys]), show_choices=False, err=True))
+    except click.Abort:
+        raise KeyboardInterrupt from None
+
+
 def may_overwrite(yes: bool) -> Callable[[str], bool]:
     """An `Overwrite` function that allows replacing files with --yes, or if the user agrees."""
     return lambda action: yes or (can_confirm() and confirm(f"This would {action}. Go on?"))

@@ -3,43 +3,21 @@
 from collections.abc import Mapping, Sequence
 
 from authoring.catalog.folders import SKILL_FILE
-from authoring.cli import display, prompts
+from authoring.cli import display, long_prompts, offers, prompts
 from authoring.cli.options import command_line
 from authoring.cli.review_screen import Confirmation, ReviewScreen
 from authoring.cli.terminal import line, out, print_rows, say
-from authoring.fixtures.rules import MAX_PHRASE_LENGTH
 from authoring.review.cards import Card
-from authoring.review.engine import PendingWrite
+from authoring.review.engine import Answered, PendingWrite
 from authoring.review.imports import OfferedMark
-from authoring.review.triage import Answered, Triage
+from authoring.review.triage import Triage
 from authoring.wording import plural, shortened
 from authoring.workspace import Workspace
 from miner.records import Candidate, failure_of
-from miner.text.gist import sentences_of
-from miner.text.keys import one_line
-
-SENTENCES_SHOWN = 9  # one digit each
-WAITING_SHOWN = 5
-HELP = {
-    "1": ("a guess", "it belongs to that skill"),
-    "n": ("no skill", "no skill should take it"),
-    "f": ("find", "it belongs to a skill that you find by name"),
-    "r": ("right", "the route is right; this trains the ranking"),
-    "k": ("keep", "the route is right, and it should be a test"),
-    "a": ("ambiguous", "no one route is right; not offered again"),
-    "s": ("skip", "undecided; offered again next time"),
-    "e": ("edit", "change the phrase before you answer"),
-    "m": ("more", "show all of the request, and the turn before it"),
-    "u": ("undo", "take back the last answer"),
-    "q": ("finish", "no fixture changes until you confirm"),
-    "?": ("help", "show this list"),
-}
-_MARK_HELP = {"c": ("confirm", "it belongs where it was marked, and should be a test")}
 
 
 class TriageScreen(ReviewScreen):
     longest_undo_summary = 200
-    discarded_message = "The picks are discarded. Your labels stay, and no fixture was changed."
 
     def __init__(
         self,
@@ -53,11 +31,9 @@ class TriageScreen(ReviewScreen):
         self._triage, self._title, self._resume = triage, title, resume
         self._marks = marks
         self._context = triage.context
-        skills = self._workspace.catalog.skills
-        self._descriptions = {name: skill.description for name, skill in skills.items()}
 
     def _open(self) -> None:
-        title = self._title or f"Likely misroutes, ranked by {self._triage.ranking}."
+        title = self._title or f"{display.triage_title(self._triage)}."
         say(f"{title} Each answer is saved at once.")
         display.held_out(self._context)
 
@@ -65,25 +41,38 @@ class TriageScreen(ReviewScreen):
         if card := self._triage.next():
             return self._ask_about(card)
         say()
-        had_cards = self._triage.answered or self._marks is not None
-        say("No cards left." if had_cards else display.NO_LIKELY_MISROUTES, "cyan")
-        if not self._triage.answered:
+        if self._triage.answered or self._marks is not None:
+            say("No cards left.", "cyan")
+        else:
+            say(display.NO_MATCHES if self._triage.is_search else display.NO_GUESSES, "cyan")
+        if not self._triage.answered and not self._can_search:
             return "q"
-        display.legend(keys := {"u": "undo", "q": "finish"})
-        return prompts.ask_key("What next?", keys)
+        display.legend(keys := f"{'/' * self._can_search}uq")
+        if (key := prompts.ask_review_key("What next?", keys)) == "/":
+            self._search()
+        return key
+
+    @property
+    def _can_search(self) -> bool:
+        return self._marks is None and bool(self._context.traffic.requests)
+
+    def _skills_to_complete(self) -> list[str]:
+        batches = self._triage.batches()
+        return [one.skill.id for one in batches if one.counts[0] and not one.is_trigger_set]
 
     def _show_picks(self) -> Confirmation | None:
-        _offer_near_misses(self._triage)
-        if every := self._triage.batches():
-            say()
-        _say_waiting([pending for pending in every if not pending.is_ready])
-        if not (ready := self._ready()):
+        if not (batches := self._triage.batches()):
             return None
+        say()
         say("To write:", "bold")
-        print_rows(out(), [("", "left")] * 3, [(p.skill.id, _counts(p), _place(p)) for p in ready])
+        print_rows(
+            out(), [("", "left")] * 3, [(p.skill.id, _counts(p), _place(p)) for p in batches]
+        )
         self._warn_of_layouts()
-        picks = self._triage.new_picks or [pick for pending in ready for pick in pending.picks]
-        return Confirmation(picks, f"discard {plural(len(picks), 'pick')}", can_view_diff=True)
+        picks = self._triage.new_picks or [pick for pending in batches for pick in pending.picks]
+        if earlier := len(self._triage.picks) - len(self._triage.new_picks):
+            say(f"That includes {plural(earlier, 'pick')} from an earlier review.", "dim")
+        return Confirmation(picks, can_view_diff=True)
 
     def _close(self, key: str, written: Sequence[PendingWrite]) -> None:
         _say_next(self._triage, written)
@@ -97,144 +86,80 @@ class TriageScreen(ReviewScreen):
 
         Those two keys are returned for the caller to handle.
         """
-        display.triage_card(card, self._triage.answered + 1)
         mark = self._marks[card.candidate] if self._marks and card.candidate else None
-        helps = (_MARK_HELP if mark else {}) | HELP
+        descriptions = {name: s.description for name, s in self._workspace.catalog.skills.items()}
+        self._show(card)
+        keys = "y" * bool(mark) + "gp" * bool(card.route) + "asem"
+        keys += "/" * self._can_search + "j" * card.is_found + "uq?"
+        unlisted = "ygpej" if display.has_more(card, self._context) else "ygpejm"
         while True:
             if mark:
-                display.guesses({"c confirm:": mark.belongs or "no skill"}, self._descriptions)
+                display.guesses({"y yes, as marked:": mark.belongs or "no skill"}, descriptions)
             if card.route:
-                display.guesses({"r right:": card.route}, self._descriptions)
-            own = ("c" if mark else "") + ("rk" if card.route else "")
-            keys = {key: helps[key][0] for key in f"{own}asemuq?"}
-            unlisted = "cre" if len(card.phrase) > display.EXCERPT_LENGTH else "crem"
-            skill, key = prompts.ask_where(
-                self._descriptions, card.guesses, keys, unlisted=unlisted
-            )
+                display.guesses({"g good route, p also a test:": card.route}, descriptions)
+            skill, key = prompts.ask_where(descriptions, card.guesses, keys, unlisted=unlisted)
             match key:
                 case "q" | "u":
                     return key
                 case "?":
-                    display.help_text(helps)
+                    display.help_text(f"0f{keys}", "it belongs to that skill, which is a guess")
                 case "m":
-                    say(f'"{card.original}"', indent=2)
-                    if before := self._context.previous_turn(card):
-                        say(f'Before it: "{shortened(before)}"', indent=2)
+                    display.more_of(card, self._context)
                 case "e":
                     if phrase := prompts.ask_masked("Edit", card.phrase, self._workspace.mask):
                         card = self._context.card_maker.edited(card, phrase)
                         say(f'"{shortened(card.phrase)}"', "bold", indent=2)
+                case "/":
+                    if self._search():
+                        return ""
+                case "j":
+                    self._triage.leave_search()
+                    return ""
                 case "a":
                     self._triage.ambiguous(card)
                     return ""
                 case "s":
                     self._triage.skip(card)
                     return ""
-                case "c" if mark:
+                case "y" if mark:
                     if self._answer(card, mark.belongs, keep=True):
                         return ""
-                case _ if self._answer(card, card.route if key else skill, keep=key == "k"):
+                case _ if self._answer(card, card.route if key else skill, keep=key == "p"):
                     return ""
+
+    def _show(self, card: Card) -> None:
+        number = str(self._triage.card_number)
+        if card.is_found:
+            display.triage_card(card, f"search, {self._triage.matches_left} left (j leaves it)")
+        elif self._marks is None:
+            display.triage_card(card, number, self._triage.recent_misses)
+        else:
+            display.triage_card(card, number)
 
     def _answer(self, card: Card, skill: str | None, *, keep: bool) -> bool:
         """Record that the card belongs to `skill`. Returns False if the user went back instead."""
-        key, phrase = "", None
-        if len(card.phrase) > MAX_PHRASE_LENGTH and self._triage.tests_from(card, skill, keep=keep):
-            key, phrase = self._shorten(card)
-        if key == "b":
+        wording: long_prompts.Wording | None = long_prompts.Wording()
+        if long_prompts.is_long(card) and self._triage.tests_from(card, skill, keep=keep):
+            wording = long_prompts.ask_wording(card, self._workspace.mask)
+        if wording is None:
             return False
-        answered = self._triage.answer(card, skill, keep=keep, phrase=phrase, whole=key == "w")
-        if key != "l":
-            self._say(answered)
+        answered = self._triage.answer(
+            card, skill, keep=keep, phrase=wording.phrase, whole=wording.whole
+        )
+        self._say(answered)
+        if self._marks is None and (keep or self._triage.is_misroute(card, skill)):
+            offers.offer_alike(self._triage, card, skill)
+        for pick in answered.picks:
+            if pick.is_positive and any(missing := self._triage.missing(pick.skill)):
+                needs = display.missing_text(*missing)
+                say(f"The fixture of {pick.skill} needs {needs}.", "dim", indent=2)
         return True
 
-    def _shorten(self, card: Card) -> tuple[str, str | None]:
-        """Ask how to shorten a long phrase. Returns the key pressed and the new phrase, if any."""
-        sentences = list(dict.fromkeys(map(one_line, sentences_of(card.phrase))))
-        fitting = [sentence for sentence in sentences if len(sentence) <= MAX_PHRASE_LENGTH]
-        numbered = {str(n): text for n, text in enumerate(fitting[:SENTENCES_SHOWN], 1)}
-        keys = {"e": "edit", "w": "whole, in the trigger set", "l": "label only", "b": "back"}
-        size = f"{len(card.phrase):,} characters, and a fixture takes {MAX_PHRASE_LENGTH}."
-        say(f"{size} Sentences from it:" if numbered else size, "yellow", indent=2)
-        for key, sentence in numbered.items():
-            say(f'{key} "{sentence}"', indent=2)
-        display.legend(keys)
-        while (key := prompts.ask_key("What should the test say?", numbered | keys)) in "ew":
-            if key == "w":
-                if self._confirm_whole(card):
-                    return key, None
-                continue
-            phrase = " ".join(sentences) or card.phrase
-            while phrase := prompts.ask_masked("Edit", phrase, self._workspace.mask):
-                if len(phrase) <= MAX_PHRASE_LENGTH:
-                    return key, phrase
-                say(
-                    f"Still {plural(len(phrase) - MAX_PHRASE_LENGTH, 'character')} too long.",
-                    "yellow",
-                    indent=2,
-                )
-        return key, numbered.get(key)
-
-    def _confirm_whole(self, card: Card) -> bool:
-        """Confirm the full text if the card showed only a part, since all of it goes into git."""
-        if len(card.phrase) <= display.EXCERPT_LENGTH:
-            return True
-        say(f'"{card.phrase}"', indent=2)
-        return prompts.ask_key("Keep all of this text?", {"y": "yes", "n": "no"}) == "y"
-
     def _say(self, answered: Answered) -> None:
-        for pick, broken in answered.refused.items():
-            say(f"No {pick.label} of {pick.skill}: {broken.message}", "yellow", indent=2)
+        display.no_tests(answered.refused)
         if answered.picks:
             roles = (f"{pick.label} of {pick.skill}" for pick in answered.picks)
             say(f"Picked: {', '.join(roles)}.", "green", indent=2)
-        for pending in self._triage.batches():
-            is_new = not pending.is_trigger_set and pending.skill.fixture is None
-            if is_new and any(p.is_positive and p in pending.picks for p in answered.picks):
-                say(self._progress(pending), "dim", indent=2)
-
-    def _progress(self, pending: PendingWrite) -> str:
-        name, (positives, negatives) = pending.skill.id, pending.needs
-        if positives:
-            return f"A fixture for {name} needs {display.missing_text(positives, 0)}."
-        if negatives := negatives - len(self._triage.near_misses(name)):
-            return (
-                f"A fixture for {name} needs {plural(negatives, 'more request')} labelled as "
-                "belonging elsewhere."
-            )
-        return f"That is enough for a fixture for {name}: q finishes."
-
-
-def _offer_near_misses(triage: Triage) -> None:
-    """Offer requests that the user labelled for other routes as a new fixture's negatives.
-
-    A skill that never fired gets no negatives from misroutes, so it needs this other source.
-    """
-    for pending in triage.batches():
-        name, (positives, negatives) = pending.skill.id, pending.needs
-        if not positives and negatives and len(picks := triage.near_misses(name)) == negatives:
-            say()
-            say(f"A fixture for {name} {_needs(pending)}. You said these belong elsewhere:")
-            for pick in picks:
-                say(display.pick_text(pick), indent=2)
-            if prompts.ask_key("Use them as negatives?", {"y": "yes", "n": "no"}) == "y":
-                triage.add_near_misses(name)
-
-
-def _say_waiting(waiting: Sequence[PendingWrite]) -> None:
-    if waiting:
-        say("These picks wait for a fixture:", "bold")
-        nearest = sorted(waiting, key=lambda pending: pending.needs)
-        rows = [(pending.skill.id, _needs(pending)) for pending in nearest[:WAITING_SHOWN]]
-        print_rows(out(), [("", "left")] * 2, rows)
-        if len(waiting) > WAITING_SHOWN:
-            say(f"and those of {plural(len(waiting) - WAITING_SHOWN, 'more skill')}", indent=2)
-
-
-def _needs(pending: PendingWrite) -> str:
-    if pending.skill.fixture_error:
-        return "its fixture cannot be read"
-    return f"needs {display.missing_text(*pending.needs)}"
 
 
 def _counts(pending: PendingWrite) -> str:
@@ -243,9 +168,10 @@ def _counts(pending: PendingWrite) -> str:
 
 
 def _place(pending: PendingWrite) -> str:
-    return (
-        "trigger set" if pending.is_trigger_set else "" if pending.skill.fixture else "new fixture"
-    )
+    if pending.is_trigger_set:
+        return "trigger set"
+    notes = ["new fixture"] * (not pending.skill.fixture) + ["incomplete"] * any(pending.needs)
+    return ", ".join(notes)
 
 
 def _misroutes(pending: PendingWrite) -> int:
@@ -270,11 +196,14 @@ def _test_command(workspace: Workspace, pending: PendingWrite) -> str:
 
 
 def _say_next(triage: Triage, written: Sequence[PendingWrite]) -> None:
-    workspace, every = triage.context.workspace, triage.batches()
+    workspace = triage.context.workspace
     say()
     if triage.labelled:
         say(f"{plural(triage.labelled, 'label')} on record, for later rankings to learn from.")
-    startable = [pending for pending in every if any(pending.needs) and pending.counts[0]]
+    if incomplete := {pending.skill.id: pending.needs for pending in written if any(pending.needs)}:
+        command = command_line("init", min(incomplete, key=incomplete.__getitem__))
+        say(f"Not complete yet: {plural(len(incomplete), 'fixture')}.")
+        line(f"To finish {'it' if len(incomplete) == 1 else 'the fullest'}: {command}")
     if written:
         first = max(written, key=lambda pending: (_misroutes(pending), pending.counts))
         command = _test_command(workspace, first)
@@ -287,11 +216,8 @@ def _say_next(triage: Triage, written: Sequence[PendingWrite]) -> None:
             line(f"Next, fix its description, then run: {command}", "bold")
         else:
             line(f"Next, run the new tests: {command}", "bold")
-    elif any(pending.is_ready for pending in every):
+    elif triage.batches():
         line(f"Next, write the picks that are kept: {command_line('triage')}", "bold")
-    elif startable:
-        name = min(startable, key=lambda pending: pending.needs).skill.id
-        line(f"Next, finish the most complete fixture: {command_line('init', name)}", "bold")
     elif triage.next():
         line(f"Next, answer more cards: {command_line('triage')}", "bold")
     else:

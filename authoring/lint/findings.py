@@ -8,6 +8,7 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from authoring.catalog.folders import FIXTURE_FILE
 from authoring.json_output import Json, JsonResult, with_schema
 from authoring.state.baseline import Baseline
 from authoring.state.outcomes import Outcome, finding_name
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 
 FIXTURE = "FM-113"
 STRUCTURE = "L1"
+# The codes of an incomplete fixture, each with the list that is too short.
+SHORT_LISTS = {"insufficient_positive": "positive", "insufficient_negative": "negative"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,8 +77,12 @@ class Finding:
     suggestion: str
     verdict: str = "needs_human"
 
-    @property
-    def outcome(self) -> Outcome:
+    def outcome(self, baseline: Baseline) -> Outcome:
+        """An incomplete fixture is a known failure if `baseline` accepts that there is none."""
+        absent = (self.skill, finding_name("fixture_missing", str(FIXTURE_FILE), ""))
+        is_just_started = self.code in SHORT_LISTS and any(
+            (old.skill, old.name) == absent for old in baseline.layers.get("lint", ())
+        )
         return Outcome(
             self.skill,
             finding_name(self.code, self.path, self.evidence),
@@ -83,6 +90,7 @@ class Finding:
             "fail",
             details=(f"{self.path}:{self.line}: {self.message}", self.suggestion),
             is_advisory=self.severity != "error",
+            is_expected_to_fail=is_just_started,
         )
 
 
@@ -116,7 +124,7 @@ class LintReport:
         return all(finding.severity != "error" for finding in self.new_findings)
 
     def against(self, baseline: Baseline, skill: str | None) -> LintReport:
-        now = [finding.outcome for finding in self.findings]
+        now = [finding.outcome(baseline) for finding in self.findings]
         compared = (
             replace(one, transition=None)
             if one.is_advisory and not baseline.records_warnings

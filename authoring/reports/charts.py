@@ -23,7 +23,7 @@ class Point:
 @dataclass(frozen=True, slots=True)
 class Cell:
     confusion: Confusion
-    level: int  # 1 to HEAT_LEVELS
+    level: int  # 1 to HEAT_LEVELS by its misroutes, or 0 if it has only signs
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,7 +75,7 @@ def heat_map(confusions: Sequence[Confusion]) -> HeatMap:
 
 def _level(requests: int, most: int) -> int:
     # The square root keeps one huge pair from washing out all the others.
-    return max(1, math.ceil(HEAT_LEVELS * math.sqrt(requests / max(most, 1))))
+    return math.ceil(HEAT_LEVELS * math.sqrt(requests / max(most, 1)))
 
 
 def _x(index: int, count: int) -> float:

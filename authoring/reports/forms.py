@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import asdict, astuple
 
-from authoring.reports import sections, usage_sections
+from authoring.reports import baseline_sections, guess_sections, sections, usage_sections
 from authoring.reports.model import SOURCES, GapReport, RouteGaps, rate_figures, usage_figures
 from authoring.reports.sections import TitledTable, route_name
 from authoring.wording import visible
@@ -24,7 +24,7 @@ def gaps_as_csv(report: GapReport) -> str:
         "rank",
         *rate_figures(report.rates),
         "few_requests",
-        "likely_mistakes",
+        "misrouted",
         "best_picks_cover",
         "routing_stable",
         *(f"phrases_{source}" for source in SOURCES),
@@ -52,7 +52,7 @@ def _row(route: RouteGaps, rank: int | None) -> list[object]:
         rank,
         *rate_figures(route.rates).values(),
         route.few_requests,
-        route.likely_mistakes,
+        route.misrouted,
         route.best_picks_cover,
         route.stability and route.stability.stable,
         *(route.sources[source] for source in SOURCES),
@@ -80,14 +80,16 @@ def gaps_as_markdown(report: GapReport, limit: int) -> str:
         "\n".join(facts) if report.rates.all.requests else sections.no_data(report),
     ]
     error_rate = "**{}**, {}. {}".format(*sections.error_rate(report)) if report.accuracy else ""
-    misroutes = _blocks([sections.misroutes(report, limit)] if report.misroutes else [])
+    misroutes = _blocks([sections.misroutes(report, limit)] * sections.has_requests(report))
+    misroutes += _blocks([sections.signs(report, limit), guess_sections.worth_checking(report)])
+    misroutes += _blocks(baseline_sections.tables(report, limit))
     if report.agent:
         usage = _blocks(usage_sections.opening_tables(report, limit, whole=True))
         blocks = [f"## {usage_sections.reach(report, skill)}", error_rate, *usage]
         blocks += [*misroutes, *untested]
     else:
         blocks = [*untested, error_rate, *misroutes]
-    blocks += _blocks(sections.tables(report, limit))
+    blocks += _blocks([*sections.tables(report, limit), *guess_sections.estimates(report)])
     if report.left_out:
         blocks.append(sections.left_out(report))
     if report.command:
@@ -96,7 +98,8 @@ def gaps_as_markdown(report: GapReport, limit: int) -> str:
 
 
 def _blocks(tables: Iterable[TitledTable]) -> list[str]:
-    return [block for t in tables for block in (t.title and f"### {t.title}", _table(t), t.note)]
+    shown = (table for table in tables if table.rows or table.note)
+    return [block for t in shown for block in (t.title and f"### {t.title}", _table(t), t.note)]
 
 
 def _table(section: TitledTable) -> str:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from authoring.catalog.scenarios import scenarios_of
 from authoring.catalog.skills import FixtureTest
 from authoring.files import FileError
+from authoring.reports.marking import marking_of
 from authoring.reports.model import (
     BEST_PICKS,
     SOURCES,
@@ -26,34 +27,29 @@ from authoring.state.baseline import Baseline
 from authoring.state.baseline_file import default_baseline
 from authoring.state.cases import Cases, load_cases
 from authoring.state.samples import Estimate, SampleFile
-from miner.evidence.confusion import Objection, confusions
+from miner.evidence.confusion import confusions
+from miner.evidence.misroutes import (
+    Misrouted,
+    Misroutes,
+    OnRecord,
+    confirmed_misroutes,
+    count_once,
+)
 from miner.evidence.trends import new_phrasings, route_changes, weekly_trend
-from miner.ranking.knowledge import Knowledge
-from miner.ranking.mistakes import find_mistakes
-from miner.records import ChangedRoute, Contradiction, Mistakes, Nearness, Rate, Top
-from miner.text.keys import key_digest, key_of, keys_of
+from miner.records import ChangedRoute, Contradiction, Rate, Top
+from miner.text.keys import keys_of
 
 if TYPE_CHECKING:
     from authoring.catalog.skills import Skill
     from authoring.workspace import Workspace
-    from miner.evidence.coverage import Coverage
     from miner.evidence.traffic import Traffic
-
-
-def _contradiction_objections(
-    coverage: Coverage, contradictions: Iterable[Contradiction]
-) -> Iterator[Objection]:
-    expected = {(row.skill, row.phrase): row.route for row in coverage.expectations}
-    wrong = [found for found in contradictions if found.kind == "route"]
-    for found, key in zip(wrong, keys_of([found.phrase for found in wrong]), strict=True):
-        yield Objection("contradicted", key, found.route, expected[found.skill, found.phrase])
 
 
 def _cases(workspace: Workspace, traffic: Traffic) -> Cases:
     try:
         return load_cases(workspace, traffic)
     except FileError as error:  # only a warning: no rate depends on the cases
-        workspace.warn(f"{error} Until it is fixed, ratified corrections are not counted.")
+        workspace.warn(f"{error} Until it is fixed, labels confirm no misroute.")
         return Cases(workspace.root)
 
 
@@ -66,24 +62,7 @@ def _estimates(workspace: Workspace) -> tuple[Estimate, ...]:
     return tuple(file.estimates(workspace.settings.tenant))
 
 
-def _ratified_objections(cases: Cases, traffic: Traffic) -> Iterator[Objection]:
-    for case in cases.undisputed():
-        if not (pick := case.pick) or not pick.routing:
-            continue
-        route, wanted = pick.routing.route, pick.route
-        # A `→ none` negative is a correction only if the phrase went to the fixture's own skill.
-        if route == wanted or not (wanted or route == pick.skill):
-            continue
-        keys = [key_of(pick.phrase)]
-        if pick.attribution.source == "obs-edited":
-            # Nobody typed the edited phrase, and the case stores only digests of the real keys.
-            members = set(case.members)
-            keys = [k for k in traffic.keys_on(route) if key_digest(k) in members]
-        yield from (Objection("ratified", key, route, wanted) for key in keys)
-
-
 MIN_QUOTED_TRIGGERS = 2
-_MAX_CLUSTERS_TO_EMBED = 5000  # unless `semantic` is set
 
 
 def source_of(entry: FixtureTest) -> str:
@@ -143,28 +122,21 @@ class _Builder:
         self._gaps = self._coverage.gaps(max(limit, BEST_PICKS), self._min_users, variants)
         self._contradictions = self._coverage.contradictions()
         cases = _cases(workspace, self._traffic)
-        self._mistakes = self._find_mistakes(cases)
-        objections = [
-            *_contradiction_objections(self._coverage, self._contradictions),
-            *_ratified_objections(cases, self._traffic),
-        ]
-        self._confusions = confusions(
-            self._traffic,
-            objections,
-            self._min_users,
-            examples=bool(limit),
-            settled=self._mistakes.settled,
-        )
+        self._labels = cases.labels()
+        self._misroutes = self._find_misroutes(cases)
+        self._confusions = confusions(self._traffic, self._misroutes, limit, self._min_users)
+        self._lost: defaultdict[str | None, list[Misrouted]] = defaultdict(list)
+        self._taken = Counter[str | None]()
+        for one in self._misroutes.open:
+            self._lost[one.belongs].append(one)
+            self._taken[one.route] += one.requests
 
-    def _find_mistakes(self, cases: Cases) -> Mistakes:
-        workspace = self._workspace
-        # Embedding a large log would take longer than the rest of the report.
-        is_quick = self._traffic.cluster_count <= _MAX_CLUSTERS_TO_EMBED
-        embed = workspace.embedder if is_quick or workspace.settings.semantic else None
-        profiles = workspace.catalog.profiles()
-        knowledge = Knowledge(self._coverage, profiles, cases.ratified(), cases.labels())
-        with workspace.progress() as progress:
-            return find_mistakes(knowledge, embed, self._min_users, progress)
+    def _find_misroutes(self, cases: Cases) -> Misroutes:
+        picks = [(case.pick, case.members) for case in cases.undisputed() if case.pick]
+        # The fixtures' own rows too: the coverage may spell a target as the logs do.
+        tests = dict.fromkeys([*self._workspace.catalog.expectations(), *self._coverage.tests])
+        passing = self._baseline.passing(self._skills.values(), tests)
+        return confirmed_misroutes(self._coverage, OnRecord(self._labels, picks, passing))
 
     def report(self) -> GapReport:
         names = dict.fromkeys([*self._traffic.routes, *self._traffic.activity.usage, *self._skills])
@@ -174,21 +146,15 @@ class _Builder:
         in_logs.sort(key=lambda r: (-r.rates.all.untested, not r.rates.all.requests, r.skill or ""))
         left_out = sorted(self._traffic.left_out.items(), key=lambda item: (-item[1], item[0]))
         config = self._workspace.settings
+        marking = marking_of(self._workspace, self._coverage, self._labels)
         return GapReport(
             skill=self._only,
             rates=described[0].rates if self._only else self._coverage.overall,
             routes=tuple(described if self._only else in_logs),
             never_fired=tuple(filter(usage.is_unused, described)),
             start=_most_in_need(r for r in described if r.stability),
-            misroutes=tuple(
-                replace(misroute, examples=misroute.examples[: self._limit])
-                for misroute in self._mistakes.misroutes
-                if self._concerns(misroute.route, misroute.belongs)
-            ),
-            nearness=sum((route.nearness for route in described), Nearness()),
-            has_signal=self._mistakes.has_signal,
-            is_sampled=self._mistakes.is_sampled,
-            ranking=self._mistakes.ranking,
+            misrouted=self._count(self._misroutes.open),
+            fixed=self._count(self._misroutes.fixed),
             weeks=self._trend.weeks,
             weekly=described[0].weekly if self._only else self._trend.overall,
             new_phrasings=new_phrasings(self._coverage, self._only, self._limit, self._min_users),
@@ -210,7 +176,12 @@ class _Builder:
             has_phrases=bool(self._limit),
             settings={"tenant": config.tenant, "similarity": config.similarity},
             agent=usage.agent_logs(described),
+            # A digest would let a reader test a guess at a hidden phrase.
+            marking=marking if self._limit else replace(marking, on_record={}, sampled=()),
         )
+
+    def _count(self, misrouted: Iterable[Misrouted]) -> int:
+        return count_once(one for one in misrouted if self._concerns(one.route, one.belongs))
 
     def _concerns(self, *routes: str | None) -> bool:
         return self._only is None or self._only in routes
@@ -227,9 +198,8 @@ class _Builder:
             weekly=self._trend.by_route.get(route, (Rate(0, 0),) * len(self._trend.weeks)),
             gaps=tuple(gaps[: self._limit]),
             best_picks_cover=sum(gap.requests for gap in gaps[:BEST_PICKS]),
-            lost=self._mistakes.lost.get(route or "", 0),
-            taken=self._mistakes.taken.get(route, 0),
-            nearness=self._mistakes.nearness.get(route, Nearness()),
+            lost=count_once(self._lost[route]) if route else 0,
+            taken=self._taken[route],
             sources=count_sources(skill),
             stability=stability(skill, self._contradictions, self._has_passed(skill))
             if skill and skill.is_invocable
@@ -284,9 +254,9 @@ class _Builder:
 
 
 def _most_in_need(routes: Iterable[RouteGaps]) -> tuple[RouteGaps, ...]:
-    """The skills that need work. Likely mistakes rank above untested requests, a mere risk."""
-    needy = (r for r in routes if r.next_step and (r.likely_mistakes or r.rates.all.untested))
-    return tuple(sorted(needy, key=lambda r: (-r.likely_mistakes, -r.rates.all.untested, r.skill)))
+    """The skills that need work. Misroutes rank above untested requests, a mere risk."""
+    needy = (r for r in routes if r.next_step and (r.misrouted or r.rates.all.untested))
+    return tuple(sorted(needy, key=lambda r: (-r.misrouted, -r.rates.all.untested, r.skill)))
 
 
 def _fixture_state(skill: Skill | None) -> FixtureState:

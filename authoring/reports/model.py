@@ -6,19 +6,30 @@ from fractions import Fraction
 from typing import Literal
 
 from authoring.catalog.sightings import Sighting
-from authoring.json_output import Json, JsonRecord, JsonResult, derived, in_json, to_json
+from authoring.json_output import (
+    Json,
+    JsonRecord,
+    JsonResult,
+    derived,
+    in_json,
+    not_in_json,
+    to_json,
+)
+from authoring.reports.marking import Marking
 from authoring.state.samples import Estimate
 from miner.records import (
     ChangedRoute,
     Confusion,
     Contradiction,
     Gap,
-    Misroute,
+    Guesses,
     Nearness,
     Phrase,
     Rate,
     Rates,
     Top,
+    Topic,
+    WorthChecking,
 )
 from miner.store.activity import Shown, Usage
 from miner.window import day_name
@@ -57,6 +68,17 @@ def usage_figures(usage: Usage) -> Json:
     }
 
 
+def _misroute_json(pair: Confusion) -> Json:
+    return {
+        "route": pair.route,
+        "belongs": pair.rival,
+        "requests": pair.requests,
+        "confirmed": pair.requests,
+        "confirmed_by": pair.confirmed_by,
+        "examples": pair.examples,
+    }
+
+
 def _top(top: Top[object]) -> Json:
     return {"count": top.count, "requests": top.requests, "items": top.items}
 
@@ -88,10 +110,10 @@ class RouteGaps(JsonRecord):
     )
     few_requests: bool = derived(lambda route: 0 < route.rates.all.requests < FEW_REQUESTS)
     weekly: tuple[Rate, ...] = in_json(convert=_weekly)  # one for each of `GapReport.weeks`
-    likely_mistakes: int = derived(lambda route: route.lost + route.taken)
-    lost: int  # requests that probably belong here, and went elsewhere or nowhere
-    taken: int  # requests on this route that probably do not belong here
-    nearness: Nearness
+    misrouted: int = derived(lambda route: route.lost + route.taken)
+    lost: int  # requests confirmed to belong here, that went elsewhere or nowhere
+    taken: int  # requests on this route, confirmed not to belong here
+    nearness: Nearness | None = in_json(optional=True, default=None)  # see `with_guesses`
     best_picks_cover: int  # requests in its BEST_PICKS largest uncovered clusters
     command: str | None = None  # `next_step` as a command line; see `GapReport.with_commands`
     sources: Mapping[str, int]  # the number of fixture phrases from each of SOURCES
@@ -154,6 +176,27 @@ class Change(JsonRecord):
 
 
 @dataclass(frozen=True, slots=True)
+class UsageChange:
+    skill: str
+    before: int
+    after: int
+
+
+@dataclass(frozen=True, slots=True)
+class MisrouteChange:
+    route: str | None
+    belongs: str | None
+    before: int
+    after: int
+
+
+@dataclass(frozen=True, slots=True)
+class MisroutedChange:
+    before: int | None  # None if the baseline does not say
+    after: int
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class BaselineChanges:
     weeks: tuple[str, ...]  # the baseline's weeks; empty if its logs had no timestamps
     all: Change
@@ -163,6 +206,12 @@ class BaselineChanges:
     routes: tuple[tuple[str | None, Change], ...] = in_json(
         "skills", convert=lambda routes: [{"skill": name, **to_json(c)} for name, c in routes]
     )
+    # Only what changed. Skills that began or ceased to be used come first, then the largest change.
+    usage: tuple[UsageChange, ...]
+    usage_counts: Literal["uses", "requests"]  # requests, if the baseline records no other use
+    misrouted: MisroutedChange
+    misroutes: tuple[MisrouteChange, ...]  # only what changed, the largest change first
+    counted_corrections: bool  # False if users' corrections confirmed no misroute in the baseline
 
 
 def _skills_by_test(report: "GapReport") -> dict[str, list[str]]:
@@ -197,16 +246,17 @@ class GapReport(JsonResult):
     # Skills of the catalog that need work, most in need first.
     start: tuple[RouteGaps, ...] = in_json(convert=_names)
     command: str | None = None  # the command to run next; see `with_commands`
-    misroutes: tuple[Misroute, ...]  # by weight, highest first; "belongs to no skill" comes last
-    nearness: Nearness
-    has_signal: bool  # False if there is too little data to find mistakes, so 0 proves nothing
-    is_sampled: bool  # the mistakes and the nearness are estimated from a sample
-    ranking: str  # how requests were compared to find mistakes: by meaning or by wording
+    misrouted: int  # confirmed requests; one that went to several skills counts once
+    misroutes: tuple[Confusion, ...] = derived(
+        lambda report: tuple(pair for pair in report.confusions if pair.requests),
+        convert=lambda pairs: list(map(_misroute_json, pairs)),
+    )
+    fixed: int  # misrouted requests that are not counted, since their tests pass on a live router
     weeks: tuple[str, ...]
     weekly: tuple[Rate, ...] = in_json(convert=_weekly)
     new_phrasings: Top[Phrase] = in_json(convert=_top)  # clusters first seen in the last week
     changed_routes: Top[ChangedRoute] = in_json(convert=_top)
-    confusions: tuple[Confusion, ...]  # most requests first
+    confusions: tuple[Confusion, ...]  # most misroutes first, then most signs
     # Recurring clusters that no skill takes and no fixture covers.
     unrouted: Top[Phrase] = in_json(convert=_top)
     # Fixture phrases that no request in the window matches.
@@ -216,11 +266,19 @@ class GapReport(JsonResult):
     inventory: dict[str, list[str]] = derived(_skills_by_test)
     min_users: int  # phrases typed by fewer people are counted but not listed
     has_phrases: bool  # False for --no-phrases: the model then holds no phrase at all
+    marking: Marking = not_in_json()
     # The settings that change what a rate means. A baseline must have the same values.
     settings: Mapping[str, object] = field(default_factory=dict)
     accuracy: tuple[Estimate, ...] = ()  # the router's error rate in each sample, latest last
     baseline: BaselineChanges | None = None
     agent: AgentLogs | None = None  # None unless most requests were typed to an agent
+    # What the ranking supposes. All are None until `with_guesses`.
+    ranking: str | None = in_json(optional=True, default=None)  # meaning or wording
+    worth_checking: tuple[WorthChecking, ...] | None = in_json(optional=True, default=None)
+    nearness: Nearness | None = in_json(optional=True, default=None)
+    topics: tuple[Topic, ...] | None = in_json(
+        convert=lambda topics: list(map(Topic.summary, topics)), optional=True, default=None
+    )
 
     @property
     def every_route(self) -> list[RouteGaps]:
@@ -236,17 +294,35 @@ class GapReport(JsonResult):
             lambda r: replace(r, command=r.next_step and command_line(r.next_step, r.skill))
         )
         command = report.start[0].command if report.start else None
-        if any(misroute.confirmed < misroute.requests for misroute in self.misroutes):
-            command = command if self.skill else command_line("triage")
-        elif self.misroutes:  # all are confirmed, so the next step is to fix them
+        if any(pair.ratified_corrections and pair.contradictions for pair in self.misroutes):
+            # A review has made tests of them, so the next step is to fix them.
             command = command_line("test", *filter(None, [self.skill]))
+        elif self.rates.all.requests and not self.skill:
+            command = command_line("triage")
         return replace(report, command=command)
+
+    def with_guesses(self, guesses: Guesses) -> "GapReport":
+        """A copy with what the ranking supposes. No count of the report changes."""
+        near = guesses.nearness
+        return replace(
+            self._with_routes(lambda r: replace(r, nearness=near.get(r.skill, Nearness()))),
+            ranking=guesses.ranking,
+            worth_checking=guesses.worth_checking if self.has_phrases else (),
+            nearness=sum((n for r, n in near.items() if self.skill in (None, r)), Nearness()),
+            topics=guesses.topics if self.has_phrases and not self.skill else (),
+        )
+
+    def without_guesses(self) -> "GapReport":
+        report = self._with_routes(lambda route: replace(route, nearness=None))
+        return replace(report, ranking=None, worth_checking=None, nearness=None, topics=None)
 
     def cut_to(self, limit: int) -> "GapReport":
         """A copy with shorter lists, as if the report had been built with this smaller limit."""
         return replace(
             self._with_routes(lambda route: replace(route, gaps=route.gaps[:limit])),
-            misroutes=tuple(replace(m, examples=m.examples[:limit]) for m in self.misroutes),
+            confusions=tuple(pair.cut_to(limit) for pair in self.confusions),
+            worth_checking=self.worth_checking and self.worth_checking[:limit],
+            topics=self.topics and self.topics[:limit],
             new_phrasings=self.new_phrasings.cut_to(limit),
             changed_routes=self.changed_routes.cut_to(limit),
             unrouted=self.unrouted.cut_to(limit),

@@ -6,7 +6,7 @@ import base64
 import hashlib
 import shlex
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from importlib import resources
 from typing import NamedTuple
@@ -15,16 +15,17 @@ from urllib.parse import urlencode
 import jinja2
 from markupsafe import Markup
 
-from authoring.reports import charts, sections, usage_sections
+from authoring.reports import baseline_sections, charts, guess_sections, sections, usage_sections
 from authoring.reports.model import BEST_PICKS, FEW_REQUESTS, GapReport
 from authoring.reports.outlook import outlook
 from authoring.wording import percent, plural, rate_text, shortened, visible, week_span
-from miner.records import Confusion, Misroute
+from miner.records import Confusion
 from miner.text.gist import gist_of
-from miner.text.keys import key_digest
+from miner.text.keys import key_digest, keys_of
 
 MAX_BYTES = 5_000_000
 LONGEST_PHRASE = 160
+TOPIC_PHRASES = 8  # listed under a topic's central phrase
 _SCRIPTS = ("table.js", "marks.js", "panel.js")
 
 Route = str | None
@@ -64,15 +65,16 @@ class _Mentions:
         return self.phrases.setdefault((phrase, route), len(self.phrases))
 
     def subjects(self) -> list[tuple[Route, ...]]:
-        """The phrases that can be marked, each with its route.
+        """The phrases that can be marked, each with its route and the digest of its key.
 
         A long request is given as an excerpt and a digest, to keep its full text out of the page.
         """
+        keys = map(key_digest, keys_of([phrase for phrase, _ in self.phrases]))
         return [
-            (phrase, route)
+            (phrase, route, key)
             if (short := _excerpt(phrase)) == phrase
-            else (short, route, key_digest(phrase))
-            for phrase, route in self.phrases
+            else (short, route, key, key_digest(phrase))
+            for (phrase, route), key in zip(self.phrases, keys, strict=True)
         ]
 
 
@@ -92,18 +94,12 @@ def render_html(
     report: GapReport,
     limit: int = 20,
     *,
-    skills: Iterable[str] = (),
     command_line: Callable[..., str] = _plain_command_line,
 ) -> str:
-    """The HTML page. `limit` is the limit that the report was built with.
-
-    The menu for marking a phrase offers the report's skills and those in `skills`.
-    """
+    """The HTML page. `limit` is the limit that the report was built with."""
     template = _environment().get_template("page.html")
     style, script = _asset("page.css"), "\n".join(map(_asset, _SCRIPTS))
     report = report.with_commands(command_line)
-    misroutes = {(m.route, m.belongs): m for m in report.misroutes}
-    confusions = {(c.route, c.rival): c for c in report.confusions}
     context = {
         "report": report,
         "limit": limit,
@@ -112,16 +108,14 @@ def render_html(
         "has_traffic": bool(report.rates.all.requests),
         "has_tests": any(report.sources.values()),
         "covers_any": report.rates.all.untested < report.rates.all.requests,
-        "counts_mistakes": report.has_signal or bool(report.misroutes),
         "recurs": sections.mostly_recurring(report),
         "routes": {route.skill: route for route in report.every_route},
-        "skills": sorted({*skills, *report.inventory["skills"]}),
+        "skills": report.marking.skills,
         "priorities": {route.skill: rank for rank, route in enumerate(report.start, 1)},
         "heat_map": charts.heat_map(report.confusions),
-        "misroutes": misroutes,
-        "confusions": confusions,
-        "misroutes_of": _by_skill(misroutes.items()),
-        "confusions_of": _by_skill(confusions.items()),
+        "confusions": {(pair.route, pair.rival): pair for pair in report.confusions},
+        "misroutes_of": _by_skill(report.misroutes),
+        "signs_of": _by_skill(sections.pairs_with_signs(report)),
         "style": Markup(style),
         "script": Markup(script),
         "policy": Markup(_security_policy(style, script)),
@@ -155,12 +149,14 @@ def _environment() -> jinja2.Environment:
     )
     environment.tests["moving"] = sections.has_trend
     environment.globals.update(
-        misroute_text=sections.misroute_text,
-        misroutes_title=sections.misroutes_title,
+        sections=sections,
+        guesses=guess_sections,
+        misroutes_note=baseline_sections.misroutes_note,
         usage=usage_sections,
         trend_points=charts.trend_points,
         BEST_PICKS=BEST_PICKS,
         FEW_REQUESTS=FEW_REQUESTS,
+        TOPIC_PHRASES=TOPIC_PHRASES,
         HEAT_LEVELS=charts.HEAT_LEVELS,
     )
     return environment
@@ -181,13 +177,12 @@ def _as_text(value: object) -> object:
     return visible(str(value)) if is_text else value
 
 
-def _by_skill(
-    pairs: Iterable[tuple[Pair, Misroute | Confusion]],
-) -> dict[Route, Sequence[Misroute | Confusion]]:
+def _by_skill(pairs: Iterable[Confusion]) -> dict[Route, list[Confusion]]:
     found = defaultdict(list)
-    for pair, finding in pairs:
-        for skill in set(pair):
-            found[skill].append(finding)
+    for pair in pairs:
+        found[pair.route].append(pair)
+        if pair.rival:  # requests that belong to no skill are not requests with no route
+            found[pair.rival].append(pair)
     return dict(found)
 
 

@@ -1,20 +1,18 @@
 """The gap report's titled tables, shared by the terminal and Markdown output."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from typing import Literal
 
 from authoring.reports.model import (
     FEW_REQUESTS,
     TEST_KINDS,
-    BaselineChanges,
-    Change,
     FixtureState,
     GapReport,
     RouteGaps,
 )
 from authoring.wording import abbreviated_list, percent, plural, rate_text
-from miner.records import Confusion, Contradiction, Misroute, Phrase, Rate, Top
+from miner.records import Confusion, Contradiction, Phrase, Rate, Top
 from miner.text.gist import gist_of
 
 BARS = "·▁▂▃▄▅▆▇█"  # the first is a week with no data
@@ -53,6 +51,10 @@ def route_name(route: str | None) -> str:
     return "(no route)" if route is None else route
 
 
+def rival_name(rival: str | None) -> str:
+    return rival or "no skill"
+
+
 def few_requests_note(route: RouteGaps) -> str:
     return " (few requests)" if route.few_requests else ""
 
@@ -79,7 +81,7 @@ def headline(report: GapReport, skill: str = "") -> str:
 
 
 def headline_facts(report: GapReport, bars: str = BARS) -> list[tuple[str, str]]:
-    rates, near = report.rates, report.nearness
+    rates = report.rates
     parts = {"requests with a route": rates.routed, "recurring requests": rates.recurring}
     facts = [
         (f"among {name}", rate_text(rate))
@@ -90,10 +92,6 @@ def headline_facts(report: GapReport, bars: str = BARS) -> list[tuple[str, str]]
         weeks = report.weeks[-SPARK_WEEKS:]
         trend = f"{sparkline(report.weekly, bars)} last {rate_text(report.weekly[-1])}"
         facts.append((f"{weeks[0]} to {weeks[-1]}", trend))
-    if near.agreeing or near.disagreeing:
-        names = ("near a test that agrees", "near one that disagrees", "far from any test")
-        counts = astuple(near)
-        facts += [(name, percent(n / sum(counts))) for name, n in zip(names, counts, strict=True)]
     return facts
 
 
@@ -108,74 +106,121 @@ def no_data(report: GapReport) -> str:
     return f"No request in the window {where}."
 
 
+_CONFIRMERS = {"label": "a label", "test": "a test", "correction": "a user's correction"}
+NOTHING_CONFIRMED = (
+    "There may still be many: only a label, a test or a user's correction confirms one. "
+    "`trigmine triage` asks about the likeliest."
+)
+
+
+def has_requests(report: GapReport) -> bool:
+    """Whether there is anything to say about misroutes. A skill may have only lost requests."""
+    return bool(report.rates.all.requests or report.misroutes or report.fixed)
+
+
 def misroutes_title(report: GapReport, limit: int) -> str:
-    if not report.has_signal and not report.misroutes:
-        return "Likely misroutes: too little data to tell."
     if not report.misroutes:
-        return f"Likely misroutes: none stands out by {report.ranking}."
-    source = f"by {report.ranking}{', estimated from a sample' * report.is_sampled}"
-    return f"Likely misroutes, {source}{top_of(limit, len(report.misroutes), 'pair')}"
+        return f"No {'other ' * bool(report.fixed)}misroute is confirmed yet"
+    count = plural(report.misrouted, "request")
+    return f"Confirmed misroutes: {count}{top_of(limit, len(report.misroutes), 'pair')}"
 
 
-def misroute_text(misroute: Misroute) -> str:
-    """As in `went to no skill, not to task-author (confirmed)`."""
-    went = f"went to {misroute.route or 'no skill'}"
-    belongs = f"not to {misroute.belongs}" if misroute.belongs else "though no skill fits"
-    return f"{went}, {belongs}{_confirmed(misroute)}"
+def fixed_text(report: GapReport) -> str:
+    fixed = plural(report.fixed, "request")
+    return f"Fixed and not listed: {fixed}, whose tests passed in `check`." if report.fixed else ""
 
 
-def _confirmed(misroute: Misroute) -> str:
-    if misroute.confirmed == misroute.requests:
-        return " (confirmed)"
-    return f" ({misroute.confirmed:,} confirmed)" if misroute.confirmed else ""
+def misroutes_notes(report: GapReport) -> list[str]:
+    return list(filter(None, [fixed_text(report), "" if report.misroutes else NOTHING_CONFIRMED]))
 
 
-def example_of(misroute: Misroute, length: int = _LONGEST_PHRASE) -> str:
-    """The first example, quoted. A long prompt is reduced to the part that makes the request."""
-    return quoted(gist_of(misroute.examples[0].phrase), length) if misroute.examples else ""
+def misroute_text(route: str | None, belongs: str | None) -> str:
+    """As in `went to no skill, not to task-author`."""
+    # A `→ none` test does not say that no skill fits.
+    instead = f"not to {belongs}" if belongs else "and should not have"
+    return f"went to {route or 'no skill'}, {instead}"
+
+
+def confirmed_by(pair: Confusion) -> str:
+    """As in `a label and a test`."""
+    *others, last = (_CONFIRMERS[kind] for kind in pair.confirmed_by)
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def request_in(phrase: str, length: int = _LONGEST_PHRASE) -> str:
+    """The phrase, quoted. A long prompt is reduced to the part that makes the request."""
+    return quoted(gist_of(phrase), length)
 
 
 def misroutes(report: GapReport, limit: int) -> TitledTable:
+    rows = [
+        (
+            f"{pair.requests:,}",
+            misroute_text(pair.route, pair.rival),
+            confirmed_by(pair),
+            request_in(pair.examples[0].phrase) if pair.examples else "",
+        )
+        for pair in report.misroutes[:limit]
+    ]
     return TitledTable(
         misroutes_title(report, limit),
-        [("requests", "number"), ("", "foreign"), ("example", "foreign")],
-        [(f"{m.requests:,}", misroute_text(m), example_of(m)) for m in report.misroutes[:limit]],
+        [
+            ("requests", "number"),
+            ("", "foreign"),
+            ("confirmed by", "words"),
+            ("example", "foreign"),
+        ],
+        rows,
+        " ".join(misroutes_notes(report)),
     )
 
 
-def mistakes_text(report: GapReport, route: RouteGaps) -> str:
-    if route.likely_mistakes:
-        return f"about {route.lost:,} lost, {route.taken:,} wrongly taken"
-    return "none stands out" if report.has_signal else "too little data"
+def pairs_with_signs(report: GapReport) -> list[Confusion]:
+    return sorted((pair for pair in report.confusions if pair.signs), key=lambda pair: -pair.signs)
+
+
+def pair_name(pair: Confusion) -> str:
+    return f"{route_name(pair.route)} over {rival_name(pair.rival)}"
+
+
+def signs(report: GapReport, limit: int) -> TitledTable:
+    pairs = pairs_with_signs(report)
+    counts: list[TableColumn] = [(t, "number") for t in ("close calls", "hesitations", "confirmed")]
+    return TitledTable(
+        f"Signs in the log, which confirm nothing{top_of(limit, len(pairs), 'pair')}",
+        [("route over runner-up", "foreign"), *counts],
+        [
+            (pair_name(p), *(f"{n:,}" for n in (p.close_runners_up, p.hesitations, p.requests)))
+            for p in pairs[:limit]
+        ],
+    )
 
 
 def where_to_start(report: GapReport, limit: int) -> TitledTable:
     return TitledTable(
         f"Where to start{top_of(limit, len(report.start), 'skill')}",
-        [("skill", "foreign"), ("likely mistakes", "words"), ("untested", "number")],
+        [("skill", "foreign"), ("confirmed misroutes", "words"), ("untested", "number")],
         [
-            (route_name(route.skill), mistakes_text(report, route), _share(route.rates.all))
-            for route in report.start[:limit]
+            (
+                route_name(r.skill),
+                f"{r.lost:,} lost, {r.taken:,} taken" if r.misrouted else "none confirmed",
+                share(r.rates.all),
+            )
+            for r in report.start[:limit]
         ],
     )
 
 
-def since_baseline(report: GapReport, limit: int) -> list[TitledTable]:
-    return [_changes(report.baseline, report, limit)] if report.baseline else []
-
-
 def tables(report: GapReport, limit: int, bars: str = BARS) -> list[TitledTable]:
-    """The tables that follow the misroutes, without those that are empty for this log."""
+    """The whole report's other tables of facts, without those that are empty for this log."""
     has_traffic = bool(report.rates.all.requests)
     sections = [
-        *since_baseline(report, limit),
         *([_error_rates(report, limit)] if len(report.accuracy) > 1 else []),
         where_to_start(report, limit),
         _routes(report, max(limit, _MIN_ROUTES_SHOWN), bars),
         largest_gaps(report, limit),
         _new_phrasings(report),
         _changed_routes(report),
-        _confusions(report, limit),
         _contradictions(report, limit),
         *_without_fixture(report, limit),
         _missing(report, limit),
@@ -211,21 +256,6 @@ def _error_rates(report: GapReport, limit: int) -> TitledTable:
     numbers = ("errors", "in-skill accuracy", "labels")
     columns: list[TableColumn] = [("sample", "words"), *((title, "number") for title in numbers)]
     return TitledTable("Error rate by sample, with 95% intervals", columns, rows)
-
-
-def _changes(comparison: BaselineChanges, report: GapReport, limit: int) -> TitledTable:
-    def row(name: str, change: Change) -> tuple[str, ...]:
-        return name, _share(change.before), _share(change.after), change.text
-
-    rows = [row("all requests", comparison.all)]
-    if not report.skill:
-        rows.append(row("with a route", comparison.routed))
-    rows.append(row("recurring", comparison.recurring))
-    moved = () if report.skill else comparison.routes
-    rows += [row(route_name(name), change) for name, change in moved[:limit]]
-    columns: list[TableColumn] = [("", "foreign"), ("before", "number"), ("now", "number")]
-    title = f"Since the baseline{top_of(limit, len(moved), 'route')}"
-    return TitledTable(title, [*columns, ("change", "words")], rows)
 
 
 def left_out(report: GapReport) -> str:
@@ -283,7 +313,7 @@ def largest_gaps(report: GapReport, limit: int) -> TitledTable:
     )
 
 
-def _share(rate: Rate) -> str:
+def share(rate: Rate) -> str:
     return _aligned([rate])[0]
 
 
@@ -327,30 +357,6 @@ def _changed_routes(report: GapReport) -> TitledTable:
     ]
     title = f"Changed route: {plural(changed.count, 'phrase')}"
     return TitledTable(title, [("", "words"), ("", "foreign")], rows, _hidden(changed.count, rows))
-
-
-def _confusions(report: GapReport, limit: int) -> TitledTable:
-    def pair(c: Confusion) -> str:
-        example = f": {quoted(c.examples[0].phrase)}" if c.examples else ""
-        return f"{route_name(c.route)} over {route_name(c.rival)}{example}"
-
-    return TitledTable(
-        f"Who takes requests from whom{top_of(limit, len(report.confusions), 'pair')}",
-        [("requests", "number"), ("route over rival", "foreign"), ("main signal", "words")],
-        [(f"{c.requests:,}", pair(c), _main_sign(c)) for c in report.confusions[:limit]],
-    )
-
-
-def _main_sign(confusion: Confusion) -> str:
-    signs = {
-        "ratified": confusion.ratified_corrections,
-        "contradicted": confusion.contradictions,
-        "corrected": confusion.user_corrections,
-        "hesitated": confusion.hesitations,
-        "close": confusion.close_runners_up,
-    }
-    sign = max(signs, key=signs.__getitem__)
-    return f"{signs[sign]:,} {sign}"
 
 
 def _contradictions(report: GapReport, limit: int) -> TitledTable:

@@ -39,7 +39,7 @@ def unused_skills(report: GapReport) -> list[RouteGaps]:
 
 
 def hidden_skills(report: GapReport) -> list[RouteGaps]:
-    """The skills that the model does not see whole, first those that may have lost requests."""
+    """The skills that the model does not see whole, first those that lost requests."""
     hidden = (route for route in report.routes if route.shown_now)
     return sorted(hidden, key=lambda r: (-r.lost, r.shown.absent, -r.usage.total, r.skill))
 
@@ -78,9 +78,8 @@ def unused_note(report: GapReport) -> str:
             if report.agent.conversations
             else f"The logs hold no listing. Listed whole, they would take {cost}."
         )
-    wanted = {misroute.belongs for misroute in report.misroutes}
-    if missed := sum(route.skill in wanted for route in report.never_fired):
-        notes.append(f"{missed:,} may have missed requests.")
+    if missed := sum(bool(route.lost) for route in report.never_fired):
+        notes.append(f"{missed:,} missed requests.")
     if places := [words for reason, words in _UNCOUNTED.items() if reason in report.left_out]:
         notes.append(f"Uses {' or '.join(places)} are not counted.")
     return " ".join(notes)

@@ -10,14 +10,18 @@ from typing import TYPE_CHECKING
 from authoring.catalog.skills import Skill
 from authoring.json_output import Json, with_schema
 from authoring.review.cards import Card, CardMaker
+from authoring.routers.options import ModelOptions
+from authoring.state.case_records import CATALOG
 from authoring.state.cases import load_cases
 from authoring.state.samples import sampled_members
 from authoring.workspace import Ranking, Workspace
-from miner.query import Progress
+from miner.errors import TrigmineError
+from miner.query import Progress, no_progress
 from miner.records import QUEUES, Answer, Candidate, Queue, Rate
-from miner.text.keys import key_digest, key_of
+from miner.text.keys import key_digest
 
 if TYPE_CHECKING:
+    from miner.ranking.opinions import OpinionOn
     from miner.ranking.ranker import Ranker
 
 # Takes the answers so far, and returns the candidates left in each queue.
@@ -41,6 +45,8 @@ class ReviewContext:
         quoted = [phrase for profile in self.profiles for phrase in profile.triggers]
         self.cases = load_cases(workspace, self.traffic, typed=quoted)
         self.coverage = workspace.coverage_of(self.traffic, workspace.catalog.expectations())
+        self._opinion_on: OpinionOn | None = None
+        self._ranker: Ranker | None = None  # the latest one
 
     @cached_property
     def sampled(self) -> set[str]:
@@ -57,6 +63,7 @@ class ReviewContext:
     def refresh(self) -> None:
         """Reload the fixtures from disk, and recompute the coverage."""
         self.workspace.reload_catalog()
+        self.profiles, self._ranker = self.workspace.catalog.profiles(), None
         self.coverage = self.workspace.coverage_of(
             self.traffic, self.workspace.catalog.expectations()
         )
@@ -64,7 +71,7 @@ class ReviewContext:
     def ranker(self, progress: Progress, *, revisit: bool = False) -> Ranker:
         from miner.ranking.ranker import Ranker
 
-        return Ranker(
+        self._ranker = Ranker(
             self.coverage,
             self.profiles,
             min_users=self.workspace.settings.min_users,
@@ -72,24 +79,47 @@ class ReviewContext:
             labels=() if revisit else self.cases.labels(),
             progress=progress,
             embed=self._embedder,
+            opinion_on=self._opinion_on,
         )
+        return self._ranker
+
+    def ask_opinions(self, skill: str | None, options: ModelOptions, *, revisit: bool) -> None:
+        """Get a second opinion for the rankings that follow, if the user has chosen a model.
+
+        It is asked about the likeliest mistakes of `skill`, or of the whole catalog.
+        """
+        if not (options.get("llm") or self.workspace.settings.llm):
+            if options.get("model"):
+                raise TrigmineError("--model needs --llm AGENT or --llm URL.")
+            return
+        # These load the HTTP client and pydantic.
+        from authoring.review.second_opinion import MOST_JUDGED, SecondOpinion
+        from authoring.routers.language_model import chosen_model
+
+        if (
+            (choice := chosen_model(self.workspace, options))
+            and self.traffic.requests
+            and self.profiles
+        ):
+            decided = self.excluded_digests(skill or CATALOG, revisit=revisit)
+            with self.workspace.progress() as progress:
+                ranker = self.ranker(progress, revisit=revisit)
+                phrases = ranker.worth_judging(skill, decided, MOST_JUDGED)
+            opinions = SecondOpinion(self.workspace, self.profiles, choice)
+            opinions.ask(phrases, options)
+            self._opinion_on = opinions.on
 
     def queues(self, skill: str, *, limit: int, revisit: bool) -> QueueSource:
         if not self.traffic.requests:
             return no_queues
         decided = self.excluded_digests(skill, revisit=revisit)
         with self.workspace.progress() as progress:
-            return (
-                self.ranker(progress, revisit=revisit)
-                .for_skill(skill, limit=limit, decided=decided)
-                .queues
-            )
+            ranker = self.ranker(progress, revisit=revisit)
+            return ranker.for_skill(skill, limit=limit, decided=decided)
 
-    def quoted_by(self, skill: Skill, *, revisit: bool) -> list[Card]:
-        """For a skill without a fixture, the undecided phrases that its description quotes."""
-        decided = self.excluded_digests(skill.id, revisit=revisit)
-        cards = () if skill.fixture else map(self.card_maker.quoted, skill.triggers)
-        return [card for card in cards if key_digest(key_of(card.phrase)) not in decided]
+    def latest_ranker(self, *, revisit: bool) -> Ranker:
+        """The review's ranker, or a new one for a review without queues. There must be requests."""
+        return self._ranker or self.ranker(no_progress, revisit=revisit)
 
     def previous_turn(self, card: Card) -> str | None:
         # The previous turn comes from a single user, so `min_users` above 1 hides it.

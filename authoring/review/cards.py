@@ -11,7 +11,7 @@ from authoring.state.case_records import Case, cluster_subject
 from authoring.state.cases import Cases
 from authoring.workspace import Workspace
 from miner.records import Candidate, Cluster, Decision, Variant
-from miner.text.keys import key_of
+from miner.text.keys import key_digest, key_of
 from miner.text.masking import has_mask
 
 if TYPE_CHECKING:
@@ -41,6 +41,7 @@ class Card:
     routing: Decision | None = None
     imported: Imported | None = None
     is_quoted: bool = False  # the skill's description quotes the phrase
+    is_found: bool = False  # by a search, or as being like another card
     # For a request that a skill may have missed, what the model was shown of that skill.
     sighting: Sighting | None = None
 
@@ -60,8 +61,13 @@ class Card:
 
     @property
     def is_queued(self) -> bool:
-        """False for a phrase that was typed, imported or quoted."""
-        return self.candidate is not None and not self.is_quoted
+        """False for a phrase that was typed, imported, quoted or found."""
+        return self.candidate is not None and not (self.is_quoted or self.is_found)
+
+    @property
+    def digests(self) -> set[str]:
+        """The digest of each key in its cluster."""
+        return {key_digest(v.key) for v in self.cluster.variants} if self.cluster else set()
 
     @property
     def other_variants(self) -> list[Variant]:

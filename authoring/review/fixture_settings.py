@@ -4,6 +4,7 @@ from collections import Counter
 
 from authoring.catalog.skills import Skill
 from authoring.fixtures.document import DEFAULT_MIN_CONFIDENCE
+from authoring.fixtures.edit import new_fixture
 from authoring.fixtures.frontmatter import SEMVER
 from authoring.workspace import Workspace
 
@@ -39,8 +40,18 @@ def has_confidences(workspace: Workspace, skill: Skill) -> bool:
     return skill.defer_below is not None or default_version(workspace, skill) != FIRST_VERSION
 
 
+def default_scaffold(workspace: Workspace, skill: Skill) -> str:
+    """The text of the skill's fixture before its first phrase."""
+    return new_fixture(skill.id, default_confidence(skill), default_version(workspace, skill))
+
+
 def default_confidence(skill: Skill) -> float:
     return max(DEFAULT_MIN_CONFIDENCE, confidence_floor(skill))
+
+
+def min_confidence_of(skill: Skill) -> float:
+    """That of the skill's fixture, or of the one that its first pick would create."""
+    return skill.fixture.min_confidence if skill.fixture else default_confidence(skill)
 
 
 def default_version(workspace: Workspace, skill: Skill) -> str:

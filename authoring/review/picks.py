@@ -1,12 +1,11 @@
 """Checking a pick before it is written: fixture rules, logged routing, and its counterpart."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from authoring.fixtures.attribution import Pick
-from authoring.fixtures.rules import MAX_PHRASE_LENGTH, MIN_PHRASES, Violation, check_pick
+from authoring.fixtures.rules import MAX_PHRASE_LENGTH, Violation, check_pick
 from authoring.json_output import Json
 from miner.errors import did_you_mean
 from miner.records import Decision, Expectation, failure_of
@@ -15,14 +14,22 @@ from miner.text.keys import key_of
 if TYPE_CHECKING:
     from miner.evidence.traffic import Traffic
 
+# These come from how a fixture is laid out, and do not bind a trigger set.
+_RULES_OF_LAYOUT = ("too_long", "edge_quote", "bad_target")
 
-def violations(pick: Pick, known: Sequence[Expectation]) -> list[Violation]:
-    return check_pick(pick.skill, pick.phrase, pick.is_positive, pick.target, known)
+
+def violations(pick: Pick, known: Sequence[Expectation], *, whole: bool = False) -> list[Violation]:
+    """With `whole`, a prompt that is too long for a fixture is bound for the trigger set."""
+    found = check_pick(pick.skill, pick.phrase, pick.is_positive, pick.target, known)
+    waived = _RULES_OF_LAYOUT if whole and is_whole_prompt(pick) else ()
+    return [violation for violation in found if violation.code not in waived]
 
 
-def broken_rule(pick: Pick, known: Sequence[Expectation]) -> Violation | None:
+def broken_rule(
+    pick: Pick, known: Sequence[Expectation], *, whole: bool = False
+) -> Violation | None:
     """The first rule that keeps the pick out of a fixture with these rows."""
-    return next((violation for violation in violations(pick, known) if violation.blocking), None)
+    return next((one for one in violations(pick, known, whole=whole) if one.blocking), None)
 
 
 def is_among(pick: Pick, known: Iterable[Expectation]) -> bool:
@@ -90,10 +97,8 @@ def is_whole_prompt(pick: Pick) -> bool:
     return len(pick.phrase) > MAX_PHRASE_LENGTH
 
 
-def missing_counts(skill: str, rows: Iterable[Expectation]) -> tuple[int, int]:
-    """The positives and the negatives that a fixture with these rows would still need."""
-    counts = Counter(row.is_positive for row in rows if row.skill == skill)
-    return max(0, MIN_PHRASES - counts[True]), max(0, MIN_PHRASES - counts[False])
+def needs_json(needs: tuple[int, int]) -> Json:
+    return {"positives": needs[0], "negatives": needs[1]}
 
 
 def pick_json(pick: Pick) -> Json:

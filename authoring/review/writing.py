@@ -21,7 +21,8 @@ from authoring.fixtures.document import (
     read_fixture,
 )
 from authoring.fixtures.edit import add_phrases, comparable, remove_rows
-from authoring.fixtures.rules import MIN_PHRASES, Violation
+from authoring.fixtures.rules import Violation
+from authoring.review.fixture_settings import default_scaffold
 from authoring.review.picks import broken_rule, is_among, is_whole_prompt
 from authoring.wording import without_hidden
 from authoring.workspace import Workspace
@@ -51,33 +52,31 @@ def rows_on_disk(workspace: Workspace) -> list[Expectation]:
 def preview(
     workspace: Workspace, skill: Skill, picks: Sequence[Pick], scaffold: str | None = None
 ) -> Edit:
-    """The edit that `write` would make now. `scaffold` is the text of a fixture to be created."""
+    """The edit that `write` would make to the fixture now."""
     others = _other_rows(workspace, skill)
-    if scaffold is not None and not skill.fixture_path.exists():
-        return replace(_edit(workspace, skill, scaffold, picks, others), before="")
-    return _edit(workspace, skill, read_fixture(skill.fixture_path).text, picks, others)
+    if skill.fixture_path.exists():
+        return _edit(workspace, skill, read_fixture(skill.fixture_path).text, picks, others)
+    text = scaffold or default_scaffold(workspace, skill)
+    return replace(_edit(workspace, skill, text, picks, others), before="")
 
 
 def write(
     workspace: Workspace, skill: Skill, picks: Sequence[Pick], scaffold: str | None = None
 ) -> Edit:
-    """Add the picks to the skill's fixture, or create it from `scaffold`.
+    """Add the picks to one file: the skill's trigger set if they are whole prompts, or its fixture.
 
-    A fixture that someone else created in the meantime is added to, never replaced.
+    A fixture is created with its first phrase, from `scaffold` if that is given. One that someone
+    else created in the meantime is added to, never replaced.
     """
     workspace.warn_if_installed(skill)
     if not skill.is_invocable and any(pick.is_positive for pick in picks):
         workspace.warn(f"The model may not invoke {skill.id}, so its positives can never pass.")
-    if scaffold is not None and not skill.fixture_path.exists():
-        edit = preview(workspace, skill, picks, scaffold)
-        positives = sum(pick.is_positive for pick in edit.added)
-        if min(positives, len(edit.added) - positives) < MIN_PHRASES:
-            raise TrigmineError(
-                f"{workspace.show_path(edit.path)} was not created: other fixtures changed, and "
-                f"too few picks still satisfy the rules. Review the skill again."
-            )
-        create_file(edit.path, edit.after)
-        workspace.reload_catalog()
+    if is_whole_prompt(picks[0]):
+        return _write_trigger_set(workspace, skill, picks)
+    if not skill.fixture_path.exists():
+        if (edit := preview(workspace, skill, picks, scaffold)).added:
+            create_file(edit.path, edit.after)
+            workspace.reload_catalog()
         return edit
 
     others = _other_rows(workspace, skill)
@@ -109,9 +108,7 @@ def trigger_set_path(workspace: Workspace, skill: Skill) -> Path:
     return next(path for path in paths if path not in unusable)
 
 
-def write_trigger_set(workspace: Workspace, skill: Skill, picks: Sequence[Pick]) -> Edit:
-    """Add picks to the skill's trigger set, which has no length limit and no minimum size."""
-    workspace.warn_if_installed(skill)
+def _write_trigger_set(workspace: Workspace, skill: Skill, picks: Sequence[Pick]) -> Edit:
     path = trigger_set_path(workspace, skill)
     if not path.exists():
         first = {"query": without_hidden(picks[0].phrase), "should_trigger": picks[0].is_positive}

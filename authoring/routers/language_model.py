@@ -4,9 +4,9 @@ import json
 import os
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Self
+from typing import NamedTuple, Self
 
 import httpx
 from pydantic import ValidationError
@@ -19,6 +19,7 @@ from authoring.routers.pool import run_calls
 from authoring.validation import Shape, problems_in
 from authoring.wording import plural, shortened
 from authoring.workspace import Workspace
+from miner.agents import CLIS
 from miner.errors import ModelError, TrigmineError
 from miner.logs.json_lines import object_at, objects_at, parse_object, text_at, text_of
 from miner.web import RetryPolicy
@@ -91,17 +92,23 @@ class LanguageModel(ABC):
         )
 
     def ask_each(self, shape: type[Shape], prompts: Sequence[str]) -> list[Shape | ModelError]:
+        """The replies in order. A prompt that was not sent gets the failure that stopped it."""
+        replies = dict(self.as_they_come(shape, prompts))
+        failures = [reply for reply in replies.values() if isinstance(reply, ModelError)]
+        return [replies[n] if n in replies else failures[0] for n in range(len(prompts))]
+
+    def as_they_come(
+        self, shape: type[Shape], prompts: Sequence[str]
+    ) -> Iterator[tuple[int, Shape | ModelError]]:
         """Send the prompts in parallel. After a failure, running calls finish but none starts."""
-        replies: dict[int, Shape | ModelError] = {}
         failures: list[ModelError] = []
         workers = [partial(self.ask, shape)] * self._options.jobs
         for index, call in run_calls(prompts, workers, should_stop=lambda: failures):
             try:
-                replies[index] = call.result()
+                reply: Shape | ModelError = call.result()
             except ModelError as error:
-                replies[index] = error
-                failures.append(error)
-        return [replies[n] if n in replies else failures[0] for n in range(len(prompts))]
+                failures.append(reply := error)
+            yield index, reply
 
     @abstractmethod
     def _complete(self, prompt: str, schema: Json) -> str: ...
@@ -138,7 +145,7 @@ class ApiModel(LanguageModel):
             url = httpx.URL()
         if url.scheme not in ("http", "https") or not url.host or url.userinfo:
             raise TrigmineError(
-                "--api takes a URL like http://localhost:8080/v1, without a password. "
+                "A model's URL looks like http://localhost:8080/v1, without a password. "
                 f"Put the key in {KEY_VARIABLE}."
             )
         base = url.path.rstrip("/").removesuffix("/chat/completions") or "/v1"
@@ -234,13 +241,41 @@ def api_key_for(url: httpx.URL) -> str:
     return next(filter(None, (os.environ.get(name, "").strip() for name in names)), "")
 
 
+class ModelChoice(NamedTuple):
+    llm: str  # an agent or a URL
+    model: str | None
+    is_api: bool
+    is_configured: bool  # it comes from trigmine.yaml
+
+
+def chosen_model(workspace: Workspace, options: ModelOptions) -> ModelChoice | None:
+    """The model that the options name, or else the one in trigmine.yaml."""
+    settings, api = workspace.settings, options.get("api")
+    given = list(filter(None, (options.get("llm"), options.get("router"), api)))
+    if len(given) > 1:
+        raise TrigmineError("Give one model: --llm, --router or --api.")
+    if not (llm := given[0] if given else settings.llm):
+        return None
+    model = options.get("model") or (None if given else settings.llm_model)
+    is_api = bool(api) or (not options.get("router") and "://" in llm)
+    return ModelChoice(llm, model or dict(settings.models).get(llm), is_api, not given)
+
+
 def open_model(workspace: Workspace, options: ModelOptions) -> LanguageModel:
-    api, agent = options.get("api"), options.get("router")
-    if api and not agent:
-        return ApiModel(workspace, api, options)
-    if agent and not api:
-        return AgentModel(workspace, agent, options)
-    raise TrigmineError("This needs a model. Give either --router AGENT or --api URL.")
+    if (choice := chosen_model(workspace, options)) is None:
+        raise TrigmineError(
+            "This needs a model. Give --llm AGENT or --llm URL, or set `llm` in trigmine.yaml."
+        )
+    if not choice.is_api and choice.llm not in CLIS:
+        raise TrigmineError(
+            f"The model is an agent ({', '.join(CLIS)}), or a URL like http://localhost:8080/v1."
+        )
+    options = options | {"model": choice.model}
+    model = (ApiModel if choice.is_api else AgentModel)(workspace, choice.llm, options)
+    if choice.is_configured:
+        action = f"sends your skills, masked requests and any {KEY_VARIABLE} to {model.name}"
+        workspace.permissions.require("llm", action, (choice.llm, choice.model))
+    return model
 
 
 def _object_in(text: str) -> str:

@@ -21,6 +21,7 @@ class Cost:
 
     action: str  # as in `make 6 runs`
     plans: tuple[str, ...]  # a line for each agent
+    phrases: tuple[str, ...] = ()  # the logged phrases that a language model would get, masked
 
 
 Consent = bool | Callable[[Cost], bool]
@@ -54,8 +55,12 @@ class RunOptions:
 
 
 class ModelOptions(TypedDict, total=False):
-    """Give either `router` (an agent CLI) or `api` (the URL of an OpenAI-compatible server)."""
+    """`llm` is an agent CLI, or the URL of an OpenAI-compatible server.
 
+    `router` takes only the first, and `api` only the second. The default is `llm` in trigmine.yaml.
+    """
+
+    llm: str | None
     router: str | None
     api: str | None
     model: str | None
@@ -63,3 +68,9 @@ class ModelOptions(TypedDict, total=False):
     timeout: float  # for one call
     jobs: int
     max_tokens: int | None
+
+
+def refuse_unknown(options: ModelOptions) -> None:
+    """`**options` takes any keyword, so a mistyped one would be ignored in silence."""
+    if unknown := sorted(options.keys() - ModelOptions.__annotations__):
+        raise TypeError(f"got an unexpected keyword argument {unknown[0]!r}")

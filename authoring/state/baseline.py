@@ -81,6 +81,23 @@ class Baseline:
 
         return all(map(passed, skill.rows))
 
+    def passing(self, skills: Iterable[Skill], tests: Iterable[Expectation]) -> list[Expectation]:
+        """The tests that passed on a live router, with their skill's current description.
+
+        A phrase does not count while any of its tests fails there.
+        """
+        current = {s.id for s in skills if self.descriptions.get(s.id) == description_digest(s)}
+        outcomes = self.layers.get("triggers", ())
+        live = [old for old in outcomes if old.router != "replay" and old.skill in current]
+        failing = {old.name for old in live if old.failed}
+        passed = {(old.skill, old.name, old.expects) for old in live if old.verdict == "pass"}
+        return [
+            test
+            for test in tests
+            if (test.skill, test.phrase, expects(test.is_positive, test.route)) in passed
+            and test.phrase not in failing
+        ]
+
     def updated(self, layer: str, now: Sequence[Outcome], skill: str | None) -> "Baseline":
         """The baseline with `now` as the layer's outcomes for `skill`, or for all skills if None.
 

@@ -1,99 +1,85 @@
-"""Which skills take requests from which others, by signs in the logs, fixtures and labels."""
+"""Which skills take requests from which others: the one table of pairs that every report shows."""
 
-from __future__ import annotations
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
 
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
-
+from miner.evidence.misroutes import Misrouted, Misroutes
 from miner.evidence.traffic import Traffic
 from miner.records import Confusion, Phrase
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 CLOSE_RUNNER_UP = 0.8  # as a share of the route's confidence
-_EXAMPLES = 3
-_SIGNS = ["hesitated", "close", "corrected", "contradicted", "ratified"]
+_SIGN_EXAMPLES = 3
 
-
-class Objection(NamedTuple):
-    """A fixture row or a ratified case which says that this key should not take this route."""
-
-    sign: Literal["contradicted", "ratified"]
-    key: str
-    route: str | None
-    rival: str | None  # where the requests belong
-
-
-# One result for each row of `phrases` and each rival: a skill that the row may belong to instead.
-# `turn` is the position of the first objection that applies, and NULL if none does.
-_CLAIMS = f"""
-    SELECT route, rival, row, cluster, key, phrase, requests, min(turn) AS turn,
-        {", ".join(f"coalesce(max(times) FILTER (sign = '{s}'), 0) AS {s}" for s in _SIGNS)}
-    FROM (
-        SELECT row, runner_up AS rival, 'hesitated' AS sign, hesitated AS times, NULL AS turn
-        FROM phrases WHERE runner_up IS NOT NULL AND hesitated > 0
-        UNION ALL SELECT row, runner_up, 'close', requests, NULL
-        FROM phrases WHERE runner_up_confidence >= {CLOSE_RUNNER_UP}::DOUBLE * confidence
-        UNION ALL SELECT row, corrected_to, 'corrected', corrected, NULL
-        FROM phrases WHERE corrected > 0
-        UNION ALL SELECT row, rival, sign, requests - coalesce(excused, 0) AS times, turn::BIGINT
-        FROM phrases JOIN objections USING (key, route) LEFT JOIN (
-            SELECT row, skill AS rival, sum(requests)::BIGINT AS excused FROM loaded GROUP BY ALL
-        ) USING (row, rival) WHERE times > 0)
-    JOIN (SELECT row, route, cluster, key, phrase, requests FROM phrases) USING (row)
-    WHERE cluster NOT IN (FROM settled) GROUP BY ALL ORDER BY row, rival"""
+_SIGNS = f"""
+    WITH signs AS (
+        SELECT route, runner_up, cluster, row, hesitated,
+            if(runner_up_confidence >= {CLOSE_RUNNER_UP}::DOUBLE * confidence, requests, 0) AS close
+        FROM phrases WHERE runner_up IS NOT NULL AND row NOT IN (FROM right_rows)),
+    clusters AS MATERIALIZED (
+        SELECT route, runner_up, cluster, sum(hesitated) AS hesitated, sum(close) AS close,
+            min(row) FILTER (row NOT IN (FROM unlisted)) AS row
+        FROM signs WHERE hesitated + close > 0 GROUP BY ALL),
+    examples AS (
+        SELECT route, runner_up, row, greatest(hesitated, close) AS size FROM clusters
+        WHERE row IS NOT NULL QUALIFY {_SIGN_EXAMPLES} >= row_number()
+            OVER (PARTITION BY route, runner_up ORDER BY size DESC, row))
+    SELECT nullif(route, ''), runner_up, hesitations, close_calls, coalesce(listed, [])
+    FROM (SELECT route, runner_up, sum(hesitated) AS hesitations, sum(close) AS close_calls
+          FROM clusters GROUP BY ALL)
+    LEFT JOIN (
+        SELECT examples.route, examples.runner_up,
+            list((phrase, requests) ORDER BY size DESC, row) AS listed
+        FROM examples JOIN phrases USING (row) GROUP BY ALL) USING (route, runner_up)"""
 
 
 def confusions(
-    traffic: Traffic,
-    objections: Iterable[Objection],
-    min_users: int = 1,
-    *,
-    examples: bool = True,
-    settled: Sequence[int] = (),
+    traffic: Traffic, misroutes: Misroutes, limit: int, min_users: int = 1
 ) -> list[Confusion]:
-    """The confused pairs of route and rival, the pair with most requests first.
+    """Each pair with a misroute or a sign: most misroutes first, then most signs.
 
-    The `settled` clusters are known to be routed correctly, and are ignored whatever their signs.
+    A pair lists at most `limit` phrases of each kind.
     """
-    distinct = list(dict.fromkeys(objections))
-    given = {
-        name: [getattr(objection, name) or "" for objection in distinct]
-        for name in Objection._fields
-    } | {"turn": list(range(len(distinct)))}
-
-    def count() -> list[Confusion]:
-        claims = traffic.store.frame(_CLAIMS, objections=given, settled={"cluster": settled})
-        is_shown = ~claims["row"].isin(traffic.hidden(min_users)["row"]) & examples
-        return _by_pair(claims.assign(is_shown=is_shown))
-
-    found = traffic.store.remember(("confusions", given, min_users, examples, settled), count)
-    return sorted(found, key=lambda c: (-c.requests, c.route or "", c.rival or ""))
-
-
-def _by_pair(claims: pd.DataFrame) -> list[Confusion]:
-    pair, has_objection = ["route", "rival"], claims["turn"].notna()
-    # A request with several signs counts once.
-    by_log = claims[_SIGNS[:3]].max(axis=1)
-    claims = claims.assign(
-        doubtful=claims[_SIGNS].max(axis=1), by_log=by_log.mask(has_objection, 0)
-    )
-    shown = claims[claims["is_shown"]]
-    objected = shown[shown["turn"].notna()].sort_values("turn", kind="stable")
-    logged = shown[shown[_SIGNS[:3]].any(axis=1)]
-    logged = logged.sort_values("by_log", ascending=False, kind="stable")
-    listed: dict[tuple[str, str], dict[int, Phrase]] = {}
-    for some, unit in ((objected, "key"), (logged, "cluster")):
-        first = some.drop_duplicates([*pair, unit]).groupby(pair).head(_EXAMPLES)
-        for route, rival, row, phrase, requests in first[
-            [*pair, "row", "phrase", "requests"]
-        ].values:
-            listed.setdefault((route, rival), {})[row] = Phrase(phrase, requests, route or None)
-    totals = claims.groupby(pair, as_index=False)[["doubtful", *_SIGNS]].sum()
+    hidden = set(traffic.hidden(min_users)["row"])
+    confirmed: dict[tuple[str | None, str | None], list[Misrouted]] = defaultdict(list)
+    for one in misroutes.open:
+        confirmed[one.route, one.belongs].append(one)
+    signs = {
+        (route, rival): counts
+        for route, rival, *counts in traffic.store.ask(
+            _SIGNS,
+            right_rows={"row": misroutes.right_rows},
+            unlisted={"row": sorted(hidden | {one.row for one in misroutes.open})},
+        )
+    }
     found = []
-    for route, rival, *counts in totals.values:
-        examples = tuple(listed.get((route, rival), {}).values())[:_EXAMPLES]
-        fields: tuple[Any, ...] = (route or None, rival or None, *counts, examples)
-        found.append(Confusion(*fields))
-    return found
+    for route, rival in {*confirmed, *signs}:
+        own = confirmed.get((route, rival), [])
+        hesitations, close, examples = signs.get((route, rival), (0, 0, []))
+        confusion = Confusion(
+            route,
+            rival,
+            requests=sum(one.requests for one in own),
+            ratified_corrections=sum(one.requests for one in own if one.by_label),
+            contradictions=sum(one.requests for one in own if one.by_test),
+            user_corrections=sum(one.corrected for one in own),
+            close_runners_up=close,
+            hesitations=hesitations,
+            examples=_examples(own, hidden),
+            sign_examples=tuple(Phrase(phrase, count, route) for phrase, count in examples),
+        )
+        found.append(confusion.cut_to(limit))
+    return sorted(found, key=lambda c: (-c.requests, -c.signs, c.route or "", c.rival or ""))
+
+
+def _examples(misrouted: Sequence[Misrouted], hidden: Collection[int]) -> tuple[Phrase, ...]:
+    """Each cluster's most used phrase that may be shown, with the cluster's misrouted requests."""
+    requests, shown = Counter[int](), dict[int, Misrouted]()
+    for one in misrouted:
+        requests[one.cluster] += one.requests
+        if one.row not in hidden:
+            shown.setdefault(one.cluster, one)
+    return tuple(
+        Phrase(shown[cluster].phrase, count, shown[cluster].route)
+        for cluster, count in requests.most_common()
+        if cluster in shown
+    )

@@ -6,7 +6,6 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 from miner.errors import LogError
 from miner.logs.problems import some_paths, warnings_about
@@ -29,14 +28,6 @@ def requests_of(rows: str) -> str:
                 UNION ALL BY NAME FROM chosen JOIN originals USING (phrase))
             JOIN route_of USING (route)) AS asked
         ON requests.phrase = logged AND requests.routes = asked.routes)"""
-
-
-class ClusterFacts(NamedTuple):
-    route: str | None
-    key: str  # of its leader
-    requests: int
-    phrase: str | None  # its most used phrase that may be shown
-    has_moved: bool  # the key has also taken another route, and the logs have times
 
 
 def mine(query: LogQuery, progress: Progress = no_progress) -> Traffic:
@@ -78,10 +69,6 @@ class Traffic:
         sql = "SELECT nullif(route, ''), sum(requests) FROM phrases GROUP BY ALL"
         return Counter(dict(self.store.ask(sql)))
 
-    def keys_on(self, route: str | None) -> list[str]:
-        sql = "SELECT key FROM phrases SEMI JOIN asked USING (route) GROUP BY key ORDER BY min(row)"
-        return [key for (key,) in self.store.ask(sql, asked={"route": [route or ""]})]
-
     def has_confidences(self) -> bool:
         return bool(self.store.ask("SELECT count(confidence) FROM phrases")[0][0])
 
@@ -120,19 +107,13 @@ class Traffic:
         count: int = self.store.ask("SELECT count(*) FROM phrases WHERE row = cluster")[0][0]
         return count
 
-    def cluster_facts(self, clusters: Sequence[int], min_users: int) -> dict[int, ClusterFacts]:
-        """The facts about each cluster that need no scan of the individual requests."""
-        has_times = any(source.last_time for source in self.sources)
-        found = self.store.ask(
-            f"""SELECT cluster, nullif(route, ''), key, requests, shown, {has_times} AND EXISTS (
-                FROM phrases WHERE phrases.key = own.key AND phrases.route <> own.route)
-            FROM (SELECT cluster, route, arg_min(key, row) AS key, sum(requests) AS requests,
-                      arg_min(phrase, row) FILTER (row NOT IN (FROM hidden)) AS shown
-                  FROM phrases SEMI JOIN asked USING (cluster) GROUP BY ALL) AS own""",
-            asked={"cluster": list(clusters)},
-            hidden=self.hidden(min_users),
-        )
-        return {cluster: ClusterFacts(*facts) for cluster, *facts in found}
+    def shown_phrases(self, clusters: Sequence[int], min_users: int) -> dict[int, str]:
+        """The most used phrase that may be shown, for each of the clusters that has one."""
+        sql = """
+            SELECT cluster, arg_min(phrase, row) FROM phrases SEMI JOIN asked USING (cluster)
+            WHERE row NOT IN (FROM hidden) GROUP BY cluster"""
+        asked = {"cluster": list(clusters)}
+        return dict(self.store.ask(sql, asked=asked, hidden=self.hidden(min_users)))
 
     def clusters_with(self, digests: Collection[str]) -> dict[str, list[int]]:
         """The clusters in which each of these key digests occurs."""
@@ -163,16 +144,6 @@ class Traffic:
         for skill, cluster in found:
             clusters[skill].add(cluster)
         return dict(clusters)
-
-    def requests_with_skill_loaded(
-        self, clusters: Collection[int]
-    ) -> dict[tuple[int, str | None], int]:
-        """By cluster and skill, how many requests were made while that skill was already loaded."""
-        sql = """
-            SELECT cluster, skill, sum(loaded.requests) FROM loaded JOIN phrases USING (row)
-            SEMI JOIN asked USING (cluster) GROUP BY ALL"""
-        found = self.store.ask(sql, asked={"cluster": sorted(clusters)}) if clusters else []
-        return {(cluster, skill): requests for cluster, skill, requests in found}
 
     def find(self, phrase: str) -> list[Cluster]:
         """The clusters that hold exactly this masked phrase, those that use it most first."""

@@ -1,18 +1,12 @@
 """How the traffic changes from week to week, measured against the current fixtures."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from miner.evidence.coverage import Coverage, rate_columns
 from miner.evidence.traffic import Traffic
 from miner.logs.sql import literal
 from miner.records import ChangedRoute, Phrase, Rate, Top
 from miner.window import week_name
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 MAX_WEEKS = 104  # one wrong, very old timestamp must not add decades of empty weeks
 # A route counts as changed if the old route before, and the new route after, each took at least
@@ -35,27 +29,17 @@ def weekly_trend(coverage: Coverage) -> Trend:
               SELECT false, route, week, {rate_columns(requests="weekly.requests")}
               FROM weekly JOIN tested USING (row) GROUP BY ALL)
         QUALIFY week > max(week) OVER () - {MAX_WEEKS} ORDER BY ALL""")
+    if not counts:
+        return Trend((), (), {})
+    rates = {(is_total, route, week): Rate(*rate) for is_total, route, week, *rate in counts}
+    weeks = range(min(week for *_, week in rates), max(week for *_, week in rates) + 1)
 
-    def pivot() -> Trend:
-        import pandas as pd
+    def line(is_total: bool, route: str) -> tuple[Rate, ...]:
+        return tuple(rates.get((is_total, route, week), Rate(0, 0)) for week in weeks)
 
-        table = pd.DataFrame(counts, columns=["is_total", "route", "week", "requests", "untested"])
-        weeks = range(table["week"].min(), table["week"].max() + 1)
-        requests, untested = (
-            table.pivot_table(column, ["is_total", "route"], "week", "sum", fill_value=0).reindex(
-                columns=weeks, fill_value=0
-            )
-            for column in ("requests", "untested")
-        )
-        lines = zip(requests.index, requests.values.tolist(), untested.values.tolist(), strict=True)
-        *routes, (_, overall) = [
-            (name[1] or None, tuple(map(Rate, *line))) for name, *line in lines
-        ]
-        return Trend(tuple(map(week_name, weeks)), overall, dict(routes))
-
-    return (
-        coverage.traffic.store.remember(("trend", counts), pivot) if counts else Trend((), (), {})
-    )
+    routes = dict.fromkeys(route for is_total, route, _ in rates if not is_total)
+    by_route = {route or None: line(False, route) for route in routes}
+    return Trend(tuple(map(week_name, weeks)), line(True, ""), by_route)
 
 
 def new_phrasings(coverage: Coverage, skill: str | None, limit: int, min_users: int) -> Top[Phrase]:
@@ -75,50 +59,38 @@ def new_phrasings(coverage: Coverage, skill: str | None, limit: int, min_users: 
 
 def route_changes(traffic: Traffic, min_users: int = 1) -> list[tuple[ChangedRoute, bool]]:
     """Phrases that moved to another route, busiest first, and whether each may be shown."""
-    # Requests with several skills are left out: gaining a second skill is not a change of route.
-    history = traffic.store.ask(f"""
-        WITH maybe AS (  -- numbers are quicker to group than texts
-            SELECT hash(key) FROM phrases GROUP BY ALL HAVING min(cluster) < max(cluster)),
-        wavering AS (
-            SELECT key FROM (SELECT key FROM phrases WHERE hash(key) IN (FROM maybe)
-                             GROUP BY key, route HAVING sum(requests) >= {_LEAST_REQUESTS})
-            GROUP BY key HAVING count(*) >= 2)
+    hidden = set(traffic.hidden(min_users)["row"])
+    return [
+        (ChangedRoute(phrase, old or None, new or None, week_name(week), *sizes), row not in hidden)
+        for row, phrase, old, new, week, *sizes in traffic.store.ask(_CHANGES)
+    ]
+
+
+# For each key, the week (`cut`) that best splits its requests into an old route and a new one.
+# Requests with several skills are left out: gaining a second skill is not a change of route.
+_CHANGES = f"""
+    WITH maybe AS (  -- numbers are quicker to group than texts
+        SELECT hash(key) FROM phrases GROUP BY ALL HAVING min(cluster) < max(cluster)),
+    wavering AS (
+        SELECT key FROM (SELECT key FROM phrases WHERE hash(key) IN (FROM maybe)
+                         GROUP BY key, route HAVING sum(requests) >= {_LEAST_REQUESTS})
+        GROUP BY key HAVING count(*) >= 2),
+    history AS MATERIALIZED (
         SELECT key, week, route, row, phrase, weekly.requests
         FROM (FROM phrases SEMI JOIN wavering USING (key)) JOIN weekly USING (row)
-        WHERE week IS NOT NULL AND row NOT IN (SELECT row FROM weekly WHERE unit IS NOT NULL)
-        ORDER BY row, week""")
-
-    def compare() -> list[tuple[int, ChangedRoute]]:
-        import pandas as pd
-
-        table = pd.DataFrame(history, columns=["key", "week", "route", "row", "phrase", "requests"])
-        return [
-            (row, ChangedRoute(phrase, old or None, new or None, week_name(week), before, after))
-            for row, phrase, old, new, week, before, after in _clearest_changes(table).values
-        ]
-
-    changes = traffic.store.remember("route changes", compare) if history else []
-    hidden = set(traffic.hidden(min_users)["row"])
-    return [(change, row not in hidden) for row, change in changes]
-
-
-def _clearest_changes(history: pd.DataFrame) -> pd.DataFrame:
-    """For each key, the week that best splits its requests into an old route and a new one."""
-    cuts = history[["key", "week"]].drop_duplicates().rename(columns={"week": "cut"})
-    both = cuts.merge(history.groupby(["key", "route", "week"], as_index=False)["requests"].sum())
-
-    def dominant_routes(side: pd.DataFrame) -> pd.DataFrame:
-        counts = side.groupby(["key", "cut", "route"], as_index=False)[["requests"]].sum()
-        total = counts.groupby(["key", "cut"])["requests"].transform("sum")
-        return counts[counts["requests"] >= (_LEAST_SHARE * total).clip(lower=_LEAST_REQUESTS)]
-
-    is_before = both["week"] < both["cut"]
-    moves = dominant_routes(both[is_before]).merge(
-        dominant_routes(both[~is_before]), on=["key", "cut"], suffixes=("_before", "")
-    )
-    moves = moves[moves["route_before"] != moves["route"]]
-    moves = moves.assign(size=moves["requests_before"] + moves["requests"])
-    moves = moves.sort_values(["size", "cut"], ascending=[False, True]).drop_duplicates("key")
-    most_used = history.drop_duplicates(["key", "route"])[["key", "route", "row", "phrase"]]
-    moves = moves.merge(most_used).sort_values(["requests", "row"], ascending=[False, True])
-    return moves[["row", "phrase", "route_before", "route", "cut", "requests_before", "requests"]]
+        WHERE week IS NOT NULL AND row NOT IN (SELECT row FROM weekly WHERE unit IS NOT NULL)),
+    dominant AS MATERIALIZED (
+        FROM (SELECT key, cut, week < cut AS is_before, route, sum(requests) AS total
+              FROM (SELECT DISTINCT key, week AS cut FROM history) JOIN history USING (key)
+              GROUP BY ALL)
+        QUALIFY total >= {_LEAST_REQUESTS}
+            AND total >= {_LEAST_SHARE} * sum(total) OVER (PARTITION BY key, cut, is_before)),
+    clearest AS (
+        SELECT key, cut, old.route AS old_route, new.route, old.total AS earlier, new.total AS later
+        FROM dominant AS old JOIN dominant AS new USING (key, cut)
+        WHERE old.is_before AND NOT new.is_before AND old.route <> new.route
+        QUALIFY 1 = row_number() OVER (PARTITION BY key ORDER BY earlier + later DESC, cut))
+    SELECT row, phrase, old_route, route, cut, earlier, later FROM clearest JOIN (
+        SELECT key, route, min(row) AS row, arg_min(phrase, row) AS phrase
+        FROM history GROUP BY ALL) USING (key, route)
+    ORDER BY later DESC, row"""

@@ -10,6 +10,7 @@ from miner.evidence.traffic import Traffic
 from miner.ranking.likeness import Floats, Ints
 
 NO_ROUTE = 0
+MAX_CLUSTERS = 30_000  # the most that are ranked
 
 # Selects the clusters to rank. If there are too many, half of those chosen are each route's most
 # used, taken from the routes in turn, and half are a random sample of the rest (`is_random`).
@@ -54,8 +55,8 @@ class ClusterTable:
     corrected: Ints
 
     @classmethod
-    def of(cls, traffic: Traffic, most: int) -> Self:
-        half = most if traffic.cluster_count <= most else most // 2
+    def of(cls, traffic: Traffic) -> Self:
+        half = MAX_CLUSTERS if traffic.cluster_count <= MAX_CLUSTERS else MAX_CLUSTERS // 2
         found = traffic.store.arrays(_CHOSEN.format(half=half))
         index = {route or "": number for number, route in enumerate(traffic.routes)}
         for name in ("route", "runner_up", "corrected_to"):

@@ -9,17 +9,20 @@ from typing import Literal, NamedTuple
 
 from miner.evidence.coverage import Coverage
 from miner.records import Expectation, Label, SkillProfile
-from miner.store.cache import digest
 from miner.text.gist import gist_of
 
-MAX_CLUSTERS = 40_000  # the maximum number of clusters that are ranked
-MAX_EMBEDDED = 12_000
 MAX_EXAMPLES = 200  # per skill; the latest are kept
 
 _SENTENCE_END = re.compile(r"(?<=[.;!?])\s+")
 _POINTS_ELSEWHERE = re.compile(r"→|->|\b(?:do not|don.t|never|not for|skip)\b", re.IGNORECASE)
+# Words that steer any conversation. In a request, they say nothing about a skill of that name.
+_EVERYDAY_WORDS = re.compile(
+    "again|ask|back|begin|continue|do|done|finish|go|help|make|more|new|next|no|now|ok|please|"
+    "proceed|redo|resume|retry|start|stop|thanks|try|undo|use|wait|work|yes",
+    re.IGNORECASE,
+)
 
-Origin = Literal["fixture", "case", "label", "name", "description", "trigger"]
+Origin = Literal["fixture", "case", "name", "description", "trigger"]
 
 
 class Example(NamedTuple):
@@ -30,22 +33,35 @@ class Example(NamedTuple):
     weight: float = 1.0
 
 
+def name_words(skill: str) -> str:
+    """The skill's name as words, or nothing if it is one everyday word."""
+    name = re.sub(r"[-_]", " ", skill.rpartition(":")[2])
+    return "" if _EVERYDAY_WORDS.fullmatch(name) else name
+
+
 def examples_in(skill: SkillProfile) -> list[Example]:
-    """The examples from a skill's SKILL.md, starting with its name.
+    """The examples from a skill's SKILL.md.
 
     Their weights are fixed, so they count for less as the skill gains other examples.
     """
-    name = re.sub(r"[-_]", " ", skill.name.rpartition(":")[2])
-    sentences = _SENTENCE_END.split(f"{skill.description} {skill.when_to_use}".strip())
+    text, triggers = f"{skill.description} {skill.when_to_use}", skill.triggers
+    if not (name := name_words(skill.name)):
+        word = re.compile(rf"\b{re.escape(skill.name.rpartition(':')[2])}\b", re.IGNORECASE)
+        text, triggers = word.sub("", text), tuple(t for t in triggers if not word.fullmatch(t))
     sentences = [
-        sentence for sentence in sentences if sentence and not _POINTS_ELSEWHERE.search(sentence)
+        sentence
+        for sentence in _SENTENCE_END.split(text.strip())
+        if sentence and not _POINTS_ELSEWHERE.search(sentence)
     ]
     parts = sentences if len(sentences) > 1 else []
+    whole = " ".join([f"{name}:", *sentences] if name else sentences)
+    # A word by itself resembles every short request that holds it, whatever that is about.
+    name_weight = 1 if " " in name or not sentences else 0.5
     return [
-        Example(name, "name"),
-        *([Example(f"{name}: {' '.join(sentences)}", "description")] if sentences else []),
+        *([Example(name, "name", name_weight)] if name else []),
+        *([Example(whole, "description")] if sentences else []),
         *(Example(sentence, "description", 1 / len(parts)) for sentence in parts),
-        *(Example(phrase, "trigger", len(skill.triggers) ** -0.5) for phrase in skill.triggers),
+        *(Example(phrase, "trigger", len(triggers) ** -0.5) for phrase in triggers),
     ]
 
 
@@ -57,18 +73,6 @@ class Knowledge:
     labels: Sequence[Label] = ()
 
     @cached_property
-    def described(self) -> str:
-        """A digest of the skills' names, descriptions and triggers, and which are invocable."""
-        return digest([(p.name, p.is_invocable, examples_in(p)) for p in self.profiles])
-
-    @cached_property
-    def identity(self) -> str:
-        rows = (self.coverage.tests, self.ratified)
-        expected = [[(row.skill, row.phrase, row.route) for row in some] for some in rows]
-        return digest(
-            self.described, expected, [(sorted(n.members), n.belongs) for n in self.labels]
-        )
-
     def examples(self) -> dict[str, list[Example]]:
         """The examples of each skill. Skills that appear as routes in the log come first."""
         skills = {name: SkillProfile(name) for name in self.coverage.traffic.routes if name}
@@ -88,8 +92,14 @@ class Knowledge:
         }
 
     @cached_property
+    def negatives(self) -> list[tuple[str, str]]:
+        """Pairs of a skill and a text that must not go there."""
+        tests = self.coverage.tests
+        return [(test.skill, gist_of(test.phrase)) for test in tests if not test.is_positive]
+
+    @cached_property
     def labelled(self) -> dict[int, str | None]:
-        """Where each labelled cluster belongs, by its id."""
+        """Where each labelled cluster belongs, by its id, in the order of the labels."""
         found = self.coverage.traffic.clusters_with({d for one in self.labels for d in one.members})
         return {
             cluster: label.belongs

@@ -1,245 +1,101 @@
-"""Predicts where each cluster belongs: a softmax over the skills and none, updated by labels."""
+"""Predicts where each cluster belongs: a softmax over the skills and none, taught by answers."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import partial
-from itertools import accumulate
-from typing import NamedTuple
+import math
+from collections.abc import Mapping, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array  # type: ignore[import-untyped]
 
 from miner.ranking.clusters import NO_ROUTE, ClusterTable
-from miner.ranking.knowledge import Example
-from miner.ranking.likeness import (
-    Embed,
-    Floats,
-    Ints,
-    Space,
-    Vectors,
-    View,
-    blend,
-    in_parallel,
-    products,
-    spellings_of,
-)
+from miner.ranking.graph import Graph
+from miner.ranking.likeness import Floats, Ints, Matrix, Vectors, products, unit
 
-# Log-odds per unit of each feature, as (ranking by wording, ranking by meaning). They are fitted by
-# tests/benchmarks/fit.py.
+# Log-odds per unit of each feature, as (ranking by wording, ranking by meaning). They were chosen
+# on labelled logs, which docs/reference/figures.md names.
 WEIGHTS = {
-    "none": (3.88, 4.4),
-    "none if unsure": (1.26, 1.12),
-    "route": (0.88, 0.35),
-    "named": (0.36, 0.0),
-    "nearest by wording": (0.16, 0.1),
-    "typical by wording": (0.62, 0.2),
-    "nearest by meaning": (0.0, 0.16),
-    "typical by meaning": (0.0, 0.7),
+    "none": (4.6, 4.8),
+    "none if unsure": (1.7, 2.0),
+    "route": (0.4, 0.4),
+    "many skills": (0.75, 0.65),
+    "neighbours": (0.8, 0.8),
+    "name": (0.7, 0.0),
+    "wording": (7.0, 1.7),
+    "meaning": (0.0, 3.7),
 }
 # No labelled log has these signals, so their log-odds are set by judgement.
 _TIED_RUNNER_UP = 5.0
 _REPEATS = 1.5  # subtracted from none, per unit of log(requests)
 _ALWAYS_CORRECTED = 9.0
-_SAME_AS_A_NEGATIVE = -6.0
+SAME_AS_A_NEGATIVE = -6.0
 
-# Weights in a skill's mean vector. A request is weighted by its confidence rank, or by
-# `_UNSCORED_REQUEST` if it has no confidence. That weight is low so that an agent's few invocations
-# of a skill do not outweigh the skill's name and description.
-_UNSCORED_REQUEST = 0.3
-_EXAMPLE = 0.7
-# If a skill has many confident requests, the nearest of them describe it better than their mean.
-_CONFIDENT = 0.3
-_NEIGHBOURS = 3
-_MANY_REQUESTS = 40
-_MAX_NEIGHBOURS, _MAX_COMPARED = 200, 1000
-# A prior from real logs for the mean and spread of likeness, which a small log estimates poorly.
-_PRIOR_MEAN, _PRIOR_SPREAD, _PRIOR_CLUSTERS = 0.04, 0.06, 30
-_TEXTS_PER_BATCH = 500  # bounds the memory
-
-_STEP = 8.0  # the step in log-odds for an answer to which the model gave probability 0
-_SHARED_ROUTE = 0.5
-_NOISE = 0.5
+_FAINT = 0.005  # less evidence than this from the neighbours makes no difference
+_EVEN_OUT = 0.25  # 0: a busy skill spreads evidence in full; 1: every skill spreads the same amount
+_SHARED_MEANING = 0.7  # how much of what all skills have in common is subtracted
+# Without confidences a wrong route looks like a right one, so this much of the likeness to a skill
+# is to what people wrote for it, and not to its requests.
+_WRITTEN_SHARE = 0.35
+_USUAL_SKILLS = 20
+_ANSWER_REACH = 40.0  # the prior variance of an answer's effect on the log-odds of a like phrase
+_STEPS = 40
 
 
-@dataclass(frozen=True, slots=True)
-class RankedLog:
-    """The parts of the ranking that do not depend on any fixture or answer."""
-
-    clusters: ClusterTable
-    space: Space
-    vectors: Vectors
-
-
-@dataclass(frozen=True, slots=True)
-class Resemblance:
-    """How much each cluster resembles one skill.
-
-    It does not depend on other skills, so it is cached per skill.
-    """
-
-    nearest: Floats  # [view, cluster]: likeness to the nearest example
-    typical: Floats  # [view, cluster]: likeness to the skill's other requests and its examples
-    example: NDArray[np.int16]  # the index of the nearest example
-    named: Floats  # how much of the skill's name the phrase contains
-    near_negative: Floats  # likeness to the nearest negative, or 0 if an example is nearer
-
-
-class SkillExamples(NamedTuple):
-    """The texts that are known to belong to one skill, and those known not to."""
-
-    route: int
-    examples: Sequence[Example]  # the name first
-    negatives: Sequence[str]
-
-    @property
-    def texts(self) -> list[str]:
-        return [*(example.text for example in self.examples), *self.negatives]
-
-
-def resemblances(
-    log: RankedLog, skills: Sequence[SkillExamples], embed: Embed | None
-) -> Iterator[Resemblance]:
-    """The `Resemblance` of each skill. Skills are batched, which does not affect the results."""
-    batch: list[SkillExamples] = []
-    texts = 0
-    for left, skill in zip(reversed(range(len(skills))), skills, strict=True):
-        batch.append(skill)
-        texts += len(skill.texts)
-        if not left or texts >= _TEXTS_PER_BATCH:
-            yield from _batch_of_resemblances(log, batch, embed)
-            batch, texts = [], 0
-
-
-def _batch_of_resemblances(
-    log: RankedLog, skills: Sequence[SkillExamples], embed: Embed | None
-) -> list[Resemblance]:
-    clusters = log.clusters
-    text_vectors = log.space.vectorise([text for skill in skills for text in skill.texts], embed)
-    bounds = [0, *accumulate(len(skill.texts) for skill in skills)]
-    weights = np.zeros((len(skills), bounds[-1]), np.float32)
-    for own, start, skill in zip(weights, bounds, skills, strict=False):
-        own[start : start + len(skill.examples)] = [example.weight for example in skill.examples]
-    trust = np.where(np.isnan(clusters.confidence), _UNSCORED_REQUEST, clusters.confidence_rank)
-    # A router repeats its mistakes, so a request with a close runner-up is weak evidence that
-    # similar requests belong to its route.
-    trust *= np.maximum(1 - clusters.closeness**4, 0.01)
-    trust = trust.astype(np.float32) * (clusters.route == [[skill.route] for skill in skills])
-    views = list(zip(log.vectors.views, text_vectors.views, strict=True))
-    alike = [products(phrases, texts).T for phrases, texts in views]
-    examples = csr_array(_EXAMPLE * weights)
-    typical = np.array([_typical(phrases, trust, examples @ texts) for phrases, texts in views])
-    names = spellings_of([skill.examples[0].text for skill in skills])
-    letters = np.maximum(names.sum(axis=1), 1)[:, None]
-    named = (products(log.vectors.views[0].sign(), names).T / letters) ** 2
-
-    def resemblance(index: int) -> Resemblance:
-        start, end = bounds[index : index + 2]
-        count, own_alike = len(skills[index].examples), [each[start:end] for each in alike]
-        blended = blend(own_alike)
-        near_negative = blended[count:].max(axis=0, initial=0)
-        return Resemblance(
-            np.array([each[:count].max(axis=0) for each in own_alike]),
-            typical[:, index],
-            blended[:count].argmax(axis=0).astype(np.int16),
-            named[index],
-            near_negative * (near_negative > blended[:count].max(axis=0)),
-        )
-
-    return in_parallel(resemblance, range(len(skills)))
-
-
-def _typical(phrases: View, trust: Floats, examples: View) -> list[Floats]:
-    """For each skill, each cluster's likeness to the skill's requests and examples.
-
-    This is leave-one-out: a cluster is never compared with itself.
-    """
-    totals = csr_array(trust) @ phrases + examples
-    shared = products(phrases, totals).T
-    rest = (totals**2).sum(axis=1)[:, None] - 2 * trust * shared + trust**2
-    to_means = (shared - trust) / np.sqrt(np.maximum(rest, 1e-6))
-    return in_parallel(partial(_with_neighbours, phrases), trust, to_means)
-
-
-def _with_neighbours(phrases: View, trust: Floats, to_mean: Floats) -> Floats:
-    confident = np.flatnonzero(trust >= np.float32(_CONFIDENT))
-    if len(confident) <= _NEIGHBOURS:
-        return np.asarray(to_mean, np.float32)
-    share = len(confident) / (len(confident) + _MANY_REQUESTS)
-    confident = confident[highest(trust[confident], _MAX_NEIGHBOURS)]
-    compared = np.union1d(np.flatnonzero(trust), highest(to_mean, _MAX_COMPARED))
-    alike = products(phrases[compared], phrases[confident]) * (compared[:, None] != confident)
-    to_nearest = to_mean.copy()
-    to_nearest[compared] = np.partition(alike, -_NEIGHBOURS)[:, -_NEIGHBOURS:].mean(axis=1)
-    return np.asarray((1 - share) * to_mean + share * to_nearest, np.float32)
-
-
-def highest(values: Floats, most: int) -> Ints:
-    """The indexes of the `most` highest values, highest first and ties in index order.
-
-    Only the values that can be among them are sorted.
-    """
-    least = np.partition(values, -most)[-most] if 0 < most < len(values) else -np.inf
-    indexes = np.flatnonzero(values >= least)
-    return indexes[np.argsort(-values[indexes], kind="stable")[:most]]
-
-
-def features(clusters: ClusterTable, skills: Sequence[Resemblance]) -> dict[str, Floats]:
+def features(
+    clusters: ClusterTable, vectors: Vectors, graph: Graph, seeds: Floats, names: Sequence[str]
+) -> dict[str, Floats]:
     """Each feature as an array that broadcasts to [cluster, route].
 
-    `skills` has one entry for each route except route 0, which is none.
+    The rows of `vectors`, `graph` and `seeds` are the clusters, and then the skills' own texts.
+    `seeds` says how far each row is evidence for each route. `names` has the words of each route.
     """
-    routes = np.arange(len(skills) + 1)
+    size, routes = len(clusters.id), np.arange(len(names))
     is_none = (routes == NO_ROUTE).astype(np.float32)
     is_route = (clusters.route[:, None] == routes) * (1 - is_none)
-    centred_rank = np.where(clusters.route == NO_ROUTE, 0, clusters.confidence_rank)[:, None] - 0.5
-    centred_rank = (centred_rank * clusters.has_confidences).astype(np.float32)
+    unsure = 0.5 - np.where(clusters.route == NO_ROUTE, 0, clusters.confidence_rank)
+    unsure /= crowding(len(routes))  # among many skills, doubt is more often between two of them
+    reached = graph.spread(seeds / np.maximum(seeds.sum(axis=0), 1e-6) ** _EVEN_OUT)
     found = {
         "none": is_none[None],
-        "none if unsure": -centred_rank * is_none,
+        "none if unsure": (unsure * clusters.has_confidences).astype(np.float32)[:, None] * is_none,
         "route": is_route,
-        "named": _with_none_column(np.array([skill.named for skill in skills])),
+        # The more skills there are, the less likely is any one that the router did not choose.
+        "many skills": (is_route + is_none) * math.log(crowding(len(routes))),
+        "neighbours": np.log1p(reached[:size] / _FAINT),
+        "name": vectors.share_spelt(names)[:size] ** 2,
+        "wording": _to_means(view := vectors.wording, seeds)[:size],
     }
-    elsewhere = 1 - is_route.T[1:]
-    for view, name in enumerate(["wording", "meaning"][: len(skills[0].nearest)]):
-        for kind in ("nearest", "typical"):
-            likeness = np.array([getattr(skill, kind)[view] for skill in skills])
-            found[f"{kind} by {name}"] = _with_none_column(_standardised(likeness, elsewhere))
+    if vectors.meaning is not None:
+        shared = unit(seeds.T @ vectors.meaning).sum(axis=0) / max(len(routes) - 1, 1)
+        view = unit(vectors.meaning - _SHARED_MEANING * shared)
+        found["meaning"] = _to_means(view, seeds)[:size]
+    if not clusters.has_confidences:
+        written = products(view[:size], unit(csr_array(seeds[size:].T) @ view[size:]))
+        name = "wording" if vectors.meaning is None else "meaning"
+        found[name] = (1 - _WRITTEN_SHARE) * found[name] + _WRITTEN_SHARE * written
     return found
 
 
-def _with_none_column(by_skill: Floats) -> Floats:
-    return np.pad(by_skill, ((1, 0), (0, 0))).T
+def crowding(skills: int) -> float:
+    """How many times larger than usual the catalog is, or 1."""
+    return max(skills / _USUAL_SKILLS, 1)
 
 
-def _standardised(likeness: Floats, elsewhere: Floats) -> Floats:
-    """Likeness as a z-score, relative to the requests that were routed elsewhere.
-
-    This corrects for skills that slightly resemble every request.
-    """
-    counts = elsewhere.sum(axis=1, keepdims=True) + _PRIOR_CLUSTERS
-    sums = (likeness * elsewhere).sum(axis=1, keepdims=True) + _PRIOR_MEAN * _PRIOR_CLUSTERS
-    above = likeness - sums / counts
-    squares = (above**2 * elsewhere).sum() + _PRIOR_SPREAD**2 * _PRIOR_CLUSTERS * len(likeness)
-    return np.asarray(above / np.sqrt(squares / counts.sum()), np.float32)
+def _to_means(vectors: Matrix, seeds: Floats) -> Floats:
+    """Each row's cosine to the weighted mean of each route's seeds, the row itself left out."""
+    totals = csr_array(seeds.T) @ vectors
+    shared = products(vectors, totals)
+    rest = (totals**2).sum(axis=1) - 2 * seeds * shared + seeds**2
+    return np.asarray((shared - seeds) / np.sqrt(np.maximum(rest, 1e-3)), np.float32)
 
 
-def logits(skills: Sequence[Resemblance], found: Mapping[str, Floats]) -> Floats:
-    by_meaning = len(skills[0].nearest) - 1
-    total = (
-        _SAME_AS_A_NEGATIVE
-        * _with_none_column(np.array([skill.near_negative for skill in skills])) ** 2
-    )
-    for name, values in found.items():
-        total += WEIGHTS[name][by_meaning] * values
-    return total
+def logits(found: Mapping[str, Floats]) -> Floats:
+    by_meaning = "meaning" in found
+    return np.asarray(sum(WEIGHTS[name][by_meaning] * values for name, values in found.items()))
 
 
 def with_log_signals(clusters: ClusterTable, scores: Floats) -> Floats:
     """The logits plus each cluster's own signals from the log: runner-up, corrections, repeats.
 
-    These are added after `updated_by_labels`, so they do not affect what a label implies for
-    similar clusters.
+    These are added after `taught`, so they do not affect what a label implies for like clusters.
     """
     total, each = scores.copy(), np.arange(len(scores))
     total[each, clusters.runner_up] += _TIED_RUNNER_UP * clusters.closeness**4
@@ -255,24 +111,21 @@ def with_log_signals(clusters: ClusterTable, scores: Floats) -> Floats:
 
 
 def chances(scores: Floats) -> Floats:
-    odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-    return np.asarray(odds / odds.sum(axis=1, keepdims=True))
+    odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
 
 
-def updated_by_labels(
-    scores: Floats, routes: Ints, alike: Floats, labelled: Mapping[int, int]
-) -> Floats:
-    """The logits, corrected by kernel regression on their errors for the labelled clusters.
+def taught(scores: Floats, answers: Ints, among: Floats, to_answered: Floats) -> Floats:
+    """What answers add to the logits, by kernel logistic regression.
 
-    `labelled` maps a cluster's index to its correct route. `alike` holds each cluster's likeness to
-    each labelled cluster.
+    The answered clusters have the logits `scores`, the right routes `answers`, and the likeness
+    `among` to one another. The result has a row for each row of `to_answered`, which holds a
+    cluster's likeness to each of them.
     """
-    if not labelled:
-        return scores
-    indexes = np.array(list(labelled))
-    kernel = alike**2 * (1 + _SHARED_ROUTE * (routes[:, None] == routes[indexes]))
-    kernel /= 1 + _SHARED_ROUTE
-    residuals = -chances(scores[indexes])
-    residuals[np.arange(len(indexes)), list(labelled.values())] += 1
-    amounts = np.linalg.solve(kernel[indexes] + _NOISE * np.eye(len(indexes)), residuals)
-    return np.asarray(scores + _STEP * kernel.astype(np.float32) @ amounts.astype(np.float32))
+    kernel, right = _ANSWER_REACH * among + 1, np.eye(scores.shape[1], dtype=np.float32)[answers]
+    # Newton steps with a fixed bound on the curvature, so that one inverse serves for all of them.
+    step = np.linalg.inv(np.eye(len(answers), dtype=np.float32) + 0.5 * kernel)
+    amounts = np.zeros_like(right)
+    for _ in range(_STEPS):
+        amounts += step @ (right - chances(scores + kernel @ amounts) - amounts)
+    return np.asarray((_ANSWER_REACH * to_answered + 1) @ amounts)

@@ -149,3 +149,41 @@ def test_a_live_failure_outweighs_logs_that_agree():
     assert stable()
     Project().check(router={}.get, update_baseline=True)
     assert not stable()
+
+
+def excuse_missing_fixtures(how):
+    if how == "lint_ignore":
+        Path("trigmine.yaml").write_text("lint_ignore: [fixture_missing]")
+    else:
+        assert run_cli("check", "--update-baseline").exit_code == 0
+
+
+@pytest.mark.parametrize("how", ["lint_ignore", "baseline"])
+@pytest.mark.parametrize("logged", [(), ("something else",), ("zip it",)])
+def test_starting_a_fixture_fails_no_check_that_passed(skill, how, logged):
+    (skill / "acceptance/TRIGGER_TESTS.md").unlink()
+    if logged:
+        write_log("logs/1.jsonl", [obs_row(phrase, "pdf") for phrase in logged])
+    excuse_missing_fixtures(how)
+    lint = ["lint", *(["--baseline", BASELINE] if how == "baseline" else [])]
+    for phrase in ("zip it", "bind the sheets"):
+        Project().add("pdf", phrase, positive=True)
+        assert (run_cli("check").exit_code, run_cli(*lint).exit_code) == (0, 0)
+    assert not Project().check(router={}.get).passed
+
+
+@pytest.mark.parametrize("is_optional", [False, True])
+def test_deleting_from_a_complete_fixture_fails(is_optional):
+    if is_optional:
+        excuse_missing_fixtures("lint_ignore")
+    assert Project().check(router=RIGHT.get, update_baseline=True).passed
+    write_skill("skills", "pdf", positives=POSITIVES[:2], negatives=NEGATIVES)
+    assert statuses(Project().check(router=RIGHT.get))[0] == "failed"
+
+
+def test_an_incomplete_fixture_that_had_verdicts_still_needs_its_logs():
+    write_skill("skills", "pdf", positives=POSITIVES[:1])
+    path = write_log("logs/1.jsonl", [obs_row(POSITIVES[0], "pdf")])
+    assert run_cli("check", "--update-baseline").exit_code == 0
+    path.unlink()
+    assert run_cli("check").exit_code == 2

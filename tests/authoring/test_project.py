@@ -94,12 +94,27 @@ def test_an_unusable_option_is_named(option):
         (lambda p: p.add("task-author", " ", positive=True), "empty"),
         (lambda p: p.add("task-author", "Plan it", positive=True, to="task-audit"), "negative"),
         (lambda p: p.add("task-author", "Plan it", positive=True, source="import"), "source"),
-        (lambda p: p.add("task-to-tech-spec", "Plan it", positive=True), "no fixture"),
+        (lambda p: p.triage(find=" "), "nothing to search for"),
+        (lambda p: p.suggest(find="plan"), "needs a skill"),
         (lambda p: p.import_("task-author", "missing.json"), "missing.json"),
     ],
 )
 def test_a_wrong_call_raises(samples, call, reason):
     with pytest.raises(TrigmineError, match=reason):
+        call(Project())
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda p: p.triage(revist=True),
+        lambda p: p.suggest("task-author", revist=True),
+        lambda p: p.review("task-author", find="plan", revist=True),
+        lambda p: next(p.reviews(revist=True)),
+    ],
+)
+def test_a_mistyped_keyword_raises(samples, call):
+    with pytest.raises(TypeError, match="revist"):
         call(Project())
 
 

@@ -10,10 +10,10 @@ from authoring.fixtures.document import FixtureRow
 from authoring.fixtures.rules import (
     DUPLICATE_DISTANCE,
     MAX_PHRASE_LENGTH,
-    MIN_PHRASES,
     are_paraphrase_distinct,
     bare_wording,
     is_rewording,
+    missing_counts,
 )
 from authoring.lint.findings import FIXTURE, Problem, rule
 from authoring.lint.scope import Scope
@@ -42,12 +42,17 @@ def insufficient_negative(scope: Scope) -> Iterator[Problem]:
 
 
 def _too_few(scope: Scope, kind: str) -> Iterator[Problem]:
-    floor = dict(scope.settings.floors).get(kind, MIN_PHRASES)
-    for fixture in (s.fixture for s in scope.skills if s.fixture and s.is_invocable):
-        count = len(fixture.positives if kind == "positive" else fixture.negatives)
-        if count < floor:
+    is_optional = "fixture_missing" in scope.settings.lint_ignore
+    for skill in scope.skills:
+        if not ((fixture := skill.fixture) and skill.is_invocable):
+            continue
+        rows = fixture.positives if kind == "positive" else fixture.negatives
+        if missing := missing_counts(rows, scope.settings.floors)[kind == "negative"]:
             line = next((s.line for s in fixture.sections if s.kind == kind), 1)
-            yield Problem(fixture.path, line, f"it has {plural(count, kind)}, and needs {floor}")
+            message = f"it has {plural(len(rows), kind)}, and needs {len(rows) + missing}"
+            # Where having no fixture is no error, an incomplete one is none either.
+            is_warning = is_optional or not skill.needs_fixture
+            yield Problem(fixture.path, line, message, is_warning=is_warning)
 
 
 @rule(FIXTURE, "error", "Replace one of the two with another way of asking.")

@@ -9,6 +9,9 @@ const panels = new Map(
   ]),
 );
 let depth = 0; // the number of history entries back to the report with no panel open
+let reportScroll = null; // where the reader was in the report, while a panel is open
+let current = null; // the panel in the dialog
+const visited = []; // by depth, so that Back and Forward show a panel as it was left
 
 function panelAt(hash) {
   const address = plainAddress(hash);
@@ -16,20 +19,37 @@ function panelAt(hash) {
 }
 
 function followAddress() {
+  if (dialog.open) Object.assign(current, { scrollTop: byId("detail").scrollTop, focus: document.activeElement });
   const template = panelAt(location.hash);
-  if (!template) {
-    depth = 0;
-    dialog.close();
-    return;
-  }
-  depth = history.state?.depth ?? depth + 1;
+  const isReturn = history.state?.depth !== undefined;
+  depth = template ? (history.state?.depth ?? depth + 1) : 0;
   history.replaceState({ depth }, "");
-  byId("detail").replaceChildren(template.content.cloneNode(true));
-  addMenus(byId("detail"));
-  dialog.classList.toggle("of-marks", Boolean(byId("marked")));
+  if (template) showPanel(template, isReturn);
+  else showReport(isReturn);
+}
+
+function showReport(isReturn) {
+  dialog.close();
+  const top = reportScroll;
+  reportScroll = null;
+  // If the address names a section, the browser scrolls to its top once this event is over.
+  if (isReturn && top !== null) requestAnimationFrame(() => scrollTo({ top }));
+}
+
+function showPanel(template, isReturn) {
+  reportScroll ??= scrollY;
+  // The list of marks is always built anew, since the marks may have changed.
+  const isMarks = template.dataset.address === "marks";
+  const left = isReturn && visited[depth]?.template === template ? visited[depth] : null;
+  const nodes = (!isMarks && left?.nodes) || [...template.content.cloneNode(true).childNodes];
+  current = visited[depth] = { ...left, template, nodes };
+  byId("detail").replaceChildren(...nodes);
+  if (nodes === left?.nodes) showMarks();
+  else addMenus(byId("detail"));
+  dialog.classList.toggle("of-marks", isMarks);
   if (!dialog.open) dialog.showModal();
-  byId("detail").scrollTop = 0;
-  byId("detail-title").focus();
+  (byId("detail").contains(current.focus ?? null) ? current.focus : byId("detail-title")).focus();
+  byId("detail").scrollTop = current.scrollTop ?? 0;
 }
 
 function openPanel(hash) {
@@ -60,6 +80,21 @@ function linkAt(target) {
   return getSelection().isCollapsed ? target.closest(".pair")?.querySelector("a") : null;
 }
 
+// If the first click of a double click opens or closes a panel, the second lands on something that
+// the reader has not seen yet, such as the backdrop.
+let viewAtFirstClick = null;
+for (const type of ["mousedown", "click"]) {
+  const ignoreRepeat = (event) => {
+    const view = dialog.open ? current : null;
+    if (event.detail <= 1) viewAtFirstClick = view;
+    else if (view !== viewAtFirstClick) {
+      event.preventDefault();
+      event.stopPropagation();
+    }
+  };
+  document.addEventListener(type, ignoreRepeat, { capture: true });
+}
+
 document.addEventListener("click", (event) => {
   const link = linkAt(event.target);
   const wantsNewTab = event.ctrlKey || event.metaKey || event.shiftKey;
@@ -82,7 +117,10 @@ dialog.addEventListener("close", () => {
   if (dialog.open || !panelAt(location.hash)) return;
   // Browsers limit the length of the history, so the report's own entry may be gone.
   if (depth < history.length) history.go(-depth);
-  else dropAddress();
+  else {
+    dropAddress();
+    reportScroll = null;
+  }
   depth = 0;
 });
 addEventListener("popstate", followAddress);

@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import pytest
@@ -72,7 +73,23 @@ def test_a_refusal_gives_its_reason_and_changes_nothing(args, reason):
     assert not Path(".trigmine").exists()
 
 
-def test_a_skill_without_a_fixture_gets_advice_to_run_init():
+def test_the_first_phrase_starts_a_fixture_and_a_refused_one_does_not():
+    new = Path("skills/postmortem/acceptance/TRIGGER_TESTS.md")
+    assert run_cli("add", "postmortem", "--positive", "Audit this task").exit_code == 2
+    assert not new.exists()
     result = run_cli("add", "postmortem", "--positive", "Write up the outage")
-    assert result.exit_code == 2
-    assert "trigmine init postmortem" in result.stderr
+    assert "needs 2 more positives and 3 more negatives" in result.stdout
+    assert '- "Write up the outage"\n' in new.read_text()
+    assert run_json("add", "postmortem", "--negative", "Hi")["needs"]["negatives"] == 2
+
+
+def test_whole_keeps_a_long_prompt_in_the_trigger_set_and_a_short_one_in_the_fixture():
+    long, before = "Make tasks of it" + " and then some more" * 8, FIXTURE.read_bytes()
+    assert "--whole" in run_cli("add", "task-author", "--positive", long).stderr
+    added = [run_json("add", "task-author", "--positive", long, "--whole") for _ in range(2)]
+    assert [one["added"] for one in added] == [True, False]
+    queries = json.loads(Path(added[0]["path"]).read_text())
+    assert (queries, FIXTURE.read_bytes()) == ([{"query": long, "should_trigger": True}], before)
+    assert run_cli("add", "task-author", "--negative", long, "--whole").exit_code == 2
+    run_cli("add", "task-author", "--positive", "Plan the sprint", "--whole")
+    assert '"Plan the sprint"' in FIXTURE.read_text()

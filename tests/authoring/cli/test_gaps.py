@@ -1,9 +1,11 @@
+import os
 import shlex
 from pathlib import Path
 
 import pytest
 
-from tests.support import obs_row, obs_rows, run_cli, run_json, write_log, write_skill
+from tests.support import obs_row, obs_rows, run_cli, run_json, run_process, write_log, write_skill
+from trigmine import Project
 
 
 @pytest.fixture
@@ -87,7 +89,9 @@ def test_min_users_hides_phrases_but_keeps_the_rate(project):
 
 def test_the_next_command_runs_on_the_same_logs(project):
     Path("logs").rename("my logs")
-    text = run_cli("gaps", "--logs", "my logs", "--tenant", "acme", "--no-cache").stdout
+    text = run_cli(
+        "gaps", "task-author", "--logs", "my logs", "--tenant", "acme", "--no-cache"
+    ).stdout
     command = text.splitlines()[-1].removeprefix("Next: trigmine ")
     assert command == "suggest task-author --logs 'my logs' --tenant acme"
     assert "Break this PRD" in run_cli(*shlex.split(command)).stdout
@@ -123,6 +127,37 @@ def test_the_samples_fit_one_screen_and_read_the_same_from_the_cache(samples):
     text = run_cli("gaps").stdout
     assert len(text.splitlines()) < 24
     assert max(map(len, run_cli("gaps", "--all").stdout.splitlines())) <= 80
-    assert text.split("\n\n")[1].startswith("Likely misroutes, by wording (top 5 of ")
+    assert text.split("\n\n")[1].startswith("Confirmed misroutes: 17 requests\n")
     assert text.endswith("Next: trigmine triage\n")
     assert run_cli("gaps").stdout == text
+
+
+@pytest.mark.parametrize("logs", ["logs", "transcripts"])
+def test_the_plain_report_loads_no_ranking_and_no_pandas(samples, logs):
+    def loaded(*options):
+        timed = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+        result = run_process("gaps", "--logs", logs, "--no-cache", *options, env=timed)
+        names = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
+        return names & {"miner.ranking", "scipy", "pandas"}
+
+    assert loaded() == set()
+    assert "miner.ranking" in loaded("--all")
+
+
+@pytest.mark.parametrize("logs", ["logs", "transcripts"])
+def test_many_misroutes_and_a_baseline_still_fit_one_screen(samples, logs):
+    Path("old.json").write_text(run_cli("gaps", "--json", "--since", "2026-W23").stdout)
+    triage = Project(logs=[logs]).triage()
+    for card in triage.cards(20):
+        triage.answer(card, next(iter(card.guesses), None))
+    assert len(run_json("gaps", "--logs", logs)["misroutes"]) >= 3
+    for options in ([], ["--baseline", "old.json"]):
+        lines = run_cli("gaps", "--logs", logs, *options).stdout.splitlines()
+        assert len(lines) < 24
+        assert max(map(len, lines)) <= 80
+
+
+@pytest.mark.parametrize("form", [[], ["--json"], ["--markdown"], ["--limit", "2"]])
+def test_writing_the_page_does_not_change_what_is_printed(samples, form):
+    assert run_cli("gaps", *form, "--html", "page.html").stdout == run_cli("gaps", *form).stdout
+    assert "Worth checking" in Path("page.html").read_text(encoding="utf-8")

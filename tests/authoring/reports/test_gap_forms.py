@@ -15,6 +15,7 @@ from tests.traffic_support import column
 from trigmine import Project
 
 FORMS = [[], ["--json"], ["--markdown"], ["--csv"], ["--prometheus"]]
+FORMS += [["--all", *form] for form in FORMS[:3]]
 AWKWARD = [
     "a | b \\| c \\\\| d",
     "`tick`` @octocat #12 ![x](y) [link](z) <img src=x> ```",
@@ -42,7 +43,7 @@ def samples_of(*args):
 
 def test_markdown_keeps_untrusted_text_inside_code_spans(awkward):
     Path("old.json").write_text(json.dumps(run_json("gaps", "--since", "2030-01-01")))
-    text = run_cli("gaps", "--markdown", "--baseline", "old.json").stdout
+    text = run_cli("gaps", "--markdown", "--all", "--baseline", "old.json").stdout
     tokens = MarkdownIt().enable(["table", "strikethrough"]).parse(text)
     parts = [child for token in tokens for child in token.children or ()]
     assert {part.type for part in parts} == {"text", "code_inline"}

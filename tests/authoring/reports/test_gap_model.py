@@ -60,7 +60,7 @@ def test_a_request_with_several_signs_of_confusion_counts_once():
     assert found.examples == (Phrase("Draft a task", 4, "audit"),)
 
 
-def test_mistakes_outweigh_untested_requests_and_each_skill_gets_its_command():
+def test_misroutes_outweigh_untested_requests_and_each_skill_gets_its_command():
     rows = [*obs_rows(5, "Ship it", "notes"), *obs_rows(2, "Draft a task", "audit")]
     report = report_of([*rows, *obs_rows(9, "Hello", None), *obs_rows(9, "Go", "retired")])
     assert [(route.next_step, route.skill) for route in report.start] == [

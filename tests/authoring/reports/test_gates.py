@@ -1,9 +1,10 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
 
-from tests.support import obs_row, obs_rows, run_cli, run_json, write_log, write_skill
+from tests.support import REPO, obs_row, obs_rows, run_cli, run_json, write_log, write_skill
 
 INCREASE = ("--baseline", "old.json", "--fail-on-increase")
 
@@ -84,6 +85,54 @@ def test_a_baseline_alone_shows_the_changes_and_never_fails():
     ]
 
 
+def with_misroutes(count):
+    """Requests that the fixture says are misrouted, and one use of a skill that had none."""
+    log(0, 2, *obs_rows(count, "Draft a task", "idle"))
+
+
+def test_a_baseline_shows_the_change_in_usage_and_in_confirmed_misroutes():
+    save_baseline()
+    with_misroutes(3)
+    changes = run_json("gaps", "--baseline", "old.json")["baseline"]
+    assert changes["misrouted"] == {"before": 0, "after": 3}
+    assert changes["misroutes"] == [
+        {"route": "idle", "belongs": "task-author", "before": 0, "after": 3}
+    ]
+    assert changes["usage"] == [
+        {"skill": "idle", "before": 0, "after": 3},
+        {"skill": "task-author", "before": 9, "after": 2},
+    ]
+    for form in ([], ["--markdown"]):
+        text = run_cli("gaps", "--baseline", "old.json", "--html", "page.html", *form).stdout
+        text = " ".join(re.sub("[`|]", " ", text).split())
+        assert (
+            "went to idle, not to task-author 0 3 uses of idle 0 3 uses of task-author 9 2" in text
+        )
+        assert "earlier trigmine" not in text
+    page = re.sub("<[^>]*>", " ", Path("page.html").read_text(encoding="utf-8"))
+    assert "went to idle, not to task-author 0 → 3" in " ".join(page.split())
+    assert "task-author 9 → 2" in " ".join(page.split())
+
+
+@pytest.mark.parametrize(("release", "counts"), [("3558b69", "requests"), ("7946c0e", "uses")])
+def test_an_earlier_releases_baseline_gives_only_what_it_confirmed(samples, release, counts):
+    old = REPO / f"tests/data/gap-reports/{release}.json"
+    assert len(json.loads(old.read_text(encoding="utf-8"))["misroutes"]) > 1
+    changes = run_json("gaps", "--baseline", old)["baseline"]
+    assert (changes["misrouted"], changes["misroutes"]) == ({"before": 17, "after": 17}, [])
+    assert (changes["usage"], changes["usage_counts"]) == ([], counts)
+    assert "An earlier trigmine wrote the baseline" in run_cli("gaps", "--baseline", old).stdout
+
+
+def test_a_baseline_without_misroutes_is_not_taken_to_have_none():
+    old = {key: value for key, value in run_json("gaps").items() if "misroute" not in key}
+    Path("old.json").write_text(json.dumps(old))
+    with_misroutes(3)
+    changes = run_json("gaps", "--baseline", "old.json")["baseline"]
+    assert (changes["misrouted"], changes["misroutes"]) == ({"before": None, "after": 3}, [])
+    assert "unknown" in run_cli("gaps", "--baseline", "old.json", "--html", "page.html").stdout
+
+
 def test_a_baseline_without_data_fails_the_gate():
     save_baseline("--since", "2030-01-01")
     result = run_cli("gaps", *INCREASE)
@@ -100,7 +149,10 @@ def test_a_baseline_of_another_scope_is_refused(scope):
 
 @pytest.mark.parametrize(
     "damage",
-    [b"", b"{", b"[]", b"\xff\x00\xfe", b'{"schema": 1}', {"schema": 2}, {"untested": 1e999}],
+    [
+        *(b"", b"{", b"[]", b"\xff\x00\xfe", b'{"schema": 1}', {"schema": 2}, {"untested": 1e999}),
+        {"misroutes": [{"route": None, "belongs": "idle", "confirmed": "many"}]},
+    ],
 )
 def test_a_broken_baseline_says_how_to_make_one(damage):
     if isinstance(damage, dict):

@@ -1,13 +1,15 @@
 """The page in a real Chromium, opened from a file."""
 
 import re
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
 from authoring.reports.page import render_html
+from miner.records import Guesses, Phrase, Topic, WorthChecking
 from tests.browser_support import chromium, opened
-from tests.support import obs_rows, write_log, write_skill
+from tests.support import obs_rows, run_cli, write_log, write_skill
 from trigmine import Project
 
 MARKUP = "</template></script><img src=x onerror=alert(1)> {{ 7*7 }}"
@@ -85,7 +87,7 @@ def test_keyboard_reaches_the_command_and_variants_and_returns(page):
 def test_hostile_phrases_stay_text_and_fit_a_phone(page):
     page.set_viewport_size({"width": 390, "height": 800})
     assert page.evaluate("document.documentElement.scrollWidth") == 390
-    page.get_by_role("link", name="beta over alpha: 4 requests").click()
+    page.get_by_role("link", name="beta over alpha: signs only").click()
     dialog = page.get_by_role("dialog")
     expect(dialog.locator("q")).to_have_text(MARKUP)
     dialog.get_by_role("link", name="beta", exact=True).click()
@@ -141,6 +143,90 @@ def test_back_and_forward_follow_the_panels_and_keep_the_place(page):
     assert (page.url, page.evaluate("scrollY")) == (report, place)
     page.go_forward()
     expect(dialog).to_have_accessible_name(re.compile("^alpha"))
+
+
+def settled(page, expression):
+    """The value after the browser has had two frames in which to scroll."""
+    page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+    return page.evaluate(expression)
+
+
+@pytest.mark.parametrize("leave", ["close", "back"])
+def test_leaving_a_panel_keeps_the_place_in_a_section_reached_by_the_menu(page, leave):
+    page.set_viewport_size({"width": 1280, "height": 300})
+    page.locator("nav").get_by_role("link", name="Skills").click()
+    section, top = page.url, page.evaluate("scrollY")
+    link = page.locator("#table").get_by_role("link", name="idle-14")
+    link.scroll_into_view_if_needed()
+    place = settled(page, "scrollY")
+    assert place > top + 100
+    link.click()
+    page.locator("#close").click() if leave == "close" else page.go_back()
+    expect(page).to_have_url(section)
+    assert settled(page, "scrollY") == place
+    page.locator("nav a").get_by_text("Skills").evaluate("link => link.click()")
+    assert settled(page, "scrollY") == top
+
+
+def test_back_inside_the_panel_keeps_its_place_and_what_was_unfolded(page):
+    page.set_viewport_size({"width": 390, "height": 300})
+    dialog = open_skill(page, "alpha")
+    dialog.get_by_text("2 variants").click()
+    link = dialog.get_by_role("link", name="alpha over beta")
+    link.scroll_into_view_if_needed()
+    place = settled(page, "byId('detail').scrollTop")
+    assert place > 100
+    link.click()
+    assert settled(page, "byId('detail').scrollTop") == 0
+    page.go_back()
+    expect(link).to_be_focused()
+    expect(dialog.get_by_text("plan sprint 2")).to_be_visible()
+    assert settled(page, "byId('detail').scrollTop") == place
+    page.keyboard.press("Escape")
+    expect(dialog).to_be_hidden()
+    open_skill(page, "alpha")
+    assert settled(page, "byId('detail').scrollTop") == 0
+
+
+def test_a_double_click_leaves_open_what_it_opened(page):
+    page.locator("#table").get_by_role("link", name="alpha").dblclick()
+    assert settled(page, "dialog.open")
+    expect(page).to_have_url(re.compile("#skill=alpha$"))
+    page.get_by_role("dialog").get_by_text("plan sprint 1").first.dblclick(
+        position={"x": 20, "y": 8}
+    )
+    assert page.evaluate("getSelection().toString()").strip() == "plan"
+    page.mouse.click(20, 200)
+    expect(page.get_by_role("dialog")).to_be_hidden()
+
+
+def test_the_panel_of_no_route_lists_only_requests_that_had_none(browser):
+    negatives = [("order a pizza", None)]
+    write_skill("skills", "alpha", positives=["write tasks"], negatives=negatives)
+    write_log(
+        "logs/a.jsonl", [*obs_rows(2, "order a pizza", "alpha"), *obs_rows(3, "write tasks", None)]
+    )
+    run_cli("gaps", "--html", "report.html")
+    with opened(browser, "report.html") as page:
+        expect(page.locator("#misroutes q")).to_have_text(["write tasks", "order a pizza"])
+        expect(open_skill(page, "(no route)").locator("q")).to_have_text(["write tasks"])
+
+
+def test_a_question_and_a_topics_phrase_can_be_marked_on_a_phone(browser):
+    write_skill("skills", "alpha")
+    write_log("logs/a.jsonl", obs_rows(2, MARKUP, None))
+    topic = Topic(1, (MARKUP, "x" * 90), (Phrase("commit it", 2, None), Phrase("push it", 1, None)))
+    guesses = Guesses("wording", (WorthChecking(MARKUP, 2, None, "alpha"),), {}, (topic,))
+    Path("report.html").write_bytes(render_html(Project().gaps().with_guesses(guesses)).encode())
+    with opened(browser, "report.html") as page:
+        page.set_viewport_size({"width": 390, "height": 800})
+        page.locator("#questions select").select_option(label="alpha")
+        page.locator("#topics").get_by_text("2 phrasings").click()
+        page.locator("#topics select").last.select_option(label="alpha")
+        assert page.evaluate("document.documentElement.scrollWidth") == 390
+        page.get_by_role("link", name="Turn 2 marks into tests").click()
+        expect(page.locator("#marked q")).to_have_text([MARKUP, "push it"])
+        assert page.locator("img").count() == 0
 
 
 def test_close_leaves_no_panel_for_back_to_reopen(page):

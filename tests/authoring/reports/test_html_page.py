@@ -5,10 +5,11 @@ from pathlib import Path
 import pytest
 
 from authoring.reports.charts import heat_map, trend_path
-from authoring.reports.model import BaselineChanges, Change
+from authoring.reports.forms import gaps_as_markdown
+from authoring.reports.model import BaselineChanges, Change, MisroutedChange
 from authoring.reports.page import render_html
 from authoring.state.samples import Estimate
-from miner.records import Confusion, Gap, Misroute, Nearness, Phrase, Rate, Top
+from miner.records import Confusion, Gap, Guesses, Nearness, Phrase, Rate, Top, Topic, WorthChecking
 from tests.support import obs_row, obs_rows, run_cli, write_log, write_skill
 from trigmine import Project
 
@@ -29,6 +30,14 @@ def estimate(week, rate):
     return Estimate(100, 0, 100, (week,), None, 500, 0, *errors, **in_skill, in_skill_labelled=30)
 
 
+def changes_of(change, weeks=(), routes=()):
+    rates = {"all": change, "routed": change, "recurring": change, "routes": routes}
+    counts = {"usage": (), "misroutes": (), "misrouted": MisroutedChange(0, 0)}
+    return BaselineChanges(
+        weeks=weeks, **rates, **counts, usage_counts="uses", counted_corrections=True
+    )
+
+
 @pytest.fixture
 def small():
     write_skill("skills", "task-author", positives=["write tasks"])
@@ -42,11 +51,12 @@ def test_same_input_gives_the_same_page(samples):
 
 
 def test_counts_only_page_quotes_nothing(samples):
-    shown, hidden = render_html(build()), render_html(build(phrases=False))
+    shown, hidden = (render_html(build(phrases=p, guesses=True)) for p in (True, False))
     phrases = set(re.findall(r'<q dir="auto">(.{12,}?)</q>', shown))
     assert len(phrases) > 100
     assert [phrase for phrase in phrases if phrase in hidden] == []
     assert '"phrases": []' in hidden
+    assert '"onRecord": {}' in hidden
 
 
 def test_counts_are_shown_beside_the_rate_and_few_requests_are_flagged(small):
@@ -81,7 +91,7 @@ def test_baseline_shows_what_changed(small):
     rise, gone = Change(Rate(4, 1), Rate(4, 3)), Change(Rate(9, 9), Rate(0, 0))
     falls = [(f"better-{n}", Change(Rate(9, 9), Rate(9, 8 - n))) for n in range(5)]
     routes = (("task-author", rise), *falls, ("<x>", gone))
-    changes = BaselineChanges(("2026-W10", "2026-W11", "2026-W12"), rise, rise, rise, routes)
+    changes = changes_of(rise, ("2026-W10", "2026-W11", "2026-W12"), routes)
     page = render_html(replace(small, baseline=changes))
     assert "2026-W10 to 2026-W12, against 2026-W19" in page
     assert "Largest improvements better-4 few requests down 55.6 points" in words(page)
@@ -109,7 +119,7 @@ def test_250_skills_with_long_phrases_fit_in_5_mb(small):
 
 
 def test_heat_map_keeps_the_largest_pairs_of_a_large_catalog():
-    pairs = [Confusion(f"s{n}", f"s{n + 1}", 250 - n, 1, 0, 0, 0, 0, ()) for n in range(250)]
+    pairs = [Confusion(f"s{n}", f"s{n + 1}", 250 - n, 1, 0, 0, 0, 0, (), ()) for n in range(250)]
     drawn = heat_map(pairs)
     assert len(drawn.routes) == len(drawn.rivals) == 10
     assert [cell.confusion for cell in drawn.cells.values()] == pairs[:10]
@@ -120,16 +130,15 @@ def test_trend_line_breaks_at_a_week_without_requests():
     assert trend_path(weekly) == "M12.5 0h0L37.5 50M87.5 100h0"
 
 
-def test_the_page_leads_with_the_error_rate_the_coverage_and_the_misroutes(small):
-    misroute = Misroute(None, "idle", 1, 0, (Phrase("do very little", 1, None),))
-    route = replace(small.routes[0], lost=7, taken=2)
+def test_the_page_leads_with_the_rates_then_the_misroutes_then_the_questions(small):
+    pair = Confusion(None, "idle", 1, 1, 0, 0, 0, 0, (Phrase("do very little", 1, None),), ())
+    asked = (WorthChecking("take a rest", 4, None, "idle"),)
     report = replace(
-        small,
+        small.with_guesses(Guesses("meaning", asked, {None: Nearness(5, 2, 3)}, ())),
         accuracy=(estimate("2026-W18", 0.4), estimate("2026-W19", 0.2)),
-        nearness=Nearness(5, 2, 3),
-        misroutes=(misroute,),
-        ranking="meaning",
-        start=(route,),
+        confusions=(pair,),
+        misrouted=1,
+        start=(replace(small.routes[0], lost=7, taken=2),),
     )
     text = words(render_html(report))
     in_order = [
@@ -137,10 +146,13 @@ def test_the_page_leads_with_the_error_rate_the_coverage_and_the_misroutes(small
         "Error rate 20.0% 95% interval 15.0% to 25.0%",
         "60.0% reached it (40.0% to 75.0%)",
         "2026-W18 40.0% (35.0% to 45.0%)",
-        "not routed as that test expects 20.0%",
         "Untested trigger rate",
-        "Likely misroutes ranked by meaning",
-        "1 request went to no skill, not to idle do very little",
+        "Nearness to the tests an estimate",
+        "not routed as that test expects 20.0%",
+        "Confirmed misroutes: 1 request",
+        "1 request went to no skill, not to idle Confirmed by a label. do very little",
+        "Worth checking guesses by meaning",
+        "Should this go to idle? It went to no skill. take a rest",
         "7 lost 2 taken",
     ]
     assert sorted(in_order, key=text.index) == in_order
@@ -158,7 +170,7 @@ def test_the_page_leads_with_the_error_rate_the_coverage_and_the_misroutes(small
         ({"weekly": (Rate(500, 500), Rate(500, 500))}, "is not known yet"),
         ({"weekly": (Rate(500, 0), Rate(2, 2))}, "is not known yet"),
         (
-            {"baseline": BaselineChanges((), *[Change(Rate(500, 300), Rate(500, 400))] * 3, ())},
+            {"baseline": changes_of(Change(Rate(500, 300), Rate(500, 400)))},
             "Coverage is getting worse",
         ),
     ],
@@ -175,10 +187,32 @@ def test_unique_prompts_without_tests_get_no_uninformative_section():
     rows = [obs_row(text, None, time=f"2026-05-{day}T09:00:00") for day, text in prompts.items()]
     write_log("logs/a.jsonl", [*rows, obs_row("plan the sprint")])
     page = render_html(build())
-    assert re.findall('<section id="(.*?)"', page) == ["start", "skills"]
-    assert re.findall('<a href="#([a-z]+)"', page) == ["start", "skills"]
-    assert "too little data to tell" in page
+    assert re.findall('<section id="(.*?)"', page) == ["misroutes", "start", "skills"]
+    assert re.findall('<a href="#([a-z]+)"', page) == ["misroutes", "start", "skills"]
+    assert "No misroute is confirmed yet" in page
     assert 'class="spark"' not in page
+
+
+def test_topics_are_shown_unless_phrases_are_hidden_or_the_report_is_on_one_skill(small):
+    phrases = tuple(Phrase(f"commit and push {word}", 2, None) for word in "abcdefghijkl")
+    guesses = Guesses("meaning", (), {}, (Topic(1, ("commit", "<push>"), phrases),))
+    report = small.with_guesses(guesses)
+    assert report.to_dict()["topics"] == [
+        {
+            "topic": 1,
+            "words": ["commit", "<push>"],
+            "phrase": "commit and push a",
+            "requests": 24,
+            "phrasings": 12,
+        }
+    ]
+    text = words(render_html(report))
+    assert "24 requests commit, &lt;push&gt; commit and push a Mark… 12 phrasings" in text
+    assert "3 not listed. The command below shows them. trigmine topics" in text
+    assert '| 24 | `commit, <push>` | `"commit and push a"` |' in gaps_as_markdown(report, 5)
+    for other in (build(phrases=False), build("idle")):
+        other = other.with_guesses(guesses)
+        assert "commit" not in f"{render_html(other)}{gaps_as_markdown(other, 5)}{other.to_dict()}"
 
 
 def test_a_truncated_list_names_the_option_that_gives_the_rest():

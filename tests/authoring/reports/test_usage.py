@@ -122,7 +122,7 @@ def test_without_a_listing_nothing_is_known_and_the_cost_is_computed():
 def test_an_always_on_skill_is_not_called_unused():
     conversation(("draft a memo", "memo"), listing=WHOLE)
     Path("trigmine.yaml").write_text("ignore_skills: [memo]")
-    assert "memo" not in screen("--all").partition("Likely misroutes")[0]
+    assert "memo" not in screen("--all").partition("No misroute")[0]
 
 
 def test_conversations_are_counted_by_what_their_listing_held():
@@ -236,7 +236,7 @@ def test_every_agents_sample_has_the_same_usage(name):
 def test_the_demos_transcripts_show_usage_and_a_cut_description(samples):
     result = run_cli("gaps", "--logs", "transcripts")
     assert "after a reply" in result.stdout
-    assert "3 may have missed requests" in result.stdout
+    assert "No misroute is confirmed yet" in result.stdout
     assert "cut in 11 of 14 conversations" in result.stdout
     assert len(result.stdout.splitlines()) <= 25
     assert json.loads(run_cli("gaps", "--logs", "transcripts", "--json").stdout)["requests"] == 96

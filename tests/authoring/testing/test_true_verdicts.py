@@ -141,6 +141,6 @@ def test_file_types_give_no_false_misroute():
     routes = {"summarise ./q3/report.pdf": "refund", "summarise ./q3/sales.xlsx": "shipping"}
     write_log("logs/files.jsonl", [obs_row(*pair) for pair in routes.items()])
     Project().add("refund", "summarise ./q3/report.pdf", positive=True)
-    assert not any(misroute.confirmed for misroute in Project().gaps().misroutes)
+    assert not Project().gaps().misroutes
     assert Project().add("shipping", "summarise ./q3/sales.xlsx", positive=True).added
     assert Project().test().passed

@@ -1,5 +1,6 @@
 from miner.evidence.confusion import confusions
 from miner.evidence.coverage import Coverage
+from miner.evidence.misroutes import Misroutes
 from miner.evidence.traffic import Traffic, mine
 from miner.evidence.trends import new_phrasings, route_changes, weekly_trend
 from miner.query import LogQuery
@@ -41,20 +42,20 @@ def test_a_phrase_that_moved_is_a_change_and_not_new_and_one_that_alternates_is_
     assert [line.phrase for line in new.items] == ["brand new"]
 
 
-def test_a_request_that_hesitated_over_a_close_rival_counts_once():
+def test_close_calls_and_hesitations_are_signs_and_no_misroutes():
     rows = obs_rows(3, "both signs", "a", confidence=0.6, runners_up=[("b", 0.58)])
     rows += obs_rows(2, "only close", "a", confidence=0.9, runners_up=[("b", 0.8)])
     rows += obs_rows(5, "clear", "a", confidence=0.9, runners_up=[("b", 0.1)])
     traffic = mined(rows)
-    (pair,) = confusions(traffic, [])
+    (pair,) = confusions(traffic, Misroutes(), 5)
     assert (pair.route, pair.rival, pair.requests, pair.hesitations, pair.close_runners_up) == (
         "a",
         "b",
-        5,
+        0,
         3,
         5,
     )
-    assert [line.phrase for line in pair.examples] == ["both signs", "only close"]
+    assert [line.phrase for line in pair.sign_examples] == ["both signs", "only close"]
 
 
 def test_no_traffic_has_no_history():
@@ -64,4 +65,4 @@ def test_no_traffic_has_no_history():
         [],
         0,
     )
-    assert confusions(traffic, []) == []
+    assert confusions(traffic, Misroutes(), 5) == []

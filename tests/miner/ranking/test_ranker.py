@@ -7,8 +7,9 @@ import pytest
 from authoring.catalog.loading import load_catalog
 from miner.evidence.coverage import Coverage
 from miner.evidence.traffic import Traffic, mine
-from miner.query import LogQuery
-from miner.ranking import beliefs
+from miner.query import LogQuery, no_progress
+from miner.ranking import clusters, graph
+from miner.ranking.likeness import Space
 from miner.ranking.ranker import Ranker
 from miner.records import QUEUES, Answer, Expectation, Label, SkillProfile
 from miner.text.keys import key_digest, key_of
@@ -59,7 +60,7 @@ def ranker_for(rows, fixtures=(), **options):
 
 def queues_for(rows, fixtures=(), skill=SKILL, decided=(), **options):
     ranker = ranker_for(rows, fixtures, **options)
-    return ranker.for_skill(skill, limit=10, decided=decided).queues()
+    return ranker.for_skill(skill, limit=10, decided=decided)(())
 
 
 def phrases(candidates):
@@ -145,12 +146,12 @@ def test_positives_are_ordered_by_traffic_and_skip_near_repeats():
 
 def test_answers_use_up_slots_and_undo_restores_the_queues():
     ranking = ranker_for(usual_rows()).for_skill(SKILL, limit=2)
-    before = ranking.queues()
-    after = ranking.queues([Answer(before["positive"][0], "skipped")])
+    before = ranking(())
+    after = ranking([Answer(before["positive"][0], "skipped")])
     assert len(before["positive"]) == 2
     assert len(after["positive"]) == 1
     assert before["positive"][0].cluster.phrase not in offered(after)
-    assert ranking.queues() == before
+    assert ranking(()) == before
 
 
 ALIKE = ["create a breakdown of the roadmap epic", "roadmap epic breakdown wanted by friday"]
@@ -160,12 +161,10 @@ def test_an_answer_reranks_the_phrases_like_it():
     rows = [*usual_rows(), obs_row(ALIKE[1], None)]
     rows.append(obs_row(ALIKE[0], "task-audit", confidence=0.6, runners_up=[(SKILL, 0.59)]))
     ranking = ranker_for(rows).for_skill(SKILL, limit=10)
-    first = find(ranking.queues(), ALIKE[0])
-    assert ALIKE[1] not in phrases(ranking.queues()["missed"])
-    assert ALIKE[1] not in phrases(
-        ranking.queues([Answer(first, "labelled", "task-audit")])["missed"]
-    )
-    assert ALIKE[1] in phrases(ranking.queues([Answer(first, "labelled", SKILL)])["missed"])
+    first = find(ranking(()), ALIKE[0])
+    assert ALIKE[1] not in phrases(ranking(())["missed"])
+    assert ALIKE[1] not in phrases(ranking([Answer(first, "labelled", "task-audit")])["missed"])
+    assert ALIKE[1] in phrases(ranking([Answer(first, "labelled", SKILL)])["missed"])
 
 
 def test_ratified_cases_inform_later_reviews():
@@ -200,7 +199,9 @@ def test_a_log_without_confidences_is_ranked_by_wording():
 
 
 def test_a_skill_with_no_traffic_and_no_fixture_is_found_by_its_name():
-    queues = queues_for(usual_rows(), skill="weather")
+    traffic = mine(LogQuery((str(write_log("obs.jsonl", usual_rows())),)))
+    ranker = Ranker(Coverage(traffic, []), [*PROFILES, SkillProfile("weather")])
+    queues = ranker.for_skill("weather", limit=10)(())
     assert phrases(queues["missed"])[0] == "what is the weather like"
     assert queues["positive"] == queues["suspect"] == []
 
@@ -214,25 +215,9 @@ def test_a_lone_request_is_a_positive(phrase):
 
 def test_nothing_to_offer_gives_four_empty_queues():
     no_logs = Ranker(Coverage(Traffic.empty(), []), [])
-    assert no_logs.for_skill(SKILL, limit=5).queues() == NO_QUEUES
+    assert no_logs.for_skill(SKILL, limit=5)(()) == NO_QUEUES
     assert queues_for([obs_row("hello", None)]) == NO_QUEUES
     assert queues_for([obs_row("plan it")], [Expectation(SKILL, "plan it", True)]) == NO_QUEUES
-
-
-def test_a_fixture_edit_compares_only_its_own_skill_again():
-    write_log("obs.jsonl", usual_rows())
-    embedded = []
-
-    def embed(texts, progress=None):
-        embedded.append(list(texts))
-        return np.array([[1, "create" in text, "review" in text] for text in texts], float)
-
-    embed.identity = "words"
-    for phrase in "ab":
-        coverage = Coverage(mine(LogQuery(("obs.jsonl",))), [Expectation("invoice", phrase, True)])
-        Ranker(coverage, [], embed=embed).for_skill("invoice", limit=5).queues()
-    _requests, *skill_texts = embedded
-    assert skill_texts == [["invoice", "a", "task audit", "task author"], ["invoice", "b"]]
 
 
 @pytest.fixture
@@ -242,17 +227,30 @@ def sample_ranker():
     return Ranker(Coverage(mine(query), catalog.expectations()), catalog.profiles())
 
 
-def test_the_samples_show_a_misroute_and_draw_on_the_pools_in_turn(sample_ranker):
-    queues = sample_ranker.for_skill(SKILL, limit=10).queues()
-    assert "Break this PRD into tickets" in phrases(queues["missed"])
-    assert {c.pool for c in queues["negative"][:2]} == {"sibling", "none"}
+def test_the_samples_show_their_commonest_misroute_first(sample_ranker):
+    queues = sample_ranker.for_skill(SKILL, limit=10)(())
+    assert phrases(queues["missed"])[0] == "Break this PRD into tickets"
+
+
+def test_negatives_are_drawn_from_the_pools_in_turn():
+    rows = usual_rows()
+    for route in ("task-audit", "invoice"):
+        for phrase in USUAL[route]:
+            rows += obs_rows(
+                9 if route == "task-audit" else 1, phrase, route, runners_up=[(SKILL, 0.89)]
+            )
+    labels = [
+        label(phrase, route) for route in ("task-audit", "invoice") for phrase in USUAL[route]
+    ]
+    negatives = queues_for(rows, labels=labels)["negative"]
+    assert [c.pool for c in negatives[:2]] == ["sibling", "other persona"]
 
 
 def test_all_skills_at_once_match_one_at_a_time_and_repeat_no_phrase(sample_ranker):
     skills = [SKILL, "task-audit", "task-to-tech-spec"]
     together = sample_ranker.queues_for(skills, limit=10, decided={})
     for skill in skills:
-        assert together[skill] == sample_ranker.for_skill(skill, limit=10).queues()
+        assert together[skill] == sample_ranker.for_skill(skill, limit=10)(())
         assert len(set(offered(together[skill]))) == len(offered(together[skill]))
 
 
@@ -263,7 +261,7 @@ def label(phrase, belongs):
 def test_a_cluster_labelled_with_its_route_is_not_offered_as_a_mistake():
     labels = [label(MISSED, "task-audit"), label(SUSPECT, SKILL)]
     ranker = ranker_for(usual_rows(), labels=labels)
-    queues = ranker.for_skill(SKILL, limit=10).queues()
+    queues = ranker.for_skill(SKILL, limit=10)(())
     assert MISSED not in phrases(queues["missed"])
     assert queues["suspect"] == []
     assert {MISSED, SUSPECT}.isdisjoint(phrases(ranker.triage().cards([], 50)))
@@ -291,9 +289,9 @@ def test_small_talk_is_limited_to_a_small_share_of_triage():
 
     rows = [*usual_rows(), *(obs_row(noise(), "invoice", confidence=0.2) for _ in range(80))]
     rows += [obs_row(noise(), None) for _ in range(200)]
-    rows += [obs_row(f"create tickets for {noise()[:15]}", None) for _ in range(16)]
-    queues = Counter(card.queue for card in ranker_for(rows).triage().cards([], 15))
-    assert queues == {"missed": 14, "suspect": 1}
+    rows += [obs_row(f"create tickets for {noise()[:15]}", None) for _ in range(30)]
+    queues = Counter(card.queue for card in ranker_for(rows).triage().cards([], 25))
+    assert queues == {"missed": 24, "suspect": 1}
 
 
 def test_a_few_accidental_invocations_do_not_outweigh_the_name_and_the_description():
@@ -305,7 +303,7 @@ def test_a_few_accidental_invocations_do_not_outweigh_the_name_and_the_descripti
     rows += [{"phrase": p, "route": None} for p in (*others, "debug this test for me", wanted)]
     profile = SkillProfile("brainstorming", "Explore ideas and design options before building.")
     ranker = Ranker(Coverage(mine(LogQuery((str(write_log("log.jsonl", rows)),))), []), [profile])
-    queues = ranker.for_skill("brainstorming", limit=5).queues()
+    queues = ranker.for_skill("brainstorming", limit=5)(())
     assert phrases(queues["missed"])[0] == wanted
     assert not any(phrase.startswith("brainstorm") for phrase in phrases(queues["suspect"]))
 
@@ -321,7 +319,7 @@ def test_a_skill_that_the_model_may_not_invoke_is_never_guessed():
     traffic = mine(LogQuery((str(write_log("obs.jsonl", usual_rows())),)))
     profiles = [SkillProfile(p.name, is_invocable=p.name != SKILL) for p in PROFILES]
     ranker = Ranker(Coverage(traffic, []), profiles)
-    assert ranker.for_skill(SKILL, limit=5).queues()["missed"] == []
+    assert ranker.for_skill(SKILL, limit=5)(())["missed"] == []
     assert all(SKILL not in card.guesses for card in ranker.triage().cards([], 50))
 
 
@@ -334,14 +332,80 @@ def test_guesses_for_a_sample_do_not_depend_on_the_route():
     assert [each[0] for each in guesses] == [SKILL]
 
 
-def test_a_large_log_embeds_only_what_can_reach_a_queue(monkeypatch):
-    monkeypatch.setattr(beliefs, "MAX_EMBEDDED", 10)
-    sizes = []
+def agent_ranker(rows, profiles, fixtures=(), **options):
+    rows = [{"phrase": phrase, "route": route} for phrase, route in rows]
+    traffic = mine(LogQuery((str(write_log("log.jsonl", rows)),)))
+    return Ranker(Coverage(traffic, fixtures), profiles, **options)
 
-    def embed(texts, progress=None):
-        sizes.append(len(texts))
-        return np.array([[1, "create" in text, "review" in text] for text in texts], float)
 
-    embed.identity = "words"
-    assert MISSED in phrases(queues_for(usual_rows(), embed=embed)["missed"])
-    assert max(sizes) == 10
+UNRELATED = [(phrase, None) for texts in USUAL.values() for phrase in texts]
+
+
+def test_a_skill_named_with_an_everyday_word_does_not_attract_that_word():
+    steering = ["continue", "please continue", "ok continue with the css", "continue fixing it"]
+    wanted = "pick up the handoff from the previous session"
+    about = 'Continue from a handoff that a previous session left. Use for "continue".'
+    profile = SkillProfile("continue", about, triggers=("continue",))
+    rows = [*UNRELATED, *((phrase, None) for phrase in (*steering * 5, wanted))]
+    ranker = agent_ranker(rows, [profile])
+    missed = ranker.for_skill("continue", limit=10)(())["missed"]
+    for shown in map(phrases, (missed, ranker.triage().cards([], 10))):
+        assert shown[0] == wanted
+        assert set(shown).isdisjoint(steering)
+
+
+def test_a_skill_with_only_an_everyday_name_can_still_be_reviewed():
+    ranker = agent_ranker([("go", None), ("go on", "go")], [SkillProfile("go")])
+    assert phrases(ranker.for_skill("go", limit=5)(())["positive"]) == ["go on"]
+    assert ranker.guesses_for(["go"]) == [()]
+
+
+def test_a_negative_lowers_the_requests_that_are_nearer_to_it_than_to_any_positive():
+    phrase = "buy concert tickets for tonight"
+    rows, positive = [*UNRELATED, (phrase, None)], Expectation(SKILL, "write tickets for it", True)
+    negative = Expectation(SKILL, "tonight, buy me concert tickets", False)
+
+    def chance(fixtures):
+        beliefs = agent_ranker(rows, PROFILES, fixtures).beliefs
+        return beliefs.all_chances[list(beliefs.clusters.phrase).index(phrase), 1]
+
+    assert chance([positive, negative]) < chance([positive]) / 5
+
+
+def test_an_answer_on_a_request_from_outside_the_queue_teaches_it_too():
+    ranker = ranker_for([*usual_rows(), *(obs_row(phrase, None) for phrase in ALIKE)])
+    (found,) = ranker.matching("Roadmap CREATE", (), 5)
+    queue = ranker.triage(decided={key_digest(key_of(found.cluster.phrase))})
+    cards = queue.cards([Answer(found, "labelled", "invoice")], 5)
+    card = next(card for card in cards if card.cluster.phrase == ALIKE[1])
+    assert card.guesses[0] == "invoice"
+
+
+def test_a_search_finds_every_word_and_never_a_hidden_variant():
+    typo = MISSED.replace("mobile", "moble")
+    rows = [*usual_rows(), obs_row(typo, "task-audit"), obs_row("café 100% _off", None)]
+    assert phrases(ranker_for(rows).matching("moble tickets", (), 5)) == [MISSED]
+    assert ranker_for(rows, min_users=2).matching("moble", (), 5) == []
+    for text in ("cafe", "%", "_OFF 100"):
+        assert phrases(ranker_for(rows).matching(text, (), 5)) == ["café 100% _off"]
+    assert ranker_for(rows).matching("'; -- 999", (), 5) == []
+
+
+def test_a_search_reaches_the_clusters_that_a_large_log_does_not_rank(monkeypatch):
+    monkeypatch.setattr(clusters, "MAX_CLUSTERS", 4)
+    ranker = ranker_for(usual_rows())
+    assert len(ranker.beliefs.clusters.id) == 4
+    assert len(ranker.matching("e", (), 50)) == 17
+
+
+def test_the_graph_of_a_large_log_finds_the_neighbours_of_a_small_one(monkeypatch):
+    rng = random.Random(0)
+    words = ["".join(rng.choices("bdfghjkmpqwxyz", k=7)) for _ in range(120)]
+    texts = [" ".join(rng.sample(words[n % 20 * 6 : n % 20 * 6 + 6], 4)) for n in range(600)]
+    _, vectors = Space.fitted(texts, None)
+    exact = graph.Graph.of(vectors, no_progress)
+    monkeypatch.setattr(graph, "_POOL_SIZE", 150)
+    monkeypatch.setattr(graph, "_GROUP_SIZE", 20)
+    bounded = graph.Graph.of(vectors, no_progress)
+    assert (bounded.neighbours != np.arange(600)[:, None]).all()
+    assert bounded.likeness.mean() > 0.95 * exact.likeness.mean()

@@ -14,7 +14,7 @@ LABELS = Path(".trigmine/accuracy.jsonl")
 TOPICS = ["billing", "onboarding", "search", "the mobile app", "exports", "single sign-on"]
 OUTAGES = ["Write up the outage", "Postmortem please", "What went wrong last night?"]
 SMALL_TALK = ["What is for lunch", "Thanks a lot", "Rename this variable"]
-POSTMORTEM, TASK_AUDIT, NO_SKILL = "12n"
+POSTMORTEM, TASK_AUDIT, NO_SKILL = "120"
 
 
 def router(routes):

@@ -45,4 +45,4 @@ def test_invoking_a_skill_by_hand_marks_the_request_before_as_missed():
 
 def test_one_key_shows_the_turn_before_masked(press):
     claude_session("logs/s.jsonl", "mail ann@example.com about it", VAGUE, "/task-author do that")
-    assert 'Before it: "mail [REDACTED-EMAIL] about it"' in press("tq").stdout
+    assert 'Before it: "mail [REDACTED-EMAIL] about it"' in press("mq").stdout

@@ -14,6 +14,7 @@ AUTHOR = Path("skills/task-author/acceptance/TRIGGER_TESTS.md")
 AUDIT = Path("skills/task-audit/acceptance/TRIGGER_TESTS.md")
 TICKETS = "Draft tickets for the billing epic"
 TYPO = "Draft tickets for the biling epic"
+LONG = TICKETS + " and then draft more tasks for the backlog" * 3
 MISSED = "Draft a backlog of tasks and tickets from this PRD"
 
 
@@ -126,12 +127,33 @@ def test_an_edit_changes_the_source_and_is_masked(tickets, press):
 
 
 def test_a_long_phrase_is_shortened_by_the_person_and_the_rest_is_not_stored(project, press):
-    long = TICKETS + " and then draft more tasks for the backlog" * 3
-    project(obs_rows(2, long))
-    result = press(f"pne{CLEAR}{TICKETS}{ENTER}pqw")
-    assert result.said.count("Not added: The phrase has 160 characters") == 2
+    project(obs_rows(2, LONG))
+    result = press(f"pbn0bpe{CLEAR}{TICKETS}{ENTER}qw")
+    assert result.said.count("160 characters, and a fixture takes 120") == 3
     assert positives() == [TICKETS]
     assert "backlog" not in Path(".trigmine/cases.jsonl").read_text()
+
+
+@pytest.mark.parametrize(("keys", "should_trigger"), [("pt", True), ("n0t", False)])
+def test_a_long_prompt_can_be_kept_whole_and_survives_leaving(project, press, keys, should_trigger):
+    project(obs_rows(2, LONG))
+    press(f"{keys}qk")
+    assert LONG in press("qw").said
+    queries = json.loads(Path("skills/task-author/evals/trigger-evals.json").read_text())
+    assert (queries, positives()) == ([{"query": LONG, "should_trigger": should_trigger}], [])
+
+
+def test_a_long_prompt_can_be_only_a_label(project, press):
+    project(obs_rows(2, LONG))
+    press("plq")
+    assert [(case.belongs, case.pick) for case in cases() if case.label] == [("task-author", None)]
+    assert offered() == []
+
+
+def test_the_other_side_of_a_misroute_starts_a_fixture(tickets, press):
+    press(f"npostmortem{ENTER}yqw")
+    (row,) = read_fixture(Path("skills/postmortem/acceptance/TRIGGER_TESTS.md")).entries
+    assert (row.phrase, row.is_positive) == (TICKETS, True)
 
 
 def test_a_typed_phrase_that_the_logs_hold_has_them_as_its_source(tickets, press):
@@ -140,7 +162,7 @@ def test_a_typed_phrase_that_the_logs_hold_has_them_as_its_source(tickets, press
 
 
 def test_a_typed_phrase_that_breaks_a_rule_can_be_corrected(tickets, press):
-    result = press(f"o{ENTER}ox{ENTER}boExpand the specs{ENTER}pg into small stories{ENTER}pqw")
+    result = press(f"o{ENTER}ox{ENTER}boExpand the specs{ENTER}p2 into small stories{ENTER}pqw")
     assert 'within 3 edits of the positive "Expand the spec"' in result.said
     assert positives() == ["Expand the specs into small stories"]
     assert (attribution().source, attribution().requests) == ("guide", None)
@@ -158,7 +180,7 @@ def test_mistakes_come_first_and_a_misroute_can_reach_both_fixtures(missed, pres
 
 def test_one_undo_takes_back_both_sides_and_the_offer_can_be_declined(missed, press):
     before = AUDIT.read_bytes()
-    press("pyupnqw")
+    press("pyupsqw")
     assert positives() == [MISSED]
     assert AUDIT.read_bytes() == before
     assert Cases.load(Path()).unwritten("task-audit") == []
@@ -208,7 +230,7 @@ def test_a_negative_whose_target_is_under_min_confidence_is_marked(missed, press
 )
 def test_a_pick_is_marked_when_its_latest_request_would_fail(project, press, latest, reason):
     project(obs_rows(9, TICKETS) + obs_rows(1, TICKETS, time="2026-05-05T09:00:00", **latest))
-    assert f"its latest request {reason}" in press(f"o{TICKETS}{ENTER}piqd").said
+    assert f"its latest request {reason}" in press(f"o{TICKETS}{ENTER}pqd").said
     added = run_json("add", "task-author", "--positive", TICKETS, "--source", "obs")
     assert reason in added["router_failure"]
     assert run_cli("test", "task-author").exit_code == 1
@@ -269,7 +291,7 @@ def test_a_restored_pick_is_masked_with_a_pattern_added_since(tickets, press):
     "damage", [{"routing": {"route": ["a"], "confidence": 1}}, {"target": 7}, {"phrase": 7}]
 )
 def test_a_case_with_a_field_of_the_wrong_type_is_skipped(missed, press, damage):
-    press("pnqk")
+    press("psqk")
     path = Path(".trigmine/cases.jsonl")
     path.write_text(json.dumps(json.loads(path.read_text().splitlines()[1]) | damage))
     result = run_cli("gaps")
@@ -281,7 +303,7 @@ def test_cases_that_cannot_be_read_do_not_stop_the_gap_report(tickets):
     Path(".trigmine/cases.jsonl").mkdir(parents=True)
     result = run_cli("gaps")
     assert result.exit_code == 0
-    assert "ratified corrections are not counted" in result.stderr
+    assert "labels confirm no misroute" in result.stderr
 
 
 def test_a_restored_pick_is_checked_again(tickets, press):
@@ -298,11 +320,11 @@ def test_a_restored_pick_is_checked_again(tickets, press):
 def test_an_edit_made_during_the_confirmation_stays(tickets, press, monkeypatch, theirs, expected):
     ask_key = prompts.ask_key
 
-    def edit_then_ask(question, answers):
+    def edit_then_ask(question, answers, **more):
         if "w" in answers:
             last = '- "Expand the spec"\n'
             AUTHOR.write_text(AUTHOR.read_text().replace(last, f'{last}- "{theirs}"\n'))
-        return ask_key(question, answers)
+        return ask_key(question, answers, **more)
 
     monkeypatch.setattr(prompts, "ask_key", edit_then_ask)
     result = press("pqw")
@@ -324,7 +346,7 @@ def test_a_phrase_cannot_send_control_codes_to_the_terminal(project, press):
 
 
 def test_an_edited_correction_counts_among_the_confusions(missed, press):
-    press(f"e now{ENTER}pnqw")
+    press(f"e now{ENTER}psqw")
     (pair,) = run_json("gaps")["confusions"]
     assert (pair["rival"], pair["ratified_corrections"]) == ("task-author", 3)
 
@@ -332,7 +354,7 @@ def test_an_edited_correction_counts_among_the_confusions(missed, press):
 def test_all_takes_the_most_untested_skill_first(project, press):
     rubric = "Check completeness against the rubric"
     project(obs_rows(9, rubric, "task-audit") + obs_rows(2, TICKETS))
-    result = press(f"yo{rubric}{ENTER}piqw" + "sq", "suggest", "--all")
+    result = press(f"yo{rubric}{ENTER}pqw" + "sq", "suggest", "--all")
     assert result.exit_code == 0
     assert result.said.index("Skill 1 of 3: task-audit") < result.said.index("2 of 3: task-author")
     assert (positives(AUDIT), positives()) == ([rubric], [])

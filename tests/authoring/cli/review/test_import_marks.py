@@ -43,7 +43,7 @@ def test_confirmed_marks_become_tests_of_every_skill_and_are_not_asked_again(pre
         (RIGHT, "task-author", "task-author"),
         (LONG, None, "postmortem"),
     )
-    assert press("cccwqw", "import", "marks.json").exit_code == 0
+    assert press("yyytqw", "import", "marks.json").exit_code == 0
     assert rows("task-author") == [(MISSED, "task-author", "obs"), (RIGHT, "task-author", "obs")]
     assert rows("task-audit") == [(MISSED, "task-author", "obs")]
     whole = json.loads(Path("skills/postmortem/evals/trigger-evals.json").read_text())
@@ -53,13 +53,13 @@ def test_confirmed_marks_become_tests_of_every_skill_and_are_not_asked_again(pre
 
 
 def test_a_mark_is_only_a_proposal(press):
-    press("nqw", "import", "--marks", save((MISSED, "task-audit", "task-author")))
+    press("0qw", "import", "--marks", save((MISSED, "task-audit", "task-author")))
     assert (rows("task-author"), rows("task-audit")) == ([], [(MISSED, None, "obs")])
 
 
 def test_two_variants_of_one_cluster_keep_their_own_words_and_marks(press):
     save((MISSED, "task-audit", "task-author"), (f"{MISSED} now", "task-audit", None))
-    press("ccqw", "import", "marks.json")
+    press("yyqw", "import", "marks.json")
     assert [row[:2] for row in rows("task-audit")] == [
         (MISSED, "task-author"),
         (f"{MISSED} now", None),
@@ -68,8 +68,8 @@ def test_two_variants_of_one_cluster_keep_their_own_words_and_marks(press):
 
 def test_an_interrupted_review_says_how_to_go_on(press):
     save((MISSED, "task-audit", "task-author"), (RIGHT, "task-author", None))
-    assert "To go on: trigmine import marks.json" in press("c", "import", "marks.json").said
-    press("cqw", "import", "marks.json")
+    assert "To go on: trigmine import marks.json" in press("y", "import", "marks.json").said
+    press("yqw", "import", "marks.json")
     assert [row[0] for row in rows("task-author")] == [MISSED, RIGHT]
 
 

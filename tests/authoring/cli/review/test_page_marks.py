@@ -10,7 +10,8 @@ from playwright.sync_api import expect
 
 from tests.authoring.cli.review.test_import_marks import rows
 from tests.browser_support import chromium, opened
-from tests.support import obs_row, obs_rows, run_cli, run_json
+from tests.support import obs_row, obs_rows, run_cli, run_json, write_log, write_skill
+from trigmine import Project
 
 QUOTED = """Don't run $(touch hit) or `touch hit`; say "it’s $HOME" \\\\ \\' & stop! 計画 👍"""
 HIDDEN = "pay \u202egnp.exe \x1b[31m now </script><!-- please"
@@ -86,11 +87,63 @@ def test_marks_of_each_kind_become_tests(page, press, way):
         {"phrase": HIDDEN, "route": "task-audit", "belongs": None},
     ]
     with ThreadPoolExecutor() as pool:  # the browser's event loop holds this thread
-        assert pool.submit(press, "cccwysqw", *arguments).result().exit_code == 0
+        assert pool.submit(press, "yyytysqw", *arguments).result().exit_code == 0
     assert rows("task-author") == [(QUOTED, "task-author", "obs"), (PLAIN, "task-author", "obs")]
     assert rows("task-audit") == [(QUOTED, "task-author", "obs")]
     whole = json.loads(Path("skills/postmortem/evals/trigger-evals.json").read_text())
     assert whole == [{"query": LONG, "should_trigger": True}]
+
+
+def test_a_mark_says_so_exactly_if_it_will_make_no_test(page):
+    write_skill("skills", "by-hand", **{"disable-model-invocation": True})
+    write_log(f"{LOGS}/more.jsonl", [obs_row("Ship the old way", "retired")])
+    run_cli("gaps", "--logs", LOGS, "--html", "report.html")
+    page.reload()
+    triage = Project(logs=[LOGS]).triage()
+    warned = set()
+    for route, phrase in ((None, LONG), ("task-author", PLAIN), ("retired", "Ship the old way")):
+        card = triage.context.card_maker.logged(phrase)
+        for belongs in (None, "by-hand", "postmortem", route):
+            marked = menu(page, route or "", phrase[:12])
+            marked.select_option(value=json.dumps(belongs))
+            note = "".join(marked.locator("..").locator(".outcome").all_text_contents())
+            assert bool(note) != bool(triage.tests_from(card, belongs, keep=True)), (route, belongs)
+            warned.add(
+                note.removeprefix("Makes no test: ").removesuffix(". It is kept as a label.")
+            )
+    assert {"no skill is involved", "only a person can call by-hand"} < warned
+    assert "retired is not a skill that you test" in warned
+    expect(page.locator("dialog .to-marks")).to_have_text("Import 3 marks")
+
+
+def test_a_mark_on_the_accuracy_sample_says_that_it_makes_no_test(page):
+    sample = Project(logs=[LOGS]).accuracy()
+    sample.answer(sample.next(), None)
+    run_cli("gaps", "--logs", LOGS, "--html", "report.html")
+    page.reload()
+    menu(page, "task-author", PLAIN).select_option(label="postmortem")
+    expect(page.locator("dialog .outcome")).to_contain_text("it is in the accuracy sample")
+
+
+def test_an_imported_mark_shows_as_done_in_the_next_report(page):
+    menu(page, "task-author", PLAIN).select_option(label="task-author (as routed)")
+    open_marks(page)
+    project = Project(logs=[LOGS])
+    review = project.review_import(project.import_marks(text=arguments_of(copied(page, 0))[-1]))
+    review.answer(review.next(), "task-author", keep=True)
+    review.write()
+    run_cli("gaps", "--logs", LOGS, "--html", "report.html")
+    assert PLAIN not in Path("report.html").read_text(encoding="utf-8")  # a test now covers it
+    page.reload()
+    expect(page.locator("#marked .outcome")).to_have_text("Done: on record as task-author.")
+    expect(page.locator("#save")).to_be_hidden()
+    page.locator("#marked select").select_option(label="postmortem")
+    expect(page.locator("#marked .outcome")).to_contain_text("--revisit")
+    page.locator("#marked select").select_option(label="task-author (as routed)")
+    menu(page, "task-audit", "touch hit").select_option(label="postmortem")
+    expect(page.locator("dialog .to-marks")).to_have_text("Turn 1 mark into tests")
+    open_marks(page)
+    assert PLAIN not in copied(page, 0)
 
 
 def test_a_pasted_document_stays_out_of_the_page_and_can_still_be_marked(page):

@@ -22,7 +22,7 @@ def test_a_review_in_a_real_terminal_with_completion(project):
             ("Where should it go", "aud"),
             ("task-", "\t"),
             ("task-audit", "\r"),
-            ("Also add it", "n"),
+            ("Also add it", "s"),
             ("What next", "q"),
             ("Write this", "w"),
         ]:

@@ -1,6 +1,7 @@
 """Every key of triage. The cards are given, so that no test depends on the ranking's order."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -10,7 +11,7 @@ from authoring.project import Project
 from authoring.state.cases import Cases
 from miner.errors import TrigmineError
 from miner.records import Candidate
-from tests.support import obs_rows, run_cli, run_json
+from tests.support import obs_rows, run_cli, run_json, write_skill
 
 ENTER, ESC, CLEAR, CTRL_C = "\r", "\x1b", "\x15", "\x03"
 MISSED = "Draft a backlog of tasks and tickets from this PRD"
@@ -67,7 +68,7 @@ def test_one_key_makes_a_misroute_a_test_of_both_skills(missed):
     result = missed("1qw")
     assert rows("task-author") == rows("task-audit") == [(MISSED, "task-author")]
     assert "1 task-author Drafts tasks, tickets" in result.said
-    assert "task-audit 1 negative task-author 1 positive" in result.said
+    assert "task-audit 1 negative incomplete task-author 1 positive" in result.said
     assert "+++" not in result.said
     assert result.stdout.splitlines()[-1].endswith("then run: trigmine test task-author")
 
@@ -75,15 +76,15 @@ def test_one_key_makes_a_misroute_a_test_of_both_skills(missed):
 @pytest.mark.parametrize(
     ("keys", "belongs", "tests"),
     [
-        ("nqw", [None], [(MISSED, None)]),
-        ("rq", ["task-audit"], []),
-        ("kqw", ["task-audit"], [(MISSED, "task-audit")]),
+        ("0qw", [None], [(MISSED, None)]),
+        ("gq", ["task-audit"], []),
+        ("pqw", ["task-audit"], [(MISSED, "task-audit")]),
         ("aq", [], []),
         (f"f{ESC}ftask{ENTER}-auth{ENTER}qw", ["task-author"], [(MISSED, "task-author")]),
         (f"fnobody{ENTER}{CLEAR}none{ENTER}qw", [None], [(MISSED, None)]),
-        (f"?me{ESC}e now{ENTER}nqw", [None], [(f"{MISSED} now", None)]),
+        (f"?me{ESC}e now{ENTER}0qw", [None], [(f"{MISSED} now", None)]),
         ("u1usuauqw", [], []),
-        ("1qbunqw", [None], [(MISSED, None)]),
+        ("1qbu0qw", [None], [(MISSED, None)]),
         ("1qd", ["task-author"], []),
     ],
 )
@@ -95,7 +96,7 @@ def test_each_answer(missed, keys, belongs, tests):
 
 
 def test_the_diff_is_on_a_key(missed):
-    assert f'+- "{MISSED}" → task-author' in missed("1qvk").said
+    assert f'+- "{MISSED}" → task-author' in missed("1qmk").said
     assert rows("task-audit") == []
 
 
@@ -131,9 +132,9 @@ def test_a_long_prompt_can_be_only_a_label(offer_cards):
 def test_whole_prompts_go_to_the_trigger_set_and_survive_another_review(offer_cards, press):
     other = f"Something else entirely, but at least as long.{' and on' * 20}"
     keys = offer_cards((LONG, None), (other, "postmortem"))
-    keys("2wnwqk")
-    press(f"{ENTER * 2}q", "init", "postmortem")
-    assert f"--evals {WHOLE}" in keys("qvw").said
+    keys("2t0tqk")
+    press(f"{ENTER * 2}qk", "init", "postmortem")
+    assert f"--evals {WHOLE}" in keys("qmw").said
     assert json.loads(WHOLE.read_text()) == [
         {"query": LONG, "should_trigger": True},
         {"query": other, "should_trigger": False},
@@ -143,22 +144,62 @@ def test_whole_prompts_go_to_the_trigger_set_and_survive_another_review(offer_ca
 
 def test_a_prompt_that_its_card_cut_is_shown_whole_before_it_is_kept(offer_cards):
     pasted = f"{ASK} {'The service fell over again. ' * 20}Okonkwo did it. {'It is up. ' * 20}Bye."
-    result = offer_cards((pasted, None))("2wnlq")
+    result = offer_cards((pasted, None))("2tslq")
     assert pasted in result.said
     assert (labels(), Cases.load(Path()).unwritten()) == (["postmortem"], [])
 
 
-def test_picks_wait_until_a_fixture_has_enough(offer_cards):
-    result = offer_cards(*((phrase, None) for phrase in OUTAGES[:2]))("22q")
-    assert "postmortem needs 1 more positive and 3 more negatives" in result.said
-    assert result.said.endswith("trigmine init postmortem")
-    keys = offer_cards(*((phrase, None) for phrase in (OUTAGES[2], *SMALL_TALK)))
-    assert "needs 3 more negatives" in keys("2nnnqn").said
-    assert rows("postmortem") == []
-    assert "new fixture" in keys("qyw").said
-    assert rows("postmortem")[:3] == [(phrase, "postmortem") for phrase in OUTAGES]
+def test_a_fixture_starts_with_its_first_pick(offer_cards):
+    result = offer_cards((OUTAGES[0], None))("2qw")
+    assert rows("postmortem") == [(OUTAGES[0], "postmortem")]
+    assert "postmortem needs 2 more positives and 3 more negatives" in result.said
+    assert "trigmine init postmortem" in result.said
+
+
+def test_no_skill_answers_are_offered_as_negatives_and_only_ticked_ones_are_taken(offer_cards):
+    keys = offer_cards(*((phrase, None) for phrase in (*OUTAGES, *SMALL_TALK)))
+    keys(f"2{ENTER}2{ENTER}2{ENTER}000q{ENTER}k")
+    assert len(Cases.load(Path()).unwritten()) == 3
+    offer_cards(*((phrase, None) for phrase in SMALL_TALK))(f"sssq123{ENTER}w")
     assert set(rows("postmortem")[3:]) == {(phrase, None) for phrase in SMALL_TALK}
     assert run_cli("lint", "postmortem").exit_code == 0
+
+
+def test_init_offers_earlier_answers_as_negatives_with_the_nearest_first(offer_cards, press):
+    near = "Zoom had an outage, is it over"
+    offer_cards(*((phrase, None) for phrase in (*SMALL_TALK, near)))("0000q")
+    press(f"{ENTER * 2}q1{ENTER}w", "init", "postmortem")
+    assert rows("postmortem") == [(near, None)]
+
+
+def test_a_target_outside_the_catalog_is_written_as_none(offer_cards):
+    offer_cards((MISSED, "task-audit"), ("Lunch?", "canteen"))
+    triage = Project().triage()
+    triage.answer(triage.next(), "canteen")
+    triage.write()
+    assert (rows("task-audit"), labels()) == ([(MISSED, None)], ["canteen"])
+
+
+def test_a_skill_that_is_made_during_the_review_gets_its_tests(offer_cards):
+    offer_cards((SMALL_TALK[0], None), (LONG, None))
+    project = Project()
+    triage = project.triage()
+    write_skill("skills", "canteen", status="draft")
+    project.workspace.reload_catalog()
+    while card := triage.next():
+        triage.answer(card, "canteen", whole=True)
+    assert len(triage.write().written) == 2
+    assert (rows("canteen"), project.warnings) == ([(SMALL_TALK[0], "canteen")], [])
+
+
+def test_recent_misses_are_counted_among_the_last_twenty_answers(offer_cards):
+    words = [f"{letter * 5} {letter * 7}" for letter in "abcdefghijklmnopqrstuvwx"]
+    keys = offer_cards((MISSED, "task-audit"), *((word, None) for word in words))
+    said = keys(f"0{ENTER}1{ENTER}s1{ENTER}a{'0' * 18}").said
+    counts = re.findall(r"(\d+) of your last (\d+) (?:was a miss|were misses)", said)
+    assert "Your last was not a miss" in said
+    assert counts[:4] == [("1", "2"), ("1", "2"), ("2", "3"), ("2", "4")]
+    assert counts[-2:] == [("2", "20"), ("1", "20")]
 
 
 def test_python_accepts_any_label_but_only_one_for_each_card(offer_cards):
@@ -192,7 +233,7 @@ def test_cards_are_listed_without_a_change_and_a_label_keeps_its_cluster_out(pro
     )
     assert "may belong to: task-author" in run_cli("triage").stdout
     assert not CASES.parent.exists()
-    press("rq", "triage")
+    press("gq", "triage")
     assert MISSED not in json.dumps([run_json("triage"), run_json("suggest", "--all")])
     press("1qw", "triage", "--revisit")
     assert (labels(), Cases.load(Path()).conflicts()) == (["task-author"], [])
