@@ -11,7 +11,6 @@ from miner.text.keys import key_of, keys_of
 from miner.text.masking import Masker
 from tests.benchmarks.workloads import ROUTED, make_workload
 
-FAMILIES = ("sofmattress", "banking77", "uipath", "clinc150")
 # Simulated agents that rarely invoke a skill: the number of skills kept, the share of their
 # requests that reach them, and the rate of random invocations.
 AGENTS = {
@@ -38,15 +37,20 @@ class LabelledLog:
     def group(self):
         return self.family + " as an agent's" * self.is_simulated
 
+    @property
+    def skills(self):
+        return sorted(path.name for path in (self.folder / "skills").iterdir())
+
     def truth(self, phrase):
         return self.truths.get(key_of(phrase))
 
     def project(self, semantic):
         return trigmine.Project(self.folder, semantic=semantic)
 
-    def ranker(self, semantic):
+    def ranker(self, semantic, opinion_on=None):
         workspace = self.project(semantic).workspace
-        return Ranker(workspace.coverage(), workspace.catalog.profiles(), embed=workspace.embedder)
+        coverage, profiles = workspace.coverage(), workspace.catalog.profiles()
+        return Ranker(coverage, profiles, embed=workspace.embedder, opinion_on=opinion_on)
 
 
 def labelled_logs(parent):

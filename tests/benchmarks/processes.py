@@ -14,7 +14,8 @@ from pexpect.fdpexpect import fdspawn
 
 # Sent once by each prompt. The question's text is no marker, as it is drawn again on closing.
 PROMPT_OPENS = "\x1b[?2004h"
-QUESTIONS = ["Your answer", "Where does it belong?", "Also add it", "What next?"]
+QUESTIONS = ["Your answer", "Where does it belong?", "Also add it", "Which of these", "What next?"]
+DECLINED = {"Also add it": "s", "Which of these": "\r"}
 MAX_PROMPTS = 30
 TIMEOUT_SECONDS = 900
 
@@ -61,7 +62,7 @@ def prompts(command, folder, env, keys=""):
             if not keys or question == "What next?" or len(waits) > MAX_PROMPTS:
                 break
             started = time.perf_counter()
-            screen.send("n" if question == "Also add it" else next(presses))
+            screen.send(DECLINED.get(question) or next(presses))
     finally:
         process.kill()
         usage = _wait(process)

@@ -1,88 +1,71 @@
-"""How well the ranking finds mistakes, each set with weights that were fitted without it."""
+"""How many true mistakes the ranking puts first, with and without a simulated second opinion."""
 
 import argparse
 import os
+import random
 from collections import Counter, defaultdict
 from pathlib import Path
 from statistics import mean
 
+from miner.ranking.opinions import Opinion
 from miner.records import Answer
-from tests.benchmarks import fit
-from tests.benchmarks.labelled import FAMILIES, labelled_logs
+from tests.benchmarks.labelled import labelled_logs
 from tests.benchmarks.markdown import print_header, print_row
 
 CARDS = 100
+JUDGED = 225
+# How often a simulated model gives the true label. Otherwise it names a skill at random.
+MODELS = {"right 90%": 0.9, "right 50%": 0.5, "random": 0.0}
 
 
 def queue_figures(log, ranker):
-    skills = sorted(path.name for path in (log.folder / "skills").iterdir())
+    skills = log.skills
     wrong = {(phrase, truth, route) for phrase, truth, route in log.rows if truth != route}
     possible = {
         "missed": Counter(truth for _, truth, _ in wrong),
         "suspect": Counter(route for _, _, route in wrong),
     }
     confused = {frozenset((truth, route)) for _, truth, route in wrong}
-    hits, shown, cards, padding = Counter(), Counter(), 0, 0
+    hits, negatives = Counter(), []
     for skill, queues in ranker.queues_for(skills, limit=10, decided={}).items():
-        cards += sum(map(len, queues.values()))
         # A negative is a real near miss if the router confuses its true route with this skill.
         truths = (log.truth(candidate.cluster.phrase) for candidate in queues["negative"])
-        padding += sum(frozenset((truth, skill)) not in confused for truth in truths)
-        for name, first in (("missed", 5), ("missed", 10), ("suspect", 5), ("negative", 10)):
-            for candidate in queues[name][:first]:
-                shown[name, first] += 1
-                belongs = log.truth(candidate.cluster.phrase) == skill
-                hits[name, first] += belongs == (name == "missed")
-    figures = {}
-    for name, counts in possible.items():
-        figures[f"{name} found"] = hits[name, 5] / sum(min(5, counts[skill]) for skill in skills)
-        figures[f"{name} precision"] = hits[name, 5] / max(1, shown[name, 5])
-    return figures | {
-        "right in ten": hits["missed", 10] / max(1, shown["missed", 10]),
-        "negatives": shown["negative", 10],
-        "padding": padding / max(1, shown["negative", 10]),
-        "cards": cards,
+        negatives += [frozenset((truth, skill)) in confused for truth in truths]
+        for name in possible:
+            for candidate in queues[name][:5]:
+                hits[name] += (log.truth(candidate.cluster.phrase) == skill) == (name == "missed")
+    found = {
+        f"{name} found": hits[name] / sum(min(5, counts[skill]) for skill in skills)
+        for name, counts in possible.items()
     }
+    return found | {"padding": 1 - mean(negatives)}
 
 
-def triage_figures(log, ranker):
+def misses_in_triage(log, ranker):
+    """For each card, whether it is a true miss."""
     queue, answers = ranker.triage(), []
     while len(answers) < CARDS and (cards := queue.cards(answers, 1)):
         answers.append(Answer(cards[0], "labelled", log.truth(cards[0].cluster.phrase)))
+    return [answer.belongs not in (None, answer.candidate.cluster.route) for answer in answers]
 
-    def misses(cards):
-        pairs = [(card.cluster.route, log.truth(card.cluster.phrase)) for card in cards]
-        return [(route, truth) for route, truth in pairs if truth not in (None, route)]
 
-    found = misses(answer.candidate for answer in answers)
+def simulated_opinions(log, phrases, accuracy):
+    rng = random.Random(0)
     return {
-        "misses in 100 cards": len(found),
-        "without learning": len(misses(queue.cards([], CARDS))),
-        "pairs": len(set(found)),
+        key: Opinion(log.truth(phrase) if rng.random() < accuracy else rng.choice(log.skills), True)
+        for key, phrase in phrases.items()
     }
 
 
-def report_figures(log, semantic):
-    report = log.project(semantic).gaps(limit=20)
-    wrong = [{truth, route} for _, truth, route in log.rows if truth != route]
-    busiest = sorted(report.start, key=lambda route: -route.rates.all.requests)
-    shown = [
-        log.truth(example.phrase) not in (None, misroute.route)
-        for misroute in report.misroutes
-        if misroute.belongs
-        for example in misroute.examples
-    ]
-
-    def held(routes):
-        return sum(not pair.isdisjoint(route.skill for route in routes[:5]) for pair in wrong)
-
-    return {
-        "misroutes in the first five": held(report.start),
-        "by traffic": held(busiest),
-        "listed": len(shown),
-        "listed precision": sum(shown) / max(1, len(shown)),
-        "near a test": 1 - report.nearness.far / report.rates.all.requests,
-    }
+def figures(log, semantic):
+    ranker = log.ranker(semantic)
+    misses = misses_in_triage(log, ranker)
+    found = queue_figures(log, ranker) | {"in 20": sum(misses[:20]), "in 100": sum(misses)}
+    phrases = ranker.worth_judging(None, (), JUDGED)
+    for name, accuracy in MODELS.items():
+        opinions = simulated_opinions(log, phrases, accuracy)
+        found[name] = sum(misses_in_triage(log, log.ranker(semantic, opinions.get)))
+    return found
 
 
 def main():
@@ -91,22 +74,10 @@ def main():
     parser.add_argument("--semantic", action="store_true")
     options = parser.parse_args()
     os.environ["TRIGMINE_CACHE_DIR"] = str(options.folder / "cache")
-    logs = list(labelled_logs(options.folder))
-    sets = []
-    for log in logs:
-        beliefs = log.ranker(options.semantic).beliefs
-        sets.append((log, fit.training_set(log, beliefs)))
-    names = list(beliefs.features)
-    print_header("Weights from", *names)
-    print_row("all sets", *fit.fitted(sets, names).values())
     groups = defaultdict(list)
-    for family in FAMILIES:
-        fit.use(fit.fitted([each for each in sets if each[0].family != family], names))
-        for log in (log for log in logs if log.family == family):
-            ranker = log.ranker(options.semantic)
-            figures = queue_figures(log, ranker) | triage_figures(log, ranker)
-            groups[log.group].append(figures | report_figures(log, options.semantic))
-    columns = list(groups[FAMILIES[0]][0])
+    for log in labelled_logs(options.folder):
+        groups[log.group].append(figures(log, options.semantic))
+    columns = list(next(iter(groups.values()))[0])
     print_header("Set", *columns)
     for group, rows in groups.items():
         print_row(group, *(f"{round(mean(row[name] for row in rows), 2):g}" for name in columns))

@@ -1,4 +1,4 @@
-"""Time trigmine against a bare DuckDB scan of the same log. See CONTRIBUTING.md."""
+"""Time trigmine against a bare scan of the same logs. See CONTRIBUTING.md."""
 
 import argparse
 import compileall
@@ -32,17 +32,18 @@ class Scratch:
         self.skills = sorted(skill.name for skill in (folder / "skills").iterdir())
         self._cache = folder / "cache"
         self._env = os.environ | {"HOME": str(folder), "TRIGMINE_CACHE_DIR": str(self._cache)}
-        # No model can be found or offered, so a case ranks by wording unless it calls `by_meaning`.
+        # No model can be found or offered, so a case ranks by wording unless it is given the model.
         self._env |= {"HF_HOME": str(folder), "HF_HUB_CACHE": str(folder), "HF_HUB_OFFLINE": "1"}
+        self._env_with_model = self._env | {"HF_HUB_CACHE": HF_HUB_CACHE}
 
-    def run(self, *command):
-        return run(list(map(str, command)), self.folder, self._env)
+    def run(self, *command, env=None):
+        return run(list(map(str, command)), self.folder, env or self._env)
 
     def trigmine(self, *arguments):
         return self.run(*self.options.command, *arguments)
 
-    def floor(self):
-        return self.run(sys.executable, HERE / "floor.py", self.log)
+    def floor(self, logs):
+        return self.run(sys.executable, HERE / "floor.py", logs)
 
     def gaps(self, log=None, options=()):
         return self.trigmine("gaps", *self._inputs(log), *options)
@@ -65,7 +66,19 @@ class Scratch:
     def by_meaning(self, *arguments, keys=""):
         shutil.rmtree(self.folder / ".trigmine", ignore_errors=True)
         command = [*self.options.command, *arguments, "--semantic", *self._inputs(None)]
-        return prompts(command, self.folder, self._env | {"HF_HUB_CACHE": HF_HUB_CACHE}, keys)
+        return prompts(command, self.folder, self._env_with_model, keys)
+
+    def on_transcripts(self, *arguments):
+        """Runs with the model at hand, as an agent's user who has reviewed before would."""
+        inputs = ["--logs", self.transcripts, "--skills", self.transcripts.with_name("skills")]
+        return self.run(*self.options.command, *arguments, *inputs, env=self._env_with_model)
+
+    @cached_property
+    def transcripts(self):
+        project = self.options.workload / "agent"
+        if not project.exists():
+            claude_sessions.write_project(project, self.scaled(claude_sessions.FILES))
+        return project / "transcripts"
 
     @cached_property
     def traffic(self):
@@ -133,13 +146,18 @@ def review(scratch):
     yield "Next prompt, median", median(later)
 
 
+def has_model():
+    if missing := needs_download(DEFAULT_MODEL):
+        sys.stderr.write("Skipped ranking by meaning: run any review with --semantic first.\n")
+    return not missing
+
+
 def meaning(scratch):
-    if needs_download(DEFAULT_MODEL):
-        sys.stderr.write("Skipped `meaning`: run any review with --semantic to get its model.\n")
+    if not has_model():
         return
     scratch.clear_cache()
     yield "By meaning: first card of `triage`, empty cache", scratch.by_meaning("triage")[0]
-    first, *later = scratch.by_meaning("triage", keys="nns")
+    first, *later = scratch.by_meaning("triage", keys="00s")
     yield "By meaning: first card of a later `triage`", first
     yield "By meaning: next card, median", median(later)
     yield "By meaning: next card, slowest", max(later, key=lambda cost: cost.seconds)
@@ -167,13 +185,14 @@ def one_route(scratch):
 
 
 def transcripts(scratch):
-    folder, megabytes = scratch.folder / "transcripts", scratch.scaled(1000)
-    if not folder.exists():
-        claude_sessions.write_sessions(folder, megabytes)
-    scan = f"Bare scan of {megabytes:,} MB of transcripts"
-    yield scan, scratch.run(sys.executable, "-c", claude_sessions.BARE_SCAN, folder)
-    yield "First `gaps` on them", scratch.first_gaps(folder), scan
-    yield "`gaps` on them, nothing changed", scratch.gaps(folder), scan
+    sizes = [path.stat().st_size for path in scratch.transcripts.rglob("*.jsonl")]
+    label = f"First `gaps` on {len(sizes)} transcripts, {sum(sizes) / 1e6:.0f} MB"
+    scratch.clear_cache()
+    yield label, scratch.on_transcripts("gaps")
+    yield "`gaps` on them, nothing changed", scratch.on_transcripts("gaps")
+    if has_model():
+        card = scratch.on_transcripts("triage", "--json", "--limit", "1", "--semantic")
+        yield "Then the first card by meaning", card
 
 
 CASES = {
@@ -200,10 +219,10 @@ def median(costs):
     )
 
 
-def measure(scratch, case, floors):
+def measure(scratch, case, logs, floors):
     """Each row's cost and ratios. A machine's speed drifts, so the floor is timed between runs."""
     rows = list(case(scratch))
-    floors.append(scratch.floor())
+    floors.append(scratch.floor(logs))
     floor = median(floors[-2:]).seconds
     seconds = {label: cost.seconds for label, cost, *_ in rows}
     return [
@@ -225,14 +244,17 @@ def report(scratch, names):
         "Peak MB",
         "× its base",
     )
-    floors = [scratch.floor()]
     for name in dict.fromkeys(names):
-        runs = [measure(scratch, CASES[name], floors) for _ in range(scratch.options.repeats)]
+        case = CASES[name]
+        logs = scratch.transcripts if case is transcripts else scratch.log
+        scratch.floor(logs)  # brings them into the page cache
+        floors = [scratch.floor(logs)]
+        runs = [measure(scratch, case, logs, floors) for _ in range(scratch.options.repeats)]
         for repeats in zip(*runs, strict=True):
             labels, costs, ratios, growths = zip(*repeats, strict=True)
             growth = f"{statistics.median(growths):.1f}" if any(growths) else ""
             show(labels[0], median(costs), statistics.median(ratios), growth)
-    show("Floor", median(floors), 1)
+        show(f"Floor of `{name}`", median(floors), 1)
 
 
 def positive(text):
@@ -254,7 +276,7 @@ def main():
     log = options.workload / "logs" / "obs.jsonl"
     if not log.exists():
         synthetic.write_workload(options.workload, options.rows)
-    with log.open("rb") as file:  # which also brings it into the page cache
+    with log.open("rb") as file:
         options.rows = sum(1 for _ in file)
     if options.trigmine:
         options.command = [str(options.trigmine.resolve())]
