@@ -54,7 +54,7 @@ def test_the_readmes_make_targets():
     installed = f"--old-file={sys.prefix}/.installed"
     command = ["make", "-f", REPO / "Makefile", installed, f"VENV={sys.prefix}", "demo"]
     shown = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=True)
-    assert b"Likely misroutes" in shown.stdout
+    assert b"Confirmed misroutes" in shown.stdout
 
 
 def test_the_readme_shows_what_the_demo_shows(samples, monkeypatch):
@@ -78,7 +78,7 @@ def test_your_logs(samples, monkeypatch):
     }
     assert "terminal" in results["init incident-postmortem --from claude"].stderr
     assert results["gaps --from claude"].stdout.startswith("3 of 96 requests reached a skill")
-    assert "not to release-notes-author" in results["gaps --from claude"].stdout
+    assert "No misroute is confirmed yet" in results["gaps --from claude"].stdout
     assert "Check the quality of these tasks" in agent.phrases
     Path("trigmine.yaml").write_text(*blocks("docs/your-logs.md", "yaml"))
     assert run_cli("test", "prd-audit", "--allow", "router").stdout.startswith(f"Router: {ROUTER}")

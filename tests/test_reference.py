@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from authoring.catalog.scenarios import read_scenario
-from authoring.cli import display, triage_screen
+from authoring.cli.keys import KEYS
 from authoring.config_file import read_config
 from authoring.settings import SETTINGS
 from tests.support import REPO, run_cli, run_json, write_skill
@@ -61,15 +61,12 @@ def test_the_scenario_can_be_run():
     assert [len(step.assertions) for step in scenario.steps] == [2, 1]
 
 
-@pytest.mark.parametrize(
-    ("command", "keys"), [("triage", triage_screen.HELP), ("suggest", display.HELP)]
-)
-def test_every_key_of_a_review_is_listed(command, keys):
-    rows = re.findall(rf"(?m)^\| (?:`{command}`|Both) \|(.*)", page("review"))
-    assert set(re.findall(r"`(.)`", "".join(rows))) - {"2", "3"} == set(keys)
+def test_every_key_of_a_review_is_listed_with_its_name():
+    rows = re.findall(r"(?m)^\| `(.)` \| ([^|]*) \|", page("review"))
+    assert sorted(rows) == sorted((one.key, one.name) for one in KEYS)
 
 
-@pytest.mark.parametrize("command", ["triage", "suggest --all", "gaps", "logs", "trust"])
+@pytest.mark.parametrize("command", ["triage", "suggest --all", "gaps", "topics", "logs", "trust"])
 def test_the_listed_json_keys_are_printed(samples, command):
     name = command.split()[0]
     listed = re.search(rf"(?m)^{name} (.*(?:\n .*)*)", example("formats", "text"))[1]
