@@ -92,7 +92,7 @@ class Beliefs:
 
         This corrects for skills that slightly resemble every request.
         """
-        likeness = self.features.get("meaning", self.features["wording"])
+        likeness = self.features.get("meaning", self.features["wording"] ** 2)
         elsewhere = 1 - self.features["route"]
         counts = elsewhere.sum(axis=0) + _PRIOR_CLUSTERS
         sums = (likeness * elsewhere).sum(axis=0) + _PRIOR_MEAN * _PRIOR_CLUSTERS

@@ -13,13 +13,14 @@ from miner.ranking.likeness import Floats, Ints, Matrix, Vectors, products, unit
 # Log-odds per unit of each feature, as (ranking by wording, ranking by meaning). They were chosen
 # on labelled logs, which docs/reference/figures.md names.
 WEIGHTS = {
-    "none": (4.6, 4.8),
+    "none": (5.5, 5.05),
+    "none if like all skills": (7.0, 0.0),
     "none if unsure": (1.7, 2.0),
     "route": (0.4, 0.4),
     "many skills": (0.75, 0.65),
     "neighbours": (0.8, 0.8),
     "name": (0.7, 0.0),
-    "wording": (7.0, 1.7),
+    "wording": (6.0, 1.5),
     "meaning": (0.0, 3.7),
 }
 # No labelled log has these signals, so their log-odds are set by judgement.
@@ -35,7 +36,7 @@ _SHARED_MEANING = 0.7  # how much of what all skills have in common is subtracte
 # is to what people wrote for it, and not to its requests.
 _WRITTEN_SHARE = 0.35
 _USUAL_SKILLS = 20
-_ANSWER_REACH = 40.0  # the prior variance of an answer's effect on the log-odds of a like phrase
+_ANSWER_REACH = 15.0  # the prior variance of an answer's effect on the log-odds of a like phrase
 _STEPS = 40
 
 
@@ -71,6 +72,10 @@ def features(
         written = products(view[:size], unit(csr_array(seeds[size:].T) @ view[size:]))
         name = "wording" if vectors.meaning is None else "meaning"
         found[name] = (1 - _WRITTEN_SHARE) * found[name] + _WRITTEN_SHARE * written
+    to_all = found["wording"].sum(axis=1, keepdims=True) / max(len(routes) - 1, _USUAL_SKILLS)
+    found["none if like all skills"] = to_all * is_none
+    # The first words that a phrase shares with a skill say more than further ones.
+    found["wording"] = np.sqrt(found["wording"].clip(0))
     return found
 
 

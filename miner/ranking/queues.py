@@ -29,7 +29,7 @@ _MIN_DEPTH = 60  # clusters shortlisted per queue, so that answers can promote o
 # At most one card in this many is small talk that was routed to a skill. It is easy to find, and
 # would otherwise fill the queue.
 _SMALL_TALK_EVERY = 25
-_VARIETY = 0.05  # how much each label lowers further cards with the same pair of routes
+_VARIETY = 0.02  # how much each label lowers further cards with the same pair of routes
 
 
 class Offer(NamedTuple):
