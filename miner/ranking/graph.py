@@ -53,10 +53,7 @@ class Graph:
 
     def spread(self, seeds: Floats) -> Floats:
         """How much of each column of `seeds` reaches each phrase from its neighbours."""
-        size, kept = self.neighbours.shape
-        strengths = np.expm1(self.likeness.ravel().clip(0) / _FALLOFF)
-        starts = np.arange(size + 1) * kept
-        links = csr_array((strengths, self.neighbours.flatten(), starts), (size, size))
+        links = self._links(np.expm1(self.likeness.clip(0) / _FALLOFF))
         links = links.maximum(links.T)
         scale = diags_array((links.sum(axis=1) + _SLACK) ** -0.5)
         links, reached = (scale @ links @ scale).astype(np.float32), seeds
@@ -65,6 +62,17 @@ class Graph:
         # Part of a phrase's own seed comes back to it, and would vouch for a wrong route.
         echo = _ECHO * (links**2).sum(axis=1)[:, None] * seeds
         return np.asarray(links @ reached - echo, np.float32).clip(0)
+
+    def mutual_links(self, nearest: int, least: float) -> Matrix:
+        """The likeness, from `least` up, of the phrases that are among each other's `nearest`."""
+        is_kept = (self.likeness >= least) & (np.arange(self.likeness.shape[1]) < nearest)
+        links = self._links(self.likeness * is_kept)
+        return links.minimum(links.T)
+
+    def _links(self, strengths: Floats) -> Matrix:
+        size, kept = self.neighbours.shape
+        starts = np.arange(size + 1) * kept
+        return csr_array((strengths.ravel(), self.neighbours.flatten(), starts), (size, size))
 
 
 def _nearest(dense: Floats) -> Iterator[tuple[Ints, Ints, Floats]]:

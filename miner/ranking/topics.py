@@ -10,15 +10,18 @@ from scipy.cluster.hierarchy import fcluster, linkage  # type: ignore[import-unt
 from scipy.sparse import csr_array  # type: ignore[import-untyped]
 from scipy.spatial.distance import squareform  # type: ignore[import-untyped]
 
+from miner.query import no_progress
 from miner.ranking.beliefs import Beliefs
 from miner.ranking.clusters import NO_ROUTE
-from miner.ranking.likeness import Ints, Matrix, products, unit
+from miner.ranking.graph import Graph
+from miner.ranking.likeness import Floats, Ints, Matrix, Vectors, products, unit
 from miner.records import Phrase, Topic
 from miner.text.gist import gist_of
 
 MIN_REQUESTS = 3
 # The mean cosine between two groups from which they are one topic, by wording and by meaning.
-_SAME_TOPIC = (0.25, 0.5)
+_SAME_TOPIC = (0.25, 0.7)
+_LINKED, _MIN_LINK = 5, 0.25  # the neighbours that draw a phrase towards them, and their likeness
 # Grouping compares all pairs. Beyond this many clusters, the rest join the groups of a sample.
 _MAX_GROUPED = 5000
 # What all requests have in common is subtracted. The mean of a few is not that, and neither is a
@@ -42,10 +45,7 @@ def topics_of(beliefs: Beliefs, phrases: Mapping[int, str]) -> list[Topic]:
     if not len(indexes):
         return []
     chosen, requests = beliefs.vectors.take(indexes), clusters.requests[indexes]
-    vectors = chosen.wording
-    if chosen.meaning is not None:
-        shared = chosen.meaning.sum(axis=0) / (len(indexes) + _FEW_CLUSTERS)
-        vectors = unit(chosen.meaning - shared / max(np.linalg.norm(shared) / _MOST_SHARED, 1))
+    vectors = chosen.wording if chosen.meaning is None else _drawn(chosen.wording, chosen.meaning)
     groups = _groups(vectors, requests, _SAME_TOPIC[chosen.meaning is not None])
     groups.sort(key=lambda group: (-requests[group].sum(), group.min()))
     words = [_words_in(phrases[index]) for index in indexes]
@@ -61,6 +61,19 @@ def topics_of(beliefs: Beliefs, phrases: Mapping[int, str]) -> list[Topic]:
         ids = tuple(clusters.id[indexes[central]].tolist())
         topics.append(Topic(number, telling, members, ids, guess))
     return topics
+
+
+def _drawn(wording: Matrix, meaning: Floats) -> Floats:
+    """Each phrase's meaning, drawn towards the phrases that have it among their nearest too.
+
+    Short prompts for one need, such as "push it" and "commit this", are otherwise too far apart.
+    """
+    shared = meaning.sum(axis=0) / (len(meaning) + _FEW_CLUSTERS)
+    centred = unit(meaning - shared / max(np.linalg.norm(shared) / _MOST_SHARED, 1))
+    if len(centred) > 1:
+        graph = Graph.of(Vectors(wording, centred), no_progress)
+        centred = unit(centred + graph.mutual_links(_LINKED, _MIN_LINK) @ centred)
+    return np.asarray(centred)
 
 
 def _groups(vectors: Matrix, requests: Ints, same: float) -> list[Ints]:
@@ -101,6 +114,8 @@ def _telling_words(
 ) -> tuple[str, ...]:
     """The words that are common in these phrases, and rare in the others."""
     here = Counter(word for words in members for word in words)
+    # A word of a single phrase is rare, but says nothing of the others.
+    here = Counter({word: count for word, count in here.items() if count > 1}) or here
 
     def score(word: str) -> float:
         return here[word] ** 2 / uses[word] * math.log(1 + total / uses[word])

@@ -1,7 +1,9 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
+from scipy.sparse import csr_array
 
 from miner.ranking import topics
 from tests.miner.ranking.test_embedder import write_model
@@ -142,3 +144,22 @@ def test_an_agents_first_skill_goes_where_the_agent_looks(tmp_path, monkeypatch)
     assert path == Path.cwd() / ".claude/skills/ship-it/SKILL.md"
     found.triage.answer_alike(found.cards(found.topics[0])[:1], "ship-it")
     assert len(found.triage.write().written) == 1
+
+
+def test_a_topic_is_not_named_by_the_words_of_a_single_phrase():
+    commits = ["commit it quickly", "commit it", "commit it, zebra", "commit it, marvellous"]
+    log([*commits, *(f"issue a VAT invoice {word}, commit it" for word in COMMITS), *OTHERS])
+    (topic,) = [one for one in run_json("topics")["topics"] if one["phrase"] in commits]
+    assert set(topic["words"]) <= {"commit", "it"}
+
+
+def test_phrases_that_are_each_others_nearest_are_a_topic_though_their_likeness_is_low():
+    # Four phrases at a cosine of 0.45 to one another, among a hundred that are like no other.
+    meaning = np.eye(105, dtype=np.float32)[:104]
+    meaning[:4] *= 0.55**0.5
+    meaning[:4, -1] = 0.45**0.5
+    wording = csr_array(meaning)
+    groups = topics._groups(
+        topics._drawn(wording, meaning), np.ones(104, int), topics._SAME_TOPIC[1]
+    )
+    assert [group.tolist() for group in groups] == [[0, 1, 2, 3]]
