@@ -696,6 +696,7 @@ class Project:
         from authoring.routers.language_model import open_model
         from authoring.temper.audit import audit_skills
 
+        refuse_unknown(options)
         with open_model(self.workspace, options) as model:
             return audit_skills(self.workspace, skill, model)
 
@@ -728,6 +729,7 @@ class Project:
         from authoring.routers.language_model import open_model
         from authoring.temper.loop import Loop, TemperOptions
 
+        refuse_unknown(options)
         brief = TemperOptions(profile, rounds, decision, constraints, schema, cases, match)
         with open_model(self.workspace, options) as model:
             loop = Loop(self.workspace, self.workspace.skill(skill), model, brief)
@@ -782,6 +784,7 @@ class Project:
         from authoring.temper.decisions import find_subject
         from authoring.temper.export import export_skill
 
+        refuse_unknown(options)
         subject = find_subject(self.workspace, target, cases, match)
         folder = self.workspace.locate(output)
         with open_model(self.workspace, options) if woven else nullcontext() as weaver:

@@ -88,7 +88,7 @@ class ReviewContext:
 
         It is asked about the likeliest mistakes of `skill`, or of the whole catalog.
         """
-        if not (options.get("llm") or self.workspace.settings.llm):
+        if not (any(map(options.get, ("llm", "router", "api"))) or self.workspace.settings.llm):
             if options.get("model"):
                 raise TrigmineError("--model needs --llm AGENT or --llm URL.")
             return

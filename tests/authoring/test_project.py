@@ -111,6 +111,9 @@ def test_a_wrong_call_raises(samples, call, reason):
         lambda p: p.suggest("task-author", revist=True),
         lambda p: p.review("task-author", find="plan", revist=True),
         lambda p: next(p.reviews(revist=True)),
+        lambda p: p.temper_audit(revist=True),
+        lambda p: p.temper_run("task-author", revist=True),
+        lambda p: p.temper_export("task-author", "out", revist=True),
     ],
 )
 def test_a_mistyped_keyword_raises(samples, call):

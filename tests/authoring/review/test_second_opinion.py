@@ -56,8 +56,8 @@ def judge(decide):
     return reply
 
 
-def cards(api=None, limit=8, **options):
-    options = {"llm": api.url, "yes": True} | options if api else options
+def cards(server=None, limit=8, **options):
+    options = {"llm": server.url, "yes": True} | options if server else options
     return Project(similarity=1).triage(limit=limit, **options).cards()
 
 
@@ -81,6 +81,10 @@ def test_suggest_uses_it_too(api):
     )
     assert {card["phrase"] for card in found["skills"][0]["candidates"]["missed"][:8]} == {*MISSES}
     assert {request["model"] for request in api.requests} == {"m"}
+
+
+def test_the_model_can_be_named_as_for_temper(api):
+    assert set(phrases(cards(api, llm=None, api=api.url))) == set(MISSES)
 
 
 def test_a_rerun_is_free_until_a_description_or_the_model_changes(api):
