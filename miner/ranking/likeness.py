@@ -49,6 +49,11 @@ class Vectors:
             return Vectors(wording, None)
         return Vectors(wording, np.vstack([self.meaning, other.meaning]))
 
+    @property
+    def much_the_same(self) -> float:
+        """The likeness from which two requests say much the same."""
+        return 0.3 if self.meaning is None else 0.5
+
     def take(self, rows: Ints | Sequence[int]) -> "Vectors":
         rows = np.asarray(rows, np.int64)
         return Vectors(self.wording[rows], None if self.meaning is None else self.meaning[rows])

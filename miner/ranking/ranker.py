@@ -35,8 +35,6 @@ _TRIAGED = 2000  # the clusters that an answer in triage ranks again
 # Reading a cluster's details scans all requests, so those of the likeliest are read at the start.
 _PRELOADED = 100
 _MAX_REASONS = 3
-# The likeness from which two requests say much the same, by wording and by meaning.
-_MUCH_THE_SAME = (0.3, 0.5)
 
 Queues = dict[Queue, list[Candidate]]
 _Part = tuple[int, bool]  # a cluster, and whether to show only the phrases that no fixture covers
@@ -142,7 +140,7 @@ class Ranker:
         likeness = beliefs.vectors.likeness(beliefs.vectors.take([index]))[
             : len(beliefs.index_of), 0
         ]
-        is_alike = likeness >= _MUCH_THE_SAME[self._embed is not None]
+        is_alike = likeness >= beliefs.vectors.much_the_same
         is_other = beliefs.clusters.key != beliefs.clusters.key[index]
         found = best_first(is_alike & is_other & self._open(decided), likeness, limit)
         return self.candidates(beliefs.clusters.id[found].tolist())

@@ -62,7 +62,8 @@ def _earlier_answer(standing: Standing, place: int, route: int) -> str | None:
     shortlist = standing.shortlist
     given = [index for index, right in standing.labelled.items() if right == route]
     closest = max(given, key=lambda index: shortlist.likeness(index)[place], default=None)
-    if closest is None or shortlist.likeness(closest)[place] < 2 * NOTICEABLE:
+    least = shortlist.beliefs.vectors.much_the_same
+    if closest is None or shortlist.likeness(closest)[place] < least:
         return None
     phrase = _quoted(standing.answered[closest].candidate.cluster.phrase)
     return f"like {phrase}, which you gave to {shortlist.beliefs.routes[route] or 'no skill'}"

@@ -76,10 +76,17 @@ class Standing:
         return int(opinions.route[index]) if is_shown else None
 
     def resembles(self, routes: Ints | int) -> Flags:
-        """Which places are like their skill of `routes`, or have the language model's opinion."""
-        shortlist, indexes = self.shortlist, self.shortlist.indexes
-        is_opinion = (shortlist.opinions.route[indexes] == routes) & (self._weight > 0)
-        return np.asarray((shortlist.beliefs.typical[indexes, routes] >= _MIN_TYPICAL) | is_opinion)
+        """Which places are like their skill of `routes`, or like a request just given to it.
+
+        The language model's opinion counts too.
+        """
+        shortlist, indexes, beliefs = self.shortlist, self.shortlist.indexes, self.shortlist.beliefs
+        found = beliefs.typical[indexes, routes] >= _MIN_TYPICAL
+        found |= (shortlist.opinions.route[indexes] == routes) & (self._weight > 0)
+        least = beliefs.vectors.much_the_same
+        for index, route in self.labelled.items():
+            found |= (routes == route) & (shortlist.likeness(index) >= least)
+        return np.asarray(found)
 
     def guesses(self, place: int) -> tuple[str, ...]:
         chances = self.chances[place].copy()

@@ -379,6 +379,7 @@ def test_an_answer_on_a_request_from_outside_the_queue_teaches_it_too():
     cards = queue.cards([Answer(found, "labelled", "invoice")], 5)
     card = next(card for card in cards if card.cluster.phrase == ALIKE[1])
     assert card.guesses[0] == "invoice"
+    assert "which you gave to invoice" in card.why
 
 
 def test_a_search_finds_every_word_and_never_a_hidden_variant():
