@@ -15,7 +15,7 @@ from miner.evidence.coverage import Coverage
 from miner.evidence.traffic import requests_of
 from miner.records import Expectation, Label, match_of
 from miner.store.cache import digest
-from miner.text.keys import key_of, keys_of, one_line
+from miner.text.keys import KEY_DIGEST_SQL, key_of, keys_of, one_line
 from miner.text.masking import Masker
 
 
@@ -71,7 +71,7 @@ class _Row(NamedTuple):
     parts: list[_Part]
 
 
-_WITH_DIGESTS = "SELECT digest, row FROM phrases JOIN asked ON left(sha256(key), 16) = digest"
+_WITH_DIGESTS = f"SELECT digest, row FROM phrases JOIN asked ON {KEY_DIGEST_SQL} = digest"
 _ROWS = """
     WITH chosen AS MATERIALIZED (
         FROM phrases WHERE corrected > 0 OR row IN (FROM asked) OR cluster IN (FROM labelled)),

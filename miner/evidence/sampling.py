@@ -12,7 +12,7 @@ from miner.evidence.estimates import Draw
 from miner.evidence.stored_keys import logged_phrases_by_old_digest
 from miner.evidence.traffic import Traffic
 from miner.records import Decision
-from miner.text.keys import KEY_VERSION, key_digest
+from miner.text.keys import KEY_DIGEST_SQL, KEY_VERSION, key_digest
 from miner.window import week_name
 
 STRATA = 5
@@ -171,8 +171,8 @@ def phrases_of(
         shown = phrases_of(traffic, set(today.values()), min_users)
         return {digest: shown[new] for digest, new in today.items() if new in shown}
     found = traffic.store.ask(
-        """SELECT key, arg_min(phrase, (-requests, row)) FROM phrases ANTI JOIN hidden USING (row)
-        WHERE left(sha256(key), 16) IN (SELECT digest::TEXT FROM asked) GROUP BY key""",
+        f"""SELECT key, arg_min(phrase, (-requests, row)) FROM phrases ANTI JOIN hidden USING (row)
+        WHERE {KEY_DIGEST_SQL} IN (SELECT digest::TEXT FROM asked) GROUP BY key""",
         asked={"digest": sorted(digests)},
         hidden=traffic.hidden(min_users),
     )

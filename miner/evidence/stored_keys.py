@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from miner.evidence.traffic import Traffic
 from miner.logs.sql import matches_any
-from miner.text.keys import key_digest, keys_of, one_line
+from miner.text.keys import KEY_DIGEST_SQL, key_digest, keys_of, one_line
 from miner.text.masking import FIRST_PREFILTERS, Masker
 
 
@@ -31,7 +31,7 @@ def logged_phrases_by_old_digest(
         rows = traffic.store.arrays(
             f"""SELECT logged, phrase, key, route,
                 logged <> phrase OR {matches_any("logged", FIRST_PREFILTERS)} AS may_hold_details,
-                left(sha256(key), 16) IN (FROM asked) AS is_asked
+                {KEY_DIGEST_SQL} IN (FROM asked) AS is_asked
             FROM (SELECT *, phrase AS logged FROM phrases
                   UNION ALL BY NAME FROM phrases JOIN originals USING (phrase))
             ORDER BY requests DESC, row, logged""",

@@ -12,7 +12,7 @@ from miner.logs.problems import some_paths, warnings_about
 from miner.query import LogQuery, Progress, no_progress
 from miner.records import Cluster, Decision, Variant
 from miner.store.store import Store
-from miner.text.keys import one_line
+from miner.text.keys import KEY_DIGEST_SQL, one_line
 from miner.text.masking import Masker
 from miner.text.vietnamese import differ_only_in_accents
 from miner.window import week_name
@@ -117,9 +117,9 @@ class Traffic:
 
     def clusters_with(self, digests: Collection[str]) -> dict[str, list[int]]:
         """The clusters in which each of these key digests occurs."""
-        sql = """
+        sql = f"""
             SELECT digest, list(DISTINCT cluster ORDER BY cluster) FROM phrases
-            JOIN asked ON left(sha256(key), 16) = digest GROUP BY ALL ORDER BY digest"""
+            JOIN asked ON {KEY_DIGEST_SQL} = digest GROUP BY ALL ORDER BY digest"""
         return dict(self.store.ask(sql, asked={"digest": sorted(digests)})) if digests else {}
 
     @cached_property

@@ -123,6 +123,9 @@ def key_digest(key: str) -> str:
     return hashlib.sha256(key.encode()).hexdigest()[:16]
 
 
+KEY_DIGEST_SQL = "left(sha256(key), 16)"  # `key_digest` of the column `key`
+
+
 def _without_repeats(blob: bytes) -> bytes:
     """Collapse each run of spaces or number tokens. A regex would be slower, with many matches."""
     for once in (b" ", NUMBER_TOKEN.encode()):
