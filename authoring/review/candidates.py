@@ -117,9 +117,9 @@ class ReviewContext:
             ranker = self.ranker(progress, revisit=revisit)
             return ranker.for_skill(skill, limit=limit, decided=decided)
 
-    def latest_ranker(self, *, revisit: bool) -> Ranker:
+    def latest_ranker(self, progress: Progress = no_progress, *, revisit: bool) -> Ranker:
         """The review's ranker, or a new one for a review without queues. There must be requests."""
-        return self._ranker or self.ranker(no_progress, revisit=revisit)
+        return self._ranker or self.ranker(progress, revisit=revisit)
 
     def previous_turn(self, card: Card) -> str | None:
         # The previous turn comes from a single user, so `min_users` above 1 hides it.

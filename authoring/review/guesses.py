@@ -14,10 +14,9 @@ def guesses_about(context: ReviewContext, skill: str | None, limit: int) -> Gues
     if not context.traffic.requests or not context.profiles:
         return Guesses(workspace.ranking, (), {}, ())
     decided = decided_members(context.cases, revisit=False) | context.sampled
-    lists_topics = limit > 0 and not skill
-    topics = Topics(context, limit=None, revisit=False).topics if lists_topics else ()
+    topics = Topics(context, limit=None, revisit=False).topics if limit and not skill else ()
     with workspace.progress() as progress:
-        ranker = context.latest_ranker(revisit=False) if lists_topics else context.ranker(progress)
+        ranker = context.latest_ranker(progress, revisit=False)
         if skill:
             queues = ranker.for_skill(skill, limit=2 * WORTH_CHECKING, decided=decided)(())
             found = sorted([*queues["missed"], *queues["suspect"]], key=lambda one: -one.score)

@@ -12,8 +12,9 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel, Field
 
+from authoring.catalog.skills import MAX_DESCRIPTION_LENGTH
 from authoring.routers.language_model import LanguageModel, ModelChoice, open_model
-from authoring.routers.options import Consent, Cost, ModelOptions
+from authoring.routers.options import Consent, Cost, ModelOptions, consents
 from authoring.wording import plural, shortened
 from authoring.workspace import Workspace
 from miner.errors import ModelError, TrigmineError
@@ -24,7 +25,6 @@ from miner.text.gist import gist_of
 
 _BATCH_SIZE = 15
 MOST_JUDGED = _BATCH_SIZE**2  # the two rounds are then the rows and the columns of a square
-_LONGEST_DESCRIPTION = 1024
 _NO_SKILL = "(none)"  # no skill can have this name
 _PROMPT = """\
 You are the judge of which skill an assistant should load for a user's request.
@@ -56,7 +56,7 @@ class SecondOpinion:
         self._skills = {
             profile.name: shortened(
                 workspace.mask(f"{profile.description} {profile.when_to_use}".strip()),
-                _LONGEST_DESCRIPTION,
+                MAX_DESCRIPTION_LENGTH,
             )
             for profile in profiles
             if profile.is_invocable
@@ -190,4 +190,4 @@ def _cost(model: LanguageModel, prompts: Sequence[str], phrases: tuple[str, ...]
 def _may_spend(consent: Consent, cost: Cost) -> bool:
     if consent is False:
         raise TrigmineError(f"{cost.plans[0]} To go ahead, pass --yes (in Python, yes=True).")
-    return (consent(cost) if callable(consent) else consent) is True
+    return consents(consent, cost)

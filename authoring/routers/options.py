@@ -27,6 +27,10 @@ class Cost:
 Consent = bool | Callable[[Cost], bool]
 
 
+def consents(yes: Consent, cost: Cost) -> bool:
+    return (yes(cost) if callable(yes) else yes) is True
+
+
 @dataclass(frozen=True, slots=True)
 class RunOptions:
     runs: int  # for each phrase or scenario
@@ -47,7 +51,7 @@ class RunOptions:
                 )
 
     def require_consent(self, cost: Cost) -> None:
-        if (self.yes(cost) if callable(self.yes) else self.yes) is not True:
+        if not consents(self.yes, cost):
             raise TrigmineError(
                 f"This would {cost.action} on your account with the agent. "
                 "Pass yes=True to go ahead."
