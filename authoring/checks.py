@@ -1,6 +1,7 @@
 """`check`: runs the layers in order, and compares each with the same baseline."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -55,6 +56,7 @@ class LayerOutcomes:
     summary: str  # as in `7 skills`; if `outcomes` is None, why the layer was skipped
     outcomes: Sequence[Outcome] | None = None
     are_failures_only: bool = False  # passes are not listed, so a missing outcome means a fix
+    is_empty: bool = True  # if it was skipped: whether that is for lack of anything to run
 
 
 def _lint(check: CheckRequest) -> LayerOutcomes:
@@ -91,7 +93,9 @@ def _triggers(check: CheckRequest) -> LayerOutcomes:
     if not (suites := choose_suites(check.workspace, check.skill, every_set=True)):
         return LayerOutcomes("no fixtures or trigger sets")
     if _is_too_early_to_replay(check, suites):
-        return LayerOutcomes("only incomplete fixtures, and no log holds their phrases")
+        return LayerOutcomes(
+            "only incomplete fixtures, and no log holds their phrases", is_empty=False
+        )
     report = run_tests(
         check.workspace, suites, check.router, check.options, baseline=check.baseline
     )
@@ -236,6 +240,21 @@ LAYERS: dict[LayerName, Callable[[CheckRequest], LayerOutcomes]] = {
 }
 
 
+def _has_work(name: LayerName, check: CheckRequest) -> bool:
+    """Whether a layer that an earlier one stopped would have had anything to run."""
+    from authoring.temper.decisions import decisions_in
+    from authoring.testing.scenario_selection import scenario_files
+
+    match name:
+        case "triggers":
+            return bool(choose_suites(check.workspace, check.skill, every_set=True))
+        case "trees":
+            return any(decisions_in(skill.folder) for skill in check.skills)
+        case "scenarios" if check.agents and not check.skill:
+            return bool(scenario_files(check.workspace))
+    return bool(check.agents) and any(map(check.scenarios_of, check.skills))
+
+
 def _tested_descriptions(
     check: CheckRequest, new: Baseline, now: Sequence[Outcome]
 ) -> dict[str, str]:
@@ -302,7 +321,10 @@ def run_check(
     results: list[LayerResult] = []
     for name in (name for name in LAYERS if name in (only or LAYERS)):
         if any(r.status == "error" or (r.status == "failed" and not update) for r in results):
-            results.append(LayerResult(name, "not run", "an earlier layer did not pass"))
+            stopped = LayerResult(name, "not run", "an earlier layer did not pass")
+            with suppress(TrigmineError):
+                stopped = replace(stopped, is_empty=not _has_work(name, check))
+            results.append(stopped)
             continue
         try:
             checked = LAYERS[name](check)
@@ -312,7 +334,7 @@ def run_check(
             results.append(LayerResult(name, "error", str(error)))
             continue
         if (now := checked.outcomes) is None:
-            results.append(LayerResult(name, "skipped", checked.summary))
+            results.append(LayerResult(name, "skipped", checked.summary, is_empty=checked.is_empty))
             continue
         outcomes = old.compare(name, now, allow_drift=True)
         outcomes = _relabel_without_baseline(

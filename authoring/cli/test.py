@@ -28,6 +28,7 @@ from authoring.wording import abbreviated_list, plural, shortened, visible
 from miner.errors import TrigmineError
 
 _MAX_NAMED = 10
+_MAX_EXPLAINED = 20  # failures; later skills get one line each
 
 
 def report_lines(report: TriggerReport, *, list_passes: bool) -> Iterator[str]:
@@ -35,13 +36,13 @@ def report_lines(report: TriggerReport, *, list_passes: bool) -> Iterator[str]:
     for router in report.routers:
         yield f"Router: {router.router}"
         yield ""
+        yield from _cause_lines(router)
         skills = report.skills_of(router)
         if list_passes or not report.has_baseline:
-            for skill in skills:
-                yield from _skill_lines(skill, list_passes)
+            yield from _catalog_lines(skills, list_passes)
             yield ""
         own = [outcome for outcome in report.outcomes if outcome.router == router.router]
-        yield from transition_lines(own)
+        yield from transition_lines(own, most=None if list_passes else _MAX_EXPLAINED)
         yield from _summary(router, skills)
         if report.has_baseline:
             yield f"Since the baseline: {transition_counts(own) or 'no change'}."
@@ -52,6 +53,31 @@ def report_lines(report: TriggerReport, *, list_passes: bool) -> Iterator[str]:
         yield f"Set classifier_version in {plural(len(report.swept), 'fixture')}."
     has_mismatch = any(one.blocks and one.verdict == "fail" for one in report.outcomes)
     yield "Passed." if report.passed else f"Failed: {MISMATCH}." if has_mismatch else "Failed."
+
+
+def _cause_lines(router: RouterResult) -> Iterator[str]:
+    if not router.causes:
+        return
+    yield "Failures by cause"
+    width = len(f"{router.causes[0].tests:,}")
+    for one in router.causes:
+        yield f"  {one.tests:>{width},} {one.cause}" + (one.detail and f" ({one.detail})")
+    yield ""
+
+
+def _catalog_lines(skills: list[SkillResult], list_passes: bool) -> Iterator[str]:
+    explained = left_out = 0
+    for skill in skills:
+        heading, *details = _skill_lines(skill, list_passes)
+        failures = sum(row.failed for row in skill.rows)
+        yield heading
+        if list_passes or explained < _MAX_EXPLAINED or not failures:
+            explained += failures
+            yield from details
+        else:
+            left_out += failures
+    if left_out:
+        yield f"{plural(left_out, 'failure')} not listed. Name a SKILL, or pass --verbose."
 
 
 def _skill_lines(skill: SkillResult, list_passes: bool) -> Iterator[str]:
@@ -122,7 +148,7 @@ def _summary(router: RouterResult, skills: list[SkillResult]) -> Iterator[str]:
     is_flag=True,
     help="Fail unknown and unavailable phrases, and `→ none` ones that route anywhere.",
 )
-@verbose_option("List the phrases that pass too.")
+@verbose_option("List every failure, and the phrases that pass too.")
 @json_option("Print the verdicts as one JSON object.")
 @junit_option
 @mining_options

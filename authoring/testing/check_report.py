@@ -28,6 +28,7 @@ class LayerResult:
     status: Literal["passed", "failed", "error", "skipped", "not run"]
     note: str  # what was checked, or why nothing was
     outcomes: tuple[Outcome, ...] = ()
+    is_empty: bool = False  # it has nothing to run
 
     def to_dict(self) -> Json:
         transitions: Json = {
@@ -76,7 +77,8 @@ class CheckReport:
         return f"Failed: {failed}." if blocking else "Passed: nothing got worse."
 
     def rows(self) -> list[tuple[str, str, str]]:
-        """Each layer's name, status and figures."""
+        """Each layer's name, status and figures. Empty layers are listed only if all are."""
+        listed = [layer for layer in self.layers if not layer.is_empty] or self.layers
         return [
             (
                 layer.name,
@@ -85,7 +87,7 @@ class CheckReport:
                 if layer.status != "error"
                 else "could not be run",
             )
-            for layer in self.layers
+            for layer in listed
         ]
 
     def to_dict(self) -> Json:

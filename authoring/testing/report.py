@@ -101,7 +101,7 @@ def build_report(
     skills = [skill_result(own, label, workspace) for label, run in labelled for own in run.suites]
     report = TriggerReport(
         passed=all(run.passed for run in runs),
-        routers=tuple(router_result(run, label) for label, run in labelled),
+        routers=tuple(router_result(run, label, workspace) for label, run in labelled),
         skills=tuple(skills),
         without_fixture=without_fixture,
         swept=swept,

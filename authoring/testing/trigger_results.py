@@ -8,6 +8,7 @@ from authoring.json_output import in_json
 from authoring.routers.answers import Fired, RunsStatus, RunTally
 from authoring.state.baseline import description_digest
 from authoring.testing.advice import Advice, advice_for
+from authoring.testing.causes import FailureCause, causes_of
 from authoring.testing.judging import JudgedRow, RouterRun, RowVerdict, SetRow, SuiteRun
 from authoring.workspace import Workspace
 from miner.errors import Diagnostic
@@ -139,6 +140,7 @@ class RouterResult:
     passed: bool
     tested: int
     counts: VerdictCounts
+    causes: tuple[FailureCause, ...]
     agent: AgentHealth | None = in_json(inline=True)
 
     @property
@@ -151,7 +153,7 @@ class RouterResult:
         return self.cli_error or (None if self.tested else "nothing was tested")
 
 
-def router_result(run: RouterRun, name: str) -> RouterResult:
+def router_result(run: RouterRun, name: str, workspace: Workspace) -> RouterResult:
     verdicts = Counter(row.verdict for row in run.rows)
     counts = VerdictCounts(
         passed=verdicts["pass"],
@@ -165,7 +167,10 @@ def router_result(run: RouterRun, name: str) -> RouterResult:
         health = AgentHealth(
             verdicts["unavailable"], run.cli_error, bool(routes) and not any(routes)
         )
-    return RouterResult(name, run.passed, run.tested, counts, health)
+    # A phrase that replay has not seen is no failure of the router's, even under --strict.
+    failures = (row for suite in run.suites for row in suite.failures if row.verdict != "unknown")
+    causes = causes_of(failures, workspace.catalog.skills)
+    return RouterResult(name, run.passed, run.tested, counts, causes, health)
 
 
 def skill_result(run: SuiteRun, router: str, workspace: Workspace) -> SkillResult:

@@ -124,7 +124,7 @@ def test_old_warnings_stay_known_with_the_baseline_of_check():
     assert len(transitions["still_failing"]) == report.count("error") > 0
 
 
-def test_a_failing_skill_shows_descriptions_and_missing_words_once():
+def test_a_failing_skill_shows_descriptions_once():
     positives = ["Split the epic into tickets", "tickets for PRD-7, mail a@b.org", "guess work"]
     write_skill(
         "skills",
@@ -134,12 +134,11 @@ def test_a_failing_skill_shows_descriptions_and_missing_words_once():
         negatives=[("grade it", "you")],
     )
     write_skill("skills", "you", description="Audits.")
-    note("guess work", "source: intuition")
     routes = {"grade it": "me"}
     (skill,) = Project().test(router=lambda phrase: routes.get(phrase, "you")).to_dict()["skills"]
     assert skill["advice"] == [
-        {"skill": "me", "description": "Splits epics.", "lacks": ["tickets", "prd", "mail"]},
-        {"skill": "you", "description": "Audits.", "lacks": ["grade"]},
+        {"skill": "me", "description": "Splits epics."},
+        {"skill": "you", "description": "Audits."},
     ]
     assert {row["code"] for row in skill["rows"]} == {"classifier_routing_mismatch"}
     write_log("logs/obs.jsonl", [obs_row(phrase, "you") for phrase in positives])

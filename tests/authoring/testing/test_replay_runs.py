@@ -39,7 +39,7 @@ def test_a_failure_shows_expected_got_and_source_masked():
     write_log("logs/obs.jsonl", [obs_row(phrase, "you")])
     result = run_cli("test")
     assert result.exit_code == 1
-    assert [line.strip() for line in result.stdout.splitlines()[2:7]] == [
+    assert [line.strip() for line in result.stdout.splitlines()[5:10]] == [
         "FAIL me: 0 of 1 phrase passed",
         'fail    "mail [REDACTED-EMAIL] the plan"',
         "expected: me",
