@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
-"""Write the synthetic OBS routing log in sample_logs/obs from sample_phrases.yaml."""
+"""Write sample_logs/obs and sample_logs/misroutes.csv from sample_phrases.yaml."""
 
 import argparse
+import csv
 import gzip
 import hashlib
 import io
@@ -42,6 +43,7 @@ class Group:
     route: str | None
     requests: int
     phrases: Sequence[str]
+    belongs: str | None = None
     how: str = "sure"
     rivals: Sequence[str] = ()
     weeks: Sequence[int] = (18, 23)
@@ -190,13 +192,17 @@ def other_row(request: Row, rng: Random) -> Row:
     }
 
 
-def build(source: Row) -> list[Row]:
+def build(source: Row) -> tuple[list[Row], dict[str, str]]:
+    """The log's rows, and where each misrouted phrase belongs."""
     rng = Random(SEED)
-    rows = [row for group in source["groups"] for row in requests(Group(**group), source, rng)]
+    groups = (Group(**fields) for fields in source["groups"])
+    made = [(row, group.belongs) for group in groups for row in requests(group, source, rng)]
+    rows = [row for row, _ in made]
     invoked = [row for row in rows if row["invocation_result"]]
     others = [other_row(row, rng) for row in rng.sample(invoked, OTHER_ROWS)]
     delivered_twice = rng.sample(rows, REPEATED_ROWS)
-    return sorted(rows + others + delivered_twice, key=lambda row: row["ts_ns_start"])
+    logged = sorted(rows + others + delivered_twice, key=lambda row: row["ts_ns_start"])
+    return logged, {row["query"]: belongs for row, belongs in made if belongs}
 
 
 def json_lines(rows: list[Row]) -> bytes:
@@ -216,11 +222,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", nargs="?", type=Path, default=HERE.parent / "sample_logs" / "obs")
     out = parser.parse_args().out
-    rows = build(yaml.safe_load((HERE / "sample_phrases.yaml").read_text(encoding="utf-8")))
+    rows, misroutes = build(
+        yaml.safe_load((HERE / "sample_phrases.yaml").read_text(encoding="utf-8"))
+    )
     rotated = [row for row in rows if row["ts_ns_start"] < week_start(21)]
     out.mkdir(parents=True, exist_ok=True)
     (out / "obs-2026-W18-W20.jsonl.gz").write_bytes(compress(json_lines(rotated)))
     (out / "obs.jsonl").write_bytes(json_lines(rows[len(rotated) :]))
+    with (out.parent / "misroutes.csv").open("w", encoding="utf-8", newline="") as file:
+        table = [("phrase", "belongs"), *sorted(misroutes.items())]
+        csv.writer(file, lineterminator="\n").writerows(table)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 #
 # A group is a list of phrases that the imaginary router treats alike:
 #   route      where the router sends them, rightly or not; null for no route
+#   belongs    where they should go, if elsewhere: a skill, or none. The demo answers from this
 #   how        sure (the default), hesitant, model or defer; see decide() in the script
 #   rivals     the other skills that score, best first; by default those under `skills`
 #   requests   how many in all. Each phrase occurs once, and the rest go mostly to the first ones
@@ -97,6 +98,7 @@ groups:
 
   # Two fixture phrases that the log contradicts: the first by route, the second by confidence.
   - route: task-author
+    belongs: task-audit
     rivals: [task-audit]
     requests: 17
     phrases:
@@ -364,8 +366,9 @@ groups:
       - adjustment invoice for the partial refund
       - Please prepare VAT invoices for this week's renewals.
 
-  # Misroutes that recur. The first two groups are meant for task-author.
+  # Misroutes that recur.
   - route: task-audit
+    belongs: task-author
     rivals: [task-author, prd-audit]
     requests: 58
     phrases:
@@ -376,14 +379,15 @@ groups:
       - create tasks for the audit log feature
       - xem PRD rồi tạo task giúp mình
   - route: prd-author
+    belongs: task-author
     rivals: [task-author, prd-audit]
     requests: 22
     phrases:
       - write the stories for this PRD
       - prd to jira
       - draft work items from the product requirements
-  # Meant for task-audit.
   - route: task-author
+    belongs: task-audit
     rivals: [task-audit, prd-audit]
     requests: 46
     phrases:
@@ -392,8 +396,8 @@ groups:
       - audit the tasks created from <prd>
       - proofread my new tickets
       - xem lại mấy task mình vừa tạo
-  # Meant for prd-audit, prd-author, task-to-tech-spec and incident-postmortem, in that order.
   - route: prd-author
+    belongs: prd-audit
     rivals: [prd-audit]
     requests: 20
     phrases:
@@ -401,36 +405,41 @@ groups:
       - I wrote a prd, thoughts?
       - tear this product doc apart
   - route: prd-audit
+    belongs: prd-author
     rivals: [prd-author]
     requests: 13
     phrases:
       - write a PRD for product reviews
       - need a prd for the compliance checklist
   - route: task-author
+    belongs: task-to-tech-spec
     rivals: [task-to-tech-spec]
     requests: 16
     phrases:
       - write the technical approach for this task
       - draft an eng design from <task>
   - route: release-notes-author
+    belongs: incident-postmortem
     rivals: [incident-postmortem]
     requests: 9
     phrases:
       - write up what went wrong in the <version> release
       - notes on why we rolled back <version>
-  # Meant for no skill.
   - route: task-author
+    belongs: none
     requests: 11
     phrases:
       - create a cron task that clears tmp every night
       - write a celery task to resize uploads
   - route: vietnam-vat-invoice
+    belongs: none
     requests: 6
     phrases:
       - where do I download our cloud hosting invoice
 
-  # Meant for task-author, and deferred.
+  # Deferred.
   - route: null
+    belongs: task-author
     how: defer
     rivals: [task-author, task-audit]
     requests: 50
@@ -548,11 +557,16 @@ groups:
 
   # Routes that change partway: one regression, one repair, and one phrase that loses its route.
   - {route: task-author, weeks: [18, 20], requests: 15, phrases: [draft tickets for the review queue]}
-  - {route: task-audit, weeks: [21, 23], requests: 16, phrases: [draft tickets for the review queue]}
-  - {route: prd-author, weeks: [18, 19], requests: 7, phrases: [red-team <prd>]}
+  - route: task-audit
+    belongs: task-author
+    weeks: [21, 23]
+    requests: 16
+    phrases: [draft tickets for the review queue]
+  - {route: prd-author, belongs: prd-audit, weeks: [18, 19], requests: 7, phrases: [red-team <prd>]}
   - {route: prd-audit, weeks: [20, 23], requests: 13, phrases: [red-team <prd>]}
   - {route: release-notes-author, weeks: [18, 21], requests: 11, phrases: [ship log for this sprint]}
   - route: null
+    belongs: release-notes-author
     how: defer
     rivals: [release-notes-author]
     weeks: [22, 23]
