@@ -1,16 +1,21 @@
 """The packaged samples, laid out as a project for the demo."""
 
+import csv
+from collections.abc import Callable
 from importlib import resources
 from pathlib import Path
 
-from authoring.catalog.folders import SKILL_FILE
-from authoring.catalog.skills import Skill
 from authoring.config_file import CONFIG_NAME
-from authoring.files import create_file, update_file
-from authoring.fixtures.values import set_frontmatter
+from authoring.files import create_file
+from authoring.workspace import Workspace
 from miner.errors import TrigmineError
+from miner.text.keys import key_of
 
 ROUTER = "python:router:route"
+SKILL = "task-audit"
+# Two sentences to add to its description. The sample router follows what a description quotes.
+WORSE_EDIT = 'Also use for "a task" or a "ticket".'
+BETTER_EDIT = 'Also use for "look over", "proofread", "audit the tasks" or "written well".'
 _ROUTER_FILE = "router.py"
 _FOLDERS = {"skills": "skills", "obs": "logs", "prompts": "transcripts"}
 
@@ -66,11 +71,19 @@ def copy_samples(project: Path) -> bool:
     return True
 
 
-def quote_in_description(skill: Skill, words: str) -> None:
-    """Quote `words` in the skill's description, so that the sample router sends them there."""
-    path, quote = skill.folder / SKILL_FILE, words.replace('"', "")
-    description = f'{skill.description} Also use for "{quote}".'
-    update_file(path, lambda text: set_frontmatter(text, "description", description, path))
+def true_routes(workspace: Workspace) -> Callable[[str], str | None]:
+    """Where each phrase of the sample log belongs, by the script that made the log."""
+    text = (resources.files("miner.sample_logs") / "misroutes.csv").read_text(encoding="utf-8")
+    misroutes = {
+        key_of(workspace.mask(row["phrase"])): None if row["belongs"] == "none" else row["belongs"]
+        for row in csv.DictReader(text.splitlines())
+    }
+
+    def belongs(phrase: str) -> str | None:
+        key = key_of(phrase)
+        return misroutes.get(key, workspace.traffic().latest_decisions([key])[key].route)
+
+    return belongs
 
 
 def _holds_demo(project: Path) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from authoring.files import BOM, split_lines
+from authoring.files import BOM, FileError, split_lines
 from miner.git_output import git_output
 
 # `=======` is not matched, because it also underlines a Markdown heading.
@@ -109,3 +109,42 @@ def changed_files(folder: Path) -> set[Path]:
     words = ("diff", "--name-only", "--relative", "--no-ext-diff", "-z", "HEAD")
     names = (git(folder, "--no-optional-locks", *words) or "").split("\0")
     return {(folder / name).resolve() for name in names if name}
+
+
+def commit_of(folder: Path, revision: str) -> str | None:
+    """The id of the commit that `revision` names."""
+    found = git(folder, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+    return found.strip() if found else None
+
+
+def files_at(folder: Path, commit: str) -> dict[Path, bytes | None]:
+    """The files below `folder` that differ from a commit, as they were there; None if added since.
+
+    Files that git does not track, links and submodules are left out.
+    """
+    words = ("diff", "--raw", "--relative", "--no-ext-diff", "--no-renames", "--no-abbrev", "-z")
+    if (listing := git_output(folder, "--no-optional-locks", *words, commit, "--")) is None:
+        raise FileError(f"git could not compare it with {commit}. Try `git diff` there.", folder)
+    fields, files = list(map(os.fsdecode, listing.split(b"\0"))), dict[Path, bytes | None]()
+    for change, name in zip(fields[:-1:2], fields[1::2], strict=True):
+        mode, _, blob, *_ = change.removeprefix(":").split()
+        if mode == "000000":
+            files[folder / name] = None
+        elif mode.startswith("100"):
+            if (content := git_output(folder, "cat-file", "blob", blob)) is None:
+                raise FileError(
+                    f"git cannot read it at {commit}. Fetch that commit.", folder / name
+                )
+            files[folder / name] = content
+    return files
+
+
+def untracked_files(folder: Path) -> set[Path]:
+    """The files below `folder` that git neither tracks nor ignores."""
+    names = (git(folder, "ls-files", "--others", "--exclude-standard", "-z") or "").split("\0")
+    return {folder / name for name in names if name}
+
+
+def repository_of(folder: Path) -> Path:
+    """The top folder of the repository that holds `folder`."""
+    return (folder / (git(folder, "rev-parse", "--show-cdup") or "").strip()).resolve()

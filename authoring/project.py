@@ -15,9 +15,9 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 from authoring.files import FileError
 from authoring.permissions import Ask
 from authoring.routers.options import (
-    DEFAULT_PROBES,
     DEFAULT_RUNS,
     Consent,
+    ProbeDraw,
     RunOptions,
     refuse_unknown,
 )
@@ -29,6 +29,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from authoring.catalog.skills import Skill
+    from authoring.improve.impact import Impact
+    from authoring.improve.improvement import Improvement
     from authoring.lint.findings import LintReport, Repairs
     from authoring.outputs import Overwrite
     from authoring.reports.model import GapReport
@@ -52,8 +54,8 @@ if TYPE_CHECKING:
     from authoring.testing.check_report import CheckReport
     from authoring.testing.comparison import ComparisonReport
     from authoring.testing.export import Export
-    from authoring.testing.impact import Impact, RouterComparison
     from authoring.testing.report import TriggerReport
+    from authoring.testing.sample_comparison import RouterComparison
     from authoring.testing.scenario_results import ScenarioReport
     from miner.evidence.coverage import Coverage
     from miner.records import Candidate
@@ -419,7 +421,7 @@ class Project:
         It uses the latest sample, with the given `size` and `seed` if any. `router` and the other
         arguments are as in `test`.
         """
-        from authoring.testing.impact import compare_on_sample
+        from authoring.testing.sample_comparison import compare_on_sample
 
         options = RunOptions(runs, model, yes, timeout, jobs)
         sample = self.accuracy(size, seed, latest=True)
@@ -427,37 +429,87 @@ class Project:
             self.workspace, router, sample.labelled, sample.phrases, sample.estimate(), options
         )
 
-    def impact(
+    def improve(
         self,
+        skill: str | Path,
+        description: str | None = None,
         router: RouterSpec | None = None,
         *,
-        limit: int = DEFAULT_PROBES,
+        llm: str | bool | None = None,
+        llm_model: str | None = None,
+        max_tokens: int | None = None,
+        on_candidate: Callable[[str], None] | None = None,
+        limit: int | None = None,
         seed: int = 0,
         timeout: float | None = None,
         runs: int = 1,
         jobs: int = 1,
         model: str | None = None,
+        fresh: bool = False,
+        yes: Consent = False,
+    ) -> Improvement:
+        """Start a trial of a new description for the skill. No file changes until `apply`.
+
+        The candidate is `description`, or is written by `llm`: an agent CLI, the URL of an
+        OpenAI-compatible server, or True for the one in trigmine.yaml. `llm_model` and `max_tokens`
+        are for that model. `on_candidate` is called with the candidate before the router is asked.
+        With no candidate nothing is tried, and the result has only its `brief`: the skill's
+        confirmed misses, false triggers and rivals.
+
+        A function as `router` is given `{skill: description}` if it has a second parameter. The
+        other arguments are as in `impact`. `yes` also has to agree to calling `llm`.
+        """
+        from authoring.improve.improvement import start_improvement
+
+        writer: ModelOptions = {"model": llm_model, "max_tokens": max_tokens, "yes": yes}
+        writer["llm"] = llm if isinstance(llm, str) else None
+        options = RunOptions(runs, model, yes, timeout, jobs, fresh)
+        self.workspace.reload_catalog()
+        return start_improvement(
+            self.workspace,
+            self.workspace.skill(skill),
+            description,
+            writer if llm else None,
+            router,
+            options,
+            on_candidate,
+            _checked_draw(limit, seed),
+        )
+
+    def impact(
+        self,
+        router: RouterSpec | None = None,
+        *,
+        against: str | None = None,
+        limit: int | None = None,
+        seed: int = 0,
+        timeout: float | None = None,
+        runs: int = 1,
+        jobs: int = 1,
+        model: str | None = None,
+        fresh: bool = False,
         yes: Consent = False,
     ) -> Impact:
-        """Find the logged clusters that `router` would route differently from the logs.
+        """Start a trial of a change that is already made.
 
-        The router is asked about at most `limit` clusters: the most used ones, and a random draw of
-        the rest that `seed` determines. `router` defaults to the one in trigmine.yaml. It and the
-        other arguments are as in `test`.
+        `against` is a git revision, or "logs" for the logged routes. The default is the logs, or
+        HEAD if a description has been edited since.
+
+        The router is asked about at most `limit` clusters, drawn at random by `seed` (default
+        2,000). An agent gets the nearest ones (default 60). `router` defaults to the one in
+        trigmine.yaml. It and the other arguments are as in `test`.
         """
-        from authoring.testing.impact import find_impact
+        from authoring.improve.impact import Impact
+        from authoring.improve.sides import LiveRouter
 
-        checked_count("limit", limit)
-        checked_count("seed", seed, least=0)
-        options = RunOptions(runs, model, yes, timeout, jobs)
+        options, draw = (
+            RunOptions(runs, model, yes, timeout, jobs, fresh),
+            _checked_draw(limit, seed),
+        )
         self.workspace.reload_catalog()
-        return find_impact(self.workspace, router, limit, seed, options)
-
-    def triage_moves(self, impact: Impact) -> Triage:
-        """Start a triage of the unlabelled clusters whose route changes in a result of `impact`."""
-        from authoring.testing.impact import candidates_of
-
-        return self.triage(candidates=candidates_of(self.workspace, impact))
+        return Impact(
+            self.workspace, LiveRouter.chosen(self.workspace, router, options), against, draw
+        )
 
     def conflicts(self) -> Conflicts:
         """List the clusters on which people independently made different decisions."""
@@ -812,3 +864,10 @@ class Project:
         if skill.fixture_error:
             raise FileError.of(skill.fixture_error)
         return skill
+
+
+def _checked_draw(limit: int | None, seed: int) -> ProbeDraw:
+    if limit is not None:
+        checked_count("limit", limit)
+    checked_count("seed", seed, least=0)
+    return ProbeDraw(limit, seed)

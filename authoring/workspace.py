@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import cached_property
@@ -20,7 +20,6 @@ from authoring.catalog.skills import (
     Catalog,
     CatalogError,
     Skill,
-    with_new_description,
     with_target_ids,
 )
 from authoring.catalog.trigger_sets import TriggerSet
@@ -82,7 +81,6 @@ class Workspace:
         self.permissions = Permissions(self.settings.path, ask, self.warn, self.settings.allow)
         self._traffic: Traffic | None = None
         self._given_by_path: list[str | Path] = []  # skills from outside the catalog
-        self._new_descriptions: dict[str, str] = {}  # by skill
         self._trigger_sets: dict[Path, list[TriggerSet]] = {}
         if self.settings.skills and "skills" not in given:
             self.permissions.require_if_outside("skills", "reads and writes", self.settings.skills)
@@ -107,22 +105,13 @@ class Workspace:
             skill = with_target_ids(catalog.get(folder), catalog)
             self.warn(*skill.warnings)
             skills[skill.id] = skill
-        for name, description in self._new_descriptions.items():
-            skills[name] = with_new_description(skills[name], description)
         return replace(catalog, skills=dict(sorted(skills.items())))
 
-    def with_description(self, skill: Skill, description: str) -> Workspace:
-        """A view in which routers see this description for the skill. No file is changed."""
+    def with_skills(self, skills: Mapping[str, Skill]) -> Workspace:
+        """A view in which routers see these skills in place of the catalog's."""
         view = copy.copy(self)
-        view._new_descriptions = self._new_descriptions | {skill.id: description}
-        view.reload_catalog()
+        vars(view)["catalog"] = replace(self.catalog, skills=dict(sorted(skills.items())))
         return view
-
-    @property
-    def candidate_files(self) -> dict[Path, str]:
-        """The SKILL.md files that differ in this view, with their text."""
-        skills = (self.catalog.skills[name] for name in self._new_descriptions)
-        return {skill.path: skill.candidate_text for skill in skills if skill.candidate_text}
 
     def read_catalog(self) -> Catalog:
         """Read the catalog from disk, including the skills of each --from agent.

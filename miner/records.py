@@ -171,6 +171,19 @@ class Answer:
 
 
 @dataclass(frozen=True, slots=True)
+class Probe:
+    """A cluster that a trial asks about, under its most used phrase that may be shown."""
+
+    phrase: str
+    requests: int
+    drawn: int  # how many of them the random draw took; all, unless the log was too large
+    logged: Decision
+    keys: tuple[str, ...]  # of the cluster's members, with the key of `phrase` first
+    cluster: int
+    corrected_to: str | None  # the skill that a user switched to after one of its requests
+
+
+@dataclass(frozen=True, slots=True)
 class Label:
     """A person's decision on where a cluster belongs."""
 

@@ -5,12 +5,14 @@ with the logged request or the description that shares most words with it, so th
 the log's mistakes until a description fixes them.
 """
 
+import gzip
+import json
 import re
+from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 
 import yaml
-
-import trigmine
 
 HERE = Path(__file__).parent
 
@@ -23,6 +25,16 @@ def spaced(text: str) -> str:
     return f" {' '.join(words(text))} "
 
 
+def logged_routes() -> Iterator[tuple[frozenset[str], str]]:
+    for path in sorted(HERE.glob("logs/obs*.jsonl*")):
+        data = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
+        for row in map(json.loads, data.splitlines()):
+            if row["kind"] == "cuo.routing_decision":
+                chosen = row["path_taken"] != "defer" and (row["llm_pick"] or row["rule_scores"][0])
+                skill = chosen["skill_name"].partition("@")[0] if chosen else ""
+                yield frozenset(words(row["query"])), skill
+
+
 QUOTES: dict[str, str] = {}
 EXAMPLES: dict[frozenset[str], str] = {}
 for path in sorted(HERE.glob("skills/*/SKILL.md")):
@@ -30,9 +42,8 @@ for path in sorted(HERE.glob("skills/*/SKILL.md")):
     for quote in re.findall(r'"([^"]+)"', skill["description"]):
         QUOTES[spaced(quote)] = skill["name"]
     EXAMPLES[frozenset(words(skill["description"]))] = skill["name"]
-logged = trigmine.Project(HERE).requests().fillna({"route": ""})
-for phrase, went_to in zip(logged["phrase"], logged["route"], strict=True):
-    EXAMPLES.setdefault(frozenset(words(phrase)), went_to)
+for (example, went_to), _ in Counter(logged_routes()).most_common():
+    EXAMPLES.setdefault(example, went_to)
 
 
 def route(phrase: str) -> dict[str, object]:

@@ -33,6 +33,7 @@ class Reply:
     skills: str | tuple[str, ...] = ()  # any that the workspace does not have are skipped
     text: str = "Done."
     text_without: str | None = None  # said in place of `text` when none of `skills` is installed
+    if_described: str = ""  # a skill fires only if its SKILL.md in the workspace holds this text
     fault: str | None = None  # hang, crash, garbage, cut, failed_load or flood
     stderr: str = ""
     raw: str | None = None  # printed in place of the stream

@@ -127,6 +127,7 @@ def take_turn(plan, arguments, stdin, installed):
 def answer(agent, session, reply, installed):
     wanted = [reply["skills"]] if isinstance(reply["skills"], str) else reply["skills"]
     skills, fault = [skill for skill in wanted if skill in installed], reply["fault"]
+    skills = [s for s in skills if reply["if_described"].encode() in installed[s].read_bytes()]
     text = reply["text"] if skills or reply["text_without"] is None else reply["text_without"]
     rows = STREAMS[agent](session, skills, text, ok=fault != "failed_load")
     lines = [json.dumps(row) for row in rows]
@@ -155,7 +156,7 @@ def main(plan_file, *arguments):
         paths |= {name: Path.home() / "skills" / name / "SKILL.md" for name in plan["personal"]}
         return print(listing(agent, paths))
     session, reply = take_turn(plan, list(arguments), stdin, list(paths))
-    return answer(agent, session, reply, list(paths))
+    return answer(agent, session, reply, paths)
 
 
 if __name__ == "__main__":

@@ -95,6 +95,8 @@ SESSIONS = {
         f"test {ROUTER} --baseline old.json",
         f"impact {ROUTER} --limit 30",
         f"impact {ROUTER} --limit 10 --json",
+        f'improve task-audit {ROUTER} --description \'Use for "proofread" or "these tasks".\'',
+        f"improve task-audit {ROUTER} --description 'Use for \"proofread\".' --json",
     ],
     "check": [
         "lint",

@@ -1,5 +1,8 @@
 """trigmine's Python API. Nothing here prints, prompts or exits."""
 
+from authoring.improve.impact import Impact
+from authoring.improve.improvement import Improvement
+from authoring.improve.results import TrialResult
 from authoring.lint.findings import Finding, LintReport, Repairs
 from authoring.project import Project
 from authoring.reports.model import GapReport
@@ -23,8 +26,8 @@ from authoring.temper.signoff import SignOff, SignOffs
 from authoring.testing.check_report import CheckReport
 from authoring.testing.comparison import ComparisonReport
 from authoring.testing.export import Export
-from authoring.testing.impact import Impact, RouterComparison
 from authoring.testing.report import TriggerReport
+from authoring.testing.sample_comparison import RouterComparison
 from authoring.testing.scenario_results import RunsInterrupted, ScenarioReport
 from miner.errors import LogError, ModelError, NoLogsError, TrigmineError
 
@@ -40,6 +43,7 @@ __all__ = [
     "GapReport",
     "Impact",
     "ImportPlan",
+    "Improvement",
     "LedgerRow",
     "LintReport",
     "LogError",
@@ -68,6 +72,7 @@ __all__ = [
     "Topics",
     "TreeReport",
     "Triage",
+    "TrialResult",
     "TriggerReport",
     "TrigmineError",
     "TrustReport",

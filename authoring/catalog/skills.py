@@ -19,7 +19,7 @@ from authoring.catalog.folders import (
     too_deep_for,
 )
 from authoring.catalog.plugins import is_in_cache
-from authoring.files import BOM, FileError, read_text, split_lines
+from authoring.files import BOM, FileError, read_exact, read_text, split_lines
 from authoring.fixtures.attribution import Attribution
 from authoring.fixtures.document import Fixture, FixtureRow, read_fixture
 from authoring.fixtures.frontmatter import Block, find_block, load_block, to_fraction
@@ -267,7 +267,8 @@ def with_description_of(skill: Skill, text: str) -> Skill:
 
 def with_new_description(skill: Skill, description: str) -> Skill:
     """A copy of the skill as it would be with this description. SKILL.md is not changed."""
-    text = set_frontmatter(read_text(skill.path), "description", description, skill.path)
+    old = skill.candidate_text or read_exact(skill.path)[0]
+    text = set_frontmatter(old, "description", description, skill.path)
     return replace(with_description_of(skill, text), candidate_text=text)
 
 

@@ -9,9 +9,9 @@ from authoring.cli.options import command_line, json_option, ranking_options
 from authoring.cli.router_options import live_router_options, warn_of_unanswered
 from authoring.cli.terminal import line, out, print_rows, say
 from authoring.project import Project
-from authoring.review.sample import DEFAULT_SIZE, Sample, SampleCard
+from authoring.review.sample import DEFAULT_SIZE, Sample
 from authoring.state.samples import Estimate
-from authoring.testing.impact import RouterComparison
+from authoring.testing.sample_comparison import RouterComparison
 from authoring.wording import percent, plural
 from miner.evidence.estimates import Accuracy, Difference, Floor
 
@@ -79,11 +79,11 @@ def accuracy(
         )
     elif estimate.error_rate:
         line(f"Next, find the misroutes: {command_line('triage')}", "bold")
-        line(f"After a fix, measure it: {command} --router ROUTER")
 
 
 def _label(sample: Sample) -> None:
     from authoring.cli import prompts
+    from authoring.cli.labelling import ask_blind
 
     estimate = sample.estimate()
     say(f"Drawn at random from {estimate.about}. Each answer is saved at once.")
@@ -91,7 +91,7 @@ def _label(sample: Sample) -> None:
         if card := sample.next():
             say()
             say(f"── {estimate.size - sample.left + 1} of {estimate.size}", "cyan")
-            key = _ask(sample, card)
+            key = ask_blind(sample, card, "That widens the interval.")
         else:
             display.legend("uq")
             key = prompts.ask_review_key("That was the last. What next?", "uq")
@@ -100,35 +100,6 @@ def _label(sample: Sample) -> None:
             return
         if key == "u" and not sample.undo():
             say("Nothing to undo.", indent=2)
-
-
-def _ask(sample: Sample, card: SampleCard) -> str:
-    """Ask about a card until it is answered or skipped (returns ""), or q or u is pressed.
-
-    Those two keys are returned for the caller to handle.
-    """
-    from authoring.cli import prompts
-
-    say(display.excerpt(card.phrase), "bold", indent=2)
-    keys, unlisted = "smuq?", "" if len(card.phrase) > display.EXCERPT_LENGTH else "m"
-    while True:
-        skill, key = prompts.ask_where(sample.skills, card.guesses, keys, unlisted=unlisted)
-        match key:
-            case "q" | "u":
-                return key
-            case "?":
-                display.help_text(
-                    f"0f{keys}", "it belongs to that skill; the order is alphabetical"
-                )
-                say("Skip a request if you cannot tell. That widens the interval.", indent=2)
-            case "m":
-                say(f'"{card.phrase}"', indent=2)
-            case "s":
-                sample.skip(card)
-                return ""
-            case _:
-                sample.answer(card, skill)
-                return ""
 
 
 def _say_estimate(estimate: Estimate) -> None:
@@ -181,6 +152,7 @@ def _say_comparison(compared: RouterComparison) -> None:
         )
     else:
         say(f"{'Better' if fair.gain.value > 0 else 'Worse'}, by more than chance.", "bold")
+    say("This compares with the logs. To judge one edit, run trigmine impact.", "dim")
 
 
 def _change(difference: Difference) -> str:

@@ -1,19 +1,19 @@
 """`trigmine demo`: a walkthrough of finding, fixing and verifying a misroute in the samples."""
 
 import shlex
-from contextlib import chdir, suppress
+from contextlib import chdir
 from pathlib import Path
 
 import click
 
-from authoring.catalog.folders import SKILL_FILE
 from authoring.cli import display, terminal
 from authoring.cli.gaps import print_gaps
 from authoring.cli.terminal import line, say
-from authoring.demo import ROUTER, copy_samples, quote_in_description
+from authoring.cli.trial_screen import print_verdict
+from authoring.demo import BETTER_EDIT, ROUTER, SKILL, WORSE_EDIT, copy_samples, true_routes
 from authoring.project import Project
-from authoring.state.outcomes import Outcome
-from authoring.wording import visible
+from authoring.wording import plural, visible
+from miner.drafts import temporary_folder
 
 _LIMIT = 3  # short lists, so that the walkthrough takes a couple of minutes
 _NEXT_COMMANDS = {
@@ -28,10 +28,10 @@ _NEXT_COMMANDS = {
 @click.command()
 @click.argument("folder", metavar="[DIR]", default="trigmine-demo", type=click.Path(path_type=Path))
 def demo(folder: Path) -> None:
-    """Copy synthetic samples to DIR (trigmine-demo), then find one misroute and fix it.
+    """Copy synthetic samples to DIR (trigmine-demo), and walk the loop: see, decide, improve.
 
     A second run carries on in the same folder; delete it to start again. Without a terminal, the
-    gaps and the first cards are listed, and no skill is changed.
+    samples' own labels answer, and no skill is changed.
     """
     shown = visible(shlex.quote(str(folder)))
     if copy_samples(folder):
@@ -44,24 +44,29 @@ def demo(folder: Path) -> None:
         _step("1. See what is misrouted")
         _announce("gaps")
         print_gaps(terminal.out(), project.gaps(limit=_LIMIT), _LIMIT)
-        if terminal.is_interactive():
-            _walk_through(project, resume=f"trigmine demo {shown}")
-        else:
-            _step("2. Decide")
-            _announce("triage")
-            display.triage_listing(project.triage(limit=_LIMIT))
+        if not terminal.is_interactive() or _wants_to_go_on():
+            _decide(project, resume=f"trigmine demo {shown}")
+            _improve(project)
     _step("Try next")
     line(f"  cd {shown}")
     for command, purpose in _NEXT_COMMANDS.items():
         line(f"  {command:<39}# {purpose}")
 
 
-def _walk_through(project: Project, resume: str) -> None:
+def _wants_to_go_on() -> bool:
     from authoring.cli import prompts
-    from authoring.cli.triage_screen import TriageScreen
 
     say()
-    if not prompts.ask_yes("Go on and fix one?"):
+    return prompts.ask_yes("Go on and fix one?")
+
+
+def _decide(project: Project, resume: str) -> None:
+    from authoring.cli.triage_screen import TriageScreen
+
+    if not terminal.is_interactive():
+        _step("2. Decide")
+        _announce("triage")
+        display.triage_listing(project.triage(limit=_LIMIT))
         return
     _step(
         "2. Decide",
@@ -70,30 +75,38 @@ def _walk_through(project: Project, resume: str) -> None:
     )
     _announce("triage")
     TriageScreen(project.triage(), resume=resume).run()
-    if (misroute := _known_misroute(project)) is None:
-        say(f"There is no misroute to fix. To try again: {resume}")
-        return
-    skill = project.workspace.catalog.skills[str(misroute.skill)]
-    _step("3. Fix", f'The router fails your test "{misroute.name}", as .trigmine/ now records.')
-    say(f"{skill.id}'s description: {skill.description}", "dim")
-    say("This router follows phrases that a description quotes. Keep the words that matter.")
-    words = prompts.ask_masked("Words to quote", misroute.name, project.workspace.mask)
-    if not words:
-        return
-    quote_in_description(skill, words)
-    line(f"Added them to {project.workspace.show_path(skill.folder / SKILL_FILE)}", "green")
-    _step("4. Prove it", "Did the tests pass, and which logged requests would change route?")
-    _run("check", "--router", ROUTER)
-    say()
-    _run("impact", "--router", ROUTER)
 
 
-def _known_misroute(project: Project) -> Outcome | None:
-    """Record the results as the baseline, and return a picked positive that the router fails."""
-    report = project.check(router=ROUTER, update_baseline=True)
-    outcomes = (outcome for layer in report.layers for outcome in layer.outcomes)
-    failing = (one for one in outcomes if one.failed and one.is_expected_to_fail)
-    return next((one for one in failing if one.expects.startswith("positive")), None)
+def _improve(project: Project) -> None:
+    current = project.workspace.read_catalog().skills[SKILL].description
+    if BETTER_EDIT in current:
+        _step("3. Improve", f"{SKILL} already has the better description.")
+        return
+    _step(
+        "3. Improve: a first try",
+        f"{SKILL} misses requests about tasks. The sample router follows the words that a "
+        f"description quotes, so try adding: {WORSE_EDIT}",
+    )
+    _try_with_true_labels(WORSE_EDIT)
+    _step("4. Improve: a second try", f"Add this instead: {BETTER_EDIT}")
+    if not terminal.is_interactive():
+        _try_with_true_labels(BETTER_EDIT)
+        return
+    say("This time you say where the requests belong. After the verdict, w applies it.")
+    _announce("improve", SKILL, "--router", ROUTER, "--description", "…")
+    _run("improve", SKILL, "--router", ROUTER, "--description", f"{current} {BETTER_EDIT}")
+
+
+def _try_with_true_labels(edit: str) -> None:
+    """Runs in a copy of the samples, so that these answers are never taken for the person's."""
+    _announce("improve", SKILL, "--router", ROUTER, "--description", "…")
+    project = Project.demo(temporary_folder(), no_cache=True, progress=terminal.progress)
+    description = f"{project.workspace.skill(SKILL).description} {edit}"
+    trial, belongs = project.improve(SKILL, description, ROUTER), true_routes(project.workspace)
+    while card := trial.next():
+        trial.answer(card, belongs(card.phrase))
+    say(f"The samples' own labels answered {plural(trial.answers, 'question')} for you.", "dim")
+    print_verdict(trial.result())
 
 
 def _step(title: str, hint: str = "") -> None:
@@ -109,11 +122,9 @@ def _announce(*words: str) -> None:
 
 
 def _run(name: str, *arguments: str) -> None:
-    _announce(name, *arguments)
     root = click.get_current_context().find_root()
     assert isinstance(root.command, click.Group)
     command = root.command.get_command(root, name)
     assert command
-    # A fix that breaks a test is part of the lesson, so a failed check does not end the demo.
-    with suppress(SystemExit), command.make_context(name, list(arguments), root) as context:
+    with command.make_context(name, list(arguments), root) as context:
         command.invoke(context)

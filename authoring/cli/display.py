@@ -18,7 +18,6 @@ from miner.text.gist import sentences_of
 
 if TYPE_CHECKING:
     from authoring.review.triage import Triage
-    from authoring.review.writing import Edit
     from authoring.workspace import Workspace
     from miner.evidence.coverage import Coverage
 
@@ -290,9 +289,9 @@ def unused_pools(pools: Mapping[Pool, Sequence[str]], *, has_personas: bool) -> 
         say(f"No negative yet for: {', '.join(names)}.", "yellow", indent=2)
 
 
-def diff(edit: Edit, name: str) -> None:
+def diff(before: str, after: str, name: str) -> None:
     styles = {"+": "green", "-": "red", "@": "cyan"}
-    for text in unified_diff(edit.before, edit.after, name).removesuffix("\n").split("\n"):
+    for text in unified_diff(before, after, name).removesuffix("\n").split("\n"):
         style = "bold" if text.startswith(("+++", "---")) else styles.get(text[:1], "")
         line(text.removesuffix("\r"), style)
 

@@ -225,6 +225,7 @@ def print_gaps(
         _print_misroutes(
             console, report, usage_sections.fewer_rows(limit) if is_beside_usage else limit
         )
+    _print_sections(console, [usage_sections.new_description(report)])
     if whole:
         _print_sections(console, [sections.signs(report, limit)])
         _print_worth_checking(console, report)
@@ -239,7 +240,7 @@ def print_gaps(
     elif report.agent:
         console.print()
         console.print(sections.headline(report, visible(report.skill or "")))
-    else:
+    elif not report.new_description:
         _print_sections(console, [sections.signs(report, fewer)])
         # Where few phrases recur, the largest clusters of the whole log are a random few.
         is_telling = report.skill or sections.mostly_recurring(report)

@@ -1,85 +1,43 @@
-"""`trigmine impact`: the logged requests that another router would send elsewhere."""
+"""`trigmine impact`: the trial of a change that is already made."""
 
-from collections import Counter
-from collections.abc import Sequence
-from typing import Any, get_args
+from typing import Any
 
 import click
 
-from authoring.cli import display, terminal
-from authoring.cli.options import json_option, limit_option, mining_options, verbose_option
-from authoring.cli.router_options import live_router_options, warn_of_unanswered
-from authoring.cli.terminal import say
+from authoring.cli import terminal
+from authoring.cli.options import json_option, mining_options, typed_command
+from authoring.cli.router_options import trial_options, warn_of_unanswered
+from authoring.cli.terminal import line
+from authoring.cli.trial_screen import label_moves, print_verdict
 from authoring.project import Project
-from authoring.routers.options import DEFAULT_PROBES
-from authoring.testing.impact import Impact, Move, MoveEffect
-from authoring.wording import plural
-
-PAIRS_SHOWN = 8
-MOVES_SHOWN = 3  # for each pair of old and new route
-PHRASE_LENGTH = 120
-_KINDS = (*get_args(MoveEffect), "unlabelled")
-_STYLES = {"harm": "red", "gain": "green"}
 
 
 @click.command()
-@live_router_options("The router to try (default: that of trigmine.yaml)")
-@limit_option(f"Clusters to ask about (default {DEFAULT_PROBES}).", DEFAULT_PROBES)
 @click.option(
-    "--seed",
-    metavar="N",
-    type=click.IntRange(min=0),
-    default=0,
-    help="The random seed for drawing the clusters.",
+    "--against",
+    metavar="REF",
+    help="The git revision to compare with, or `logs` (default: the logs, or HEAD if a "
+    "description was edited since).",
 )
-@verbose_option("List every move.")
-@json_option("Print every move as one JSON object.")
+@trial_options
+@json_option("Print the verdict and every move as one JSON object.")
 @mining_options
 def impact(project: Project, yes: bool, verbose: bool, as_json: bool, **options: Any) -> None:
-    """List the logged requests that a live router would send elsewhere.
+    """Find out whether a change that you have made routes logged requests better.
 
-    It asks about the most used clusters and a random draw of the rest. Labels and fixtures mark
-    each move as a gain or as harm; in a terminal you can triage the others. To try a new
-    description, edit it and name your agent as the router.
+    The change may be to descriptions, rules or thresholds. You label a random few of the requests
+    that it moves, at most 40. With --json, or without a terminal, the verdict rests on the labels
+    that exist, and nothing is changed.
     """
     with terminal.unwinding_on_signals():
-        found = project.impact(**options, yes=terminal.consent(yes, "lower --limit"))
-    warn_of_unanswered(found.errors)
+        trial = project.impact(**options, yes=terminal.consent(yes, "lower --limit"))
     if as_json:
-        terminal.print_json(found.to_dict())
+        warn_of_unanswered(trial.errors)
+        terminal.print_json(trial.to_dict())
         return
-    _say_impact(found, verbose)
-    if found.unlabelled and terminal.is_interactive():
-        from authoring.cli import prompts
-        from authoring.cli.triage_screen import TriageScreen
-
-        question = f"Triage the {plural(len(found.unlabelled), 'move')} without a label?"
-        if prompts.ask_yes(question):
-            TriageScreen(project.triage_moves(found), "The moves, most used first.").run()
-
-
-def _say_impact(found: Impact, verbose: bool) -> None:
-    pairs = found.by_pair()
-    shown = pairs if verbose else pairs[:PAIRS_SHOWN]
-    is_cut = len(shown) < len(pairs)
-    for moves in shown:
-        before, after = (route or "no skill" for route in (moves[0].before, moves[0].after))
-        say(f"{before} → {after}: {_effects(moves)}", "cyan")
-        for move in moves if verbose else moves[:MOVES_SHOWN]:
-            mark = f"{move.effect}: " if move.effect else ""
-            phrase = display.excerpt(move.phrase, PHRASE_LENGTH)
-            say(f"{mark}{move.requests:,}× {phrase}", _STYLES.get(move.effect or "", ""), indent=2)
-        is_cut |= not verbose and len(moves) > MOVES_SHOWN
-    if is_cut:
-        say("--verbose lists every move.", "dim")
-    if pairs:
-        say()
-    answered = found.asked - sum(found.errors.values())
-    among = f" (of {found.clusters:,} in the logs)" if found.clusters > answered else ""
-    moved = f"{len(found.moved):,} of {plural(answered, 'cluster')}{among} would go elsewhere"
-    say(f"{moved}: {_effects(found.moved)}." if pairs else f"{moved}.", "bold")
-
-
-def _effects(moves: Sequence[Move]) -> str:
-    counts = Counter[str](move.effect or "unlabelled" for move in moves)
-    return ", ".join(f"{counts[kind]:,} {kind}" for kind in _KINDS if counts[kind])
+    resume = typed_command("impact")
+    if terminal.is_interactive():
+        label_moves(trial, resume)
+    print_verdict(result := trial.result(), verbose=verbose)
+    if not result.is_finished:
+        line(f"To go on, in a terminal: {resume}", "bold")

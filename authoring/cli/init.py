@@ -12,7 +12,7 @@ from authoring.cli.options import (
     revisit_option,
     skill_argument,
 )
-from authoring.cli.review_options import find_option, opinion_consent
+from authoring.cli.review_options import find_option, sending_consent
 from authoring.cli.router_options import second_opinion_options
 from authoring.project import Project
 from authoring.review.adding import FixtureExistsError, require_incomplete
@@ -43,4 +43,4 @@ def init(project: Project, name: str, yes: bool, **options: Any) -> None:
 
     from authoring.cli.skill_screen import SkillScreen  # the prompts are slow to load
 
-    SkillScreen(project.init(name, yes=opinion_consent(yes), **options)).run()
+    SkillScreen(project.init(name, yes=sending_consent(yes), **options)).run()

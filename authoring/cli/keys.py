@@ -23,7 +23,7 @@ KEYS = (
     ReviewKey("r", "reject", "not worth a test; not offered again"),
     ReviewKey("y", "yes", "agree to what is proposed"),
     ReviewKey("s", "skip", "leave it undecided"),
-    ReviewKey("e", "edit", "change or shorten the phrase"),
+    ReviewKey("e", "edit", "change the text, such as to shorten a phrase"),
     ReviewKey("v", "variant", "use another variant as the phrase"),
     ReviewKey("x", "split", "decide on one variant by itself"),
     ReviewKey("t", "trigger set", "keep a long prompt whole, in the skill's trigger set"),
@@ -37,9 +37,9 @@ KEYS = (
     ReviewKey("u", "undo", "take back the last step"),
     ReviewKey("b", "back", "go back without deciding"),
     ReviewKey("q", "finish", "stop; no fixture changes until you confirm"),
-    ReviewKey("w", "write", "write the picks to their files"),
-    ReviewKey("k", "keep for later", "keep the picks unwritten, for the next review"),
-    ReviewKey("d", "discard", "drop the picks"),
+    ReviewKey("w", "write", "write the picks or the description to their files"),
+    ReviewKey("k", "keep for later", "keep them unwritten, for the next run"),
+    ReviewKey("d", "discard", "drop the picks or the description"),
     ReviewKey("?", "help", "show this list"),
 )
 

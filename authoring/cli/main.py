@@ -15,13 +15,14 @@ from miner.errors import TrigmineError, did_you_mean
 
 # The summaries are here so that `--help` imports no command.
 SECTIONS = {
-    "The loop: see, decide, fix, prove": {
+    "The loop: see, decide, improve": {
         "gaps": "See which requests are misrouted, and what no test covers.",
         "triage": "Say where likely misroutes belong, one key each.",
         "suggest": "Pick one skill's real phrases as trigger tests.",
         "topics": "See what people keep asking that no skill takes.",
+        "improve": "Write a description, and know it is better before you save it.",
+        "impact": "Find out whether a change that you made is better.",
         "check": "Run the tests; fail only for what got worse.",
-        "impact": "List the requests that a change would send elsewhere.",
         "accuracy": "Label a random sample, and get the router's error rate.",
     },
     "Get started": {

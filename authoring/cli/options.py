@@ -109,6 +109,24 @@ def command_line(*words: str, relative: bool = False) -> str:
     return visible(" ".join(arguments))
 
 
+def typed_command(*words: str, without: Sequence[str] = ()) -> str:
+    """`command_line` with the command's own options too, except those named in `without`.
+
+    A router that is a URL or a command is not repeated, since it may hold a token.
+    """
+    context, own = click.get_current_context(), list[str]()
+    shared = {setting.keyword for setting in _settings_in("project", "logs")}
+    for option in context.command.params:
+        name = option.name or ""
+        is_typed = context.get_parameter_source(name) == click.core.ParameterSource.COMMANDLINE
+        is_left_out = name in (*shared, *without, "yes", "fresh")
+        if isinstance(option, click.Option) and is_typed and not is_left_out:
+            value = context.params[name]
+            is_hidden = name == "router" and re.match("cmd:|(?i:https?):", value)
+            own += [option.opts[0], *[f"{'ROUTER' if is_hidden else value}"] * (not option.is_flag)]
+    return " ".join([command_line(*words), *(visible(shlex.quote(word)) for word in own)])
+
+
 def _relative(word: str) -> str:
     """Shell-quote `word`, making an absolute path relative.
 

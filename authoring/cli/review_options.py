@@ -1,4 +1,4 @@
-"""Options that only the reviews have."""
+"""Options of the reviews, and the question before logged requests are sent to a model."""
 
 import click
 
@@ -13,18 +13,19 @@ find_option = click.option(
 )
 
 
-def opinion_consent(yes: bool) -> Consent:
-    """Says what a second opinion would send, and asks unless `yes`. A no goes on without it."""
+def sending_consent(yes: bool) -> Consent:
+    """Says what would be sent to a language model, and asks unless `yes`."""
 
     def ask(cost: Cost) -> bool:
         terminal.tell(cost.plans[0])
         if yes:
             return True
-        for phrase in cost.phrases[:_PHRASES_SHOWN]:
+        phrases = cost.phrases or ()
+        for phrase in phrases[:_PHRASES_SHOWN]:
             terminal.tell(f'  "{shortened(phrase, 72)}"')
         question = "Send them? (y yes, s skip, m list them all)"
         while (key := terminal.choose(question, "ysm")) == "m":
-            for phrase in cost.phrases:
+            for phrase in phrases:
                 terminal.tell(f'  "{phrase}"')
         return key == "y"
 

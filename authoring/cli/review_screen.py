@@ -124,7 +124,7 @@ class ReviewScreen(ABC):
             edit = self._engine.preview(pending)
             added += edit.added
             if edit.added:
-                display.diff(edit, pending.path)
+                display.diff(edit.before, edit.after, pending.path)
                 say()
             display.refused(edit.refused.items())
         return added

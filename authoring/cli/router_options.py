@@ -7,13 +7,32 @@ import click
 
 from authoring.catalog.scenarios import AGENT_TIMEOUT
 from authoring.cli import terminal
-from authoring.cli.options import Decorator, combined, json_option, verbose_option, yes_option
+from authoring.cli.options import (
+    Decorator,
+    combined,
+    json_option,
+    limit_option,
+    verbose_option,
+    yes_option,
+)
 from authoring.routers.choice import DEFAULT_TIMEOUT, ROUTER_FORMS
-from authoring.routers.options import DEFAULT_RUNS, MAX_JOBS, MAX_RUNS, MODEL_JOBS, MODEL_TIMEOUT
+from authoring.routers.options import (
+    DEFAULT_AGENT_PROBES,
+    DEFAULT_PROBES,
+    DEFAULT_RUNS,
+    MAX_JOBS,
+    MAX_RUNS,
+    MODEL_JOBS,
+    MODEL_TIMEOUT,
+)
 from authoring.wording import plural
 from miner.agents import CLIS
 
 _AGENT = click.Choice(list(CLIS))
+_FRESH = click.option("--fresh", is_flag=True, help="Agents: start again instead of resuming.")
+_MAX_TOKENS = click.option(
+    "--max-tokens", metavar="N", type=click.IntRange(min=1), help="The longest reply from a server."
+)
 
 
 def _router(about: str, **details: Any) -> Decorator:
@@ -55,7 +74,26 @@ def _phrase_options(router: Decorator, runs: int, *more: Decorator) -> Decorator
 router_options = _phrase_options(
     _router(f"{ROUTER_FORMS}. Repeatable; replay by default.", multiple=True),
     DEFAULT_RUNS,
-    click.option("--fresh", is_flag=True, help="Agents: start again instead of resuming."),
+    _FRESH,
+)
+# For a command that runs a trial.
+trial_options = combined(
+    _phrase_options(
+        _router("The live router to ask (default: that of trigmine.yaml); as for `test`."),
+        1,
+        _FRESH,
+    ),
+    limit_option(
+        f"Clusters to ask about (default {DEFAULT_PROBES:,}; {DEFAULT_AGENT_PROBES} for an agent)."
+    ),
+    click.option(
+        "--seed",
+        metavar="N",
+        type=click.IntRange(min=0),
+        default=0,
+        help="The random seed for drawing the requests.",
+    ),
+    verbose_option("List every move, and every test that changes."),
 )
 
 
@@ -82,12 +120,7 @@ def _llm_options(about: str, *alternatives: Decorator) -> Decorator:
         click.option("--llm", metavar="AGENT|URL", help=about),
         *alternatives,
         _model("The model, in place of the default one."),
-        click.option(
-            "--max-tokens",
-            metavar="N",
-            type=click.IntRange(min=1),
-            help="The longest reply from a server.",
-        ),
+        _MAX_TOKENS,
         _count("--jobs", "Calls at once", MODEL_JOBS, MAX_JOBS),
         _timeout(f"How long a call may take (default {MODEL_TIMEOUT:g}).", MODEL_TIMEOUT),
         yes_option("Go ahead without asking."),
@@ -103,6 +136,15 @@ model_options = _llm_options(
 second_opinion_options = _llm_options(
     "Order the cards by a second opinion, from this agent CLI or OpenAI-compatible server "
     "(TRIGMINE_API_KEY)."
+)
+writer_options = combined(
+    click.option(
+        "--llm",
+        metavar="AGENT|URL",
+        help="Have this agent CLI or OpenAI-compatible server (TRIGMINE_API_KEY) write it.",
+    ),
+    click.option("--llm-model", metavar="NAME", help="The model that writes it."),
+    _MAX_TOKENS,
 )
 
 

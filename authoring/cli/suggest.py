@@ -12,7 +12,7 @@ from authoring.cli.options import (
     revisit_option,
     skill_argument,
 )
-from authoring.cli.review_options import find_option, opinion_consent
+from authoring.cli.review_options import find_option, sending_consent
 from authoring.cli.router_options import second_opinion_options
 from authoring.cli.terminal import say
 from authoring.project import Project
@@ -46,7 +46,7 @@ def suggest(
         raise click.UsageError("Give either a SKILL or --all. `trigmine gaps` lists the skills.")
     if every_skill and find is not None:
         raise click.UsageError("--find goes with a SKILL. For every skill: trigmine triage --find")
-    options["yes"] = opinion_consent(yes)
+    options["yes"] = sending_consent(yes)
     if as_json:
         terminal.print_json(project.suggest(name, find=find, **options).to_dict())
     elif not terminal.is_interactive():

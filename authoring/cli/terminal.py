@@ -52,6 +52,11 @@ def line(text: str, style: str = "") -> None:
     out().print(visible(text), style=style, soft_wrap=True)
 
 
+def cut_line(text: str) -> None:
+    """Print an indented line, cut to the width of the screen."""
+    out().print(f"  {visible(text)}", no_wrap=True, overflow="ellipsis")
+
+
 def print_heading(console: Console, title: str) -> None:
     console.print()
     console.print(visible(title), style="bold")

@@ -6,7 +6,7 @@ import click
 
 from authoring.cli import display, terminal
 from authoring.cli.options import json_option, limit_option, ranking_options, revisit_option
-from authoring.cli.review_options import find_option, opinion_consent
+from authoring.cli.review_options import find_option, sending_consent
 from authoring.cli.router_options import second_opinion_options
 from authoring.project import Project
 
@@ -25,7 +25,7 @@ def triage(project: Project, limit: int, as_json: bool, yes: bool, **options: An
     the right skill and a negative of the wrong one, once you confirm. With --json, or without a
     terminal, the cards are listed and nothing is changed.
     """
-    options["yes"] = opinion_consent(yes)
+    options["yes"] = sending_consent(yes)
     if as_json:
         terminal.print_json(project.triage(limit=limit, **options).to_dict())
     elif not terminal.is_interactive():

@@ -81,6 +81,7 @@ def gaps_as_markdown(report: GapReport, limit: int) -> str:
     ]
     error_rate = "**{}**, {}. {}".format(*sections.error_rate(report)) if report.accuracy else ""
     misroutes = _blocks([sections.misroutes(report, limit)] * sections.has_requests(report))
+    misroutes += _blocks([usage_sections.new_description(report)])
     misroutes += _blocks([sections.signs(report, limit), guess_sections.worth_checking(report)])
     misroutes += _blocks(baseline_sections.tables(report, limit))
     if report.agent:

@@ -18,15 +18,17 @@ from authoring.reports.model import (
     FixtureState,
     GapReport,
     Inventory,
+    NewDescription,
     RouteGaps,
     Stability,
     UntypedPhrase,
 )
 from authoring.reports.usage import UsageReporter
-from authoring.state.baseline import Baseline
+from authoring.state.baseline import Baseline, description_digest
 from authoring.state.baseline_file import default_baseline
 from authoring.state.cases import Cases, load_cases
 from authoring.state.samples import Estimate, SampleFile
+from authoring.state.trials import TrialFile
 from miner.evidence.confusion import confusions
 from miner.evidence.misroutes import (
     Misrouted,
@@ -35,9 +37,10 @@ from miner.evidence.misroutes import (
     confirmed_misroutes,
     count_once,
 )
-from miner.evidence.trends import new_phrasings, route_changes, weekly_trend
+from miner.evidence.trends import new_phrasings, route_changes, use_around, weekly_trend
 from miner.records import ChangedRoute, Contradiction, Rate, Top
 from miner.text.keys import keys_of
+from miner.window import day_name
 
 if TYPE_CHECKING:
     from authoring.catalog.skills import Skill
@@ -176,9 +179,22 @@ class _Builder:
             has_phrases=bool(self._limit),
             settings={"tenant": config.tenant, "similarity": config.similarity},
             agent=usage.agent_logs(described),
+            new_description=self._new_description(self._skills[self._only]) if self._only else None,
             # A digest would let a reader test a guess at a hidden phrase.
             marking=marking if self._limit else replace(marking, on_record={}, sampled=()),
         )
+
+    def _new_description(self, skill: Skill) -> NewDescription | None:
+        try:
+            applied = TrialFile(self._workspace.root, self._workspace.warn).applied[skill.id]
+        except FileError as error:  # only a warning: no rate depends on the trials
+            self._workspace.warn(str(error))
+            return None
+        if not applied or applied[-1].description != description_digest(skill):
+            return None
+        *_, start, change = None, *(int(one.at.timestamp() * 10**9) for one in applied)
+        assert change
+        return NewDescription(day_name(change), *use_around(self._traffic, skill.id, start, change))
 
     def _count(self, misrouted: Iterable[Misrouted]) -> int:
         return count_once(one for one in misrouted if self._concerns(one.route, one.belongs))

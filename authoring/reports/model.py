@@ -17,6 +17,7 @@ from authoring.json_output import (
 )
 from authoring.reports.marking import Marking
 from authoring.state.samples import Estimate
+from miner.evidence.trends import PeriodUse
 from miner.records import (
     ChangedRoute,
     Confusion,
@@ -141,6 +142,15 @@ class AgentLogs:
     days: int | None
     conversations: int  # those whose listing is known
     advice: tuple[str, ...]  # what would show the model more of the descriptions
+
+
+@dataclass(frozen=True, slots=True)
+class NewDescription:
+    """A skill's use before and since `improve` applied its current description."""
+
+    day: str
+    before: PeriodUse  # from the change before that one, if there was one
+    since: PeriodUse
 
 
 @dataclass(frozen=True, slots=True)
@@ -272,6 +282,7 @@ class GapReport(JsonResult):
     accuracy: tuple[Estimate, ...] = ()  # the router's error rate in each sample, latest last
     baseline: BaselineChanges | None = None
     agent: AgentLogs | None = None  # None unless most requests were typed to an agent
+    new_description: NewDescription | None = in_json(optional=True, default=None)  # of `skill`
     # What the ranking supposes. All are None until `with_guesses`.
     ranking: str | None = in_json(optional=True, default=None)  # meaning or wording
     worth_checking: tuple[WorthChecking, ...] | None = in_json(optional=True, default=None)

@@ -1,9 +1,9 @@
-"""The tables that open the gap report on an agent's logs."""
+"""The tables on the use of skills. All but the last open the gap report on an agent's logs."""
 
 from authoring.catalog.sightings import WORDS
 from authoring.reports.model import GapReport, RouteGaps, usage_figures
 from authoring.reports.sections import TableColumn, TitledTable, route_name, top_of
-from authoring.wording import abbreviated_list, plural
+from authoring.wording import abbreviated_list, percent, plural
 
 _UNCOUNTED = {
     "other_project": "in other projects",
@@ -150,3 +150,23 @@ def opening_tables(report: GapReport, limit: int, *, whole: bool) -> list[Titled
         few = fewer_rows(limit)
         tables = [usage(report, limit), never_used(report, few), not_shown_whole(report, 1)]
     return [table for table in tables if table.rows]
+
+
+def new_description(report: GapReport) -> TitledTable:
+    """Empty unless the report is about a skill whose description `improve` applied."""
+    if not (change := report.new_description):
+        return TitledTable("", (), ())
+    periods = (("before", change.before), ("since", change.since))
+    rows = [
+        (name, f"{use.requests:,}", f"{use.reached:,}", percent(use.reached / use.requests))
+        for name, use in periods
+        if use.requests
+    ]
+    note = (
+        "An observation, and no proof: what people ask changes too, and more use may be wrong use."
+    )
+    if not change.since.requests:
+        note = "These logs have no request that is dated since."
+    columns: list[TableColumn] = [("", "words")]
+    columns += ((title, "number") for title in ("requests", "reached it", "share"))
+    return TitledTable(f"Use around the new description of {change.day}", columns, rows, note)

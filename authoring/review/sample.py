@@ -4,20 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from authoring.json_output import Json
+from authoring.review.choices import BlindChoices
 from authoring.state.sample_records import AnswerKind, SampleDesign
 from authoring.state.samples import Estimate, SampleFile
-from miner.errors import TrigmineError, did_you_mean
+from miner.errors import TrigmineError
 
 if TYPE_CHECKING:
     from authoring.workspace import Workspace
     from miner.evidence.estimates import LabelledSample
 
 DEFAULT_SIZE = 100
-MAX_LISTED_SKILLS = 9  # so that each can be chosen with one digit
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,8 @@ class Sample:
         design: SampleDesign,
         phrases: Mapping[str, str],
     ) -> None:
-        self._workspace, self._file, self._design = workspace, file, design
+        self._file, self._design = file, design
+        self._choices = BlindChoices(workspace, phrases.values())
         self.phrases = phrases  # by digest; only phrases that are still logged and may be shown
         self._answered: list[str] = []  # in this run
 
@@ -53,13 +53,10 @@ class Sample:
     def left(self) -> int:
         return len(self._unanswered())
 
-    @cached_property
+    @property
     def skills(self) -> dict[str, str]:
-        """The possible answers, with their descriptions. A route need not be in the catalog."""
-        workspace = self._workspace
-        skills = workspace.catalog.skills if workspace.skill_names else {}
-        routes = dict.fromkeys(filter(None, workspace.traffic().routes), "")
-        return routes | {name: skill.description for name, skill in skills.items()}
+        """The possible answers, with their descriptions."""
+        return self._choices.skills
 
     def next(self) -> SampleCard | None:
         """The current card, until it is answered or skipped. An earlier run's skips come last."""
@@ -71,14 +68,12 @@ class Sample:
             self.phrases[draw.digest],
             most_common.route,
             draw.digest,
-            lambda text: self._guesses[text],
+            self._choices.listed,
         )
 
     def answer(self, card: SampleCard, belongs: str | None) -> None:
         """Label the card. `belongs` is a skill, or None for no skill."""
-        if belongs is not None and belongs not in self.skills:
-            hint = did_you_mean(str(belongs), self.skills) or "Give a skill's name, or None."
-            raise TrigmineError(f"There is no skill {belongs!r}. {hint.strip()}")
+        self._choices.require_known(belongs)
         self._record(card, "labelled", belongs)
 
     def skip(self, card: SampleCard) -> None:
@@ -117,21 +112,6 @@ class Sample:
         unanswered = self.phrases.keys() - {*sample.labels, *self._answered, *disputed}
         digests = [draw.digest for draw in sample.draws if draw.digest in unanswered]
         return sorted(digests, key=sample.skipped.__contains__)
-
-    @cached_property
-    def _guesses(self) -> dict[str, tuple[str, ...]]:
-        from authoring.review.candidates import ReviewContext
-
-        phrases = list(self.phrases.values())
-        if len(self.skills) <= MAX_LISTED_SKILLS:  # list all, so no guess can bias an answer
-            return dict.fromkeys(phrases, tuple(sorted(self.skills)))
-        if not self._workspace.skill_names:
-            return dict.fromkeys(phrases, ())
-        context = ReviewContext(self._workspace)
-        with self._workspace.progress() as progress:
-            guesses = context.ranker(progress).guesses_for(phrases)
-        # Sorted by name: the best guess is usually the route, so ranked order would reveal it.
-        return {phrase: tuple(sorted(some)) for phrase, some in zip(phrases, guesses, strict=True)}
 
 
 def open_sample(

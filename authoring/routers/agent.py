@@ -30,6 +30,21 @@ from miner.records import Decision
 SaveRuns = Callable[[str, Mapping[str, AgentRuns]], None]
 
 
+class RunBudget:
+    """The runs that the user has agreed to, retries included. Several routers can share one."""
+
+    def __init__(self) -> None:
+        self.left: int | None = None  # None until the user has agreed
+        self._lock = Lock()
+
+    def take(self) -> bool:
+        with self._lock:
+            if not self.left:
+                return False
+            self.left -= 1
+            return True
+
+
 class AgentRouter:
     takes_unmasked = False
 
@@ -40,12 +55,16 @@ class AgentRouter:
         phrases: Sequence[str],
         options: RunOptions,
         tested: Sequence[Skill],
-        save: SaveRuns,
+        save: SaveRuns = lambda agent, runs: None,
+        budget: RunBudget | None = None,
     ) -> None:
-        """Raises unless the CLI is installed and lists the `tested` skills. Makes no run."""
+        """Raises unless the CLI is installed and lists the `tested` skills. Makes no run.
+
+        With a `budget`, the runs of any earlier command on the same skills are reused.
+        """
         self.name = agent
         self._workspace, self._options = workspace, options
-        self._save = save
+        self._save, self._budget = save, budget
         self._phrases = phrases
         catalog = list(workspace.catalog.skills.values())
         settings = settings_for(workspace, agent, options.model)
@@ -53,49 +72,55 @@ class AgentRouter:
         if phrases:
             preflight = check_agent(agent, catalog, tested, settings)
         workspace.warn(*preflight.warnings)
-        self._version = preflight.version
-        setup = [self._version, settings.model, phrases, contents_of(catalog)]
+        self.version = preflight.version
+        setup = [self.version, settings.model, contents_of(catalog)]
         timeout = options.timeout or AGENT_TIMEOUT
-        subjects = [str(skill.folder.resolve()) for skill in tested] or phrases
-        self._journal = Journal(agent, subjects, setup, timeout)
-        self._slots = {
-            (n, run): text for n, text in enumerate(phrases) for run in range(options.runs)
-        }
-        kept = {} if options.fresh else self._journal.read()
-        self._done = {slot: route for slot, route in kept.items() if slot in self._slots}
+        if budget:
+            self._journal = Journal(agent, setup, setup, timeout)
+        else:
+            subjects = [str(skill.folder.resolve()) for skill in tested] or phrases
+            self._journal = Journal(agent, subjects, [setup, phrases], timeout)
+        self._done = {} if options.fresh else self._journal.read(phrases)
+        self._slots = self._slots_for(phrases, again=False)  # the runs that are being made
         self._new_session = partial(AgentSession, agent, catalog, settings)
         self._timeout = timeout
-        self._sessions, self._recording = SessionGroup(), Lock()
+        self._recording = Lock()
         self._error: str | None = None  # from a run that failed twice; no run starts after that
         self._progress: Progress = no_progress
 
-    @property
-    def missing(self) -> dict[Slot, str]:
-        return {slot: phrase for slot, phrase in self._slots.items() if slot not in self._done}
+    def missing(self, phrases: Sequence[str] | None = None, *, again: bool = False) -> list[Slot]:
+        """The runs that `ask` would make for these phrases, or by default for all."""
+        slots = self._slots_for(self._phrases if phrases is None else phrases, again=again)
+        return [slot for slot in slots if slot not in self._done]
 
     @property
     def plan(self) -> str:
         phrases = plural(len(self._phrases), "phrase")
-        kept = f"; resuming with {len(self._done):,} already made" if self._done else ""
+        kept = f"; resuming with {self._made:,} already made" if self._made else ""
         return (
-            f"{self.name} {self._version}: {plural(len(self.missing), 'run')} to make "
+            f"{self.name} {self.version}: {plural(len(self.missing()), 'run')} to make "
             f"({phrases}, {self._options.runs} each{kept})."
         )
 
-    def ask(self, phrases: Sequence[str]) -> list[RouterAnswer]:
-        """`phrases` must be among the constructor's. Results are saved even after an exception."""
-        if self._options.fresh:
+    def ask(self, phrases: Sequence[str], *, again: bool = False) -> list[RouterAnswer]:
+        """`phrases` must be among the constructor's. Results are saved even after an exception.
+
+        `again` gives a second answer, from runs of its own.
+        """
+        if self._options.fresh and not again:
             self._journal.delete()
+        asked = phrases if again else self._phrases
+        self._slots = self._slots_for(asked, again=again)
         try:
             with self._workspace.progress() as self._progress:
                 self._report_progress()
                 self._make_missing_runs()
         finally:
-            runs = {phrase: self._runs_of(n) for n, phrase in enumerate(self._phrases)}
+            runs = {phrase: self._runs_of(phrase, again) for phrase in asked}
             self._save(self.name, runs)
-            if self.missing:
+            if self._made < len(self._slots):
                 self._workspace.warn(
-                    f"{self.name}: {len(self._done):,} of {len(self._slots):,} runs were made, "
+                    f"{self.name}: {self._made:,} of {len(self._slots):,} runs were made, "
                     "so the results are partial. Run the same command again to resume."
                 )
         return [self._answer(runs[phrase]) for phrase in phrases]
@@ -106,26 +131,39 @@ class AgentRouter:
         Called only after all routers have run, so that Ctrl-C in a later router does not lose this
         one's runs.
         """
-        if not self.missing:
+        if not self.missing():
             self._journal.delete()
+
+    @property
+    def _made(self) -> int:
+        return sum(slot in self._done for slot in self._slots)
+
+    def _slots_for(self, phrases: Sequence[str], *, again: bool) -> list[Slot]:
+        runs = range(self._options.runs)
+        # A second answer has negative numbers, which no higher --runs will take for the first.
+        return [(phrase, ~run if again else run) for phrase in phrases for run in runs]
 
     def _make_missing_runs(self) -> None:
         """No process is left running, even after an error or Ctrl-C."""
-        workers = [self._run] * self._options.jobs
+        sessions = SessionGroup()
+        workers = [partial(self._run, sessions)] * self._options.jobs
+        missing = [slot for slot in self._slots if slot not in self._done]
         try:
-            for _, call in run_calls(list(self.missing), workers, should_stop=lambda: self._error):
+            for _, call in run_calls(missing, workers, should_stop=lambda: self._error):
                 self._error = self._error or call.result()
         finally:
-            self._sessions.stop()
+            sessions.stop()
 
-    def _run(self, slot: Slot) -> str | None:
+    def _run(self, sessions: SessionGroup, slot: Slot) -> str | None:
         """Make one run, and retry it once after an error. Returns the second error, if any."""
-        return self._attempt(slot) and self._attempt(slot)
+        return self._attempt(sessions, slot) and self._attempt(sessions, slot)
 
-    def _attempt(self, slot: Slot) -> str | None:
+    def _attempt(self, sessions: SessionGroup, slot: Slot) -> str | None:
+        if self._budget and not self._budget.take():
+            return None
         try:
-            with self._sessions.open(self._new_session()) as session:
-                turn = session.send(self._slots[slot], self._timeout)
+            with sessions.open(self._new_session()) as session:
+                turn = session.send(slot[0], self._timeout)
                 # Inside the session, so that `stop` waits until a finished run is recorded.
                 with self._recording:
                     if turn.status == "ok":
@@ -140,17 +178,17 @@ class AgentRouter:
         self._done[slot] = route
         self._journal.add(slot, route, self._workspace.warn)
         outcome = "timed out" if route is None else ", ".join(route) or "no skill"
-        line = f'{self.name} {len(self._done)}/{len(self._slots)} "{self._slots[slot]}": {outcome}'
+        line = f'{self.name} {self._made}/{len(self._slots)} "{slot[0]}": {outcome}'
         if self._options.on_run:
             self._options.on_run(line)
         self._report_progress()
 
     def _report_progress(self) -> None:
-        done = len(self._done) / (len(self._slots) or 1)
-        self._progress(asking_step(self.name, len(self._phrases)), done)
+        done = self._made / (len(self._slots) or 1)
+        self._progress(asking_step(self.name, len(self._slots) // self._options.runs), done)
 
-    def _runs_of(self, number: int) -> AgentRuns:
-        slots = [(number, run) for run in range(self._options.runs)]
+    def _runs_of(self, phrase: str, again: bool) -> AgentRuns:
+        slots = self._slots_for([phrase], again=again)
         routes = tuple(self._done[slot] for slot in slots if slot in self._done)
         status: RunsStatus | None = None
         if len(routes) < len(slots):
@@ -180,7 +218,7 @@ def agent_routers(
     The runs stay in the journal, for resuming, until the block ends without an exception.
     """
     routers = [AgentRouter(agent, workspace, phrases, options, tested, save) for agent in agents]
-    if count := sum(len(router.missing) for router in routers):
+    if count := sum(len(router.missing()) for router in routers):
         plans = tuple(router.plan for router in routers)
         options.require_consent(Cost(f"make {plural(count, 'run')}", plans))
     yield routers

@@ -62,6 +62,14 @@ class RouterAnswer:
     runs: AgentRuns | None = None  # an agent is judged on these
 
 
+def unanswered_as_error(answer: RouterAnswer) -> RouterAnswer:
+    """An agent's answer, which must not pass for "no route" if its runs gave no verdict."""
+    if answer.error or not (answer.runs and answer.runs.status):
+        return answer
+    has_timed_out = answer.runs.status == "unavailable"
+    return RouterAnswer(error="every run timed out" if has_timed_out else "no runs were left")
+
+
 class Router(Protocol):
     @property
     def name(self) -> str:

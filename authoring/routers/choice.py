@@ -7,18 +7,17 @@ import re
 import shlex
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from authoring.catalog.skills import Catalog
 from authoring.masking import BUILT_IN_MASK
-from authoring.routers.answers import Router, RouterAnswer, RouterError
+from authoring.routers.answers import Router, RouterAnswer, RouterError, unanswered_as_error
 from authoring.routers.asking import Pace
 from authoring.routers.command import CommandRouter
-from authoring.routers.function import FunctionRouter, with_descriptions
+from authoring.routers.function import FunctionRouter
 from authoring.routers.options import RunOptions
-from authoring.routers.project_copy import folder_with
+from authoring.routers.python_worker import with_descriptions
 from authoring.routers.replay import ReplayRouter
 from authoring.workspace import Workspace
 from miner.agents import AGENTS, CLIS
@@ -36,9 +35,25 @@ class RouterContext:
     pace: Pace
     is_configured: bool = False  # named by trigmine.yaml, not by the caller
     descriptions: Mapping[str, str] | None = None  # for replay; None uses the default baseline's
+    copy: Path | None = None  # a copy of the project, for a program to run in
 
-    def open_folder(self) -> AbstractContextManager[Path]:
-        return folder_with(self.workspace.candidate_files, self.workspace.root, self.folder)
+    @property
+    def skill_descriptions(self) -> dict[str, str]:
+        skills = self.workspace.catalog.skills if self.workspace.skill_names else {}
+        return {name: skill.description for name, skill in skills.items()}
+
+    def program(
+        self, name: str, words: Sequence[str], handshake: dict[str, object] | None = None
+    ) -> Router:
+        command, folder = list(map(self.in_copy, words)), Path(self.in_copy(str(self.folder)))
+        return CommandRouter(name, command, folder, self.timeout, self.pace, handshake)
+
+    def in_copy(self, word: str) -> str:
+        """An absolute path into the project, as it is in the copy. Any other word is unchanged."""
+        path, root = Path(word), self.workspace.root
+        if self.copy and path.is_relative_to(root):
+            return str(self.copy / path.relative_to(root))
+        return word
 
     def require_permission(self, action: str, value: object) -> None:
         if self.is_configured:
@@ -60,7 +75,7 @@ def _command_router(context: RouterContext, text: str) -> Router:
     context.require_permission(f"runs the command: {shown}", words)
     # Arguments may hold credentials, so the name leaves them out.
     name = f"cmd:{Path(words[0]).name}"
-    return CommandRouter(name, words, context.open_folder, context.timeout, context.pace)
+    return context.program(name, words)
 
 
 def _python_router(context: RouterContext, module: str, function: str) -> Router:
@@ -69,9 +84,13 @@ def _python_router(context: RouterContext, module: str, function: str) -> Router
     command = [sys.executable, "-P", "-m", "authoring.routers.python_worker", module, function]
     name = f"python:{module}:{function}"
     context.require_permission(f"runs the Python code {module}:{function}", name)
-    return CommandRouter(
-        name, command, context.open_folder, context.timeout, context.pace, has_handshake=True
-    )
+    # The project's code on PYTHONPATH, or in an editable install, comes from the copy too.
+    own = [one for one in sys.path if context.in_copy(one) != one and "site-packages" not in one]
+    handshake: dict[str, object] = {
+        "descriptions": context.skill_descriptions,
+        "import_path": list(map(context.in_copy, own)),
+    }
+    return context.program(name, command, handshake)
 
 
 def _web_router(context: RouterContext, address: str) -> Router:
@@ -90,7 +109,7 @@ def _web_router(context: RouterContext, address: str) -> Router:
 # the router from the regex's groups.
 KINDS: dict[str, tuple[str, Callable[..., Router]]] = {
     "replay": ("replay", lambda context: ReplayRouter(context.workspace, context.descriptions)),
-    "python:MODULE:FUNCTION": ("python:([^:]+):(.+)", _python_router),
+    "python:MODULE:FUNCTION": ("python:(.+):([^:]+)", _python_router),
     "cmd:COMMAND": ("cmd(?::|$)(.*)", _command_router),
     "an http:// or https:// URL": ("((?i:https?)(?::.*)?)", _web_router),
 }
@@ -100,7 +119,9 @@ ROUTER_FORMS = f"{', '.join(KINDS)}, or an agent: {', '.join(CLIS)}"
 def make_router(spec: RouterSpec, context: RouterContext) -> Router:
     """Build any router except an agent, whose runs need the user's consent."""
     if callable(spec):
-        return FunctionRouter(with_descriptions(spec, context.workspace), pace=context.pace)
+        return FunctionRouter(
+            with_descriptions(spec, context.skill_descriptions), pace=context.pace
+        )
     if spec in CLIS:
         raise RouterError(
             f"Runs of {spec} cost money and need consent. Run: trigmine test --router {spec}"
@@ -149,12 +170,8 @@ def ask_router(
         return dict(zip(distinct, catalog_router(spec, context).ask(distinct), strict=True))
     from authoring.routers.agent import agent_routers
 
-    timed_out = RouterAnswer(error="every run timed out")
     with agent_routers([str(spec)], workspace, distinct, options) as (agent,):
-        return {
-            phrase: timed_out if answer.runs and answer.runs.status == "unavailable" else answer
-            for phrase, answer in zip(distinct, agent.ask(distinct), strict=True)
-        }
+        return dict(zip(distinct, map(unanswered_as_error, agent.ask(distinct)), strict=True))
 
 
 def catalog_router(spec: RouterSpec, context: RouterContext) -> Router:

@@ -3,8 +3,8 @@
 import json
 import subprocess
 import threading
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, ExitStack
+from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -26,16 +26,16 @@ class CommandRouter:
 
     name: str
     command: Sequence[str]
-    open_folder: Callable[[], AbstractContextManager[Path]]  # where it runs
+    folder: Path  # where it runs
     timeout: float
     pace: Pace = ONE_BY_ONE
-    has_handshake: bool = False  # the first line says whether the function could be imported
+    # For a Python function: the first line to send. The reply says whether it could be imported.
+    handshake: dict[str, object] | None = None
     takes_unmasked = True
 
     def ask(self, phrases: Sequence[str]) -> list[RouterAnswer]:
         with ExitStack() as stack:
-            folder = stack.enter_context(self.open_folder())
-            programs = [_Program(self, folder) for _ in range(self.pace.jobs)]
+            programs = [_Program(self) for _ in range(self.pace.jobs)]
             for program in programs:
                 stack.callback(program.close)
             askers = [program.ask for program in programs]
@@ -45,8 +45,8 @@ class CommandRouter:
 class _Program:
     """One process of a router. After a failure it is restarted, with new pipes."""
 
-    def __init__(self, router: CommandRouter, folder: Path) -> None:
-        self._router, self._folder = router, folder
+    def __init__(self, router: CommandRouter) -> None:
+        self._router = router
         self._process: subprocess.Popen[bytes] | None = None
         self._asked = 0
         self._is_closed = False
@@ -80,12 +80,12 @@ class _Program:
             if self._is_closed:
                 raise NoAnswerError("the run was stopped")
             try:
-                process = self._process = start_process_tree(router.command, self._folder)
+                process = self._process = start_process_tree(router.command, router.folder)
             except OSError as error:
                 raise self._cannot_start(f"{error.strerror}. Check the program's path") from error
-        if router.has_handshake and (cause := self._exchange(process, None).get("error")):
+        if router.handshake and (cause := self._exchange(process, router.handshake).get("error")):
             self._stop()
-            raise self._cannot_start(f"{cause}. Check that it imports from {self._folder}")
+            raise self._cannot_start(f"{cause}. Check that it imports from {router.folder}")
         return process
 
     def _cannot_start(self, cause: str) -> Exception:
@@ -100,7 +100,7 @@ class _Program:
             return end_process_tree(process, grace) if process else None
 
     def _exchange(
-        self, process: subprocess.Popen[bytes], request: dict[str, object] | None
+        self, process: subprocess.Popen[bytes], request: dict[str, object]
     ) -> dict[str, Any]:
         output = within(self._router.timeout, lambda: _write_and_read(process, request))
         try:
@@ -112,9 +112,9 @@ class _Program:
         return reply
 
 
-def _write_and_read(process: subprocess.Popen[bytes], request: dict[str, object] | None) -> bytes:
+def _write_and_read(process: subprocess.Popen[bytes], request: dict[str, object]) -> bytes:
     assert process.stdin and process.stdout
-    unsent = f"{json.dumps(request)}\n".encode() if request else b""
+    unsent = f"{json.dumps(request)}\n".encode()
     while unsent:
         unsent = unsent[process.stdin.write(unsent) :]
     output = b""

@@ -1,13 +1,11 @@
 """A router that is a function of the calling program."""
 
-import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from authoring.routers.answers import RouterAnswer, read_answer, read_name
 from authoring.routers.asking import ONE_BY_ONE, Pace, ask_each
 from authoring.routers.python_worker import call
-from authoring.workspace import Workspace
 
 Classify = Callable[[str], object]
 
@@ -30,21 +28,3 @@ class FunctionRouter:
         if self.takes_names and isinstance(result, str | None):
             return read_name(result)
         return read_answer(result)
-
-
-def with_descriptions(function: Callable[..., object], workspace: Workspace) -> Classify:
-    """A function that requires a second argument is given `{skill: description}` for it."""
-    try:
-        signature = inspect.signature(function)
-    except (TypeError, ValueError):  # some built-in functions have none
-        return function
-    required = [
-        parameter
-        for parameter in signature.parameters.values()
-        if parameter.default is parameter.empty
-        and parameter.kind <= parameter.POSITIONAL_OR_KEYWORD
-    ]
-    if len(required) != 2:
-        return function
-    descriptions = {name: skill.description for name, skill in workspace.catalog.skills.items()}
-    return lambda phrase: function(phrase, descriptions)

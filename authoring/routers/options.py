@@ -7,7 +7,8 @@ from typing import TypedDict
 from authoring.catalog.scenarios import LONGEST_TIMEOUT
 from miner.errors import TrigmineError
 
-DEFAULT_PROBES = 200  # clusters that `impact` asks about
+DEFAULT_PROBES = 2000  # clusters that a trial asks about
+DEFAULT_AGENT_PROBES = 60
 DEFAULT_RUNS = 3
 MAX_RUNS = 1000
 MAX_JOBS = 64
@@ -21,7 +22,8 @@ class Cost:
 
     action: str  # as in `make 6 runs`
     plans: tuple[str, ...]  # a line for each agent
-    phrases: tuple[str, ...] = ()  # the logged phrases that a language model would get, masked
+    # The logged phrases that a language model would get, masked. None for an agent's runs.
+    phrases: tuple[str, ...] | None = None
 
 
 Consent = bool | Callable[[Cost], bool]
@@ -56,6 +58,14 @@ class RunOptions:
                 f"This would {cost.action} on your account with the agent. "
                 "Pass yes=True to go ahead."
             )
+
+
+@dataclass(frozen=True, slots=True)
+class ProbeDraw:
+    """Which logged clusters a trial asks about."""
+
+    limit: int | None  # None for the router's default
+    seed: int
 
 
 class ModelOptions(TypedDict, total=False):

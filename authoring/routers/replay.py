@@ -27,8 +27,6 @@ class ReplayRouter:
         from miner.text.keys import keys_of
 
         workspace = self._workspace
-        if workspace.candidate_files:
-            raise RouterError("The logs cannot judge a new description. Name a live --router.")
         try:
             traffic = workspace.traffic()
         except NoLogsError as error:

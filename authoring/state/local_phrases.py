@@ -8,13 +8,20 @@ from authoring.json_output import Json
 from authoring.state.record_files import STATE_FOLDER, RecordFile
 
 FORMAT_VERSION = 1
+LOCAL_FOLDER = STATE_FOLDER / "local"
+
+
+def keep_out_of_git(root: Path) -> None:
+    if not (ignore := root / LOCAL_FOLDER / ".gitignore").exists():
+        create_file(ignore, "*\n")
 
 
 class LocalPhrases:
     """Phrases by pick revision. A phrase whose case is on another branch is kept, but not used."""
 
     def __init__(self, root: Path) -> None:
-        self._file = RecordFile(root / STATE_FOLDER / "local/picks.jsonl", FORMAT_VERSION, "pick")
+        self._root = root
+        self._file = RecordFile(root / LOCAL_FOLDER / "picks.jsonl", FORMAT_VERSION, "pick")
 
     def read(self) -> dict[str, str]:
         # No warning: a line that was cut short belongs to a case that was never recorded.
@@ -23,8 +30,7 @@ class LocalPhrases:
     def add(self, phrases: Mapping[str, str]) -> None:
         if not phrases:
             return
-        if not (ignore := self._file.path.with_name(".gitignore")).exists():
-            create_file(ignore, "*\n")
+        keep_out_of_git(self._root)
         self._file.append({"revision": key, "phrase": phrase} for key, phrase in phrases.items())
 
     def drop(self, revisions: Collection[str]) -> None:

@@ -159,14 +159,14 @@ def _with_digests(case: Case, found: Mapping[str, Sequence[StoredPhrase]]) -> Ca
     return replace(case, members=members, stored_members=case.members)
 
 
-def current_digests(digests: set[str], key_version: int, traffic: Traffic) -> set[str]:
-    """The current key digests of the logged requests that had `digests` under `key_version`."""
+def current_digests(digests: set[str], key_version: int, traffic: Traffic) -> dict[str, str]:
+    """By current key digest, which of `digests` each logged request had under `key_version`."""
     from miner.evidence.stored_keys import logged_phrases_by_old_digest
 
     if key_version >= KEY_VERSION:
-        return digests
-    found = logged_phrases_by_old_digest(traffic, key_version, digests).values()
-    return {one.digest for phrases in found for one in phrases}
+        return {digest: digest for digest in digests}
+    found = logged_phrases_by_old_digest(traffic, key_version, digests)
+    return {one.digest: old for old, phrases in found.items() for one in phrases}
 
 
 # Samples, version 1: an answer did not list the answers that it replaced.

@@ -219,5 +219,21 @@ def sampled_members(workspace: Workspace, traffic: "Traffic") -> set[str]:
     file, members = SampleFile.load(workspace.root, workspace.warn), set[str]()
     for design in file.designs():
         digests = {draw.digest for draw in design.draws}
-        members |= current_digests(digests, file.key_version(design), traffic)
+        members.update(current_digests(digests, file.key_version(design), traffic))
     return members
+
+
+def sample_labels(workspace: Workspace) -> dict[str, tuple[str | None, float]]:
+    """By current key digest, each sampled request's label and its `LabelledSample.even_counts`."""
+    file, found = (
+        SampleFile.load(workspace.root, workspace.warn),
+        dict[str, tuple[str | None, float]](),
+    )
+    for design in file.designs():
+        sample = file.labelled(design)
+        if not sample.labels or design.scope.get("tenant") != workspace.settings.tenant:
+            continue
+        counts = sample.even_counts()
+        stored = current_digests(set(counts), file.key_version(design), workspace.traffic())
+        found |= {digest: (sample.labels[old], counts[old]) for digest, old in stored.items()}
+    return found

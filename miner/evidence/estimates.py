@@ -96,6 +96,23 @@ class LabelledSample:
         reached = self.labels.keys() | self.skipped
         return [draw.digest for draw in self.draws if draw.digest not in reached]
 
+    def even_counts(self) -> dict[str, float]:
+        """For each labelled digest, how often a draw with equal chances would have taken it.
+
+        The sample favours routed requests and asks about the commonest phrases first. These counts
+        undo both, so none is above 1 except for a phrase that is always drawn.
+        """
+        by_chance = [draw for draw in self.draws if draw.stratum is not None]
+        asked = self.labels.keys() | self.skipped
+        reached = sum(d.digest in asked for d in by_chance) / len(by_chance) if by_chance else 1
+        one_request = min(draw.weight / draw.requests for draw in self.draws)
+        step = max((draw.weight for draw in by_chance), default=one_request)
+        return {
+            draw.digest: draw.weight / step * (reached if draw.stratum is None else 1)
+            for draw in self.draws
+            if draw.digest in self.labels
+        }
+
     def error_rate(self) -> Interval:
         """The estimated share of misrouted requests, with its 95% interval.
 

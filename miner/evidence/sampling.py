@@ -1,4 +1,4 @@
-"""Draws requests at random: a sample to label, and the phrases to send to another router."""
+"""Draws a random sample of requests to label."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
@@ -21,7 +21,7 @@ MIN_ROUTED_SHARE = 0.2  # of the draws: an agent may route one request in fifty
 
 _SEPARATOR = "\x1f"
 # In `logged`, a request with several skills counts once.
-_LOGGED = f"""
+LOGGED_SQL = f"""
     WITH logged AS (
         SELECT min(key) AS key, min(row) AS row, min(cluster) AS cluster, week,
             string_agg(route, '{_SEPARATOR}' ORDER BY route) AS routes,
@@ -51,7 +51,7 @@ def draw_sample(
     """Draws up to `size` different keys, each with a chance in proportion to its requests."""
     among = "true" if first_week is None else f"week >= {first_week:d}"
     keys = traffic.store.arrays(
-        f"""{_LOGGED}
+        f"""{LOGGED_SQL}
         SELECT min(row) AS row, sum(requests)::BIGINT AS requests,
             2 * sum(if(routes = '', 0, requests)) >= sum(requests) AS is_routed,
             coalesce({_MEAN_CONFIDENCE}, -1) AS confidence, bool_and(hidden.row NOT NULL) AS hidden
@@ -64,7 +64,7 @@ def draw_sample(
     chosen = choose(keys["requests"], keys["is_routed"], keys["confidence"], size, seed)
     rows = [int(keys["row"][choice.place]) for choice in chosen]
     found = traffic.store.ask(
-        f"""{_LOGGED}
+        f"""{LOGGED_SQL}
         SELECT place, key, routes, {_MEAN_CONFIDENCE}, sum(requests)
         FROM logged JOIN (SELECT place, key FROM asked JOIN phrases USING (row)) USING (key)
         WHERE {among} GROUP BY place, key, routes ORDER BY place, routes""",
@@ -72,7 +72,7 @@ def draw_sample(
     )
     decisions: dict[str, list[tuple[Decision, int]]] = defaultdict(list)
     for _, key, routes, confidence, requests in found:
-        decisions[key].append((_decision(routes, confidence), requests))
+        decisions[key].append((decision_of(routes, confidence), requests))
     loaded = _loaded_by_key(traffic, list(decisions), among)
     draws = (
         Draw(
@@ -179,49 +179,5 @@ def phrases_of(
     return {key_digest(key): phrase for key, phrase in found}
 
 
-@dataclass(frozen=True, slots=True)
-class Probe:
-    """A cluster, under its most used phrase that may be shown."""
-
-    phrase: str
-    requests: int
-    logged: Decision
-    keys: tuple[str, ...]  # of the cluster's members, with the key of `phrase` first
-    rows: tuple[int, ...]  # the members' rows, in the same order
-
-
-def probes(traffic: Traffic, limit: int, seed: int, min_users: int) -> tuple[list[Probe], int]:
-    """The clusters to send to another router, most used first, and how many there were in all.
-
-    Up to half are the most used recurring clusters. The rest are drawn at random, with routed and
-    unrouted clusters in the same proportions as in a sample.
-    """
-    clusters = traffic.store.arrays(
-        f"""{_LOGGED}
-        SELECT arg_min(row, (hidden.row NOT NULL, row)) AS row, routes,
-            sum(requests)::BIGINT AS requests
-        FROM logged LEFT JOIN hidden USING (row) GROUP BY cluster, routes
-        HAVING bool_or(hidden.row IS NULL) ORDER BY 3 DESC, 1, 2""",
-        hidden=traffic.hidden(min_users),
-    )
-    requests, routes = clusters["requests"], clusters["routes"]
-    head = min(limit // 2, int((requests > 1).sum()))
-    equal_weights = np.ones(len(requests) - head, np.int64)
-    rest = choose(equal_weights, routes[head:] != "", equal_weights, limit - head, seed)
-    places = [*range(head), *sorted(head + choice.place for choice in rest)]
-    found = traffic.store.ask(
-        """SELECT own.phrase, list(member.key ORDER BY member.row <> own.row, member.row),
-            list(member.row ORDER BY member.row <> own.row, member.row)
-        FROM asked JOIN phrases AS own USING (row) JOIN phrases AS member USING (cluster)
-        GROUP BY place, own.phrase ORDER BY place""",
-        asked={"place": places, "row": clusters["row"][places].tolist()},
-    )
-    listed = [
-        Probe(phrase, int(requests[place]), _decision(routes[place]), tuple(keys), tuple(rows))
-        for place, (phrase, keys, rows) in zip(places, found, strict=True)
-    ]
-    return listed, len(requests)
-
-
-def _decision(routes: str, confidence: float | None = None) -> Decision:
+def decision_of(routes: str, confidence: float | None = None) -> Decision:
     return Decision(tuple(filter(None, routes.split(_SEPARATOR))), confidence)

@@ -1,5 +1,7 @@
 """Finding requests by their words."""
 
+from collections.abc import Collection
+
 from miner.evidence.traffic import Traffic
 from miner.text.keys import key_of
 
@@ -21,3 +23,9 @@ def clusters_holding(traffic: Traffic, text: str, min_users: int) -> list[int]:
     asked = {"word": words, "key": keys}
     found = traffic.store.ask(sql, asked=asked, hidden=traffic.hidden(min_users))
     return [cluster for (cluster,) in found]
+
+
+def is_any_logged(traffic: Traffic, runs: Collection[str]) -> bool:
+    """Whether the key of some request holds one of these runs of text."""
+    sql = "SELECT count(*) FROM phrases, asked WHERE length(key) > 30 AND contains(key, run)"
+    return bool(runs) and bool(traffic.store.ask(sql, asked={"run": sorted(runs)})[0][0])

@@ -57,6 +57,24 @@ def new_phrasings(coverage: Coverage, skill: str | None, limit: int, min_users: 
     return coverage.top_clusters(clusters, limit, min_users)
 
 
+@dataclass(frozen=True, slots=True)
+class PeriodUse:
+    requests: int  # to any skill or none
+    reached: int  # those that went to one skill
+
+
+def use_around(
+    traffic: Traffic, skill: str, start: int | None, change: int
+) -> tuple[PeriodUse, PeriodUse]:
+    """The skill's use from `start` to `change`, and since. Times are in epoch nanoseconds."""
+    sql = f"""
+        SELECT "time" >= {change:d}, sum(weight)::BIGINT, coalesce(sum(weight) FILTER (
+            routes IN (SELECT spelling FROM route_of WHERE route = {literal(skill)})), 0)::BIGINT
+        FROM requests WHERE "time" >= {start or 0:d} GROUP BY 1"""
+    found = {is_since: PeriodUse(*counts) for is_since, *counts in traffic.store.ask(sql)}
+    return found.get(False, PeriodUse(0, 0)), found.get(True, PeriodUse(0, 0))
+
+
 def route_changes(traffic: Traffic, min_users: int = 1) -> list[tuple[ChangedRoute, bool]]:
     """Phrases that moved to another route, busiest first, and whether each may be shown."""
     hidden = set(traffic.hidden(min_users)["row"])

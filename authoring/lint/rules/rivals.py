@@ -47,7 +47,7 @@ def positive_elsewhere(scope: Scope) -> Iterator[Problem]:
 @rule(STRUCTURE, "warning", "Say in each description when to use the other skill.")
 def description_overlap(scope: Scope) -> Iterator[Problem]:
     pages = {skill.folder: page for skill, page in scope.pages}
-    for skill, rival, share in _overlapping_descriptions(_rivals(scope)):
+    for skill, rival, share in overlapping_descriptions(_rivals(scope)):
         if page := pages.get(skill.folder):
             message = f"the description shares {share:.0%} of its words with that of {rival.id}"
             yield page.problem("description", message)
@@ -59,7 +59,7 @@ def _rivals(scope: Scope) -> list[Skill]:
     return list((scope.catalog.skills | given).values())
 
 
-def _overlapping_descriptions(skills: Sequence[Skill]) -> Iterator[tuple[Skill, Skill, float]]:
+def overlapping_descriptions(skills: Sequence[Skill]) -> Iterator[tuple[Skill, Skill, float]]:
     """Each skill with its closest rival, and the share of their words that both use.
 
     Descriptions written from one template share most words and still tell their skills apart,

@@ -28,8 +28,3 @@ def test_no_review_offers_sampled_requests(samples):
     text = json.dumps({"format": "trigmine-marks", "version": 1, "marks": marks})
     found = Project().import_marks(text=text)
     assert (found.cards, found.skipped["in_sample"]) == ({}, 1)
-
-    project = Project()
-    impact = project.impact(lambda phrase: "prd-audit")
-    assert drawn & {move.phrase for move in impact.unlabelled}
-    assert drawn.isdisjoint(card.phrase for card in project.triage_moves(impact).cards(1000))

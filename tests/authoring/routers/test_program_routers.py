@@ -2,7 +2,6 @@ import json
 import shlex
 import subprocess
 import sys
-from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -45,7 +44,7 @@ def program(isolated):
 
 
 def ask(*phrases, timeout=30):
-    return CommandRouter("cmd", COMMAND, lambda: nullcontext(Path.cwd()), timeout).ask(phrases)
+    return CommandRouter("cmd", COMMAND, Path.cwd(), timeout).ask(phrases)
 
 
 def tree_is_gone():
@@ -149,3 +148,25 @@ def test_a_program_is_ended_even_if_ctrl_c_left_popen_locked():
     with process._waitpid_lock:
         assert end_process_tree(process) == -9
     assert process.wait() == -9
+
+
+@pytest.mark.parametrize(
+    ("module", "helper"),
+    [
+        ("tools/routing/main.py", "from rules import SKILL"),
+        ("tools/routing/main", "from rules import SKILL"),
+        ("tools.routing.main", "from rules import SKILL"),
+        ("tools/routing/main.py", "from .rules import SKILL"),
+        ("tools/routing/main.py", "from routing.rules import SKILL"),
+    ],
+)
+def test_a_router_in_a_sub_folder_needs_no_pythonpath(module, helper):
+    write_skill("skills", "me", positives=["a"])
+    (folder := Path("tools/routing")).mkdir(parents=True)
+    if "from rules" not in helper:
+        (folder / "__init__.py").touch()
+    (folder / "rules.py").write_text("SKILL = 'me'")
+    (folder / "main.py").write_text(
+        f"{helper}\ndef route(phrase): return {{'skill_id': SKILL, 'confidence': 1}}"
+    )
+    assert run_cli("test", "--router", f"python:{module}:route").exit_code == 0

@@ -1,12 +1,10 @@
-"""`accuracy` and `impact`, driven by key presses."""
+"""`accuracy`, driven by key presses."""
 
-import json
 from pathlib import Path
 
 import pytest
 
-from tests.agent_support import install_fake_agent
-from tests.support import obs_row, obs_rows, run_cli, run_json
+from tests.support import obs_row, run_cli, run_json
 from trigmine import Project
 
 CTRL_C = "\x03"
@@ -116,44 +114,6 @@ def test_newer_weeks_get_a_new_sample_and_gaps_shows_both(project, press):
     said = " ".join(run_cli("gaps").stdout.split())
     assert "Error rate: 0%" in said
     assert "of 2026-W20; before: 100% in 2026-W19" in said
-
-
-def test_impact_marks_harm_and_triages_the_rest(project, press):
-    project(
-        [
-            *obs_rows(3, "Audit this task", "task-audit"),
-            *obs_rows(2, OUTAGES[0], "task-audit"),
-            obs_row(SMALL_TALK[0], None),
-        ]
-    )
-    flags = router(dict.fromkeys(["Audit this task", OUTAGES[0]], "postmortem"))
-    said = press("y1qk", "impact", *flags).said
-    assert 'task-audit → postmortem: 1 harm, 1 unlabelled harm: 3× "Audit this task"' in said
-    assert "2 of 3 clusters would go elsewhere" in said
-    assert [move["effect"] for move in run_json("impact", *flags)["moved"]] == ["harm", "gain"]
-
-
-def test_a_move_that_was_called_ambiguous_is_not_offered_again(misrouted, press):
-    flags = router(dict.fromkeys(OUTAGES, "postmortem"))
-    press("yaq", "impact", *flags)
-    assert "elsewhere: 1 ambiguous, 2 unlabelled." in press("n", "impact", *flags).said
-    assert len(Project().triage_moves(Project().impact(flags[1])).cards()) == 2
-
-
-def test_impact_needs_a_live_router(misrouted):
-    result = run_cli("impact")
-    assert (result.exit_code, "--router" in result.stderr) == (2, True)
-
-
-def test_an_agent_runs_only_after_a_yes(misrouted, press, tmp_path, monkeypatch):
-    fake = install_fake_agent(tmp_path, monkeypatch, "claude", {"*": "postmortem"})
-    flags = ("impact", "--router", "claude", "--limit", "2")
-    assert "--yes" in run_cli(*flags).stderr
-    assert "2 runs to make" in press("n", *flags).stderr
-    assert not fake.calls
-    moved = json.loads(press("y", *flags, "--json").stdout)["moved"]
-    assert sorted(move["phrase"] for move in moved) == sorted(fake.phrases)
-    assert [move["after"] for move in moved] == ["postmortem"] * 2
 
 
 def test_a_damaged_line_is_named_and_a_later_format_refused(misrouted, press):

@@ -1,0 +1,1 @@
+"""Trials of a change on logged requests, and writing a better description."""
