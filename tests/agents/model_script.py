@@ -9,6 +9,7 @@
     hang         never answer
 
 A rule, {"when": REGEX, "do": STEPS, "reply": TEXT}, gives steps to a phrase in plain words.
+With "if_shown": TEXT, it holds only if the CLI showed the model that text, as in a description.
 In the sandbox, $MODEL_RULES is a file for a JSON list of them, and $MODEL_LOG gets each request.
 In a reply, {says} is each SAY[text] of the loaded skills, and {earlier} the earlier phrases.
 """
@@ -57,6 +58,8 @@ def answer(request, rules):
     if not phrases:
         return "Done."
     position, phrase = phrases[-1]
+    shown = "\n".join(text for kind, text in request.history if kind in ("context", "user"))
+    rules = [rule for rule in rules if rule.get("if_shown", "") in shown]
     rule = next((rule for rule in rules if re.search(rule["when"], phrase, re.IGNORECASE)), {})
     if not request.tools:
         return rule.get("reply", "Done.")
