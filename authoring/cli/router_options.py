@@ -55,7 +55,7 @@ def _count(flag: str, about: str, default: int, most: int) -> Decorator:
     )
 
 
-def _phrase_options(router: Decorator, runs: int, *more: Decorator) -> Decorator:
+def _phrase_options(router: Decorator, runs: int, *more: Decorator, yes: str) -> Decorator:
     return combined(
         router,
         _timeout(
@@ -66,7 +66,7 @@ def _phrase_options(router: Decorator, runs: int, *more: Decorator) -> Decorator
         _count("--runs", "Agents: runs of each phrase; the majority decides", runs, MAX_RUNS),
         _model("Agents: the model, in place of the CLI's own."),
         *more,
-        yes_option("Run the agent, and replace an output file, without asking."),
+        yes_option(yes),
     )
 
 
@@ -75,6 +75,7 @@ router_options = _phrase_options(
     _router(f"{ROUTER_FORMS}. Repeatable; replay by default.", multiple=True),
     DEFAULT_RUNS,
     _FRESH,
+    yes="Run the agent, and replace an output file, without asking.",
 )
 # For a command that runs a trial.
 trial_options = combined(
@@ -82,6 +83,7 @@ trial_options = combined(
         _router("The live router to ask (default: that of trigmine.yaml); as for `test`."),
         1,
         _FRESH,
+        yes="Run the agent or the model without asking. It never applies a change.",
     ),
     limit_option(
         f"Clusters to ask about (default {DEFAULT_PROBES:,}; {DEFAULT_AGENT_PROBES} for an agent)."
@@ -99,7 +101,9 @@ trial_options = combined(
 
 def live_router_options(purpose: str) -> Decorator:
     """For a command that sends logged requests to one router."""
-    return _phrase_options(_router(f"{purpose}; as for `test`."), runs=1)
+    return _phrase_options(
+        _router(f"{purpose}; as for `test`."), runs=1, yes="Run the agent without asking."
+    )
 
 
 def conversation_options(default_runs: int) -> Decorator:

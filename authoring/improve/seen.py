@@ -41,7 +41,7 @@ class Seen:
     def __init__(
         self, workspace: Workspace, change: TriedChange, trials: Iterable[TrialRecord]
     ) -> None:
-        """`trials` are those of other changes, whose verdicts may have shaped this one."""
+        """`trials` are the earlier ones whose verdicts may have shaped this change."""
         self._workspace, traffic = workspace, workspace.traffic()
         cases = load_cases(workspace, traffic)
         groups = [(sorted(label.members), label.belongs) for label in cases.labels()]

@@ -65,17 +65,25 @@ class Trial:
         identity = key_digest(repr((change.before is None, texts, draw.seed)))
         trials = list(self._file.trials.values())
         latest = next((one for one in reversed(trials) if one.change == identity), None)
-        others = [one for one in trials if one is not latest]
-        self._seen = Seen(workspace, change, others)
+        related = [one for one in trials if _may_have_shaped(one, change)]
+        self._seen = Seen(workspace, change, (one for one in related if one is not latest))
         self._asked = Asked()
         if router and not self._change.is_past_the_cut:
             self._asked = ask_both(workspace, router, self._change, self._seen, rivals, draw)
         if latest is None or self._is_revised_since(latest):
             if latest:
-                self._seen = Seen(workspace, change, trials)
+                self._seen = Seen(workspace, change, related)
             count = sum(one.change == identity for one in trials)
-            latest = TrialRecord(key_digest(f"{identity} {count}"), identity, self._router or "")
+            new_id = key_digest(f"{identity} {count}")
+            latest = TrialRecord(new_id, identity, self._router or "", change.edited)
         self._record = latest
+        # Any that this trial's own draw reaches need not be asked again.
+        self._other_labels = {
+            answer.digest: answer.belongs
+            for trial in trials
+            for answer in trial.answers.values()
+            if answer.verdict == "labelled" and trial not in related
+        }
         self._moves = moves = self._asked.moves
         self._fresh = [n for n, move in enumerate(moves) if move.probe not in self._seen]
         routes = {skill for move in moves for skill in (*move.before.skills, *move.after.skills)}
@@ -107,9 +115,8 @@ class Trial:
             phrase = move.probe.phrase
             return TrialCard(phrase, number, is_drawn, lambda: self._choices.listed(phrase, routes))
         if evidence.counts.draws and result.verdict != self._record.verdict:
-            reused = evidence.counts.phrases & self._sampled.keys()
-            digests = (self._moves[number].digest for number in reused)
-            self._file.add_verdict(self._record, result.verdict, digests)
+            digests = {self._moves[number].digest for number in evidence.counts.phrases}
+            self._file.add_verdict(self._record, result.verdict, digests - {*self._record.answers})
         return None
 
     def answer(self, card: TrialCard, belongs: str | None) -> None:
@@ -190,7 +197,9 @@ class Trial:
         labels = {number: belongs for number, (belongs, _) in self._sampled.items()}
         skipped, drawn = set[int](), set[int]()
         for number in self._fresh:
-            if answer := self._record.answers.get(self._moves[number].digest):
+            if (digest := self._moves[number].digest) in self._other_labels:
+                labels[number] = self._other_labels[digest]
+            if answer := self._record.answers.get(digest):
                 if answer.verdict == "labelled":
                     labels[number] = answer.belongs
                 elif number not in labels:
@@ -226,7 +235,7 @@ class Trial:
 
     def _taken_from_rivals(self, evidence: TrialEvidence) -> Iterator[int]:
         """The unlabelled moves that can show whether the skills that give up most are harmed."""
-        if self.answers >= MOST_ANSWERS or self._record.verdict:
+        if self.answers >= MOST_ANSWERS or self._record.verdict == "better":
             return
         taken: dict[str, list[int]] = {}
         for number in self._fresh:
@@ -241,3 +250,8 @@ class Trial:
         for numbers in sorted(taken.values(), key=requests, reverse=True)[:_CHECKED_RIVALS]:
             if sum(number in decided for number in numbers) < _CHECKED_PHRASES:
                 yield from (number for number in numbers if number not in decided)
+
+
+def _may_have_shaped(trial: TrialRecord, change: TriedChange) -> bool:
+    """Whether the change could be a revision of the one that was tried."""
+    return not (trial.skills and change.edited and set(trial.skills).isdisjoint(change.edited))

@@ -84,6 +84,7 @@ def result_of(evidence: TrialEvidence) -> TrialResult:
     high = min(-1, ceil(judged * share.high)) if share.high < 0 else ceil(judged * share.high)
     aside = sum(gain * moves[n].probe.drawn for n, gain in gains.items() if n not in fresh)
     verdict, doubt = _verdict(evidence, gained - lost, aside)
+    unchecked = _unchecked_rivals(evidence) if verdict == "better" else None
     return TrialResult(
         verdict=verdict,
         is_finished=counts.waits_for is None,
@@ -107,7 +108,7 @@ def result_of(evidence: TrialEvidence) -> TrialResult:
         tests=_test_changes(asked),
         unsteady=asked.unsteady,
         errors=asked.errors,
-        notes=tuple(filter(None, [doubt, *_scope_notes(evidence)])),
+        notes=tuple(filter(None, [doubt, unchecked, *_scope_notes(evidence)])),
         moves=_listed_moves(evidence),
     )
 
@@ -160,6 +161,20 @@ def _why_unchanged(evidence: TrialEvidence) -> str | None:
         "This router may not read descriptions. A program must read them from the folder that it "
         "runs in, and a function must take them as its second parameter."
     )
+
+
+def _unchecked_rivals(evidence: TrialEvidence) -> str | None:
+    """Names the skills that give up requests of which none has a label, so harm would not show."""
+    moves = evidence.asked.moves
+    checked = {moves[number].routes[0] for number, known in evidence.known.items() if known}
+    taken = Counter[str]()
+    for move in moves:
+        if (source := move.routes[0]) and source not in (*checked, *evidence.change.edited):
+            taken[source] += move.probe.drawn
+    if not taken:
+        return None
+    names = abbreviated_list([name for name, _ in taken.most_common()], _MOST_NAMED)
+    return f"It also takes {plural(taken.total(), 'request')} from {names}, none of them labelled."
 
 
 def _scope_notes(evidence: TrialEvidence) -> Iterator[str]:

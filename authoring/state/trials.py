@@ -35,9 +35,10 @@ class TrialRecord:
     id: str
     change: str  # a digest of what was compared; a router that was revised gives it a later trial
     router: str
+    skills: tuple[str, ...]  # those whose descriptions differ; empty if only the router does
     answers: dict[str, TrialAnswer] = field(default_factory=dict)  # those in effect, by digest
     verdict: str | None = None  # set once it was reached
-    reused: frozenset[str] = frozenset()  # the requests of the accuracy sample that it rested on
+    reused: frozenset[str] = frozenset()  # the requests whose labels it took from elsewhere
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,6 +78,7 @@ class TrialFile:
             "trial": trial.id,
             "change": trial.change,
             "router": trial.router,
+            "skills": list(trial.skills),
             "at": datetime.now(UTC).isoformat(timespec="microseconds"),
             **details,
         }
@@ -86,7 +88,7 @@ class TrialFile:
         self._load(record)
 
     def _load(self, record: Json) -> None:
-        new = TrialRecord(record["trial"], record["change"], record["router"])
+        new = TrialRecord(record["trial"], record["change"], record["router"], (*record["skills"],))
         trial = self.trials[new.id] = self.trials.pop(new.id, new)
         if record["kind"] == "applied":
             skill = record["skill"]
@@ -107,17 +109,13 @@ def _time_of(record: Json) -> datetime:
 
 def _checked(record: Json) -> Json:
     _time_of(record)
-    match record:
-        case {"trial": str(), "change": str(), "router": str()}:
-            pass
-        case _:
-            raise ValueError("not of a trial")
+    names = [record["trial"], record["change"], record["router"], *record["skills"]]
+    if not all(isinstance(name, str) for name in (*names, *record.get("reused", ()))):
+        raise ValueError("not of a trial")
     match record:
         case {"kind": "applied", "skill": str(), "description": str()}:
             return record
-        case {"kind": "verdict", "verdict": str(), "reused": list(reused)} if all(
-            isinstance(digest, str) for digest in reused
-        ):
+        case {"kind": "verdict", "verdict": str(), "reused": list()}:
             return record
         case {
             "kind": "answer",

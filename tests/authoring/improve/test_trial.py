@@ -81,6 +81,16 @@ def test_a_win_at_a_siblings_cost_says_so(seed):
     assert result["harm"][0]["example"].startswith("table")
 
 
+def test_a_sibling_whose_moves_have_no_label_is_named():
+    write_office(split=200)
+    trial = improve(f"{BETTER} table")
+    while (card := trial.next()).phrase.startswith("split"):
+        trial.answer(card, "pdf")
+    result = trial.to_dict()
+    assert (result["verdict"], result["harmed"]) == ("better", [])
+    assert result["notes"] == ["It also takes 6 requests from sheets, none of them labelled."]
+
+
 def test_a_router_that_reads_no_description_is_named_as_the_cause():
     result = finished(improve(BETTER, lambda phrase: route(phrase, DESCRIPTIONS)))
     assert result["verdict"] == "unchanged"
@@ -129,6 +139,17 @@ def test_a_revised_candidate_is_judged_on_fresh_answers():
     result = trial.to_dict()
     assert (len(second), set(first) & set(second)) == (10, set())
     assert (result["set_aside"], len(result["tests"]["fixed"])) == (10, 10)
+
+
+def test_answers_from_another_skills_trial_are_reused_only_where_the_draw_reaches_them():
+    write_office(split=30)
+    first = label(improve(BETTER))
+    trial = Project().improve("slides", "Handles: deck split joke", route)
+    assert trial.to_dict()["labelled"] < 4
+    second = label(trial)
+    result = trial.to_dict()
+    assert (set(first) & set(second), result["set_aside"]) == (set(), 0)
+    assert result["labelled"] > len(second)
 
 
 def test_what_the_writer_saw_counts_as_tests_and_proves_nothing():
