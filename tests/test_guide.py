@@ -59,9 +59,10 @@ def test_the_readmes_make_targets():
 
 def test_the_readme_shows_what_the_demo_shows(samples, monkeypatch):
     monkeypatch.setenv("COLUMNS", "100")
-    report, card = (block.splitlines() for block in blocks("README.md", "console"))
+    report, card, verdict = (block.splitlines() for block in blocks("README.md", "console"))
     assert run_cli(*report[0].split()[2:]).stdout.splitlines() == report[1:]
     assert "\n".join(card[1:5]) in run_cli(*card[0].split()[2:]).stdout
+    assert "\n".join(verdict[1:]) in run_cli("demo", samples).stdout
 
 
 def test_your_logs(samples, monkeypatch):
@@ -94,13 +95,14 @@ def test_the_weekly_loop(samples, monkeypatch):
     for _ in range(10):
         sample.answer(card := sample.next(), card.route)
     results = run_all("docs/weekly-loop.md")
-    assert failures(results) == {"test task-audit": 1}
+    assert failures(results) == {}
     assert "ticketize this" in results["import trigmine-marks.json"].stdout
-    assert "nothing got worse" in results["check"].stdout
+    assert "Confirmed misses" in results["improve task-audit"].stdout
 
 
 def test_from_python(samples):
     exec(*blocks("docs/python.md", "python"), {})
+    assert Path(".trigmine/trials.jsonl").exists()
     assert "Split this epic" in Path("skills/task-author/acceptance/TRIGGER_TESTS.md").read_text()
 
 
