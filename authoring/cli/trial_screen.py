@@ -72,8 +72,9 @@ def print_verdict(result: TrialResult, *, verbose: bool = False) -> None:
             for r in result.routes
         ]
         say()
-        print_rows(out(), _ROUTE_COLUMNS, rows[:most])
-        if len(rows) > len(rows[:most]):
+        is_cut = not verbose and len(rows) > _ROWS + 1
+        print_rows(out(), _ROUTE_COLUMNS, rows[:_ROWS] if is_cut else rows)
+        if is_cut:
             say(f"and {len(rows) - _ROWS:,} more; --verbose lists every move", "dim", indent=2)
     if result.harm or result.tests.run:
         say()

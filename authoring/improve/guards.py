@@ -13,6 +13,7 @@ from miner.evidence.search import is_any_logged
 from miner.text.keys import key_of
 from miner.text.runs import runs_in
 
+_RUN_STEP = 10  # each run is looked for in every logged phrase
 _MARK = re.compile(r"\[REDACTED[^\]]*\]")
 _USE = r"(?:use|invoke|choose|pick|prefer|select|load|call|trigger|activate)"
 _END = r"(?=\W*$|[.,;!])"  # "for anything about PDFs" is no boast
@@ -62,12 +63,12 @@ def _problems(workspace: Workspace, skill: Skill, new: str, shown: Iterable[str]
     if marks := _marks_in_new_text(workspace, old, new):
         yield f"it holds a private detail, or the mark for one: {', '.join(marks)}"
 
-    def new_runs(length: int) -> set[str]:
-        return runs_in(key_of(new), length) - runs_in(key_of(old), length)
+    def new_runs(length: int, step: int = 1) -> set[str]:
+        return runs_in(key_of(new), length, step) - runs_in(key_of(old), length)
 
     short = new_runs(QUOTED_RUN)
     is_copied = any(run in key for key in map(key_of, shown) for run in short)
-    if is_copied or is_any_logged(workspace.traffic(), new_runs(MAX_PHRASE_LENGTH)):
+    if is_copied or is_any_logged(workspace.traffic(), new_runs(MAX_PHRASE_LENGTH, _RUN_STEP)):
         yield "it copies a long run of text from a logged request"
     boasts = [Counter(found.lower() for found in _BOAST.findall(text)) for text in (new, old)]
     for boast in boasts[0] - boasts[1]:

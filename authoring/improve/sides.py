@@ -97,7 +97,15 @@ def open_sides(
             routers.append(catalog_router(_spec_in(version, router), context))
 
         def ask(some: Sequence[str], again: bool) -> list[Answers]:
-            return [_by_phrase(some, one.ask(some), again) for one in routers]
+            *earlier, current = routers
+            try:
+                sides = [_by_phrase(some, one.ask(some), again) for one in earlier]
+            except RouterError as error:
+                if not router.is_program:
+                    raise
+                at = f", as it was at {change.against}" if change.against else ""
+                raise RouterError(f"In a copy of the project{at}: {error}") from error
+            return [*sides, _by_phrase(some, current.ask(some), again)]
 
         yield ask
 

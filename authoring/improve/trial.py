@@ -214,6 +214,12 @@ class Trial:
                 skipped.update([number] * self._seen.is_ambiguous(move.probe))
         gains: dict[int, Gain] = dict.fromkeys(skipped & fresh, 0)
         gains |= {number: gain_of(known[number], self._moves[number]) for number in labels}
+        aside = sum(
+            gain_of(known[number], move) * move.probe.drawn
+            for number, move in enumerate(self._moves)
+            if number not in fresh
+        )
+        to_beat = -aside / (sum(self._moves[number].probe.drawn for number in fresh) or 1)
         return TrialEvidence(
             self._change,
             self._router,
@@ -222,16 +228,18 @@ class Trial:
             known,
             frozenset(skipped),
             frozenset(self._sampled),
-            self._counts(gains, drawn),
+            aside,
+            self._counts(gains, drawn, to_beat),
             self.answers,
         )
 
-    def _counts(self, gains: dict[int, Gain], drawn: set[int]) -> DrawCounts:
+    def _counts(self, gains: dict[int, Gain], drawn: set[int], to_beat: float) -> DrawCounts:
         # Requests that were logged since the last answer wait until the answered ones are counted.
         end = max((self._order.index(n) for n in drawn if n in self._order), default=0)
-        order = [*sorted(self._order[: end + 1], key=lambda n: n not in gains)]
+        order = sorted(self._order[: end + 1], key=lambda n: n not in gains)
         is_open = self.answers < MOST_ANSWERS and self._record.verdict in (None, "unclear")
-        return count_draws([*order, *self._order[end + 1 :]], gains, drawn, may_ask=is_open)
+        order += self._order[end + 1 :]
+        return count_draws(order, gains, drawn, may_ask=is_open, to_beat=to_beat)
 
     def _taken_from_rivals(self, evidence: TrialEvidence) -> Iterator[int]:
         """The unlabelled moves that can show whether the skills that give up most are harmed."""

@@ -39,6 +39,7 @@ class TrialEvidence:
     known: Mapping[int, Sequence[KnownRequest]]
     skipped: frozenset[int]  # no one route is right
     sampled: frozenset[int]  # the accuracy sample's, whose labels must not be shown
+    net_set_aside: int  # the known gains less the known losses among the others
     counts: DrawCounts
     answers: int
 
@@ -82,8 +83,7 @@ def result_of(evidence: TrialEvidence) -> TrialResult:
     # Rounded so that the interval holds 0 only if the unrounded one does.
     low = max(1, floor(judged * share.low)) if share.low > 0 else floor(judged * share.low)
     high = min(-1, ceil(judged * share.high)) if share.high < 0 else ceil(judged * share.high)
-    aside = sum(gain * moves[n].probe.drawn for n, gain in gains.items() if n not in fresh)
-    verdict, doubt = _verdict(evidence, gained - lost, aside)
+    verdict, doubt = _verdict(evidence, gained - lost, judged, is_exact=is_exact)
     unchecked = _unchecked_rivals(evidence) if verdict == "better" else None
     return TrialResult(
         verdict=verdict,
@@ -114,16 +114,15 @@ def result_of(evidence: TrialEvidence) -> TrialResult:
 
 
 def _verdict(
-    evidence: TrialEvidence, net: int, net_set_aside: int
+    evidence: TrialEvidence, net: int, judged: int, *, is_exact: bool
 ) -> tuple[TrialVerdict, str | None]:
     """The verdict, and the reason if it is neither better nor worse."""
     asked, counts = evidence.asked, evidence.counts
     if not asked.moves and asked.newly_unanswered <= 0:
         return "unchanged", _why_unchanged(evidence)
-    sign = (counts.gained > counts.lost) - (counts.gained < counts.lost)
-    is_clear = counts.waits_for is None and counts.rules_out(0)
+    sign, aside = counts.direction() if counts.waits_for is None else 0, evidence.net_set_aside
     unanswered = max(asked.newly_unanswered, 0)
-    if unanswered and net <= unanswered and not (is_clear and sign < 0):
+    if unanswered and net <= unanswered and sign >= 0:
         return "unclear", f"The router now gives no answer to {plural(unanswered, 'request')}."
     if not evidence.fresh:
         return (
@@ -132,15 +131,16 @@ def _verdict(
         )
     if counts.waits_for is not None:
         return "unclear", None
-    if not is_clear or sign * net <= 0:
+    if sign * net <= 0:
         if evidence.answers >= MOST_ANSWERS:
             return "unclear", f"After {MOST_ANSWERS} answers, the difference could be chance."
         more = "Raise --limit" if len(asked.probes) < asked.clusters else "Try again on more logs"
         return "unclear", f"With so few moves, the difference could be chance. {more}."
-    # Requests that were set aside cannot make a verdict, but one that they outweigh is not safe.
-    if sign * (net + net_set_aside) <= 0:
+    # A review finds the misses that are easiest to fix, and leaves the rest with too few gains. So
+    # the requests that were set aside cannot make a verdict, but it must hold with them too.
+    if sign * (net + aside) <= 0 or not (is_exact or counts.direction(-aside / judged)):
         return "unclear", (
-            f"The requests that were set aside go the other way, by {net_set_aside:+,}, and "
+            f"The requests that were set aside go the other way, by {aside:+,}, and may "
             "outweigh the rest."
         )
     return "better" if sign > 0 else "worse", None

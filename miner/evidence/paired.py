@@ -49,12 +49,20 @@ class DrawCounts:
             inside = value
             for _ in range(40):
                 share = (inside + outside) / 2
-                inside, outside = (inside, share) if self.rules_out(share) else (share, outside)
+                inside, outside = (inside, share) if self._rules_out(share) else (share, outside)
             return inside
 
         return Interval(value, end(-1.0), end(1.0))
 
-    def rules_out(self, share: float) -> bool:
+    def direction(self, to_beat: float = 0) -> Gain:
+        """1 if the net share is clearly above both 0 and `to_beat`, -1 if below both, else 0."""
+        above, below = max(to_beat, 0), min(to_beat, 0)
+        value = (self.gained - self.lost) / (self.draws or 1)
+        if value > above and self._rules_out(above):
+            return 1
+        return -1 if value < below and self._rules_out(below) else 0
+
+    def _rules_out(self, share: float) -> bool:
         """Whether the draws are too unlikely if the true net share is `share`."""
         n, gained, lost = self.draws, self.gained, self.lost
         if (distance := abs(gained - lost - n * share) - 1) <= 0:
@@ -67,12 +75,18 @@ class DrawCounts:
 
 
 def count_draws(
-    draws: Sequence[int], gains: Mapping[int, Gain], answered: Collection[int], *, may_ask: bool
+    draws: Sequence[int],
+    gains: Mapping[int, Gain],
+    answered: Collection[int],
+    *,
+    may_ask: bool,
+    to_beat: float = 0,
 ) -> DrawCounts:
     """Count the draws in order, until the evidence is enough or a label is missing.
 
     Each draw is a phrase's number, and `gains` has those with a label. `answered` are the ones that
     this trial asked about. It may stop only where it would have asked, so a rerun stops there too.
+    `to_beat` is as in `DrawCounts.direction`.
     """
     counts, phrases = {-1: 0, 0: 0, 1: 0}, set[int]()
 
@@ -84,7 +98,7 @@ def count_draws(
         if phrase not in phrases and (phrase in answered or phrase not in gains):
             if phrase not in gains and not may_ask:
                 break
-            if len(phrases) >= _FEWEST_PHRASES and so_far().rules_out(0):
+            if len(phrases) >= _FEWEST_PHRASES and so_far().direction(to_beat):
                 return so_far()
             if phrase not in gains:
                 return so_far(phrase)

@@ -27,5 +27,5 @@ def clusters_holding(traffic: Traffic, text: str, min_users: int) -> list[int]:
 
 def is_any_logged(traffic: Traffic, runs: Collection[str]) -> bool:
     """Whether the key of some request holds one of these runs of text."""
-    sql = "SELECT count(*) FROM phrases, asked WHERE length(key) > 30 AND contains(key, run)"
+    sql = "SELECT count(*) FROM phrases, asked WHERE contains(key, run)"
     return bool(runs) and bool(traffic.store.ask(sql, asked={"run": sorted(runs)})[0][0])

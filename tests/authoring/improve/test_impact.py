@@ -116,6 +116,13 @@ def test_skills_that_were_added_or_deleted_since(router, is_committed):
     assert found == [(None, "jester", 80), ("sheets", None, 36)]
 
 
+def test_a_router_that_did_not_exist_then_is_named_as_the_cause():
+    shutil.copy("router.py", "newer.py")
+    commit()
+    said = run_cli("impact", "--router", "python:newer:route", "--against", "HEAD~").stderr
+    assert "as it was at HEAD~: The router python:newer:route cannot be started" in said
+
+
 def test_a_project_in_a_sub_folder_of_its_repository():
     Path("inner").mkdir()
     for name in ("skills", "logs", "router.py"):

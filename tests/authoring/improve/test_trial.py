@@ -187,6 +187,16 @@ def test_a_common_request_that_was_set_aside_can_block_a_verdict():
     assert result["tests"]["broken"] == [{"skill": "sheets", "phrase": common}]
 
 
+@pytest.mark.parametrize(("tested", "verdict"), [(20, "worse"), (78, "unclear")])
+def test_worse_must_hold_with_the_gains_that_a_review_found(tested, verdict):
+    write_office(split=tested)
+    write_skill(
+        "skills", "pdf", description=DESCRIPTIONS["pdf"], positives=phrases("split", tested)
+    )
+    result = finished(improve(f"{BETTER} joke"))
+    assert (result["verdict"], result["net"], result["answers"] > 10) == (verdict, -80, True)
+
+
 def test_the_accuracy_sample_is_reused_once_and_its_phrases_are_not_shown():
     label(Project().accuracy(size=100))
     trial = improve(WORSE)

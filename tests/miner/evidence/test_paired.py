@@ -23,7 +23,7 @@ def unique_phrases(random, gained, lost):
 def test_a_change_with_no_effect_is_seldom_called_better(share):
     random = Random(0)
     found = [unique_phrases(random, share, share) for _ in range(4000)]
-    assert sum(one.rules_out(0) and one.gained > one.lost for one in found) / 4000 < 0.03
+    assert sum(one.direction() > 0 for one in found) / 4000 < 0.03
 
 
 def test_that_holds_when_phrases_recur():
@@ -31,7 +31,7 @@ def test_that_holds_when_phrases_recur():
     weights = [1 / (n // 2 + 1) for n in range(200)]  # each gain has a loss that is as common
     for _ in range(4000):
         counts = trial(random.choices(range(200), weights, k=400), [1, -1] * 100)
-        wrong += counts.rules_out(0) and counts.gained > counts.lost
+        wrong += counts.direction() > 0
     assert wrong / 4000 < 0.03
 
 
@@ -47,7 +47,10 @@ def test_the_interval_holds_the_truth_though_the_trial_may_stop_early(gained, lo
 )
 def test_unanimous_gains(phrases, draws, is_clear):
     counts = trial(range(phrases), [1] * phrases)
-    assert (counts.draws, counts.rules_out(0), counts.net_share.low > 0) == (draws, *[is_clear] * 2)
+    assert (counts.draws, counts.direction() > 0, counts.net_share.low > 0) == (
+        draws,
+        *[is_clear] * 2,
+    )
 
 
 def test_requests_are_drawn_by_their_number_and_keep_their_order():
