@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 
-from authoring.catalog.folders import SKILL_FILE
 from authoring.cli import display, long_prompts, offers, prompts
 from authoring.cli.options import command_line
 from authoring.cli.review_screen import Confirmation, ReviewScreen
@@ -179,20 +178,10 @@ def _misroutes(pending: PendingWrite) -> int:
     return sum(failure in ("came here", "went astray") for failure in failures)
 
 
-def _test_command(workspace: Workspace, pending: PendingWrite) -> str:
-    """The command that runs the new tests.
-
-    Replaying the logs cannot show a fix, so without a configured router the command uses the agent
-    that the logs came from.
-    """
-    words = [
-        "test",
-        pending.skill.id,
-        *(("--evals", pending.path) if pending.is_trigger_set else ()),
-    ]
-    if workspace.settings.agents and not workspace.settings.router:
-        words += ["--router", workspace.settings.agents[0]]
-    return command_line(*words)
+def _live_command(workspace: Workspace, *words: str) -> str:
+    """Without a configured router, the command uses the agent that the logs came from."""
+    agents = () if workspace.settings.router else workspace.settings.agents
+    return command_line(*words, *(("--router", agents[0]) if agents else ()))
 
 
 def _say_next(triage: Triage, written: Sequence[PendingWrite]) -> None:
@@ -206,15 +195,15 @@ def _say_next(triage: Triage, written: Sequence[PendingWrite]) -> None:
         line(f"To finish {'it' if len(incomplete) == 1 else 'the fullest'}: {command}")
     if written:
         first = max(written, key=lambda pending: (_misroutes(pending), pending.counts))
-        command = _test_command(workspace, first)
         if failing := sum(map(_misroutes, written)):
-            path = workspace.show_path(first.skill.folder / SKILL_FILE)
-            tests = plural(failing, "new test")
-            say(f"Today's router fails {tests}, so CI may too. Start with {path}.")
+            say(f"Today's router fails {plural(failing, 'new test')}, so CI may too.")
             if not (workspace.settings.router or workspace.settings.agents):
                 say("The logs cannot show a fix, so name your live router with --router.")
-            line(f"Next, fix its description, then run: {command}", "bold")
+            command = _live_command(workspace, "improve", first.skill.id)
+            line(f"Next, fix a description: {command}", "bold")
         else:
+            evals = ("--evals", first.path) if first.is_trigger_set else ()
+            command = _live_command(workspace, "test", first.skill.id, *evals)
             line(f"Next, run the new tests: {command}", "bold")
     elif triage.batches():
         line(f"Next, write the picks that are kept: {command_line('triage')}", "bold")

@@ -305,9 +305,11 @@ class GapReport(JsonResult):
             lambda r: replace(r, command=r.next_step and command_line(r.next_step, r.skill))
         )
         command = report.start[0].command if report.start else None
-        if any(pair.ratified_corrections and pair.contradictions for pair in self.misroutes):
+        tested = (p for p in self.misroutes if p.ratified_corrections and p.contradictions)
+        own = {route.skill for route in self.every_route if route.stability}
+        if skill := next((s for p in tested for s in (p.rival, p.route) if s in own), None):
             # A review has made tests of them, so the next step is to fix them.
-            command = command_line("test", *filter(None, [self.skill]))
+            command = command_line("improve", skill)
         elif self.rates.all.requests and not self.skill:
             command = command_line("triage")
         return replace(report, command=command)

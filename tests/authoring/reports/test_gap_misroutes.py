@@ -54,7 +54,7 @@ def test_a_label_confirms_its_cluster_and_a_written_test_confirms_it_too():
     Project().triage().write()
     assert misroutes() == {PAIR: (4, "label", "test")}
     assert "4 went to shipping, not to refund (by a label and a test)" in run_cli("gaps").stdout
-    assert run_json("gaps")["command"] == "trigmine test"
+    assert run_json("gaps")["command"] == "trigmine improve refund"
 
 
 def test_a_label_on_one_spelling_says_nothing_of_the_rest_of_its_cluster():

@@ -70,7 +70,7 @@ def test_one_key_makes_a_misroute_a_test_of_both_skills(missed):
     assert "1 task-author Drafts tasks, tickets" in result.said
     assert "task-audit 1 negative incomplete task-author 1 positive" in result.said
     assert "+++" not in result.said
-    assert result.stdout.splitlines()[-1].endswith("then run: trigmine test task-author")
+    assert result.stdout.splitlines()[-1].endswith("a description: trigmine improve task-author")
 
 
 @pytest.mark.parametrize(
@@ -134,7 +134,7 @@ def test_whole_prompts_go_to_the_trigger_set_and_survive_another_review(offer_ca
     keys = offer_cards((LONG, None), (other, "postmortem"))
     keys("2t0tqk")
     press(f"{ENTER * 2}qk", "init", "postmortem")
-    assert f"--evals {WHOLE}" in keys("qmw").said
+    assert "trigmine improve postmortem" in keys("qmw").said
     assert json.loads(WHOLE.read_text()) == [
         {"query": LONG, "should_trigger": True},
         {"query": other, "should_trigger": False},
