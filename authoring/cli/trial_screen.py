@@ -78,10 +78,12 @@ def print_verdict(result: TrialResult, *, verbose: bool = False) -> None:
             say(f"and {len(rows) - _ROWS:,} more; --verbose lists every move", "dim", indent=2)
     if result.harm or result.tests.run:
         say()
-    for harm in result.harm:
+    for harm in result.harm[:most]:
         say(f"Harms {harm.skill}: {harm.lost:,} known lost, {harm.gained:,} gained.", "red")
         if harm.example and (verbose or harm is result.harm[0]):
             cut_line(display.excerpt(harm.example))
+    if most and (others := result.harmed[most:]):
+        say(f"Also harms {', '.join(others)}.", "red")
     if tests := result.tests.run:
         fixed, broken = result.tests.fixed, result.tests.broken
         say(f"Tests: {len(fixed):,} fixed and {len(broken):,} broken, of {tests:,}.")
