@@ -10,14 +10,14 @@ AGENTS ?= claude gemini opencode codex copilot
 .PHONY: help venv demo test test-agents test-lowest test-spark lint wheel-check check bench docs record
 
 help:
-	@echo "make demo   install into $(VENV) and walk through a review on the samples"
+	@echo "make demo   install into $(VENV) and walk through the loop on the samples"
 	@echo "make venv   install trigmine and the development tools into $(VENV)"
 	@echo "make test   run the tests"
 	@echo "make lint   check style, formatting, types and import contracts"
 	@echo "make check  tests, lint, and the demo from a freshly installed wheel"
 	@echo "make docs   write docs/reference/commands.md from the commands' help"
 	@echo "make record write tests/recorded from what the commands print now"
-	@echo "make bench  measure masking and speed, then ranking and accuracy (which need ../shared)"
+	@echo "make bench  measure masking and speed, then ranking, accuracy and trials (which need ../shared)"
 	@echo "make test-agents  test with the real agent CLIs (needs Node; see CONTRIBUTING.md)"
 	@echo "make test-lowest  test with the oldest dependencies that pyproject.toml allows"
 	@echo "make test-spark   test the warehouse recipe with PySpark (needs Java)"
@@ -64,6 +64,7 @@ bench: venv
 	$(BIN)/python -m tests.benchmarks.speed --workload "$(WORKLOAD)"
 	$(BIN)/python -m tests.benchmarks.ranking "$(WORKLOAD)-labelled"
 	$(BIN)/python -m tests.benchmarks.accuracy
+	$(BIN)/python -m tests.benchmarks.weeks
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || { \
