@@ -53,8 +53,6 @@ class ImproveScreen:
         say("Nothing was changed. To label requests or apply it, run this in a terminal.", "bold")
 
     def run(self, description: str | None, llm: str | bool | None) -> None:
-        if description is not None and llm:
-            raise TrigmineError("Give --description or --llm, not both.")
         brief = self._project.improve(self._given).brief
         print_brief(self._skill.id, brief)
         # Before the editor, so that nothing is written that cannot be tried.
@@ -62,10 +60,12 @@ class ImproveScreen:
         router = router_for_candidates(
             self._workspace, self._skill, self._options["router"], options
         )
-        if description is None and not (description := self._kept_draft()) and not llm:
+        if description is None and (kept := self._kept_draft()):
+            description, llm = kept, None
+        elif description is None and not llm:
             description, llm = self._first_candidate(brief)
         while description is not None or llm:
-            trial = self._start(description, None if description else llm, self._keep_candidate)
+            trial = self._start(description, llm, self._keep_candidate)
             resume = typed_command("improve", self._given, without=("description", "llm"))
             label_moves(trial, resume)
             print_verdict(trial.result(), verbose=self._verbose)

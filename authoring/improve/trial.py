@@ -70,13 +70,14 @@ class Trial:
         self._asked = Asked()
         if router and not self._change.is_past_the_cut:
             self._asked = ask_both(workspace, router, self._change, self._seen, rivals, draw)
-        if latest is None or self._is_revised_since(latest):
+        moved = key_digest(repr(sorted(f"{m.digest} {m.routes}" for m in self._asked.moves)))
+        if latest is None or (latest.moves != moved and self._may_be_revised_since(latest)):
             if latest:
                 self._seen = Seen(workspace, change, related)
             count = sum(one.change == identity for one in trials)
             new_id = key_digest(f"{identity} {count}")
-            latest = TrialRecord(new_id, identity, self._router or "", change.edited)
-        self._record = latest
+            latest = TrialRecord(new_id, identity, self._router or "", moved, change.edited)
+        self._record, latest.moves = latest, moved
         # Any that this trial's own draw reaches need not be asked again.
         self._other_labels = {
             answer.digest: answer.belongs
@@ -148,24 +149,14 @@ class Trial:
         is_card = isinstance(card, TrialCard) and card._number in self._fresh
         if not is_card or (move := self._moves[card._number]).probe.phrase != card.phrase:
             raise TrigmineError("That card is not from this trial. Use a card from next().")
-        answer = TrialAnswer(move.digest, verdict, belongs, card._is_drawn, *move.routes)
+        answer = TrialAnswer(move.digest, verdict, belongs, card._is_drawn)
         self._file.add_answer(self._record, answer)
         self._undoable.append(answer)
 
-    def _is_revised_since(self, trial: TrialRecord) -> bool:
-        """Whether the router's own rules differ from those of an earlier trial of these texts.
-
-        A router may also just vary. So this is not supposed of a trial that is under way, or of a
-        candidate description, unless the router has another name.
-        """
-        if trial.router == self._router and not (trial.verdict and self._change.against):
-            return False
-        asked = {key_digest(probe.keys[0]) for probe in self._asked.probes}
-        moves = {(move.digest, *move.routes) for move in self._asked.moves}
-        return any(
-            one.digest in asked and (one.digest, one.before, one.after) not in moves
-            for one in trial.answers.values()
-        )
+    def _may_be_revised_since(self, trial: TrialRecord) -> bool:
+        """Whether moves that differ from the trial's may come from other rules, not newer logs."""
+        is_judged = trial.verdict is not None and not self._change.is_only_descriptions
+        return is_judged or trial.router != self._router
 
     @cached_property
     def _sampled(self) -> dict[int, tuple[str | None, float]]:
@@ -234,11 +225,15 @@ class Trial:
         )
 
     def _counts(self, gains: dict[int, Gain], drawn: set[int], to_beat: float) -> DrawCounts:
-        # Requests that were logged since the last answer wait until the answered ones are counted.
-        end = max((self._order.index(n) for n in drawn if n in self._order), default=0)
-        order = sorted(self._order[: end + 1], key=lambda n: n not in gains)
+        order = self._order
+        if self._change.is_only_descriptions:
+            # Any new move is then a newly logged request, and waits until the answers are counted.
+            reached = {
+                self._moves[n].digest: at for at, n in [*enumerate(order)][::-1] if n in drawn
+            }
+            end = max(reached.values(), default=0) + 1
+            order = [*sorted(order[:end], key=lambda n: n not in gains), *order[end:]]
         is_open = self.answers < MOST_ANSWERS and self._record.verdict in (None, "unclear")
-        order += self._order[end + 1 :]
         return count_draws(order, gains, drawn, may_ask=is_open, to_beat=to_beat)
 
     def _taken_from_rivals(self, evidence: TrialEvidence) -> Iterator[int]:

@@ -5,11 +5,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from authoring.catalog.folders import SKILL_FILE
+from authoring.catalog.folders import FIXTURE_FILE, SKILL_FILE
 from authoring.catalog.skills import Skill, load_skill, with_description_of, with_new_description
 from authoring.config_file import read_config
 from authoring.files import FileError, create_file, read_exact
 from authoring.git import commit_of, files_at, repository_of, untracked_files
+from authoring.state.record_files import STATE_FOLDER
 from authoring.workspace import Workspace
 from miner.drafts import temporary_folder
 from miner.errors import TrigmineError
@@ -52,6 +53,14 @@ class TriedChange:
 
     def texts(self, skill: str) -> tuple[str | None, str | None]:
         return self.before.text_of(skill) if self.before else None, self.after.text_of(skill)
+
+    @property
+    def is_only_descriptions(self) -> bool:
+        """False if the router's rules may differ too, as they may from the logs."""
+        return self.before is not None and all(
+            path.name in (SKILL_FILE, FIXTURE_FILE.name) or STATE_FOLDER.name in path.parts
+            for path in self.before.files
+        )
 
     @property
     def is_past_the_cut(self) -> bool:

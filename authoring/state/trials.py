@@ -18,6 +18,7 @@ from authoring.state.sample_records import AnswerKind
 from miner.text.keys import KEY_VERSION
 
 FORMAT_VERSION = 1
+_TRIAL_KEYS = ("trial", "change", "router", "moves")  # every line has these
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,8 +27,6 @@ class TrialAnswer:
     verdict: AnswerKind
     belongs: str | None
     is_drawn: bool  # False if it was chosen to look for harm, so that it is no evidence of gain
-    before: str | None
-    after: str | None
 
 
 @dataclass
@@ -35,6 +34,7 @@ class TrialRecord:
     id: str
     change: str  # a digest of what was compared; a router that was revised gives it a later trial
     router: str
+    moves: str  # a digest of the requests that moved, and their routes
     skills: tuple[str, ...]  # those whose descriptions differ; empty if only the router does
     answers: dict[str, TrialAnswer] = field(default_factory=dict)  # those in effect, by digest
     verdict: str | None = None  # set once it was reached
@@ -78,6 +78,7 @@ class TrialFile:
             "trial": trial.id,
             "change": trial.change,
             "router": trial.router,
+            "moves": trial.moves,
             "skills": list(trial.skills),
             "at": datetime.now(UTC).isoformat(timespec="microseconds"),
             **details,
@@ -88,8 +89,10 @@ class TrialFile:
         self._load(record)
 
     def _load(self, record: Json) -> None:
-        new = TrialRecord(record["trial"], record["change"], record["router"], (*record["skills"],))
-        trial = self.trials[new.id] = self.trials.pop(new.id, new)
+        id_, change, router, moves = (record[key] for key in _TRIAL_KEYS)
+        new = TrialRecord(id_, change, router, moves, tuple(record["skills"]))
+        trial = self.trials[id_] = self.trials.pop(id_, new)
+        trial.moves = moves
         if record["kind"] == "applied":
             skill = record["skill"]
             self.applied[skill].append(Applied(skill, _time_of(record), record["description"]))
@@ -109,7 +112,7 @@ def _time_of(record: Json) -> datetime:
 
 def _checked(record: Json) -> Json:
     _time_of(record)
-    names = [record["trial"], record["change"], record["router"], *record["skills"]]
+    names = [*(record[key] for key in _TRIAL_KEYS), *record["skills"]]
     if not all(isinstance(name, str) for name in (*names, *record.get("reused", ()))):
         raise ValueError("not of a trial")
     match record:
@@ -123,8 +126,6 @@ def _checked(record: Json) -> Json:
             "verdict": verdict,
             "belongs": str() | None,
             "is_drawn": bool(),
-            "before": str() | None,
-            "after": str() | None,
         } if verdict in get_args(AnswerKind):
             return record
     raise ValueError("of no known kind")

@@ -95,6 +95,15 @@ def test_a_rule_is_compared_with_its_earlier_code(monkeypatch):
     assert trial.to_dict()["verdict"] == "better"
 
 
+@pytest.mark.parametrize("answers", [9, None])
+def test_a_rule_that_is_widened_does_not_keep_its_verdict(answers):
+    write_office(split=20, joke=400)
+    label(impact(belongs), most=answers)
+    widened = impact(lambda phrase: belongs(phrase) or "pdf")
+    assert widened.to_dict()["verdict"] == "unclear"
+    assert finished(widened)["verdict"] == "worse"
+
+
 def test_a_threshold_in_trigmine_yaml_is_compared_with_the_earlier_one():
     Path("serve.py").write_text(THRESHOLD)
     Path("trigmine.yaml").write_text(f"router: cmd:{sys.executable} serve.py 0.7")
