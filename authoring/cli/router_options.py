@@ -95,7 +95,7 @@ trial_options = combined(
         default=0,
         help="The random seed for drawing the requests.",
     ),
-    verbose_option("List every move, and every test that changes."),
+    verbose_option("List every move, harmed skill and changed test."),
 )
 
 

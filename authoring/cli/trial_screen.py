@@ -13,6 +13,7 @@ from authoring.wording import abbreviated_list, plural
 from miner.evidence.paired import MOST_ANSWERS
 
 _ROWS = 3  # of each list, so that the verdict fits on one screen
+_MORE_HARMED = 10  # named in one line
 _STYLES = {"better": "bold green", "worse": "bold red"}
 _EFFECT_STYLES = {"gain": "green", "harm": "red"}
 _ROUTE_COLUMNS: list[tuple[str, Align]] = [
@@ -83,7 +84,7 @@ def print_verdict(result: TrialResult, *, verbose: bool = False) -> None:
         if harm.example and (verbose or harm is result.harm[0]):
             cut_line(display.excerpt(harm.example))
     if most and (others := result.harmed[most:]):
-        say(f"Also harms {', '.join(others)}.", "red")
+        say(f"Also harms {abbreviated_list(others, _MORE_HARMED)}.", "red")
     if tests := result.tests.run:
         fixed, broken = result.tests.fixed, result.tests.broken
         say(f"Tests: {len(fixed):,} fixed and {len(broken):,} broken, of {tests:,}.")
