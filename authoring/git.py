@@ -127,10 +127,12 @@ def files_at(folder: Path, commit: str) -> dict[Path, bytes | None]:
         raise FileError(f"git could not compare it with {commit}. Try `git diff` there.", folder)
     fields, files = list(map(os.fsdecode, listing.split(b"\0"))), dict[Path, bytes | None]()
     for change, name in zip(fields[:-1:2], fields[1::2], strict=True):
-        mode, _, blob, *_ = change.removeprefix(":").split()
+        mode, mode_now, blob, *_ = change.removeprefix(":").split()
+        if not {mode, mode_now} <= {"000000", "100644", "100755"}:
+            continue
         if mode == "000000":
             files[folder / name] = None
-        elif mode.startswith("100"):
+        else:
             if (content := git_output(folder, "cat-file", "blob", blob)) is None:
                 raise FileError(
                     f"git cannot read it at {commit}. Fetch that commit.", folder / name

@@ -125,6 +125,12 @@ def test_skills_that_were_added_or_deleted_since(router, is_committed):
     assert found == [(None, "jester", 80), ("sheets", None, 36)]
 
 
+def test_a_link_that_was_added_since_does_not_remove_its_target():
+    Path("linked").symlink_to("skills")
+    commit()
+    assert impact(against="HEAD~").to_dict()["verdict"] == "unchanged"
+
+
 def test_a_router_that_did_not_exist_then_is_named_as_the_cause():
     shutil.copy("router.py", "newer.py")
     commit()
