@@ -10,9 +10,7 @@ from pathlib import Path
 from authoring.routers.agents.scratch import NOT_COPIED
 from authoring.routers.answers import RouterError
 
-# A larger file, such as a model, is linked instead. An index that a router rebuilds from the
-# descriptions must be under this, or the router would write to the original.
-_LARGEST_COPIED_BYTES = 64 * 2**20
+_LARGEST_COPIED_LOG_BYTES = 64 * 2**20
 _MOST_FILES, _MOST_BYTES = 100_000, 4 * 2**30
 
 
@@ -22,7 +20,7 @@ def project_copy(
 ) -> Iterator[Path]:
     """Yield a copy of `project` in which `files` have this content, or for None are absent.
 
-    Of `logs`, one that is too large to copy is left out, so that a router cannot append to it.
+    Of `logs`, one that is too large to copy is left out.
     """
     project = project.resolve()
     with tempfile.TemporaryDirectory(prefix="trigmine-", ignore_cleanup_errors=True) as name:
@@ -62,9 +60,10 @@ class _Copier:
                 if (content := self._replaced[real]) is not None:
                     copied.write_bytes(content)
                     shutil.copymode(path, copied)
+            elif real in self._logs and path.stat().st_size > _LARGEST_COPIED_LOG_BYTES:
+                continue
             elif not os.access(path, os.R_OK) or self._is_linked(path, real):
-                if real not in self._logs:
-                    copied.symlink_to(real)
+                copied.symlink_to(real)
             elif path.is_dir():
                 self.copy_folder(real, copied)
             else:
@@ -79,8 +78,9 @@ class _Copier:
                 copied.write_bytes(content)
 
     def _is_linked(self, path: Path, real: Path) -> bool:
+        """No file is, however large: a router that rebuilds an index would change the original."""
         if not path.is_dir():
-            return not path.is_file() or path.stat().st_size > _LARGEST_COPIED_BYTES
+            return not path.is_file()
         if real in self._above_replaced and not self._project.is_relative_to(real):
             return False
         return path.is_symlink() or path.name in NOT_COPIED or (path / "pyvenv.cfg").exists()

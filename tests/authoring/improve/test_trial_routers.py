@@ -51,10 +51,12 @@ def test_a_skill_that_is_linked_from_outside_is_copied_too(tmp_path_factory):
     assert "split" not in Path(outside, "SKILL.md").read_text()
 
 
-def test_a_large_log_is_out_of_the_routers_reach_and_a_huge_project_is_refused(monkeypatch):
-    monkeypatch.setattr(project_copy, "_LARGEST_COPIED_BYTES", 2000)
+def test_large_files_are_out_of_the_routers_reach_and_a_huge_project_is_refused(monkeypatch):
+    monkeypatch.setattr(project_copy, "_LARGEST_COPIED_LOG_BYTES", 2000)
     with Path("router.py").open("a") as router:
-        router.write("open('logs/requests.csv', 'a').write('x,y,z')")
+        router.write("open('logs/requests.csv', 'a').write('x,y,z')\n")
+        router.write("open('index.bin', 'a').write('rebuilt')")
+    Path("index.bin").write_text("x" * 3000)
     before = project_files()
     assert (improve(BETTER, PROGRAM).to_dict()["moved"], project_files()) == (60, before)
     monkeypatch.setattr(project_copy, "_MOST_FILES", 2)
