@@ -81,7 +81,9 @@ def true_routes(workspace: Workspace) -> Callable[[str], str | None]:
 
     def belongs(phrase: str) -> str | None:
         key = key_of(phrase)
-        return misroutes.get(key, workspace.traffic().latest_decisions([key])[key].route)
+        if key in misroutes:
+            return misroutes[key]
+        return workspace.traffic().latest_decisions([key])[key].route
 
     return belongs
 

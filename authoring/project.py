@@ -502,14 +502,11 @@ class Project:
         from authoring.improve.impact import Impact
         from authoring.improve.sides import LiveRouter
 
-        options, draw = (
-            RunOptions(runs, model, yes, timeout, jobs, fresh),
-            _checked_draw(limit, seed),
-        )
+        options = RunOptions(runs, model, yes, timeout, jobs, fresh)
+        draw = _checked_draw(limit, seed)
         self.workspace.reload_catalog()
-        return Impact(
-            self.workspace, LiveRouter.chosen(self.workspace, router, options), against, draw
-        )
+        live = LiveRouter.chosen(self.workspace, router, options)
+        return Impact(self.workspace, live, against, draw)
 
     def conflicts(self) -> Conflicts:
         """List the clusters on which people independently made different decisions."""

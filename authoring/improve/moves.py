@@ -81,8 +81,7 @@ def ask_both(
         probes = _nearest(workspace, [p for p in probes if p not in seen], change, rivals, limit)
     if router.is_agent:
         tests = _closest_tests(tests, change.edited, rivals, min(limit, _MOST_AGENT_TESTS))
-    takes_unmasked = router.takes_unmasked
-    sent = [test.unmasked_phrase if takes_unmasked else test.phrase for test in tests]
+    sent = [test.unmasked_phrase if router.takes_unmasked else test.phrase for test in tests]
     phrases = list(dict.fromkeys([*(probe.phrase for probe in probes), *sent]))
     if not phrases:
         return Asked(clusters=clusters)

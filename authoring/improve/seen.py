@@ -7,11 +7,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
-from authoring.catalog.skills import FixtureTest
 from authoring.improve.versions import TriedChange
 from authoring.state.cases import load_cases
 from authoring.state.trials import TrialRecord
-from authoring.testing.judging import SuiteRow
+from authoring.testing.judging import SuiteRow, exact_phrase
 from authoring.testing.run import choose_suites
 from authoring.workspace import Workspace
 from miner.evidence.estimates import is_right
@@ -122,8 +121,7 @@ def known_by_label(phrase: str, digest: str, belongs: str | None) -> KnownReques
 
 
 def _known_by_test(row: SuiteRow, digest: str) -> KnownRequest:
-    # As in `test`, only a fixture's phrase is sent as it is written.
-    exact = row.unmasked_phrase if isinstance(row, FixtureTest) else row.phrase
+    exact = exact_phrase(row)
     return KnownRequest(row.skill, row.phrase, exact, digest, row.route, partial(_passing, row))
 
 

@@ -29,6 +29,8 @@ class LiveRouter:
     spec: RouterSpec
     context: RouterContext
     options: RunOptions
+    name: str
+    takes_unmasked: bool
 
     @classmethod
     def chosen(
@@ -42,13 +44,10 @@ class LiveRouter:
                 "A trial needs a live router, since the logs cannot judge a change. Name yours, as "
                 f"in --router python:MODULE:FUNCTION, or an agent, as in --router {agent}."
             )
-        router = cls(live[0], context, options)
-        router.name  # noqa: B018 (raises for one that is mistyped or not allowed)
-        return router
-
-    @property
-    def name(self) -> str:
-        return str(self.spec) if self.is_agent else catalog_router(self.spec, self.context).name
+        if (spec := live[0]) in CLIS:
+            return cls(spec, context, options, str(spec), takes_unmasked=False)
+        router = catalog_router(spec, context)  # raises for one that is mistyped or not allowed
+        return cls(spec, context, options, router.name, router.takes_unmasked)
 
     @property
     def is_agent(self) -> bool:
@@ -56,15 +55,11 @@ class LiveRouter:
 
     @property
     def is_program(self) -> bool:
-        return isinstance(self.spec, str) and self.spec.startswith(("python:", "cmd:"))
+        return _is_program(self.spec)
 
     @property
     def is_url(self) -> bool:
         return isinstance(self.spec, str) and not (self.is_agent or self.is_program)
-
-    @property
-    def takes_unmasked(self) -> bool:
-        return not self.is_agent and catalog_router(self.spec, self.context).takes_unmasked
 
     def require_local(self) -> None:
         if self.is_url:
@@ -113,8 +108,13 @@ def open_sides(
 def _spec_in(version: Version, router: LiveRouter) -> RouterSpec:
     """A threshold may be an argument of the command in trigmine.yaml, which is then part of it."""
     old = version.router
-    is_own = old and old.startswith(("python:", "cmd:")) and router.is_program
-    return old if old and is_own and router.context.is_configured else router.spec
+    if old and _is_program(old) and router.is_program and router.context.is_configured:
+        return old
+    return router.spec
+
+
+def _is_program(spec: RouterSpec) -> bool:
+    return isinstance(spec, str) and spec.startswith(("python:", "cmd:"))
 
 
 def _by_phrase(phrases: Sequence[str], answers: Sequence[RouterAnswer], again: bool) -> Answers:

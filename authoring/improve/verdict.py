@@ -1,7 +1,7 @@
 """From a trial's moves and labels to its verdict."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from math import ceil, floor
 
@@ -69,10 +69,10 @@ def result_of(evidence: TrialEvidence) -> TrialResult:
     moves, fresh = asked.moves, evidence.fresh
     gains = {number: gain_of(known, moves[number]) for number, known in evidence.known.items()}
 
-    def requests(numbers: Iterator[int]) -> int:
+    def requests(numbers: Iterable[int]) -> int:
         return sum(moves[number].probe.drawn for number in numbers)
 
-    moved, judged = requests(iter(range(len(moves)))), requests(iter(fresh))
+    moved, judged = requests(range(len(moves))), requests(fresh)
     if is_exact := fresh <= gains.keys() | evidence.skipped:
         gained, lost = (requests(n for n in fresh if gains.get(n) == sign) for sign in (1, -1))
     else:

@@ -1,6 +1,5 @@
 """Having the user's language model rewrite a description. It is never asked for a test phrase."""
 
-import json
 from collections.abc import Iterable
 
 from pydantic import BaseModel
@@ -8,7 +7,7 @@ from pydantic import BaseModel
 from authoring.catalog.skills import Skill, body_of
 from authoring.improve.brief import Brief, Mistake
 from authoring.improve.guards import as_description, longest_allowed, problems_with
-from authoring.routers.language_model import open_model
+from authoring.routers.language_model import as_data, open_model
 from authoring.routers.options import Cost, ModelOptions, consents
 from authoring.wording import plural, shortened
 from authoring.workspace import Workspace
@@ -53,13 +52,13 @@ def rewrite(workspace: Workspace, skill: Skill, brief: Brief, options: ModelOpti
     sent = tuple(gist_of(one.phrase) for one in (*brief.misses, *brief.false_triggers))
     prompt = _PROMPT.format(
         name=skill.id,
-        body=_line(shortened(workspace.mask(body_of(skill)), _LONGEST_BODY)),
+        body=as_data(shortened(workspace.mask(body_of(skill)), _LONGEST_BODY)),
         rivals=_lines({"name": one.skill, "description": one.description} for one in brief.rivals),
         misses=_lines(_mistake(one, "went_to", one.route) for one in brief.misses),
         false_triggers=_lines(
             _mistake(one, "belongs_to", one.belongs) for one in brief.false_triggers
         ),
-        description=_line(brief.current_description),
+        description=as_data(brief.current_description),
         most=longest_allowed(skill),
     )
     with open_model(workspace, options) as model:
@@ -92,9 +91,5 @@ def _mistake(one: Mistake, key: str, skill: str | None) -> dict[str, str]:
     return {"request": gist_of(one.phrase), key: skill or "no skill"}
 
 
-def _line(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)
-
-
 def _lines(values: Iterable[object]) -> str:
-    return "\n".join(map(_line, values)) or "(none)"
+    return as_data(*values) or "(none)"

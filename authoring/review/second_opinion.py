@@ -5,7 +5,6 @@ each is judged twice, in batches that have no other request in common, and an op
 judgements agree on. One request can then spoil the opinion on another, but cannot decide it.
 """
 
-import json
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -13,7 +12,7 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel, Field
 
 from authoring.catalog.skills import MAX_DESCRIPTION_LENGTH
-from authoring.routers.language_model import LanguageModel, ModelChoice, open_model
+from authoring.routers.language_model import LanguageModel, ModelChoice, as_data, open_model
 from authoring.routers.options import Consent, Cost, ModelOptions, consents
 from authoring.wording import plural, shortened
 from authoring.workspace import Workspace
@@ -148,11 +147,7 @@ class SecondOpinion:
     def _prompt(self, texts: Sequence[str]) -> str:
         skills = [{"name": name, "description": about} for name, about in self._skills.items()]
         requests = [{"id": number, "text": text} for number, text in enumerate(texts, 1)]
-        return _PROMPT.format(skills=_lines(skills), requests=_lines(requests), none=_NO_SKILL)
-
-
-def _lines(objects: Sequence[object]) -> str:
-    return "\n".join(json.dumps(one, ensure_ascii=False) for one in objects)
+        return _PROMPT.format(skills=as_data(*skills), requests=as_data(*requests), none=_NO_SKILL)
 
 
 def _reply_shape(skills: Sequence[str]) -> Any:

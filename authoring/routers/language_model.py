@@ -278,6 +278,11 @@ def open_model(workspace: Workspace, options: ModelOptions) -> LanguageModel:
     return model
 
 
+def as_data(*values: object) -> str:
+    """Values for a prompt, each as one line of JSON, so that none can pass for an instruction."""
+    return "\n".join(json.dumps(value, ensure_ascii=False) for value in values)
+
+
 def _object_in(text: str) -> str:
     """Extract the JSON object. A model may put its reasoning, prose or a fence around it."""
     text = _THINKING.sub("", text)

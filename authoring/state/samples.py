@@ -225,10 +225,8 @@ def sampled_members(workspace: Workspace, traffic: "Traffic") -> set[str]:
 
 def sample_labels(workspace: Workspace) -> dict[str, tuple[str | None, float]]:
     """By current key digest, each sampled request's label and its `LabelledSample.even_counts`."""
-    file, found = (
-        SampleFile.load(workspace.root, workspace.warn),
-        dict[str, tuple[str | None, float]](),
-    )
+    file = SampleFile.load(workspace.root, workspace.warn)
+    found: dict[str, tuple[str | None, float]] = {}
     for design in file.designs():
         sample = file.labelled(design)
         if not sample.labels or design.scope.get("tenant") != workspace.settings.tenant:

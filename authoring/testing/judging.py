@@ -24,6 +24,11 @@ class SetRow(TriggerQuery):
 SuiteRow = FixtureTest | SetRow
 
 
+def exact_phrase(row: SuiteRow) -> str:
+    """What a router that `takes_unmasked` is sent. Only a fixture's phrase goes as written."""
+    return row.unmasked_phrase if isinstance(row, FixtureTest) else row.phrase
+
+
 @dataclass(frozen=True, slots=True)
 class Suite:
     """The rows to run for one skill."""
@@ -240,8 +245,7 @@ def run_suites(
     ordered = sorted(suites, key=lambda suite: suite.skill.id)
 
     def sent(row: SuiteRow) -> str:
-        is_exact = router.takes_unmasked and isinstance(row, FixtureTest)
-        return row.unmasked_phrase if is_exact else row.phrase
+        return exact_phrase(row) if router.takes_unmasked else row.phrase
 
     phrases = list(dict.fromkeys(sent(row) for suite in ordered for row in suite.rows))
     answers = dict(zip(phrases, router.ask(phrases), strict=True)) if phrases else {}
